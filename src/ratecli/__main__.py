@@ -1,0 +1,3 @@
+from ratecli.cli.main import main
+
+main()

@@ -1,0 +1,54 @@
+"""The names and mathematical properties of the activations. The engines hold the formulas."""
+
+from dataclasses import dataclass
+from math import inf
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Activation:
+    """What is known of an activation; None means unknown.
+
+    `smoothness` is the largest k for which the k-th weak derivative is locally bounded.
+    `shape` is the case of the paper's Assumption 3.3 that holds. (tanh is Heaviside-like as
+    (1 + tanh) / 2, which the next layer absorbs.) `spacing` is how far apart, in its argument,
+    shifted copies of it lie in the best fits found; the least-squares solver starts there.
+    """
+
+    name: str
+    smoothness: float | None = None
+    lipschitz: bool | None = None
+    shape: Literal["heaviside-like", "relu-like", "neither"] | None = None
+    piecewise_degree: int | None = None
+    spacing: float = 1.0
+
+    @property
+    def assumptions(self) -> dict[str, bool | None]:
+        """Whether each of the paper's assumptions holds: smooth, Lipschitz, and either shape."""
+        return {
+            "3.1": None if self.smoothness is None else self.smoothness == inf,
+            "3.2": self.lipschitz,
+            "3.3": None if self.shape is None else self.shape != "neither",
+        }
+
+
+ACTIVATIONS = {
+    activation.name: activation
+    for activation in (
+        Activation("relu", 1, True, "relu-like", piecewise_degree=1),
+        Activation("leaky_relu", 1, True, "neither", piecewise_degree=1),
+        Activation("relu2", 2, False, "neither", piecewise_degree=2),
+        Activation("elu", 2, True, "relu-like"),
+        Activation("gelu", inf, True, "relu-like", spacing=1.6),
+        Activation("silu", inf, True, "relu-like", spacing=2.4),
+        Activation("softplus", inf, True, "relu-like", spacing=2.0),
+        Activation("tanh", inf, True, "heaviside-like", spacing=0.8),
+        Activation("sigmoid", inf, True, "heaviside-like", spacing=1.6),
+    )
+}
+LEAK = 0.01  # the slope of leaky_relu below zero
+
+
+def properties(name: str) -> Activation:
+    """What is known of a built-in activation, or of a user's own, which is nothing."""
+    return ACTIVATIONS.get(name, Activation(name))

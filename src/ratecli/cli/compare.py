@@ -1,0 +1,30 @@
+from typing import Annotated
+
+import typer
+
+from ratecli.cli.flags import Flags, all_but, takes
+from ratecli.cli.request import Request
+
+
+@takes(all_but("save"))
+def compare(
+    flags: Flags,
+    activations: Annotated[
+        list[str] | None, typer.Argument(help="Two or more activations.", show_default=False)
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=A,B", help="Compare the values of any one setting instead."),
+    ] = None,
+) -> None:
+    """Compare exponents on the same seeds and data.
+
+    Examples: ratecli compare relu tanh; ratecli compare --vary depth=2,4
+    """
+    from ratecli.cli import sweeps
+    from ratecli.experiment.arms import make_arms
+    from ratecli.report import terminal
+
+    request = Request.of(flags)
+    varied, arms = make_arms(request.settings, activations or [], vary or [])
+    sweeps.measure_exponents(request, arms, terminal.comparison, varied)

@@ -1,0 +1,13 @@
+from ratecli.cli.flags import Flags, all_but, takes
+from ratecli.cli.request import Request
+
+
+@takes(all_but("against", "save", "widths"))
+def generalize(flags: Flags) -> None:
+    """Measure generalization error against sample size.
+
+    Example: ratecli generalize --activation tanh --samples 128..1024 --format csv
+    """
+    from ratecli.cli import sweeps
+
+    sweeps.measure_errors(Request.of(flags), against="samples")

@@ -1,0 +1,87 @@
+"""The entry point, and the one place where an error becomes a line and an exit status."""
+
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from ratecli import __version__
+from ratecli.cli.approx import approx
+from ratecli.cli.compare import compare
+from ratecli.cli.fit import fit
+from ratecli.cli.generalize import generalize
+from ratecli.cli.target import target
+from ratecli.cli.train import train
+from ratecli.errors import InputError, RunError, describe
+
+BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 4, 130
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in fit, compare, approx, generalize, train, target:
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"ratecli {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Measure how fast neural networks converge, with confidence intervals.
+
+    Start with: ratecli compare relu tanh
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Carry out a command line, and return its exit status."""
+    try:
+        status = app(list(arguments) or ["--help"], prog_name="ratecli", standalone_mode=False)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except SystemExit:  # typer's answer to a closed pipe is status 1, which means a failed gate
+        return UNFINISHED
+    except Exception as error:
+        if "--traceback" in arguments:
+            traceback.print_exc()
+        status, message = _explain(error)
+        print("error:", *message.splitlines(), file=sys.stderr)
+    return int(status or 0) if arguments else BAD_INPUT
+
+
+def _explain(error: Exception) -> tuple[int, str]:
+    match error:
+        case InputError():
+            return BAD_INPUT, str(error)
+        case typer.TyperException():
+            command = getattr(getattr(error, "ctx", None), "command_path", "ratecli")
+            return BAD_INPUT, f"{error.format_message().rstrip('.')}. See {command} --help."
+        case RunError():
+            return UNFINISHED, str(error)
+        case MemoryError():
+            return UNFINISHED, "Out of memory. Lower --jobs, or the sizes."
+    return UNFINISHED, f"{describe(error)}. Run again with --traceback to see where."
+
+
+def main() -> NoReturn:
+    status = run(sys.argv[1:])
+    if status == INTERRUPTED:
+        print("Interrupted.", file=sys.stderr)
+    if status:  # a worker may be deep in compiled code, and a normal exit would wait for it
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(0)

@@ -1,0 +1,56 @@
+from functools import partial
+
+from ratecli.cli import console
+from ratecli.cli.flags import Flag, Flags, all_but, takes
+from ratecli.cli.request import Request
+from ratecli.errors import InputError
+
+
+@takes(
+    all_but("widths", "repeats", "level"),
+    against=Flag("AXIS", "samples (default) to learn from a sample, width to approximate."),
+    samples=Flag("N", "Sample size. Default: 1024."),
+    format=Flag("NAME", "table (default) or json."),
+    save=Flag("FILE", "Save the network, for torch.load."),
+)
+def train(flags: Flags) -> None:
+    """Train one network, and print its errors and norms.
+
+    Example: ratecli train --activation tanh --norm l2 --bound 10 --save network.pt
+    """
+    from ratecli.cli import sweeps
+    from ratecli.experiment.resolve import resolve
+    from ratecli.report import as_json, terminal
+    from ratecli.report.results import Trained
+
+    request = Request.of(flags, formats=("table", "json"))
+    given = request.settings | {"repeats": 1}
+    if given.get("against") == "width":
+        width = resolve({"width": given.pop("width", 64)}).width
+        experiment = resolve(given | {"widths": width}).model_copy(update={"width": width})
+    else:
+        experiment = resolve({"samples": 1024} | given)
+    if len(experiment.sizes) > 1:
+        raise InputError("train takes one size in --samples. For several, use generalize.")
+    prepared, (outcome,) = sweeps.run(request, {experiment.activation: experiment})
+
+    from ratecli.measure.metrics import predict
+    from ratecli.measure.task import Task
+    from ratecli.networks.saving import serialise
+
+    (experiment,), row, network = prepared.values(), outcome.row, outcome.network
+    assert network is not None  # or the run would have failed
+    task = Task.of(experiment, row.seed, row.size)
+    if request.save:
+        console.write_file(request.save, serialise(network, task.ball), request.quiet)
+    errors = {
+        metric: task.test_error(network.theta, metric) for metric in ("mse", "l2", "linf", "h1")
+    }
+    render = as_json.trained if request.format == "json" else terminal.trained
+    print(render(Trained(experiment, row, errors)), end="", flush=True)
+    if request.plot:
+        from ratecli.report import figures
+
+        target = experiment.draw_target(row.seed)
+        figure = figures.network(target, partial(predict, network), request.figure_kind)
+        console.write_file(request.plot, figure, request.quiet)

@@ -1,0 +1,26 @@
+"""The errors that users see as one line."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """Bad usage or input. The message names the cause and the remedy."""
+
+
+class RunError(Exception):
+    """The input was sound, but the work could not finish."""
+
+
+def suggest(given: str, choices: Iterable[str]) -> str:
+    """The remedy for a name that is not among `choices`: the nearest one, or else all of them."""
+    names = list(choices)
+    if near := get_close_matches(given.lower(), names, n=1):
+        return f"Did you mean {near[0]}?"
+    return f"Choose from {', '.join(names)}."
+
+
+def describe(error: BaseException) -> str:
+    """Someone else's exception, short enough to quote within a line."""
+    first_line = str(error).strip().partition("\n")[0].rstrip(".")
+    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__

@@ -1,0 +1,1 @@
+"""What to measure, as frozen, validated data."""

@@ -1,0 +1,104 @@
+"""From the settings that a user gave to complete experiments, or to one clear refusal."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from ratecli.errors import InputError, suggest
+from ratecli.experiment.settings import Experiment, stream
+from ratecli.targets.catalog import FAMILIES
+
+Given = Mapping[str, Any]
+
+_FOURIER_DIM = 5
+
+
+def flag(setting: str) -> str:
+    return "--no-check" if setting == "check" else "--" + setting.replace("_", "-")
+
+
+def resolve(given: Given) -> Experiment:
+    return resolve_arms([given])[0]
+
+
+def resolve_arms(arms: Sequence[Given]) -> list[Experiment]:
+    """Experiments over the same sizes. A setting must have an effect on at least one of them."""
+    experiments = [_with_grid(_with_target(_with_defaults(given))) for given in arms]
+    for name, reason in experiments[0].inapplicable().items():
+        if name in arms[0] and all(name in other.inapplicable() for other in experiments):
+            raise InputError(f"{flag(name)} does not apply {reason}. Drop it.")
+    widths = min((experiment.widths for experiment in experiments), key=max)
+    return [experiment.model_copy(update={"widths": widths}) for experiment in experiments]
+
+
+def _with_defaults(given: Given) -> Experiment:
+    stated = _validate(given)
+    defaults: dict[str, Any] = {}
+    if stated.against == "width":
+        defaults = {"target": "sobolev", "metric": "l2", "solver": "lm"}
+        defaults |= {"dtype": "float64", "noise": 0, "weight_decay": 0}
+        if stated.depth > 2:  # the parameters grow as the width squared
+            defaults["widths"] = 4, 6, 8, 12, 16
+    elif stated.target == "fourier":
+        defaults["dim"] = _FOURIER_DIM
+    if "weight_decay" in given:
+        defaults["decay_growth"] = 0
+    if given.get("solver", defaults.get("solver")) == "lm":
+        defaults |= {"steps": 32, "dtype": "float64"}
+    experiment = _validate(defaults | dict(given))
+    if experiment.select == "holdout" and experiment.samples[0] < 2:
+        raise InputError("--select holdout has nothing to hold out of 1 sample. Raise --samples.")
+    return experiment
+
+
+def _with_target(experiment: Experiment) -> Experiment:
+    """Try the target out, at the cube's corners too, and record its dimension and smoothness."""
+    target = experiment.draw_target(experiment.seeds[0])
+    points = stream(0, "probe").random((61, target.dim))
+    target(np.vstack([points, np.full((1, target.dim), 0.5), points.round()]))
+    finite = target.smoothness != math.inf and experiment.target in FAMILIES
+    smoothness = target.smoothness if finite else experiment.smoothness
+    return experiment.model_copy(update={"dim": target.dim, "smoothness": smoothness})
+
+
+def _with_grid(experiment: Experiment) -> Experiment:
+    """In few dimensions, good networks have steep neurons, so the penalty must be lighter."""
+    if "weight_decay" in experiment.model_fields_set:
+        return experiment
+    factor = min(experiment.dimension, _FOURIER_DIM)
+    grid = tuple(round(factor * decay, 12) for decay in experiment.weight_decay)
+    return experiment.model_copy(update={"weight_decay": grid})
+
+
+def _validate(given: Given) -> Experiment:
+    try:
+        return Experiment(**given)
+    except ValidationError as error:
+        raise InputError(_explain(error.errors()[0])) from None
+
+
+def _explain(fault: ErrorDetails) -> str:
+    name, value, context = str(fault["loc"][0]), fault["input"], fault.get("ctx", {})
+    shown = value if str(value).strip() else "empty"
+    match fault["type"]:
+        case "value_error" if name == "activation":
+            return f"Unknown activation {value}. {context['error']}"
+        case "value_error":
+            return f"{flag(name)} cannot be {shown}. {context['error']}"
+        case "literal_error":
+            choices = re.findall(r"'(\w+)'", context["expected"])
+            return f"{flag(name)} cannot be {shown}. {suggest(str(value), choices)}"
+        case "greater_than_equal":
+            need = f"at least {context['ge']:g}"
+        case "greater_than":
+            need = f"above {context['gt']:g}"
+        case "less_than_equal" | "less_than":
+            need = f"at most {next(iter(context.values())):g}"
+        case kind:
+            need = "a whole number" if kind.startswith("int") else "a finite number"
+    return f"{flag(name)} must be {need}, not {shown}."

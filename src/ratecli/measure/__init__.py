@@ -1,0 +1,1 @@
+"""One job to its rows: sample, train, select, and integrate the error."""

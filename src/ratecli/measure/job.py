@@ -1,0 +1,95 @@
+"""Carry out a job."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ratecli.experiment.jobs import Job
+from ratecli.measure import metrics
+from ratecli.measure.searches import SEARCHES, Search, Winner
+from ratecli.measure.task import Task
+from ratecli.networks.balls import norms
+from ratecli.networks.dense import Network
+from ratecli.networks.devices import pin_arithmetic
+from ratecli.rates.measurements import Measurement
+from ratecli.targets.series import Series
+
+_TOUCHING = 0.9  # of the bound
+
+
+@dataclass(frozen=True)
+class Outcome:
+    row: Measurement
+    network: Network | None = None  # None if it diverged
+
+
+def measure(job: Job, threads: int = 1) -> Iterator[Outcome]:
+    """One outcome for each of the job's sizes, as soon as it is known."""
+    pin_arithmetic()
+    experiment = job.experiment
+    narrower = None
+    for size in job.sizes:
+        task = Task.of(experiment, job.seed, size)
+        search = SEARCHES[experiment.solver](task, threads, narrower)
+        row = Measurement(
+            job.label, experiment.against, experiment.metric, size, job.seed, None, "diverged"
+        )
+        winner = search.tune()
+        if winner is None or math.isinf(error := task.test_error(winner.theta)):
+            yield Outcome(row)
+            continue
+        network = task.network(winner.theta)
+        narrower = task.architecture.layers(network.theta)
+        check = job.check and size == job.sizes[-1]
+        yield Outcome(_describe(row, search, winner, error, check), network)
+
+
+def _describe(
+    row: Measurement, search: Search, winner: Winner, error: float, check: bool
+) -> Measurement:
+    task = search.task
+    experiment, network = task.experiment, task.network(winner.theta)
+    resolution = metrics.resolution(network, task.probe("test"), experiment.metric)
+
+    def recorded(error: float) -> float | None:
+        """An error of exactly zero has no logarithm, and says only that it is below rounding."""
+        return None if math.isinf(error) else error or resolution
+
+    retrained = unbounded = None
+    if check:
+        retrained = recorded(task.test_error(search.try_harder(winner)))
+    if task.ball.size(network.theta) >= _TOUCHING * task.ball.bound:
+        unbounded = recorded(search.unbounded.test_error(search.unbind(winner)))
+    reached = norms(network.theta)
+    return replace(
+        row,
+        error=recorded(error),
+        status="ok",
+        parameters=len(network.theta),
+        norm_linf=reached["linf"],
+        norm_l2=reached["l2"],
+        lr=winner.lr,
+        weight_decay=winner.weight_decay,
+        selection=experiment.select,
+        edges=" ".join(winner.edges),
+        retrained_error=retrained,
+        unbounded_error=unbounded,
+        resolution=resolution,
+        truncation_felt=_resolves_series(task, error),
+    )
+
+
+def _resolves_series(task: Task, error: float) -> bool:
+    """Whether this size could tell a truncated series from the endless one that it stands for.
+
+    It could with a degree of freedom for every half-wave, or with an error near what is omitted.
+    """
+    experiment, target = task.experiment, task.probe("test").target
+    if not isinstance(target, Series) or target.smoothness == math.inf:
+        return False
+    freedom = experiment.parameters_at(task.size)
+    if experiment.against == "samples":
+        freedom = min(freedom, task.size)
+    norm = math.sqrt(error) if experiment.metric == "mse" else error
+    omitted = target.omitted(derivatives=int(experiment.metric == "h1"))
+    return bool(freedom ** (1 / target.dim) >= target.last_frequency) or norm < 2 * omitted

@@ -1,0 +1,74 @@
+"""Settle where and how an experiment will run, and refuse now what would fail later."""
+
+import os
+
+import torch
+
+from ratecli.activations import ACTIVATIONS
+from ratecli.errors import InputError, describe
+from ratecli.experiment.jobs import fitting_points
+from ratecli.experiment.settings import Experiment
+from ratecli.networks.devices import DTYPES, choose_device
+from ratecli.networks.formulas import check_formula
+
+
+def prepare(experiment: Experiment) -> Experiment:
+    """The experiment with `auto` resolved for the device and the engine."""
+    wanted = "cpu" if (experiment.device, experiment.engine) == ("auto", "fused") else None
+    device = choose_device(wanted or experiment.device, experiment.dtype)
+    check_formula(experiment.activation, DTYPES[experiment.dtype], torch.device(device))
+    experiment = experiment.model_copy(update={"device": device})
+    obstacle = None if experiment.engine == "torch" else _fused_obstacle(experiment)
+    if obstacle and experiment.engine == "fused":
+        raise InputError(f"--engine fused {obstacle}. Use --engine torch.")
+    engine = "torch" if obstacle or experiment.engine == "torch" else "fused"
+    experiment = experiment.model_copy(update={"engine": engine})
+    if (need := memory_per_job(experiment)) > physical_memory():
+        raise InputError(
+            f"The largest job needs about {need / 2**30:,.0f} GiB, and this machine has "
+            f"{physical_memory() / 2**30:,.0f}. Lower the width, depth or samples"
+            + (", or use --solver adam." if experiment.solver == "lm" else ".")
+        )
+    return experiment
+
+
+def memory_per_job(experiment: Experiment) -> float:
+    """Roughly the bytes that the largest job holds at once."""
+    needs = []
+    for size in experiment.sizes:
+        parameters = experiment.parameters_at(size)
+        points = size if experiment.against == "samples" else fitting_points(parameters)
+        if experiment.against == "width" and experiment.metric == "h1":
+            points *= experiment.dimension + 1
+        numbers = 4 * points * (experiment.dimension + 2)
+        if experiment.solver == "lm":
+            numbers += 4 * points * parameters + 6 * parameters**2
+        else:
+            numbers += 6 * parameters * len(experiment.lr) * len(experiment.weight_decay)
+        needs.append(8 * numbers)
+    return max(needs)
+
+
+def physical_memory() -> float:
+    try:
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    except (AttributeError, ValueError, OSError):  # Windows
+        return 2.0**40
+
+
+def _fused_obstacle(experiment: Experiment) -> str | None:
+    if experiment.solver != "adam":
+        return "runs only --solver adam"
+    if experiment.depth != 2:
+        return "trains only depth 2"
+    if torch.device(experiment.device).type != "cpu":
+        return "runs only on the CPU"
+    if experiment.activation not in ACTIVATIONS:
+        return "has only the built-in activations"
+    if experiment.against == "width" and experiment.metric in ("linf", "h1"):
+        return f"cannot lower the {experiment.metric} error"
+    try:
+        import ratecli.training.fused.engine  # noqa: F401
+    except Exception as error:  # a numba that does not match numpy fails in many ways
+        return f"needs numba, which failed to load ({describe(error)})"
+    return None

@@ -1,0 +1,91 @@
+"""One size and seed of an experiment, as tensors on its device."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ratecli.experiment.data import noisy_sample
+from ratecli.experiment.jobs import fitting_points
+from ratecli.experiment.settings import Experiment
+from ratecli.measure import metrics, points
+from ratecli.networks.balls import Ball
+from ratecli.networks.dense import Architecture, Network
+from ratecli.networks.devices import DTYPES
+from ratecli.targets.base import Array
+from ratecli.training.problem import Problem
+
+_HELD_OUT = slice(None, None, 5)  # every fifth sample, so that both parts stay nested
+
+
+@dataclass(frozen=True)
+class Task:
+    experiment: Experiment
+    seed: int
+    size: int
+    ball: Ball
+
+    @classmethod
+    def of(cls, experiment: Experiment, seed: int, size: int) -> "Task":
+        return cls(experiment, seed, size, Ball(experiment.norm, experiment.bound_at(size)))
+
+    @cached_property
+    def architecture(self) -> Architecture:
+        e = self.experiment
+        return Architecture(e.dimension, e.width_at(self.size), e.depth, e.activation, e.truncate)
+
+    @cached_property
+    def problem(self) -> Problem:
+        if self.experiment.against == "width":
+            return self._approximation()
+        x, y = self._sample
+        if self.experiment.select == "holdout":
+            x, y = np.delete(x, _HELD_OUT, axis=0), np.delete(y, _HELD_OUT)
+        return Problem.unweighted(self._tensor(x), self._tensor(y))
+
+    def network(self, theta: Tensor) -> Network:
+        return Network(self.architecture, self.ball.enclose(theta))
+
+    def probe(self, purpose: str, metric: str | None = None) -> points.Probe:
+        metric = metric or self.experiment.metric
+        return points.probe(self.experiment, self.seed, self.size, purpose, metric)
+
+    def score(self, theta: Tensor) -> float:
+        """What chooses among candidates: lower is better, and inf has diverged."""
+        experiment, network = self.experiment, self.network(theta)
+        if not theta.isfinite().all():
+            return math.inf
+        if experiment.select != "holdout":
+            return metrics.error_at(network, self.probe(experiment.select), experiment.metric)
+        x, y = (self._tensor(array[_HELD_OUT]) for array in self._sample)
+        return (network(x) - y).square().mean().nan_to_num(math.inf, math.inf).item()
+
+    def test_error(self, theta: Tensor, metric: str | None = None) -> float:
+        metric = metric or self.experiment.metric
+        return metrics.error(self.network(theta), self.probe("test", metric), metric)
+
+    @cached_property
+    def _sample(self) -> tuple[Array, Array]:
+        return noisy_sample(self.experiment, self.seed, self.size)
+
+    def _approximation(self) -> Problem:
+        experiment, dim = self.experiment, self.architecture.dim
+        count = fitting_points(experiment.parameters_at(self.size))
+        x, weights = points.quadrature(experiment, self.seed, count)
+        steps = None
+        if experiment.metric == "h1":
+            # Long enough for some pairs to straddle each kink, and pointing into the cube.
+            length = min(2 * count ** (-1 / dim), 1 / (8 * self.size))
+            offsets = np.where(x.T < 0.5, length, -length)
+            x = np.vstack([x, *(x + np.outer(offsets[k], np.eye(dim)[k]) for k in range(dim))])
+            steps = self._tensor(offsets)
+        y = experiment.draw_target(self.seed)(x)
+        worst_case = experiment.metric == "linf"
+        return Problem(self._tensor(x), self._tensor(y), self._tensor(weights), steps, worst_case)
+
+    def _tensor(self, array: Array) -> Tensor:
+        experiment = self.experiment
+        return torch.tensor(array, dtype=DTYPES[experiment.dtype], device=experiment.device)

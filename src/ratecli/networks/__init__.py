@@ -1,0 +1,1 @@
+"""The dense network, its norm balls, devices, and saving."""

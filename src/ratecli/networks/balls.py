@@ -1,0 +1,40 @@
+"""The paper's two network classes, as balls around zero in parameter space."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+Norm = Literal["linf", "l2", "none"]
+
+
+@dataclass(frozen=True)
+class Ball:
+    """All weights and biases together, within `bound` in `norm`. No norm has no bound."""
+
+    norm: Norm = "none"
+    bound: float = math.inf
+
+    def project(self, theta: Tensor) -> Tensor:
+        """The nearest point of the ball to each vector in `theta`, up to rounding."""
+        if self.norm == "l2":
+            return theta * (self.bound / theta.norm(dim=-1, keepdim=True)).clamp(max=1)
+        limit = min(self.bound, torch.finfo(theta.dtype).max)
+        return theta.clamp(-limit, limit)
+
+    def enclose(self, theta: Tensor) -> Tensor:
+        """Project one vector, then shrink it until no rounding leaves it outside."""
+        theta = self.project(theta)
+        while self.size(theta) > self.bound:
+            theta = torch.nextafter(theta, torch.zeros_like(theta))
+        return theta
+
+    def size(self, theta: Tensor) -> float:
+        return norms(theta)["l2" if self.norm == "l2" else "linf"]
+
+
+def norms(theta: Tensor) -> dict[str, float]:
+    exact = theta.cpu().double()
+    return {"linf": exact.abs().max().item(), "l2": exact.norm().item()}

@@ -1,0 +1,53 @@
+"""The activations as torch functions."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ratecli.activations import LEAK
+from ratecli.errors import InputError, describe
+from ratecli.usercode import load_function
+
+Formula = Callable[[Tensor], Tensor]
+
+_BUILT_IN: dict[str, Formula] = {
+    "relu": torch.relu,
+    "leaky_relu": partial(functional.leaky_relu, negative_slope=LEAK),
+    "relu2": lambda z: torch.relu(z).square(),
+    "elu": functional.elu,
+    "gelu": functional.gelu,
+    "silu": functional.silu,
+    # torch's default switches to z at 20, a jump of 2e-9 that float64 would see.
+    "softplus": partial(functional.softplus, threshold=40),
+    "tanh": torch.tanh,
+    "sigmoid": torch.sigmoid,
+}
+
+
+@cache
+def formula(activation: str) -> Formula:
+    """The function for a built-in name or for `file.py:function`."""
+    return _BUILT_IN.get(activation) or load_function(activation)
+
+
+def check_formula(activation: str, dtype: torch.dtype, device: torch.device) -> None:
+    """Refuse an activation that is not a finite, differentiable, elementwise torch function."""
+    function = formula(activation)
+    z = torch.linspace(-6, 6, 24, dtype=dtype, device=device).reshape(2, 3, 4).requires_grad_()
+    remedy = "It must map a torch tensor to one like it, element by element, in torch operations."
+    try:
+        values = function(z.clone())
+        if (values.shape, values.dtype) != (z.shape, z.dtype):
+            raise TypeError(f"it returned {values.dtype} of shape {tuple(values.shape)}")
+        (slopes,) = torch.autograd.grad(values.sum(), z)
+        alone = torch.cat([function(one.clone()) for one in z.reshape(-1, 1)]).reshape(z.shape)
+    except Exception as error:
+        raise InputError(f"{activation} failed ({describe(error)}). {remedy}") from error
+    if (broken := ~(values.isfinite() & slopes.isfinite())).any():
+        point = z[broken][0].item()
+        raise InputError(f"{activation} or its slope is not finite at {point:.3g}. Make it so.")
+    if not torch.allclose(values, alone, rtol=1e-4, atol=1e-5):
+        raise InputError(f"{activation} mixes its elements or is random. {remedy}")

@@ -1,0 +1,1 @@
+"""From measurements to exponents. Nothing here knows what a network is."""

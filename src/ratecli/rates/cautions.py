@@ -1,0 +1,140 @@
+"""The reasons to distrust a curve. Each message names its cause and what to do next."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from ratecli.rates.checks import bound_effect, optimizer_effect
+from ratecli.rates.fit import Fit
+
+OPTIMIZER_SHIFT = 0.05  # of the exponent
+OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
+BOUND_RATIO = 0.7
+EDGE_SHARE = 0.75  # of the repeats at one size
+
+SYMBOLS = {"samples": "n", "width": "W"}
+
+
+@dataclass(frozen=True)
+class Caution:
+    code: str
+    message: str
+
+
+def measurement_cautions(fit: Fit) -> list[Caution]:
+    """Doubts about the errors themselves."""
+    rules = _diverged, _optimizer, _bound, _precision, _truncation, _grid_edges, _selection
+    return [caution for rule in rules for caution in rule(fit)]
+
+
+def cautions(fit: Fit) -> list[Caution]:
+    """Doubts about the errors and about the exponent."""
+    return [*measurement_cautions(fit), *_interval(fit)]
+
+
+def _at(fit: Fit, sizes: Iterable[int]) -> str:
+    return f"{SYMBOLS[fit.against]} = {', '.join(map(str, sorted(set(sizes))))}"
+
+
+def _diverged(fit: Fit) -> Iterator[Caution]:
+    if sizes := [row.size for row in fit.rows if row.status == "diverged"]:
+        yield Caution(
+            "diverged",
+            f"Every candidate diverged in {len(sizes)} of {len(fit.rows)} runs "
+            f"({_at(fit, sizes)}). They are left out, which may flatter the rest. Lower --lr.",
+        )
+
+
+def _optimizer(fit: Fit) -> Iterator[Caution]:
+    if (effect := optimizer_effect(fit)) is None:
+        return
+    if effect.shift is None:
+        if OPTIMIZER_RATIO <= effect.ratio <= 1 / OPTIMIZER_RATIO:
+            return
+        consequence = "so the error is partly the optimizer's"
+    elif abs(effect.shift) > OPTIMIZER_SHIFT:
+        consequence = f"which moves the exponent by {effect.shift:+.2f}: it is the optimizer's too"
+    else:
+        return
+    if effect.ratio > 1:
+        remedy = "Stopping early is what regularises it; raise --steps and --weight-decay."
+    elif fit.against == "width" and any(row.lr for row in fit.rows):
+        remedy = "Use --solver lm, or raise --steps."
+    else:
+        remedy = "Raise --steps, and keep --init spread."
+    yield Caution(
+        "optimizer-limited",
+        f"More optimization at {_at(fit, [effect.size])} multiplies the error by "
+        f"{effect.ratio:.2g}, {consequence}. {remedy}",
+    )
+
+
+def _bound(fit: Fit) -> Iterator[Caution]:
+    if (effect := bound_effect(fit)) and effect.ratio < BOUND_RATIO:
+        moves = "" if effect.shift is None else f" and the exponent moves by {effect.shift:+.2f}"
+        yield Caution(
+            "bound-active",
+            f"The norm bound limits the error: without it, that at {_at(fit, [effect.size])} "
+            f"is {effect.ratio:.2g} times as large{moves}. Raise --bound, or use --norm none.",
+        )
+
+
+def _precision(fit: Fit) -> Iterator[Caution]:
+    sizes = [r.size for r in fit.rows if r.error and r.resolution and r.error <= r.resolution]
+    if sizes:
+        yield Caution(
+            "precision-floor",
+            f"At {_at(fit, sizes)}, errors reach the least that the arithmetic resolves, so they "
+            "cannot keep falling. Use smaller sizes, a rougher target or --dtype float64.",
+        )
+
+
+def _truncation(fit: Fit) -> Iterator[Caution]:
+    if sizes := [row.size for row in fit.rows if row.truncation_felt]:
+        yield Caution(
+            "series-resolved",
+            f"At {_at(fit, sizes)}, the network could resolve the last frequency of the target's "
+            "series, past which it is smoother than stated. Use smaller sizes or a larger "
+            "--smoothness.",
+        )
+
+
+def _grid_edges(fit: Fit) -> Iterator[Caution]:
+    sizes_by_edge: dict[str, list[int]] = {}
+    for size, rows in fit.measured.items():
+        for edge, count in Counter(edge for row in rows for edge in row.edges.split()).items():
+            if count >= EDGE_SHARE * len(rows):
+                sizes_by_edge.setdefault(edge, []).append(size)
+    for edge, sizes in sorted(sizes_by_edge.items()):
+        name, end = edge.replace("_", "-").split(":")
+        yield Caution(
+            "grid-edge",
+            f"At {_at(fit, sizes)}, the {end}est --{name} keeps winning by a clear margin, so a "
+            f"better value may lie beyond the grid. Add a {end}er one.",
+        )
+
+
+def _selection(fit: Fit) -> Iterator[Caution]:
+    if any(row.selection == "test" for row in fit.rows):
+        yield Caution(
+            "optimistic-selection",
+            "The test points chose the winners, as in the paper, so these errors are optimistic. "
+            "Use --select validation for unbiased ones.",
+        )
+
+
+def _interval(fit: Fit) -> Iterator[Caution]:
+    if fit.interval is None:
+        if fit.alpha is None:
+            message = "An exponent needs errors at two sizes or more. Add sizes."
+        elif sum(len(curve) > 1 for curve in fit.table.values()) < 2:
+            message = "An interval needs two repeats or more. Use --repeats 5 or above."
+        else:
+            message = "All repeats gave the same slope, so there is no spread. Use a random target."
+        yield Caution("no-interval", message)
+    elif fit.interval[0] <= 0:
+        yield Caution(
+            "decay-not-established",
+            "The interval reaches 0, so these runs do not show that the error falls. "
+            "Raise --repeats, or widen the range of sizes.",
+        )

@@ -1,0 +1,125 @@
+"""Figures, as the bytes of a file."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from ratecli.rates.cautions import SYMBOLS
+from ratecli.report import words
+from ratecli.report.layout import wrap
+from ratecli.report.results import Curve, Described, Sweep
+from ratecli.targets.base import Array, Target
+
+Function = Callable[[Array], Array]
+
+_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
+_MARKERS = "osD^vP"
+
+
+@contextmanager
+def _figure(file: io.BytesIO, kind: str, size: tuple[float, float]) -> Iterator[Figure]:
+    """Draw, then write. Text is never read as mathematics, since it may be the user's."""
+    with mpl.rc_context({"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}):
+        figure = Figure(figsize=size, dpi=150, layout="constrained")
+        yield figure
+        with warnings.catch_warnings(action="ignore"):  # such as a glyph that the font lacks
+            figure.savefig(file, format=kind)
+
+
+def rates(sweep: Sweep, kind: str) -> bytes:
+    """Every run, the mean at each size, and each fitted line in its confidence band."""
+    first = sweep.curves[0]
+    with _figure(file := io.BytesIO(), kind, (6.4, 4.6 + 0.22 * len(sweep.curves))) as figure:
+        axes = figure.subplots()
+        axes.set(xscale="log", yscale="log", ylabel=words.METRICS[first.fit.metric])
+        axes.set_xlabel(f"{words.AXES[first.fit.against]} {SYMBOLS[first.fit.against]}")
+        entries = [_draw_curve(axes, curve, index) for index, curve in enumerate(sweep.curves)]
+        axes.set_xticks(first.experiment.sizes, labels=map(str, first.experiment.sizes))
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter("{x:.0e}")
+        axes.yaxis.set_minor_formatter(_minor_labels(axes))
+        axes.grid(alpha=0.25)
+        setup = words.setup(first.experiment, sweep.varied)
+        axes.set_title("\n".join(wrap(text) for _, text in setup[:2]), fontsize=9)
+        figure.legend(
+            *zip(*entries, strict=True), loc="outside lower center", frameon=False, fontsize=9
+        )
+    return file.getvalue()
+
+
+def _minor_labels(axes: Axes) -> Callable[[float, float], str]:
+    """Label 2 and 5 where there are few decades, and every tick where there is less than one."""
+    low, high = axes.get_ylim()
+    digits = "23456789" if high < 10 * low else "25" if high < 300 * low else ""
+    return lambda value, _: text if (text := f"{value:.0e}")[0] in digits else ""
+
+
+def _draw_curve(axes: Axes, curve: Curve, index: int) -> tuple[object, str]:
+    fit, colour = curve.fit, _COLOURS[index % len(_COLOURS)]
+    runs = [row for rows in fit.measured.values() for row in rows]
+    axes.scatter([r.size for r in runs], [r.error or 0 for r in runs], 8, colour, alpha=0.3, lw=0)
+    (means,) = axes.plot(fit.sizes, fit.errors, _MARKERS[index % len(_MARKERS)], color=colour, ms=5)
+    label = fit.label
+    if fit.estimate:
+        sizes = np.geomspace(fit.sizes[0], fit.sizes[-1], 50)
+        low, line, high = fit.band(sizes)
+        axes.plot(sizes, line, color=colour, lw=1.2)
+        axes.fill_between(sizes, low, high, color=colour, alpha=0.15, lw=0)
+        label += f": exponent {words.with_interval(fit.estimate, fit.level)}"
+    if curve.cautions:
+        label += f"\nwarnings: {', '.join(dict.fromkeys(c.code for c in curve.cautions))}"
+    return means, label
+
+
+def target(result: Described, kind: str) -> bytes:
+    """The function, on the plane through the centre if it has more than two dimensions."""
+    function = result.target
+    with _figure(file := io.BytesIO(), kind, (6.4, 4.6)) as figure:
+        axes = figure.subplots(subplot_kw={"xlabel": "x1"})
+        if function.dim == 1:
+            if result.sample:
+                axes.scatter(result.sample[0][:, 0], result.sample[1], 6, "grey", alpha=0.5, lw=0)
+            x = _slice(1, 1, 2048)
+            axes.plot(x[:, 0], function(x), color=_COLOURS[0])
+            axes.set_ylabel("target")
+        else:
+            values = function(_slice(function.dim, 2, 128)).reshape(128, 128)
+            figure.colorbar(axes.imshow(values, origin="lower", extent=(0, 1, 0, 1)))
+            axes.set_ylabel("x2")
+        axes.set_title(_caption(function, shown=2), fontsize=9)
+    return file.getvalue()
+
+
+def network(function: Target, predict: Function, kind: str) -> bytes:
+    """The network beside its target along x1, and their difference."""
+    x = _slice(function.dim, 1, 2048)
+    truth, output = function(x), predict(x)
+    with _figure(file := io.BytesIO(), kind, (6.4, 5.2)) as figure:
+        top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 1))
+        top.plot(x[:, 0], truth, color=_COLOURS[0], label="target")
+        top.plot(x[:, 0], output, "--", color=_COLOURS[1], label="network")
+        top.legend(frameon=False)
+        top.set_title(_caption(function, shown=1), fontsize=9)
+        bottom.axhline(0, color="grey", lw=0.5)
+        bottom.plot(x[:, 0], output - truth, color=_COLOURS[1])
+        bottom.set(xlabel="x1", ylabel="network - target")
+    return file.getvalue()
+
+
+def _slice(dim: int, shown: int, count: int) -> Array:
+    """A grid over the first `shown` axes, x1 varying fastest, with the others at 0.5."""
+    x = np.full((count**shown, dim), 0.5)
+    x[:, :shown] = np.stack(np.meshgrid(*[np.linspace(0, 1, count)] * shown), -1).reshape(-1, shown)
+    return x
+
+
+def _caption(function: Target, shown: int) -> str:
+    rest = ", with the other inputs at 0.5" if function.dim > shown else ""
+    return wrap(f"{function.description}, smoothness {words.smoothness(function.smoothness)}{rest}")

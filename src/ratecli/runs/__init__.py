@@ -1,0 +1,1 @@
+"""Plan the jobs of some experiments, and execute them."""

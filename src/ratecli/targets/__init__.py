@@ -1,0 +1,1 @@
+"""The functions to be learnt: families, expressions and users' own."""

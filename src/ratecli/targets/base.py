@@ -1,0 +1,46 @@
+"""What every target offers."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ratecli.errors import InputError
+
+Array = NDArray[np.float64]
+
+
+class Target(ABC):
+    """A real function on [0,1]^dim. Its `smoothness` is inf if analytic and None if unknown."""
+
+    dim: int
+    smoothness: float | None
+    description: str
+
+    def __call__(self, x: Array) -> Array:
+        """The values, (n,), at points x, (n, dim)."""
+        with np.errstate(all="ignore"):
+            return self._finite("The target", self._values(x), x)
+
+    def gradient(self, x: Array) -> Array:
+        """The gradients, (n, dim)."""
+        with np.errstate(all="ignore"):
+            return self._finite("The gradient of the target", self._gradient(x), x)
+
+    @abstractmethod
+    def _values(self, x: Array) -> Array: ...
+
+    @abstractmethod
+    def _gradient(self, x: Array) -> Array: ...
+
+    def _finite(self, what: str, results: Array, x: Array) -> Array:
+        if len(broken := np.argwhere(~np.isfinite(results))):
+            raise InputError(
+                f"{what} {self.description} is {results[tuple(broken[0])]} at "
+                f"{show_point(x[broken[0][0]])}. It must be finite on all of [0,1]^{self.dim}."
+            )
+        return results
+
+
+def show_point(point: Array) -> str:
+    return f"x = ({', '.join(f'{coordinate:.6g}' for coordinate in point)})"

@@ -1,0 +1,52 @@
+"""A user's Python function as a target."""
+
+from typing import Any
+
+import numpy as np
+
+from ratecli.errors import InputError, describe
+from ratecli.targets.base import Array, Target, show_point
+from ratecli.usercode import load_function
+
+_STEP = 2.0**-17
+
+
+class UserFunction(Target):
+    """`file.py:function`, which maps an (n, dim) array, or else a tensor, to n values."""
+
+    def __init__(self, reference: str, dim: int, smoothness: float | None) -> None:
+        self.description, self.dim, self.smoothness = reference, dim, smoothness
+        self._function = load_function(reference)
+
+    def _values(self, x: Array) -> Array:
+        remedy = f"It must map an (n, {self.dim}) array to n real numbers; check --dim too."
+        try:
+            values = np.asarray(self._call(x))
+        except Exception as error:
+            raise InputError(
+                f"The target {self.description} failed on {len(x)} points from "
+                f"{show_point(x[0])} on ({describe(error)}). {remedy}"
+            ) from error
+        if values.shape not in ((len(x),), (len(x), 1)) or values.dtype.kind not in "biuf":
+            raise InputError(
+                f"The target {self.description} returned {values.dtype} of shape {values.shape} "
+                f"for {len(x)} points from {show_point(x[0])} on. {remedy}"
+            )
+        return values.astype(np.float64).reshape(len(x))
+
+    def _call(self, x: Array) -> Any:
+        try:
+            return self._function(x.copy())
+        except (TypeError, AttributeError):  # written for torch, perhaps
+            import torch
+
+            return torch.as_tensor(self._function(torch.tensor(x, device="cpu"))).detach()
+
+    def _gradient(self, x: Array) -> Array:
+        """Second-order differences that step toward the centre, and so stay in the cube."""
+        here, slopes = self(x), []
+        for axis in np.eye(self.dim):
+            step = np.where(x @ axis < 0.5, _STEP, -_STEP)
+            near, far = (self(x + np.outer(count * step, axis)) for count in (1, 2))
+            slopes.append((4 * near - 3 * here - far) / (2 * step))
+        return np.stack(slopes, axis=1)

@@ -1,0 +1,1 @@
+"""The fused engine: depth 2 on the CPU, in one compiled loop."""
