@@ -58,14 +58,14 @@ def _unmet(hypotheses: dict[str, bool]) -> tuple[str, ...]:
 def _minimax(experiment: Experiment, s: float) -> Prediction:
     e, d = experiment, experiment.dimension
     theorem = "Theorem C.4" if e.norm == "l2" else "Theorem 5.1"
-    source = f"Stone's rate, attained in {theorem}"
+    source = theorem
     if s == math.inf:
-        alpha, source = (1.0 if e.metric == "mse" else 0.5), f"the limit in s of {source}"
+        alpha, source = (1.0 if e.metric == "mse" else 0.5), f"{theorem} as s grows"
     else:
         alpha = _in_metric(e, s, 1 / (2 * s + d))
     schedule = d / (4 * s + 2 * d)
     hypotheses = {
-        "a finite smoothness": s < math.inf,
+        "a finite s": s < math.inf,
         "a smooth activation": all(properties(e.activation).assumptions.values()),
         "depth 7": e.depth >= 7,
         "truncation": e.truncate is not None,

@@ -10,11 +10,16 @@ from ratecli.cli.request import Request
 def compare(
     flags: Flags,
     activations: Annotated[
-        list[str] | None, typer.Argument(help="Two or more activations.", show_default=False)
+        list[str] | None,
+        typer.Argument(metavar="ACTIVATION...", help="Two or more to compare.", show_default=False),
     ] = None,
     vary: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=A,B", help="Compare the values of any one setting instead."),
+        typer.Option(
+            metavar="NAME=A,B",
+            help="Compare the values of any one setting instead.",
+            rich_help_panel="Arguments",
+        ),
     ] = None,
 ) -> None:
     """Compare exponents on the same seeds and data.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Annotated, Any, NamedTuple
 
 import typer
+from typer.core import TyperCommand
 
 from ratecli.activations import ACTIVATIONS
 
@@ -46,7 +47,14 @@ _GROUPS = {
             "N,...", "Sample sizes. Default: 128..2048, which doubles from 128 to 2048."
         ),
         "widths": Flag("W,...", "Widths. Default: 8..128, or 4,6,8,12,16 beyond depth 2."),
-        "repeats": Flag("R", "Independent draws of target, data and start. Default: 8."),
+        "points": Flag(
+            "P",
+            "Fitting points per parameter, against width. "
+            "Default: 3 in one dimension, 8 in more, 12 for linf.",
+        ),
+        "repeats": Flag(
+            "R", "Independent draws of target, data and start. Default: 8, or 6 against width."
+        ),
         "seed": Flag("SEED", "Decides every random draw. Default: 0."),
         "width_growth": Flag("P", "Multiply the width by (n/128)^P."),
         "bound_growth": Flag("P", "Multiply the bound by (n/128)^P."),
@@ -96,6 +104,21 @@ SAMPLES_ONLY = "noise", "select", "width_growth", "bound_growth", "decay_growth"
 
 Flags = dict[str, Any]  # those that the user gave
 Command = Callable[..., None]
+
+
+class GroupedHelp(TyperCommand):
+    """Plain help under the flags' headings. rich's panels would double the time that it takes."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            default = "Arguments" if parameter.param_type_name == "argument" else "Output"
+            group = getattr(parameter, "rich_help_panel", None) or default
+            if record := parameter.get_help_record(ctx):
+                groups.setdefault(group, []).append(record)
+        for group, records in groups.items():
+            with formatter.section(group):
+                formatter.write_dl(records)
 
 
 def all_but(*names: str) -> list[str]:

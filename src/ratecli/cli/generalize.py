@@ -2,7 +2,7 @@ from ratecli.cli.flags import Flags, all_but, takes
 from ratecli.cli.request import Request
 
 
-@takes(all_but("against", "save", "widths"))
+@takes(all_but("against", "save", "widths", "points"))
 def generalize(flags: Flags) -> None:
     """Measure generalization error against sample size.
 

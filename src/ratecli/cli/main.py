@@ -12,6 +12,7 @@ from ratecli import __version__
 from ratecli.cli.approx import approx
 from ratecli.cli.compare import compare
 from ratecli.cli.fit import fit
+from ratecli.cli.flags import GroupedHelp
 from ratecli.cli.generalize import generalize
 from ratecli.cli.target import target
 from ratecli.cli.train import train
@@ -21,11 +22,12 @@ BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 4, 130
 
 app = typer.Typer(
     add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in fit, compare, approx, generalize, train, target:
-    app.command()(command)
+    app.command(cls=GroupedHelp)(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -25,7 +25,7 @@ class Job:
         """The work at one size, in units that serve to order jobs and to estimate time left."""
         experiment = self.experiment
         parameters = experiment.parameters_at(size)
-        points = size if experiment.against == "samples" else fitting_points(parameters)
+        points = experiment.points_at(size)
         runs = len(experiment.weight_decay) * (len(experiment.lr) if self._uses_adam else 1)
         if self.check and size == self.sizes[-1]:
             runs += CHECK_FACTOR if self._uses_adam or experiment.against == "samples" else runs
@@ -35,11 +35,6 @@ class Job:
     @property
     def _uses_adam(self) -> bool:
         return self.experiment.solver == "adam"
-
-
-def fitting_points(parameters: int) -> int:
-    """How many points stand in for the whole domain when fitting against width."""
-    return max(512, 3 * parameters)
 
 
 def plan(label: str, experiment: Experiment) -> list[Job]:

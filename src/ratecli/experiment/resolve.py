@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ratecli.errors import InputError, suggest
-from ratecli.experiment.settings import Experiment, stream
+from ratecli.experiment.settings import LM_STEPS, Experiment, stream
 from ratecli.targets.catalog import FAMILIES
 
 Given = Mapping[str, Any]
@@ -28,7 +28,7 @@ def resolve(given: Given) -> Experiment:
 
 def resolve_arms(arms: Sequence[Given]) -> list[Experiment]:
     """Experiments over the same sizes. A setting must have an effect on at least one of them."""
-    experiments = [_with_grid(_with_target(_with_defaults(given))) for given in arms]
+    experiments = [_with_late_defaults(_with_target(_with_defaults(given))) for given in arms]
     for name, reason in experiments[0].inapplicable().items():
         if name in arms[0] and all(name in other.inapplicable() for other in experiments):
             raise InputError(f"{flag(name)} does not apply {reason}. Drop it.")
@@ -40,7 +40,7 @@ def _with_defaults(given: Given) -> Experiment:
     stated = _validate(given)
     defaults: dict[str, Any] = {}
     if stated.against == "width":
-        defaults = {"target": "sobolev", "metric": "l2", "solver": "lm"}
+        defaults = {"target": "sobolev", "metric": "l2", "solver": "lm", "repeats": 6}
         defaults |= {"dtype": "float64", "noise": 0, "weight_decay": 0}
         if stated.depth > 2:  # the parameters grow as the width squared
             defaults["widths"] = 4, 6, 8, 12, 16
@@ -49,7 +49,7 @@ def _with_defaults(given: Given) -> Experiment:
     if "weight_decay" in given:
         defaults["decay_growth"] = 0
     if given.get("solver", defaults.get("solver")) == "lm":
-        defaults |= {"steps": 32, "dtype": "float64"}
+        defaults |= {"steps": LM_STEPS, "dtype": "float64"}
     experiment = _validate(defaults | dict(given))
     if experiment.select == "holdout" and experiment.samples[0] < 2:
         raise InputError("--select holdout has nothing to hold out of 1 sample. Raise --samples.")
@@ -66,13 +66,16 @@ def _with_target(experiment: Experiment) -> Experiment:
     return experiment.model_copy(update={"dim": target.dim, "smoothness": smoothness})
 
 
-def _with_grid(experiment: Experiment) -> Experiment:
-    """In few dimensions, good networks have steep neurons, so the penalty must be lighter."""
-    if "weight_decay" in experiment.model_fields_set:
-        return experiment
-    factor = min(experiment.dimension, _FOURIER_DIM)
-    grid = tuple(round(factor * decay, 12) for decay in experiment.weight_decay)
-    return experiment.model_copy(update={"weight_decay": grid})
+def _with_late_defaults(experiment: Experiment) -> Experiment:
+    """The defaults that depend on the target's dimension."""
+    dim = experiment.dimension
+    # In few dimensions, good networks have steep neurons, so the penalty must be lighter.
+    decays = tuple(round(min(dim, _FOURIER_DIM) * decay, 12) for decay in experiment.weight_decay)
+    # Scattered points integrate worse than a grid, and a peak falls between the points of either.
+    points = 12 if experiment.metric == "linf" else 3 if dim == 1 else 8
+    defaults = {"weight_decay": decays, "points": points}
+    stated = experiment.model_fields_set
+    return experiment.model_copy(update={k: v for k, v in defaults.items() if k not in stated})
 
 
 def _validate(given: Given) -> Experiment:

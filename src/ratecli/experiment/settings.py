@@ -22,8 +22,10 @@ from ratecli.experiment.values import (
 from ratecli.targets.base import Target
 from ratecli.targets.catalog import make_target
 
+LM_STEPS = 32
 MAX_REPEATS = 100_000
 REFERENCE_SAMPLES = 128  # the n at which a growing setting has its stated value
+_FEWEST_PARAMETERS = 128  # a smaller network gets as many points as this one
 
 Metric = Literal["mse", "l2", "linf", "h1"]
 
@@ -49,6 +51,7 @@ class Experiment(BaseModel, frozen=True, extra="forbid"):
 
     samples: Sizes = (128, 256, 512, 1024, 2048)
     widths: Sizes = (8, 16, 32, 64, 128)
+    points: Annotated[int, Field(ge=1, le=10**6)] = 3  # per parameter
     repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] = 8
     seed: Annotated[int, Field(ge=0, lt=2**64)] = 0
     width_growth: Power = 0.0
@@ -93,6 +96,12 @@ class Experiment(BaseModel, frozen=True, extra="forbid"):
         width = self.width_at(size)
         return (self.dimension + 1) * width + (self.depth - 2) * width * (width + 1) + width + 1
 
+    def points_at(self, size: int) -> int:
+        """The samples, or against width the points that stand in for the whole domain."""
+        if self.against == "samples":
+            return size
+        return self.points * max(_FEWEST_PARAMETERS, self.parameters_at(size))
+
     @property
     def dimension(self) -> int:
         """`dim`, which `resolve` has always set."""
@@ -110,7 +119,7 @@ class Experiment(BaseModel, frozen=True, extra="forbid"):
             reasons["decay_growth"] = "against width"
             reasons["width"] = "against width, which takes --widths"
         else:
-            reasons["widths"] = "against samples, but with --against width"
+            reasons["widths"] = reasons["points"] = "against samples, but with --against width"
         if self.norm == "none":
             reasons["bound"] = reasons["bound_growth"] = "with --norm none"
         if self.solver == "lm":

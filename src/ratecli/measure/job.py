@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 
 from ratecli.experiment.jobs import Job
 from ratecli.measure import metrics
-from ratecli.measure.searches import SEARCHES, Search, Winner
+from ratecli.measure.adam_search import AdamSearch
+from ratecli.measure.levenberg_search import LevenbergSearch
+from ratecli.measure.search import Search, Winner
 from ratecli.measure.task import Task
 from ratecli.networks.balls import norms
 from ratecli.networks.dense import Network
@@ -14,6 +16,7 @@ from ratecli.networks.devices import pin_arithmetic
 from ratecli.rates.measurements import Measurement
 from ratecli.targets.series import Series
 
+_SEARCHES: dict[str, type[Search]] = {"adam": AdamSearch, "lm": LevenbergSearch}
 _TOUCHING = 0.9  # of the bound
 
 
@@ -30,7 +33,7 @@ def measure(job: Job, threads: int = 1) -> Iterator[Outcome]:
     narrower = None
     for size in job.sizes:
         task = Task.of(experiment, job.seed, size)
-        search = SEARCHES[experiment.solver](task, threads, narrower)
+        search = _SEARCHES[experiment.solver](task, threads, narrower)
         row = Measurement(
             job.label, experiment.against, experiment.metric, size, job.seed, None, "diverged"
         )
@@ -60,6 +63,9 @@ def _describe(
         retrained = recorded(task.test_error(search.try_harder(winner)))
     if task.ball.size(network.theta) >= _TOUCHING * task.ball.bound:
         unbounded = recorded(search.unbounded.test_error(search.unbind(winner)))
+    fitting = None
+    if experiment.against == "width":
+        fitting = recorded(metrics.error_at(network, task.probe("fitting"), experiment.metric))
     reached = norms(network.theta)
     return replace(
         row,
@@ -74,6 +80,7 @@ def _describe(
         edges=" ".join(winner.edges),
         retrained_error=retrained,
         unbounded_error=unbounded,
+        fitting_error=fitting,
         resolution=resolution,
         truncation_felt=_resolves_series(task, error),
     )

@@ -6,7 +6,6 @@ import torch
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.errors import InputError, describe
-from ratecli.experiment.jobs import fitting_points
 from ratecli.experiment.settings import Experiment
 from ratecli.networks.devices import DTYPES, choose_device
 from ratecli.networks.formulas import check_formula
@@ -37,7 +36,7 @@ def memory_per_job(experiment: Experiment) -> float:
     needs = []
     for size in experiment.sizes:
         parameters = experiment.parameters_at(size)
-        points = size if experiment.against == "samples" else fitting_points(parameters)
+        points = experiment.points_at(size)
         if experiment.against == "width" and experiment.metric == "h1":
             points *= experiment.dimension + 1
         numbers = 4 * points * (experiment.dimension + 2)

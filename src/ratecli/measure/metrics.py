@@ -10,6 +10,7 @@ from ratecli.targets.base import Array
 
 _PEAKS = 64  # how many of the worst points are climbed from
 _CLIMBS = 24
+_ROUNDINGS = 30  # solvers stall within about this many of them
 
 
 def predict(network: Network, x: Array) -> Array:
@@ -20,10 +21,10 @@ def error_at(network: Network, probe: Probe, metric: str) -> float:
     """The error over the probe's points alone; inf if the network is not finite there."""
     with np.errstate(all="ignore"):
         residual = predict(network, probe.x) - probe.values
-        squared = np.mean(residual**2)
+        squared = np.sum(probe.weights * residual**2)
         if metric == "h1":
             gradients = network.gradient(network.theta.new_tensor(probe.x)).cpu().numpy()
-            squared += np.mean(np.sum((gradients - probe.gradients) ** 2, axis=1))
+            squared += np.sum(probe.weights[:, None] * (gradients - probe.gradients) ** 2)
     if not math.isfinite(squared):
         return math.inf
     if metric == "linf":
@@ -38,9 +39,9 @@ def error(network: Network, probe: Probe, metric: str) -> float:
 
 
 def resolution(network: Network, probe: Probe, metric: str) -> float:
-    """The error that rounding alone would cause, in the network's terms and in the target."""
+    """The error below which rounding, in the network's terms and the target, hides progress."""
     x = network.theta.new_tensor(probe.x[:512])
-    least = network.rounding(x, float(np.sqrt(np.mean(probe.values**2))) or 1.0)
+    least = _ROUNDINGS * network.rounding(x, float(np.sqrt(np.mean(probe.values**2))) or 1.0)
     if metric == "h1":  # differentiation multiplies every term by its slope
         slopes = network.architecture.layers(network.theta)[0][:-1]
         return least * max(1.0, slopes.abs().max().item())

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from ratecli.experiment.data import noisy_sample
-from ratecli.experiment.jobs import fitting_points
 from ratecli.experiment.settings import Experiment
 from ratecli.measure import metrics, points
 from ratecli.networks.balls import Ball
@@ -72,19 +71,18 @@ class Task:
         return noisy_sample(self.experiment, self.seed, self.size)
 
     def _approximation(self) -> Problem:
-        experiment, dim = self.experiment, self.architecture.dim
-        count = fitting_points(experiment.parameters_at(self.size))
-        x, weights = points.quadrature(experiment, self.seed, count)
-        steps = None
-        if experiment.metric == "h1":
+        metric, dim = self.experiment.metric, self.architecture.dim
+        rule = self.probe("fitting")
+        x, y, steps = rule.x, rule.values, None
+        if metric == "h1":
             # Long enough for some pairs to straddle each kink, and pointing into the cube.
-            length = min(2 * count ** (-1 / dim), 1 / (8 * self.size))
+            length = min(2 * len(x) ** (-1 / dim), 1 / (8 * self.size))
             offsets = np.where(x.T < 0.5, length, -length)
             x = np.vstack([x, *(x + np.outer(offsets[k], np.eye(dim)[k]) for k in range(dim))])
-            steps = self._tensor(offsets)
-        y = experiment.draw_target(self.seed)(x)
-        worst_case = experiment.metric == "linf"
-        return Problem(self._tensor(x), self._tensor(y), self._tensor(weights), steps, worst_case)
+            y, steps = rule.target(x), self._tensor(offsets)
+        return Problem(
+            self._tensor(x), self._tensor(y), self._tensor(rule.weights), steps, metric == "linf"
+        )
 
     def _tensor(self, array: Array) -> Tensor:
         experiment = self.experiment

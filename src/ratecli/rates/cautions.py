@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from statistics import geometric_mean
 
 from ratecli.rates.checks import bound_effect, optimizer_effect
 from ratecli.rates.fit import Fit
@@ -10,6 +11,7 @@ from ratecli.rates.fit import Fit
 OPTIMIZER_SHIFT = 0.05  # of the exponent
 OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
 BOUND_RATIO = 0.7
+FITTING_GAP = 1.5
 EDGE_SHARE = 0.75  # of the repeats at one size
 
 SYMBOLS = {"samples": "n", "width": "W"}
@@ -23,7 +25,16 @@ class Caution:
 
 def measurement_cautions(fit: Fit) -> list[Caution]:
     """Doubts about the errors themselves."""
-    rules = _diverged, _optimizer, _bound, _precision, _truncation, _grid_edges, _selection
+    rules = (
+        _diverged,
+        _optimizer,
+        _bound,
+        _precision,
+        _undersampled,
+        _truncation,
+        _grid_edges,
+        _selection,
+    )
     return [caution for rule in rules for caution in rule(fit)]
 
 
@@ -86,6 +97,24 @@ def _precision(fit: Fit) -> Iterator[Caution]:
             "precision-floor",
             f"At {_at(fit, sizes)}, errors reach the least that the arithmetic resolves, so they "
             "cannot keep falling. Use smaller sizes, a rougher target or --dtype float64.",
+        )
+
+
+def _undersampled(fit: Fit) -> Iterator[Caution]:
+    gaps = {}
+    for size, rows in fit.measured.items():
+        ratios = [
+            row.error / max(row.fitting_error, row.resolution or 0)
+            for row in rows
+            if row.error and row.fitting_error
+        ]
+        if ratios and (gap := geometric_mean(ratios)) > FITTING_GAP:
+            gaps[size] = gap
+    if gaps:
+        yield Caution(
+            "undersampled",
+            f"At {_at(fit, gaps)}, the error is up to {max(gaps.values()):.3g} times that on the "
+            "fitting points, so they limit it, not the width. Raise --points.",
         )
 
 

@@ -25,6 +25,7 @@ class Measurement:
     edges: str = ""  # the ends of the grid that held the winner back, as in "lr:high lr:low"
     retrained_error: float | None = None  # after more optimization
     unbounded_error: float | None = None  # without the norm bound, if the network felt it
+    fitting_error: float | None = None  # on the points that it was fitted to, against width
     resolution: float | None = None  # the least error that the arithmetic resolves
     truncation_felt: bool = False  # whether this size could resolve the end of the target's series
 

@@ -144,10 +144,10 @@ def _theory(curve: Curve) -> Lines:
     if isinstance(theory, NoPrediction):
         yield "Theory", f"no prediction: {theory.reason}"
         return
-    covered = "This run meets its hypotheses."
+    covered = "this run meets its hypotheses"
     if theory.unmet:
-        covered = f"It does not cover this run, as it needs {verdicts.listing(theory.unmet)}."
-    yield "Theory", f"{theory.alpha:.2f} is the {_KINDS[theory.kind]} ({theory.source}). {covered}"
+        covered = f"not proved here, as it needs {verdicts.listing(theory.unmet)}"
+    yield "Theory", f"{theory.alpha:.2f}, the {_KINDS[theory.kind]} ({theory.source}); {covered}"
 
 
 def _check(curve: Curve) -> Lines:

@@ -6,13 +6,14 @@ from ratecli.report import words
 from ratecli.report.results import Curve, Sweep
 
 # The warnings under which an exponent is not the network's own.
-_DISQUALIFYING = [
+_DISQUALIFYING = {
     "optimizer-limited",
     "bound-active",
     "precision-floor",
+    "undersampled",
     "series-resolved",
     "diverged",
-]
+}
 
 
 def listing(items: Sequence[str]) -> str:

@@ -26,7 +26,8 @@ from ratecli.training.problem import Problem
 from ratecli.training.sensitivity import output_jacobian, step_metric, trace
 
 _FIRST_DAMPING = 1e-4
-_LEAST_WEIGHT = 1e-3  # relative; Lawson's method must not forget a point for good
+_HIGHEST_POWER = 48
+_LEAST_WEIGHT = 1e-4  # of the largest, so that no point is forgotten
 _PROBE = 0.1  # the fraction of a step at which its curvature is measured
 _RETRIES = 8  # of a step, each with more damping
 _STALLED = 1e-4  # a relative gain too small to continue for
@@ -75,23 +76,30 @@ class Levenberg:
                 break
         return current.theta
 
-    def level(self, start: Tensor, iterations: int) -> Tensor:
-        """Lower the largest residual, by Lawson's method: weight each point by its past errors."""
-        x, y, weights = self.problem.x, self.problem.y, self.problem.weights
-        best, least, damping = start, math.inf, _FIRST_DAMPING
-        theta = start
-        for _ in range(iterations + 1):
-            errors = (self.architecture.output(theta, x) - y).abs()
-            if errors.max() < least:
-                best, least = theta, errors.max().item()
-            weights = weights * errors
-            weights = weights / weights.sum() + _LEAST_WEIGHT * self.problem.weights
-            solver = replace(self, problem=replace(self.problem, weights=weights))
+    def level(self, theta: Tensor, iterations: int) -> Tensor:
+        """Lower the largest residual, through p-norms with p rising.
+
+        Newton's step for the p-norm is least squares with weights |r|^(p - 2), toward a point
+        1 / (p - 1) of the way from the output to y.
+        """
+        x, y, damping = self.problem.x, self.problem.y, _FIRST_DAMPING
+        for iteration in range(iterations):
+            p = min(_HIGHEST_POWER, 2 * 1.3 ** min(iteration + 1, 50))
+            residual = self.architecture.output(theta, x) - y
+            peak = residual.abs().max()
+            weights = (residual / peak).abs() ** (p - 2) + _LEAST_WEIGHT
+            problem = Problem(x, y + residual * (1 - 1 / (p - 1)), weights / weights.sum())
+            solver = replace(self, problem=problem)
             if (current := solver.complete(theta)) is None:
                 break
-            better, damping = solver._improve(current, min(damping, 1.0))
-            theta = (better or current).theta
-        return best
+            moved, damping = solver._improve(current, min(damping, 1.0))
+            for trial in filter(None, (moved, current)):
+                found = self.architecture.output(trial.theta, x) - y
+                if (found / peak).norm(p) < (residual / peak).norm(p):
+                    theta = trial.theta
+                    break
+                damping *= 10
+        return theta
 
     def complete(self, theta: Tensor) -> Solution | None:
         """Give these hidden layers their best output layer, if they are finite and leave room."""
@@ -129,7 +137,7 @@ class Levenberg:
                 if trial is not None and trial.objective < current.objective:
                     predicted = -(2 * model.gradient + model.hessian @ step) @ step
                     gain = ((current.objective - trial.objective) / predicted).clamp(0, 1).item()
-                    return trial, damping * max(0.1, 1 - (2 * gain - 1) ** 3)  # Nielsen's rule
+                    return trial, damping * max(0.25, 1 - (2 * gain - 1) ** 3)  # Nielsen's rule
             damping *= 2**retry
         return None, damping
 

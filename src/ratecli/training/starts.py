@@ -18,6 +18,8 @@ from ratecli.training.problem import Problem
 Array = NDArray[np.float64]
 
 _MOST_NEURONS, _MOST_SAMPLES = 256, 8192
+_SHARP = 2.0  # a slope, in the centred input
+_STEEPEST = 4  # times the slope of an even spacing
 _PROBES = 512  # points on which the deeper layers are scaled
 
 
@@ -30,7 +32,7 @@ def torch_default(architecture: Architecture, x: Tensor, rng: Generator) -> Tens
 def spread(architecture: Architecture, problem: Problem, rng: Generator) -> Tensor:
     """Adam's start: bends spread over the domain, from broad to as sharp as the width resolves.
 
-    Each neuron faces away from the middle. A ramp is then zero on most of the domain, so ramps
+    A sharp neuron faces away from the middle. A ramp is then zero on most of the domain, so ramps
     are much less alike than in random directions, and Adam reaches far finer detail. The output
     layer starts as a smooth fit to the training data.
     """
@@ -38,24 +40,30 @@ def spread(architecture: Architecture, problem: Problem, rng: Generator) -> Tens
     sharpest = max(1.2, width ** (1 / architecture.dim) / 2)
     slopes = np.exp(rng.uniform(math.log(max(0.5, sharpest / 16)), math.log(sharpest), width))
     offsets = (2 * np.arange(width) + 1) / width - 1
-    directions = _directions(architecture, rng) * np.where(offsets < 0, -1, 1)
-    theta = _complete(architecture, problem.x, directions, np.abs(offsets), slopes, rng)
+    facing = np.where(slopes >= _SHARP, np.copysign(1, offsets), rng.choice([-1, 1], width))
+    directions = _directions(architecture, rng)
+    theta = _complete(architecture, problem.x, directions, offsets, facing * slopes, rng)
     architecture.layers(theta)[-1][:, 0] = _ridge_output(architecture, theta, problem)
     return theta
 
 
 def lattice(
-    architecture: Architecture, x: Tensor, rng: Generator, margins: tuple[float, float]
+    architecture: Architecture,
+    x: Tensor,
+    rng: Generator,
+    margins: tuple[float, float],
+    sharpness: float = 1.0,
 ) -> Tensor:
     """Levenberg-Marquardt's start: evenly spaced bends of one slope.
 
-    The first and last bends lie `margins` spacings outside the domain.
+    The first and last bends lie `margins` spacings outside the domain. `sharpness` multiplies
+    the slope that suits the activation.
     """
     width, dim = architecture.width, architecture.dim
     cells = max(1.0, width - 1 - sum(margins))
     offsets = 2 * (np.arange(width) - margins[0]) / cells - 1
     spacing = properties(architecture.activation).spacing * rng.uniform(0.85, 1.15)
-    slopes = np.full(width, spacing * cells ** (1 / dim) / 2)
+    slopes = np.full(width, sharpness * spacing * cells ** (1 / dim) / 2)
     return _complete(architecture, x, _directions(architecture, rng), offsets, slopes, rng)
 
 
@@ -86,18 +94,46 @@ def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
     return join([*layers, y.new_zeros(width + 1, 1)])
 
 
-def widened(architecture: Architecture, fresh: Tensor, narrow: list[Tensor]) -> Tensor:
+def respaced(architecture: Architecture, theta: Tensor, problem: Problem) -> Tensor:
+    """A linear spline's knots, moved so that its pieces share the error equally (de Boor).
+
+    Descent moves a knot only among its neighbours, so a wide spline never finds this by itself.
+    """
+    width, count = architecture.width, len(problem.weights)
+    slopes, biases = architecture.layers(theta)[0].cpu().numpy()
+    with np.errstate(all="ignore"):
+        edges = np.unique(np.clip([0, 1, *np.nan_to_num(-biases / slopes)], 0, 1))
+    x = problem.x[:count]
+    errors = problem.weights * (architecture.output(theta, x) - problem.y[:count]).square()
+    shares = np.histogram(x[:, 0].cpu().numpy(), edges, weights=errors.cpu().numpy())[0]
+    # A piece of length h has a squared L2 error like h^5, and a squared sup error like h^4.
+    lengths = (
+        np.abs(shares / np.diff(edges)) ** 0.25 if problem.worst_case else np.abs(shares) ** 0.2
+    )
+    marks = np.append(0, np.cumsum(lengths + 1e-300))
+    knots = np.interp(np.arange(width) / width, marks / marks[-1], edges)
+    steepness = np.minimum(1 / np.diff([*knots, 1]).clip(1e-12), _STEEPEST * width)
+    first = x.new_tensor(np.array([steepness, -steepness * knots]))
+    return join([first, x.new_zeros(width + 1, 1)])
+
+
+def widened(architecture: Architecture, fresh: Tensor, narrow: list[Tensor], ball: Ball) -> Tensor:
     """The function with layers `narrow`, plus silent neurons taken evenly from `fresh`."""
     old, width = narrow[0].shape[1], architecture.width
     new = np.floor((np.arange(width - old) + 0.5) * width / (width - old)).astype(int)
     kept = fresh.new_tensor(np.setdiff1d(np.arange(width), new), dtype=torch.long)
-    theta = fresh.clone()
-    for index, (layer, source) in enumerate(zip(architecture.layers(theta), narrow, strict=True)):
+    known, silent = torch.zeros_like(fresh), fresh.clone()
+    parts = zip(architecture.layers(known), architecture.layers(silent), narrow, strict=True)
+    for index, (layer, filler, source) in enumerate(parts):
         if index > 0:
             rows = torch.cat([kept, kept.new_tensor([width])])
             source = source.new_zeros(width + 1, source.shape[1]).index_copy(0, rows, source)
-        layer[:, kept if index < len(narrow) - 1 else slice(None)] = source
-    return theta
+        columns = kept if index < len(narrow) - 1 else slice(None)
+        layer[:, columns], filler[:, columns] = source, 0
+    if ball.norm == "l2":
+        spare = max(0.0, ball.bound**2 - ball.size(known) ** 2)
+        silent = Ball("l2", 0.8 * math.sqrt(spare)).project(silent)
+    return known + silent
 
 
 def inside(architecture: Architecture, theta: Tensor, ball: Ball) -> Tensor:

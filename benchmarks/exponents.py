@@ -1,0 +1,63 @@
+"""Rerun the exponents and times in docs/results.md, and print them as Markdown.
+
+python benchmarks/exponents.py [GROUP...] [--seed SEED]
+"""
+
+import argparse
+import json
+import shlex
+import subprocess
+import sys
+import time
+from typing import Any
+
+WIDTH = "--against width"
+SERIES = "--target sobolev --samples 128..4096 --repeats 24"
+GROUPS = {
+    "main": ["fit --activation gelu", "compare relu tanh", f"fit {WIDTH} --activation gelu"],
+    "width": [
+        f"fit {WIDTH} --activation relu --target quadratic --widths 8..64",
+        *(f"compare relu tanh gelu {WIDTH} --smoothness {s}" for s in (1, 2, 3, 4)),
+        f"compare relu tanh {WIDTH} --dim 2",
+        f"fit {WIDTH} --activation relu --target quadratic --depth 3",
+    ],
+    "samples": [
+        f"compare tanh gelu {SERIES} --smoothness 1 --noise 0.3",
+        f"compare tanh gelu {SERIES} --smoothness 2 --noise 0.1",
+    ],
+    "limited": [
+        f"fit {WIDTH} --solver adam --init torch --activation relu --target quadratic",
+        "fit --activation tanh --init torch --steps 500",
+    ],
+}
+
+
+def measure(command: str) -> None:
+    started = time.perf_counter()
+    arguments = [sys.executable, "-m", "ratecli", *shlex.split(command), "--json", "--quiet"]
+    result = json.loads(subprocess.run(arguments, stdout=subprocess.PIPE, check=True).stdout)
+    print(f"\n`ratecli {command}` ({time.perf_counter() - started:.0f} s)\n")
+    print("| Curve | Exponent | Last error | Check | Warnings |\n|---|---|---|---|---|")
+    for fit in result["fits"]:
+        codes = ", ".join(warning["code"] for warning in fit["warnings"])
+        cells = interval(fit["alpha"], fit["ci"]), f"{fit['errors'][-1]:.2e}"
+        shift = f"{fit['optimizer_check']['shift']:+.3f}"
+        print("|", " | ".join([fit["label"], *cells, shift, codes]), "|")
+    for pair in result["comparisons"]:
+        difference = interval(pair["difference"], pair["ci"])
+        print(f"| {pair['b']} - {pair['a']} | {difference} | | | {pair['verdict']} |")
+    sys.stdout.flush()
+
+
+def interval(value: float, limits: Any) -> str:
+    return f"{value:.2f} [{limits[0]:.2f}, {limits[1]:.2f}]"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", default=list(GROUPS), help=", ".join(GROUPS))
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    for group in options.groups:
+        for line in GROUPS[group]:
+            measure(f"{line} --seed {options.seed}" if options.seed else line)

@@ -1,0 +1,106 @@
+"""Give Levenberg-Marquardt its starts, and keep the best result."""
+
+import math
+from collections.abc import Iterator
+
+from numpy.random import Generator
+from torch import Tensor
+
+from ratecli.activations import properties
+from ratecli.experiment.jobs import CHECK_FACTOR
+from ratecli.experiment.settings import LM_STEPS, stream
+from ratecli.measure.search import Search, Winner
+from ratecli.measure.task import Task
+from ratecli.training import starts
+from ratecli.training.levenberg import Levenberg
+
+_MARGINS = (0.0, -1.0), (0.5, 0.5), (1.5, 1.5)  # the first suits ramps, which reach the right end
+_BROAD = 0.3, 0.45  # times the usual slope; very smooth targets want these
+_RESPACINGS = 2
+# A rival start earns each share of the steps by scoring within a factor of the best so far.
+_HEATS = (0.0, math.inf), (0.25, 8.0), (0.75, 1.3)
+
+
+class LevenbergSearch(Search):
+    def tune(self) -> Winner | None:
+        decays = self.task.experiment.decays_at(self.task.size)
+        thetas = [self._solve(decay) for decay in decays]
+        if (choice := self._choose(thetas, {"weight_decay": decays})) is None:
+            return None
+        best, edges = choice
+        return Winner(thetas[best], decays[best], edges=edges)
+
+    def try_harder(self, winner: Winner) -> Tensor:
+        """More steps do not free a stalled run, so this starts afresh."""
+        task, decay = self.task, winner.weight_decay
+        experiment, rng = task.experiment, stream(task.seed, "restart")
+        if experiment.against == "samples":
+            return self._descend(task, decay, self._first_start(task, rng), CHECK_FACTOR)
+        share = min(CHECK_FACTOR, max(1, LM_STEPS / experiment.steps))
+        tries = [winner.theta, self._descend(task, decay, self._lattice(decay, rng), share)]
+        if experiment.depth > 2 or experiment.init == "torch":  # these start far from any optimum
+            tries.append(self._descend(task, decay, winner.theta, CHECK_FACTOR - 1))
+        return min(tries, key=task.score)
+
+    def unbind(self, winner: Winner) -> Tensor:
+        return self._descend(self.unbounded, winner.weight_decay, winner.theta, 0.25)
+
+    def _solve(self, decay: float) -> Tensor:
+        task, rng = self.task, stream(self.task.seed, "start")
+        if task.experiment.against == "samples":
+            return self._descend(task, decay, self._first_start(task, rng), 1)
+        start = self._lattice(decay, rng)
+        best = self._descend(task, decay, start, 1)
+        for rival in self._rivals(start, rng):
+            best = self._challenge(decay, best, rival)
+        architecture = task.architecture
+        if (architecture.dim, architecture.depth, self._degree) == (1, 2, 1):
+            for _ in range(_RESPACINGS):
+                rival = starts.respaced(architecture, best, task.problem)
+                best = self._challenge(decay, best, starts.inside(architecture, rival, task.ball))
+        return best
+
+    def _challenge(self, decay: float, best: Tensor, rival: Tensor) -> Tensor:
+        task, to_beat = self.task, self.task.score(best)
+        best = min(best, rival, key=task.score)
+        for share, factor in _HEATS:
+            if task.score(rival) > factor * to_beat:
+                break
+            rival = self._descend(task, decay, rival, share)
+            best = min(best, rival, key=task.score)
+        return best
+
+    @property
+    def _degree(self) -> int | None:
+        return properties(self.task.architecture.activation).piecewise_degree
+
+    def _lattice(self, decay: float, rng: Generator) -> Tensor:
+        """Evenly spread bends, with the margins that fit best."""
+        task, architecture = self.task, self.task.architecture
+        if task.experiment.init == "torch":
+            return self._first_start(task, rng)
+        lattices = [starts.lattice(architecture, task.problem.x, rng, ends) for ends in _MARGINS]
+        fitted = (starts.inside(architecture, lattice, task.ball) for lattice in lattices)
+        return min((self._descend(task, decay, start, 0) for start in fitted), key=task.score)
+
+    def _rivals(self, fresh: Tensor, rng: Generator) -> Iterator[Tensor]:
+        architecture, problem, ball = self.task.architecture, self.task.problem, self.task.ball
+        if self.task.experiment.init == "spread":
+            if architecture.depth > 2 and architecture.dim == 1:
+                yield starts.inside(architecture, starts.folded(architecture, problem, ball), ball)
+            if not self._degree:  # a ramp has no scale
+                margin = min(8, architecture.width / 4)
+                for slope in _BROAD:
+                    broad = starts.lattice(
+                        architecture, problem.x, rng, (margin, 0.75 * margin), slope
+                    )
+                    yield starts.inside(architecture, broad, ball)
+        if self.narrower is not None:
+            yield starts.widened(architecture, fresh, self.narrower, ball)
+
+    def _descend(self, task: Task, decay: float, start: Tensor, share: float) -> Tensor:
+        """Train for a share of the steps, and as many again toward the sup norm if that is due."""
+        solver = Levenberg(task.architecture, task.problem, task.ball, decay)
+        steps = math.ceil(share * task.experiment.steps)
+        theta = solver.train(start, steps)
+        return solver.level(theta, steps) if task.problem.worst_case else theta
