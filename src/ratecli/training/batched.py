@@ -9,7 +9,7 @@ from ratecli.networks.dense import Architecture
 from ratecli.training.adam import BETA1, BETA2, Adam, Candidate
 from ratecli.training.problem import Problem
 
-WORST_CASE_POWER = 16  # a gradient cannot lower a maximum, so it lowers this p-norm
+_HIGHEST_POWER = 32  # a gradient cannot lower a maximum, so it lowers p-norms with p rising
 _CPU_TILE = 2**17  # activations per layer, so that a tile stays in the cache
 _ACCELERATOR_TILE = 2**26
 
@@ -19,10 +19,10 @@ def train(adam: Adam, start: Tensor, problem: Problem, candidates: Sequence[Cand
     theta = adam.from_raw(start).repeat(len(candidates), 1)
     mean, square = torch.zeros_like(theta), torch.zeros_like(theta)
     x = adam.inputs(problem.x)
-    for size, epsilon in adam.schedule().tolist():
+    for step, (size, epsilon) in enumerate(adam.schedule().tolist()):
         leaf = theta.detach().requires_grad_()
         gradient = decay * theta
-        for loss in _losses(adam.architecture, leaf, x, problem):
+        for loss in _losses(adam.architecture, leaf, x, problem, step / adam.steps):
             gradient += torch.autograd.grad(loss, leaf)[0]
         mean.lerp_(gradient, 1 - BETA1)
         square.lerp_(gradient.square(), 1 - BETA2)
@@ -31,7 +31,7 @@ def train(adam: Adam, start: Tensor, problem: Problem, candidates: Sequence[Cand
 
 
 def _losses(
-    architecture: Architecture, theta: Tensor, x: Tensor, problem: Problem
+    architecture: Architecture, theta: Tensor, x: Tensor, problem: Problem, progress: float
 ) -> Iterator[Tensor]:
     """Parts that add up to the sum of the candidates' losses."""
     if problem.is_plain:
@@ -44,8 +44,9 @@ def _losses(
     residuals = architecture.output(theta, x) - problem.y
     if problem.worst_case:
         scale = residuals.detach().abs().amax(-1, keepdim=True) + torch.finfo(x.dtype).tiny
-        power = (residuals / scale).pow(WORST_CASE_POWER).mean(-1, keepdim=True)
-        yield (scale.square() * power.pow(2 / WORST_CASE_POWER)).sum()
+        p = 2 * (_HIGHEST_POWER / 2) ** (progress**2)
+        power = (residuals / scale).abs().pow(p).mean(-1, keepdim=True)
+        yield (scale.square() * power.pow(2 / p)).sum()
     else:
         yield problem.rows(residuals.T).square().sum()
 

@@ -7,6 +7,7 @@ multiply with an add, but is never reordered and keeps NaN and infinity.
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -203,7 +204,9 @@ def polynomial(
 
     def emit(builder: Any, lanes: Lanes, v: Any) -> Any:
         nodes = radius * chebpts1(256)
-        series = Chebyshev.fit(nodes, function(nodes), degrees[lanes.limits.bits], w=weight(nodes))
+        fit = partial(Chebyshev.fit, nodes, deg=degrees[lanes.limits.bits], w=weight(nodes))
+        series = fit(function(nodes))
+        series += fit(function(nodes) - series(nodes))  # wins back the digits that the fit lost
         result, *rest = (
             lanes.llvm([float(c)] * lanes.count) for c in series.convert(kind=Polynomial).coef[::-1]
         )

@@ -1,0 +1,42 @@
+"""Use a saved network without ratecli.
+
+ratecli train --activation tanh --save network.pt
+python examples/load_network.py network.pt
+"""
+
+import sys
+
+import torch
+from torch import nn
+
+ACTIVATIONS = {
+    "relu": nn.ReLU,
+    "leaky_relu": nn.LeakyReLU,
+    "elu": nn.ELU,
+    "gelu": nn.GELU,
+    "silu": nn.SiLU,
+    "softplus": nn.Softplus,
+    "tanh": nn.Tanh,
+    "sigmoid": nn.Sigmoid,
+}
+
+
+def load(path: str) -> nn.Sequential:
+    saved = torch.load(path, weights_only=True)
+    state = saved["state_dict"]
+    modules = []
+    for index in range(0, len(state), 2):
+        weight = state[f"{index}.weight"]
+        modules += [nn.Linear(*weight.T.shape, dtype=weight.dtype)]
+        modules += [ACTIVATIONS[saved["activation"]]()]
+    limit = saved["truncate"]
+    modules[-1] = nn.Identity() if limit is None else nn.Hardtanh(-limit, limit)
+    network = nn.Sequential(*modules)
+    network.load_state_dict(state)
+    return network
+
+
+if __name__ == "__main__":
+    network = load(sys.argv[1])
+    centre = torch.full_like(network[0].weight[0], 0.5)
+    print(f"{network}\nAt the centre of the cube: {network(centre).item():.6g}")

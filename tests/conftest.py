@@ -1,0 +1,50 @@
+import json
+import shlex
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from ratecli.cli.main import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out, parse_constant=pytest.fail)
+
+    @property
+    def fit(self):
+        (fit,) = self.json["fits"]
+        return fit
+
+    @property
+    def codes(self):
+        return {warning["code"] for fit in self.json["fits"] for warning in fit["warnings"]}
+
+    @property
+    def prose(self):
+        assert self.status == 0, self.err
+        return " ".join(self.out.split())
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run a command line in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+
+    def invoke(line):
+        status = run(shlex.split(line))
+        return Result(status, *capsys.readouterr())
+
+    return invoke

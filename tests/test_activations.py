@@ -1,0 +1,88 @@
+"""The declared properties and both engines' formulas, against closed forms in 40 digits."""
+
+import mpmath as mp
+import numpy as np
+import pytest
+import torch
+from numba import njit
+
+from ratecli.activations import ACTIVATIONS
+from ratecli.networks.formulas import formula
+from ratecli.training.fused.formulas import KINDS, activate
+from ratecli.training.fused.lanes import lane_count, load, store
+
+CLOSED_FORMS = {
+    "relu": lambda z: max(z, 0),
+    "leaky_relu": lambda z: max(z, z / 100),
+    "relu2": lambda z: max(z, 0) ** 2,
+    "elu": lambda z: z if z > 0 else mp.expm1(z),
+    "gelu": lambda z: z * mp.ncdf(z),
+    "silu": lambda z: z / (1 + mp.exp(-z)),
+    "softplus": lambda z: mp.log1p(mp.exp(z)),
+    "tanh": mp.tanh,
+    "sigmoid": lambda z: 1 / (1 + mp.exp(-z)),
+}
+
+
+def in_torch(name, z):
+    z = torch.tensor(z, dtype=torch.float64, requires_grad=True)
+    values = formula(name)(z)
+    return values.detach().numpy(), torch.autograd.grad(values.sum(), z)[0].numpy()
+
+
+@njit
+def fused(kind, rows):
+    for column in range(0, rows.shape[1], lane_count(rows)):
+        value, slope = activate(kind, load(rows, 0, column))
+        store(rows, 1, column, value)
+        store(rows, 2, column, slope)
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_both_engines_are_within_a_few_roundings_on_the_whole_line(name):
+    far = np.geomspace(1e-12, 1e6, 64)
+    z = np.concatenate([np.linspace(-20, 20, 896), far, -far]).astype(np.float32).tolist()
+    with mp.workdps(40):
+        truth = np.array(
+            [[CLOSED_FORMS[name](mp.mpf(t)), mp.diff(CLOSED_FORMS[name], t)] for t in z]
+        )
+    truth = truth.T.astype(float)
+
+    def roundings(found, dtype):
+        return (np.abs(found - truth) / np.maximum(1, np.abs(truth))).max() / np.finfo(dtype).eps
+
+    for dtype in np.float32, np.float64:
+        rows = np.array([z, z, z], dtype)
+        fused(KINDS.index(name), rows)
+        assert roundings(rows[1:], dtype) < 4
+    assert roundings(in_torch(name, z), np.float64) < 20  # torch's slope of silu loses |z| of them
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_the_declared_growth_and_shape_hold(name):
+    z = np.linspace(-1e4, 1e4, 200_000)
+    values, slopes = in_torch(name, z)
+    step = (1 + values) / 2 if name == "tanh" else values
+    shapes = {
+        "relu-like": np.abs(values - np.maximum(z, 0)).max() <= 1,
+        "heaviside-like": (np.abs(step - (z > 0)) * np.maximum(1, np.abs(z))).max() <= 1,
+    }
+    assert ACTIVATIONS[name].lipschitz == (np.abs(slopes).max() < 2)
+    assert ACTIVATIONS[name].shape == next((k for k, holds in shapes.items() if holds), "neither")
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_the_declared_smoothness_is_the_first_derivative_that_jumps(name):
+    z = torch.tensor([-1e-9, 1e-9], dtype=torch.float64, requires_grad=True)
+    derivative, first_jump = formula(name)(z), np.inf
+    for order in (1, 2):
+        (derivative,) = torch.autograd.grad(derivative.sum(), z, create_graph=True)
+        if abs(derivative[1] - derivative[0]) > 1e-3:
+            first_jump = order
+            break
+    assert ACTIVATIONS[name].smoothness == first_jump
+
+
+def test_exactly_the_smooth_activations_meet_all_three_assumptions():
+    covered = {name for name, known in ACTIVATIONS.items() if all(known.assumptions.values())}
+    assert covered == {"gelu", "silu", "softplus", "tanh", "sigmoid"}

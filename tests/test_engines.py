@@ -1,0 +1,138 @@
+"""Both engines, against nn.Linear, autograd and torch.optim.Adam."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+
+from ratecli.activations import ACTIVATIONS
+from ratecli.networks.balls import Ball
+from ratecli.networks.dense import Architecture, join
+from ratecli.networks.formulas import formula
+from ratecli.training import batched, starts
+from ratecli.training.adam import Adam, Candidate
+from ratecli.training.fused import engine as fused
+from ratecli.training.problem import Problem
+
+ENGINES = pytest.mark.parametrize("engine", [fused.train, batched.train], ids=["fused", "torch"])
+BALLS = [Ball(), Ball("linf", 0.3), Ball("l2", 1.5)]
+CANDIDATES = [Candidate(0.02, 0.0), Candidate(0.05, 0.01)]
+
+
+def setup(architecture, ball, n=77, dtype=torch.float64):
+    rng = np.random.default_rng(1)
+    x = torch.tensor(rng.random((n, architecture.dim)), dtype=dtype)
+    weights = torch.tensor(rng.dirichlet(np.ones(n)), dtype=dtype)
+    problem = Problem(x, 2 * torch.sin(4 * x.sum(1)), weights)
+    return ball.project(starts.torch_default(architecture, x, rng)), problem
+
+
+def reference(adam, start, problem, candidate):
+    architecture, ball = adam.architecture, adam.ball
+    linears = []
+    for layer in architecture.layers(start):
+        linears.append(nn.Linear(len(layer) - 1, layer.shape[1], dtype=start.dtype))
+        linears[-1].load_state_dict({"weight": layer[:-1].T, "bias": layer[-1]})
+    first, parameters = linears[0], list(nn.ModuleList(linears).parameters())
+
+    @torch.no_grad()
+    def centre(on):
+        if adam.centred:
+            first.bias += first.weight.sum(1) * (0.5 if on else -1)
+            first.weight *= 0.5 if on else 2
+
+    optimizer = torch.optim.Adam(parameters, candidate.lr, weight_decay=candidate.weight_decay)
+    scheduler = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, adam.steps)
+    for _ in range(adam.steps):
+        centre(True)
+        signal = 2 * problem.x - 1 if adam.centred else problem.x
+        for linear in linears[:-1]:
+            signal = formula(architecture.activation)(linear(signal))
+        limit = architecture.truncate or math.inf
+        output = linears[-1](signal)[:, 0].clamp(-limit, limit)
+        optimizer.zero_grad()
+        (problem.weights * (output - problem.y) ** 2).sum().backward()
+        optimizer.step()
+        scheduler.step()
+        centre(False)
+        with torch.no_grad():
+            length = nn.utils.parameters_to_vector(parameters).norm()
+            for parameter in parameters:
+                if ball.norm == "l2":
+                    parameter *= min(1, ball.bound / length)
+                else:
+                    parameter.clamp_(-ball.bound, ball.bound)
+    return join([torch.vstack([linear.weight.T, linear.bias]) for linear in linears]).detach()
+
+
+def assert_matches(engine, adam, tolerance=1e-9, **sizes):
+    start, problem = setup(adam.architecture, adam.ball, **sizes)
+    truth = torch.stack([reference(adam, start, problem, one) for one in CANDIDATES])
+    found = engine(adam, start, problem, CANDIDATES)
+    torch.testing.assert_close(found, truth, atol=tolerance, rtol=0)
+    assert (found - start).abs().max() > 0.01
+
+
+@ENGINES
+@pytest.mark.parametrize("ball", BALLS, ids=lambda ball: ball.norm)
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_every_activation_and_ball(engine, activation, ball):
+    assert_matches(engine, Adam(Architecture(3, 19, 2, activation), ball, 25, centred=True))
+
+
+@ENGINES
+@pytest.mark.parametrize("activation", ["tanh", "gelu", "softplus"])
+def test_float32(engine, activation):
+    adam = Adam(Architecture(5, 40, 2, activation), BALLS[2], 25, centred=True)
+    assert_matches(engine, adam, 2e-4, dtype=torch.float32)
+
+
+@ENGINES
+@pytest.mark.parametrize("ball", BALLS, ids=lambda ball: ball.norm)
+def test_raw_inputs_and_truncation(engine, ball):
+    assert_matches(engine, Adam(Architecture(2, 8, 2, "silu", 0.25), ball, 25, centred=False))
+
+
+@ENGINES
+@pytest.mark.parametrize(
+    ("n", "dim", "width"), [(1, 1, 1), (32, 1, 16), (33, 9, 17), (700, 2, 130)]
+)
+def test_sizes_that_do_and_do_not_fill_the_tiles(engine, n, dim, width):
+    assert_matches(engine, Adam(Architecture(dim, width, 2, "sigmoid"), Ball(), 8, True), n=n)
+
+
+@pytest.mark.parametrize("ball", BALLS, ids=lambda ball: ball.norm)
+@pytest.mark.parametrize("depth", [3, 7])
+def test_deep_networks(depth, ball):
+    assert_matches(batched.train, Adam(Architecture(2, 5, depth, "gelu"), ball, 15, True))
+
+
+@ENGINES
+@pytest.mark.parametrize("ball", [Ball(), Ball("l2", 1e30)], ids=["none", "l2"])
+def test_a_diverging_candidate_harms_no_other(engine, ball):
+    adam = Adam(Architecture(2, 8, 2, "relu2"), ball, 20, centred=True)
+    start, problem = setup(adam.architecture, ball, dtype=torch.float32)
+    wild, tame = engine(adam, start, problem, [Candidate(1e25, 0.0), CANDIDATES[0]])
+    assert not wild.isfinite().all()
+    assert torch.equal(tame, engine(adam, start, problem, CANDIDATES[::-1])[1])
+
+
+def test_adam_can_lower_the_largest_residual_instead():
+    adam = Adam(Architecture(1, 4, 2, "tanh"), Ball(), 400, centred=True)
+    start, plain = setup(adam.architecture, Ball())
+    sup = replace(plain, worst_case=True)
+    thetas = [batched.train(adam, start, problem, CANDIDATES[:1])[0] for problem in (plain, sup)]
+    squares, levelled = (sup.loss(adam.architecture.output(theta, sup.x)) for theta in thetas)
+    assert levelled < squares
+
+
+@given(st.sampled_from(["linf", "l2"]), st.floats(1e-3, 50), st.integers(0, 1000))
+def test_no_rounding_leaves_a_network_outside_its_ball(norm, bound, seed):
+    theta = torch.tensor(np.random.default_rng(seed).normal(0, 100, 300), dtype=torch.float32)
+    enclosed = Ball(norm, bound).enclose(theta).double().numpy()
+    assert bound * (1 - 1e-5) < np.linalg.norm(enclosed, 2 if norm == "l2" else np.inf) <= bound

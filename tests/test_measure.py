@@ -1,0 +1,97 @@
+"""Data, points and metrics, against scipy's distributions and integrals."""
+
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+from scipy.integrate import quad
+
+from ratecli.experiment.data import noisy_sample
+from ratecli.experiment.resolve import resolve
+from ratecli.measure import metrics
+from ratecli.measure.search import binding_edges
+from ratecli.measure.task import Task
+from ratecli.networks.dense import Network
+
+
+def task(size=128, **settings):
+    return Task.of(resolve({"device": "cpu", "dtype": "float64", **settings}), 0, size)
+
+
+def zero_network(task):
+    count = task.experiment.parameters_at(task.size)
+    return Network(task.architecture, torch.zeros(count, dtype=torch.float64))
+
+
+def test_samples_are_nested_and_shared_by_arms():
+    small = noisy_sample(resolve({"activation": "relu"}), 3, 50)
+    large = noisy_sample(resolve({"activation": "tanh", "depth": 4}), 3, 200)
+    for part, whole in zip(small, large, strict=True):
+        np.testing.assert_array_equal(part, whole[:50])
+
+
+def test_inputs_and_noise_have_their_distributions():
+    experiment = resolve({"target": "x1 + x2", "inputs": "beta(2, 5)", "noise": 0.3})
+    x, y = noisy_sample(experiment, 0, 5000)
+    assert stats.kstest(x.ravel(), stats.beta(2, 5).cdf).pvalue > 0.001
+    assert stats.kstest(y - x.sum(1), stats.norm(0, 0.3).cdf).pvalue > 0.001
+
+
+def test_two_values_of_seed_share_no_repeat():
+    assert not set(resolve({"seed": 0}).seeds) & set(resolve({"seed": 1}).seeds)
+
+
+def test_no_two_purposes_share_a_point():
+    one = task(16, against="width", dim=2)
+    sets = [{tuple(x) for x in one.probe(name).x} for name in ("fitting", "validation", "test")]
+    assert len(set.union(*sets)) == sum(map(len, sets))
+
+
+def test_holdout_uses_only_the_sample():
+    held = task(100, select="holdout", target="x1", noise=0.5)
+    x, y = noisy_sample(held.experiment, 0, 100)
+    unused = ~np.isin(x[:, 0], held.problem.x[:, 0].numpy())
+    assert unused.sum() == 20
+    assert held.score(zero_network(held).theta) == pytest.approx(np.mean(y[unused] ** 2))
+
+
+@pytest.mark.parametrize(("a", "b"), [(1, 1), (2, 5), (0.5, 0.5)])
+def test_errors_are_integrals_under_the_inputs(a, b):
+    one = task(target="sin(5*x1)", inputs="uniform" if a == 1 else f"beta({a},{b})")
+    density = stats.beta(a, b).pdf
+    squared = quad(lambda x: np.sin(5 * x) ** 2 * density(x), 0, 1)[0]
+    slopes = quad(lambda x: 25 * np.cos(5 * x) ** 2 * density(x), 0, 1)[0]
+    truth = {"mse": squared, "l2": squared**0.5, "h1": (squared + slopes) ** 0.5, "linf": 1}
+    found = {metric: one.test_error(zero_network(one).theta, metric) for metric in truth}
+    assert found == pytest.approx(truth, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("target", "peak"),
+    [("1 - abs(x1-0.3137) - abs(x2-0.77) - abs(x3-0.51)/2", 1), ("x1*x2*x3*x4*x5*x6", 1)],
+)
+def test_the_sup_norm_is_found_between_the_points(target, peak):
+    one = task(target=target)
+    network, probe = zero_network(one), one.probe("test", "linf")
+    assert metrics.error_at(network, probe, "linf") < peak - 1e-4
+    assert metrics.error(network, probe, "linf") == pytest.approx(peak, abs=1e-4)
+
+
+def test_width_bound_and_penalty_grow_with_the_samples():
+    experiment = resolve({"width": 10, "width_growth": 0.5, "bound": 3, "bound_growth": 1})
+    assert (experiment.width_at(512), experiment.bound_at(512)) == (20, 12)
+    assert experiment.decays_at(512) == [decay / 4 for decay in experiment.weight_decay]
+    assert resolve({"weight_decay": "1e-3"}).decays_at(512) == [1e-3]
+
+
+@pytest.mark.parametrize(
+    ("scores", "decays", "edges"),
+    [
+        ([[3, 2, 3], [3, 2.1, 3]], (1, 2, 3), ()),
+        ([[5, 4, 2], [5, 4, 1]], (1, 2, 3), ("lr:high", "weight_decay:high")),
+        ([[1, 2, 3], [1, 2, 3]], (1, 2, 3), ("weight_decay:low",)),
+        ([[1, 2, 3], [1, 2, 3]], (0, 2, 3), ()),  # nothing lies below zero
+    ],
+)
+def test_an_edge_counts_only_if_it_wins_clearly(scores, decays, edges):
+    assert binding_edges(np.array(scores), {"lr": (1, 2), "weight_decay": decays}) == edges
