@@ -71,7 +71,9 @@ def _explain(error: Exception) -> tuple[int, str]:
             return BAD_INPUT, str(error)
         case typer.TyperException():
             command = getattr(getattr(error, "ctx", None), "command_path", "ratecli")
-            return BAD_INPUT, f"{error.format_message().rstrip('.')}. See {command} --help."
+            message = error.format_message()
+            stop = "" if message.endswith((".", "?")) else "."
+            return BAD_INPUT, f"{message}{stop} See {command} --help."
         case RunError():
             return UNFINISHED, str(error)
         case MemoryError():

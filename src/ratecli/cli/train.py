@@ -26,8 +26,8 @@ def train(flags: Flags) -> None:
     request = Request.of(flags, formats=("table", "json"))
     given = request.settings | {"repeats": 1}
     if given.get("against") == "width":
-        width = resolve({"width": given.pop("width", 64)}).width
-        experiment = resolve(given | {"widths": width}).model_copy(update={"width": width})
+        width = resolve({"width": given.pop("width")} if "width" in given else {}).width
+        experiment = resolve(given | {"widths": width})
     else:
         experiment = resolve({"samples": 1024} | given)
     if len(experiment.sizes) > 1:

@@ -19,7 +19,7 @@ from ratecli.experiment.values import (
     Rates,
     Sizes,
 )
-from ratecli.targets.base import Target
+from ratecli.targets.base import MAX_DIM, Target
 from ratecli.targets.catalog import make_target
 
 LM_STEPS = 32
@@ -37,7 +37,7 @@ class Experiment(BaseModel, frozen=True, extra="forbid"):
     metric: Metric = "mse"
 
     target: str = "fourier"
-    dim: Annotated[int, Field(ge=1, le=10_000)] | None = None  # None: the target's own
+    dim: Annotated[int, Field(ge=1, le=MAX_DIM)] | None = None  # None: the target's own
     smoothness: Annotated[float, Field(gt=0, le=100, allow_inf_nan=False)] | None = None
     noise: NonNegative = 0.1
     inputs: Inputs = "uniform"

@@ -44,6 +44,11 @@ def _check_activation(name: str) -> str:
     return name
 
 
+def _read_power_of_ten(value: Any) -> Any:
+    """`1e4` is a whole number too."""
+    return float(value) if re.fullmatch(r"\d+(\.\d+)?[eE]\d", str(value)) else value
+
+
 def _as_list(value: Any) -> Any:
     if isinstance(value, str):
         return split_list(value)
@@ -72,7 +77,7 @@ def _expand_doublings(value: Any) -> list[Any]:
 
 _ascending = AfterValidator(lambda values: tuple(sorted(set(values))))
 
-Count = Annotated[int, Field(ge=1, le=10**9)]
+Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_read_power_of_ten)]
 Positive = Annotated[float, Field(gt=0, le=1e30, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, le=1e30, allow_inf_nan=False)]
 Power = Annotated[float, Field(ge=-4, le=4, allow_inf_nan=False)]

@@ -10,7 +10,7 @@ from ratecli.targets.base import Array
 
 _PEAKS = 64  # how many of the worst points are climbed from
 _CLIMBS = 24
-_ROUNDINGS = 30  # solvers stall within about this many of them
+_ROUNDINGS = 100  # solvers stall within about this many of them
 
 
 def predict(network: Network, x: Array) -> Array:

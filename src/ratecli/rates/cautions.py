@@ -91,12 +91,16 @@ def _bound(fit: Fit) -> Iterator[Caution]:
 
 
 def _precision(fit: Fit) -> Iterator[Caution]:
-    sizes = [r.size for r in fit.rows if r.error and r.resolution and r.error <= r.resolution]
+    sizes = [
+        size
+        for size, rows in fit.measured.items()
+        if 2 * sum((row.error or 0) <= (row.resolution or 0) for row in rows) >= len(rows)
+    ]
     if sizes:
         yield Caution(
             "precision-floor",
             f"At {_at(fit, sizes)}, errors reach the least that the arithmetic resolves, so they "
-            "cannot keep falling. Use smaller sizes, a rougher target or --dtype float64.",
+            "cannot keep falling. Use smaller sizes or a rougher target, and not float32.",
         )
 
 

@@ -72,9 +72,9 @@ def measurements(sweep: Sweep) -> str:
 def trained(result: Trained) -> str:
     row, experiment = result.row, result.experiment
     winner = "" if row.lr is None else f"learning rate {row.lr:g}, "
-    data = f" on {words.count(row.size, 'sample')}" if experiment.against == "samples" else ""
+    size = f"{SYMBOLS[row.against]} = {row.size}"
     lines = [
-        ("Trained", f"{words.count(row.parameters or 0, 'parameter')}{data}"),
+        ("Trained", f"{words.count(row.parameters or 0, 'parameter')}, at {size}"),
         ("Winner", f"{winner}L2 coefficient {row.weight_decay:g}"),
         *_norms([row]),
         *_check(Curve(experiment, Fit([row]))),

@@ -9,6 +9,9 @@ from ratecli.errors import InputError
 
 Array = NDArray[np.float64]
 
+MAX_DIM = 10_000
+_LARGEST = 1e100  # its square must not overflow
+
 
 class Target(ABC):
     """A real function on [0,1]^dim. Its `smoothness` is inf if analytic and None if unknown."""
@@ -34,10 +37,11 @@ class Target(ABC):
     def _gradient(self, x: Array) -> Array: ...
 
     def _finite(self, what: str, results: Array, x: Array) -> Array:
-        if len(broken := np.argwhere(~np.isfinite(results))):
+        if len(broken := np.argwhere(~(np.abs(results) <= _LARGEST))):
             raise InputError(
-                f"{what} {self.description} is {results[tuple(broken[0])]} at "
-                f"{show_point(x[broken[0][0]])}. It must be finite on all of [0,1]^{self.dim}."
+                f"{what} {self.description} is {results[tuple(broken[0])]:.3g} at "
+                f"{show_point(x[broken[0][0]])}. "
+                f"It must be finite and below {_LARGEST:g} on all of [0,1]^{self.dim}."
             )
         return results
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError, model_validator
 
 from ratecli.errors import InputError
-from ratecli.targets.base import Target
+from ratecli.targets.base import MAX_DIM, Target
 from ratecli.targets.closed_forms import Cusp, Quadratic
 from ratecli.targets.expression import Expression
 from ratecli.targets.series import Series
@@ -20,9 +20,8 @@ _Smoothness = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Numbers = Annotated[list[FiniteFloat], Field(min_length=1)]
 
 
-class _Record(BaseModel, extra="forbid", strict=True):
-    format: int
-    dim: int = Field(ge=1)
+class _Record(BaseModel):
+    dim: int = Field(ge=1, le=MAX_DIM)
 
 
 class _SeriesRecord(_Record):
@@ -123,12 +122,14 @@ def load(path: Path) -> Target:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a saved target: bad JSON ({error}). {remedy}") from error
     version = contents.get("format") if isinstance(contents, dict) else None
-    if not isinstance(version, int) or version < 1:
+    if not isinstance(version, int | float) or not version >= 1:
         raise InputError(f"{path} is not a saved target: it has no format number. {remedy}")
     if version > FORMAT:
         raise InputError(f"{path} has format {version}, newer than {FORMAT}. Upgrade ratecli.")
     try:
         return _READER.validate_python(contents).build()
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
     except ValidationError as error:
         fault = error.errors()[0]
         where = "".join(f"{part}: " for part in fault["loc"][1:2])
