@@ -1,5 +1,7 @@
 """Data, points and metrics, against scipy's distributions and integrals."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -7,8 +9,11 @@ from scipy import stats
 from scipy.integrate import quad
 
 from ratecli.experiment.data import noisy_sample
+from ratecli.experiment.jobs import plan
 from ratecli.experiment.resolve import resolve
 from ratecli.measure import metrics
+from ratecli.measure.job import measure
+from ratecli.measure.machine import prepare
 from ratecli.measure.search import binding_edges
 from ratecli.measure.task import Task
 from ratecli.networks.dense import Network
@@ -95,3 +100,27 @@ def test_width_bound_and_penalty_grow_with_the_samples():
 )
 def test_an_edge_counts_only_if_it_wins_clearly(scores, decays, edges):
     assert binding_edges(np.array(scores), {"lr": (1, 2), "weight_decay": decays}) == edges
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"engine": "fused", "select": "holdout"},
+        {"depth": 3, "norm": "l2", "bound": 2},
+        {"solver": "lm", "weight_decay": 1e-3},
+        {"against": "width", "activation": "relu", "metric": "linf", "bound": 2},
+        {"against": "width", "depth": 3, "metric": "h1", "norm": "l2", "bound": 5},
+    ],
+    ids=str,
+)
+def test_no_tensor_is_made_on_the_default_device(settings):
+    sizes = {"widths": (3, 4)} if "against" in settings else {"samples": 32, "width": 4}
+    experiment = prepare(resolve({"device": "cpu", "steps": 2, "repeats": 1} | sizes | settings))
+    (job,) = plan("a", experiment)
+
+    def rows(default_device):
+        with torch.device(default_device):
+            return [outcome.row for outcome in measure(job)]
+
+    with ThreadPoolExecutor(1) as pool:  # a job changes its thread's arithmetic
+        assert pool.submit(rows, "meta").result() == pool.submit(rows, "cpu").result()
