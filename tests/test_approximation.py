@@ -67,6 +67,7 @@ def test_merely_touching_the_bound_is_no_warning(cli):
         ("--activation tanh --target 'sin(6*x1)'", "precision-floor"),
         ("--activation tanh --dtype float32", "precision-floor"),
         ("--activation relu --target 0", "precision-floor"),
+        ("--target '1e6*x1^2' --steps 8", "bound-active"),
         ("--activation tanh --target cusp", "undersampled"),
         ("--activation relu --smoothness 0.1 --steps 4", "series-resolved"),
     ],

@@ -5,7 +5,10 @@ from pathlib import Path
 import pytest
 
 MINE = """
-import numpy as np
+import numpy as np, sys, torch
+prelu = torch.nn.PReLU()
+def noisy(x): return np.random.rand(len(x))
+def leaves(x): sys.exit('no')
 def hole(x): return np.where(x[:, 0] == 0.5, np.nan, 1.0)
 def wide(x): return np.ones((len(x), 2))
 def second(x): return x[:, 1]
@@ -68,6 +71,9 @@ def root(z): return z.sqrt()
         ("fit --target mine.py:wide", ", 2) for"),
         ("fit --target mine.py:second", "--dim"),
         ("fit --target mine.py:hoel", "Did you mean hole?"),
+        ("fit --target mine.py:noisy", "two values"),
+        ("fit --target mine.py:leaves", "SystemExit"),
+        ("fit --activation mine.py:prelu", "trainable"),
         ("fit --target mine.py", "mine.py:NAME"),
         ("fit --target other.py:f", "no file other.py"),
         ("fit --target broken.py:f", "SyntaxError"),

@@ -24,6 +24,23 @@ def test_tanh_learns_the_default_target_faster_than_relu(cli):
     assert "optimizer-limited" not in result.codes
 
 
+@pytest.mark.parametrize("flags", ["--lr 1e-5 --steps 300", "--steps 1"])
+def test_a_network_that_was_hardly_trained_is_flagged(cli, flags):
+    result = cli(f"fit --samples 64..512 --width 16 --repeats 4 {flags} --json")
+    assert "optimizer-limited" in result.codes
+
+
+def test_targets_are_compared_in_one_dimension(cli):
+    result = cli(f"compare --vary target=fourier,sobolev {TINY} --no-check")
+    assert "fourier / sobolev, 5 dimensions," in result.prose
+
+
+def test_an_arm_that_diverged_is_reported_but_not_compared(cli):
+    result = cli(f"compare --vary lr=0.01,1e9 --activation relu2 {TINY} --no-check")
+    assert result.status == 4
+    assert "no two exponents to compare" in " ".join(result.out.split())
+
+
 def test_a_comparison_repeats_the_optimizers_warning_in_its_verdict(cli):
     result = cli("compare relu tanh --init torch --steps 500 --samples 128,1024 --repeats 2")
     verdict = " ".join(result.out.split("\n\n")[-1].split())
@@ -132,7 +149,12 @@ def test_when_everything_diverges_the_run_could_not_finish(cli):
 
 
 @pytest.mark.parametrize(
-    ("flags", "code"), [("--weight-decay 1,10", "grid-edge"), ("--bound 0.05", "bound-active")]
+    ("flags", "code"),
+    [
+        ("--weight-decay 1,10", "grid-edge"),
+        ("--bound 0.05", "bound-active"),
+        ("--truncate 0.1", "truncation-active"),
+    ],
 )
 def test_a_setting_that_holds_the_error_up_is_named(cli, flags, code):
     assert code in cli(f"fit {TINY} {flags} --json").codes
@@ -155,7 +177,9 @@ def test_a_saved_network_has_its_bound_and_its_error(cli, depth, norm, order, bo
 
 
 def test_a_users_activation_gives_the_numbers_of_the_built_in_one(cli):
-    Path("mine.py").write_text("import torch\nprint('hello')\ndef f(z): return torch.tanh(z)\n")
+    Path("mine.py").write_text(
+        "import torch\nprint('hello')\ndef f(z): return print('in f') or torch.tanh(z)\n"
+    )
     mine, ours = cli(f"compare mine.py:f tanh {TINY} --dtype float64 --json").json["fits"]
     assert (mine["settings"]["engine"], ours["settings"]["engine"]) == ("torch", "fused")
     assert mine["errors"] == pytest.approx(ours["errors"], rel=1e-6)

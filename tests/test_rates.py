@@ -111,7 +111,7 @@ def test_a_growing_error_has_a_negative_exponent():
     assert codes(fit) == {"decay-not-established"}
 
 
-@pytest.mark.parametrize(("ratio", "warned"), [(0.5, True), (0.9, False), (1.5, True)])
+@pytest.mark.parametrize(("ratio", "warned"), [(0.5, True), (0.9, False), (1.5, False)])
 def test_the_optimizer_check_refits_with_the_retrained_errors(ratio, warned):
     table = [
         replace(r, retrained_error=ratio * r.error) if r.size == 512 else r for r in rows(ERRORS)

@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -40,8 +39,7 @@ def _run(path: Path) -> ModuleType:
     sys.modules[module.__name__] = module
     sys.path.append(str(path.parent))
     try:
-        with redirect_stdout(sys.stderr):
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise InputError(f"{path.name} failed to load: {describe(error)}. Mend it.") from error
     return module

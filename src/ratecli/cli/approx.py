@@ -1,13 +1,13 @@
-from ratecli.cli.flags import SAMPLES_ONLY, Flags, all_but, takes
+from ratecli.cli.flags import SAMPLES_ONLY, Flags, Output, all_but, takes
 from ratecli.cli.request import Request
 
 
 @takes(all_but("against", "save", "width", "samples", *SAMPLES_ONLY))
-def approx(flags: Flags) -> None:
+def approx(flags: Flags) -> Output:
     """Measure approximation error against width.
 
     Example: ratecli approx --activation tanh --smoothness 2 --format csv
     """
     from ratecli.cli import sweeps
 
-    sweeps.measure_errors(Request.of(flags), against="width")
+    yield from sweeps.measure_errors(Request.of(flags), against="width")

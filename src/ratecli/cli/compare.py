@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from ratecli.cli.flags import Flags, all_but, takes
+from ratecli.cli.flags import Flags, Output, all_but, takes
 from ratecli.cli.request import Request
 
 
@@ -21,7 +21,7 @@ def compare(
             rich_help_panel="Arguments",
         ),
     ] = None,
-) -> None:
+) -> Output:
     """Compare exponents on the same seeds and data.
 
     Examples: ratecli compare relu tanh; ratecli compare --vary depth=2,4
@@ -32,4 +32,4 @@ def compare(
 
     request = Request.of(flags)
     varied, arms = make_arms(request.settings, activations or [], vary or [])
-    sweeps.measure_exponents(request, arms, terminal.comparison, varied)
+    yield from sweeps.measure_exponents(request, arms, terminal.comparison, varied)

@@ -40,6 +40,7 @@ def progress(quiet: bool) -> Iterator[Callable[[float], None]]:
         "left",
         console=Console(stderr=True),
         transient=True,
+        redirect_stdout=False,
         speed_estimate_period=10**6,
     ) as bar:
         task = bar.add_task("", total=1)

@@ -1,9 +1,9 @@
-from ratecli.cli.flags import Flags, all_but, takes
+from ratecli.cli.flags import Flags, Output, all_but, takes
 from ratecli.cli.request import Request
 
 
 @takes(all_but("save"))
-def fit(flags: Flags) -> None:
+def fit(flags: Flags) -> Output:
     """Measure one error curve and fit its exponent.
 
     Example: ratecli fit --activation gelu
@@ -14,4 +14,4 @@ def fit(flags: Flags) -> None:
 
     request = Request.of(flags)
     experiment = resolve(request.settings)
-    sweeps.measure_exponents(request, {experiment.activation: experiment}, terminal.fit)
+    yield from sweeps.measure_exponents(request, {experiment.activation: experiment}, terminal.fit)

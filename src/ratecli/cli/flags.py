@@ -1,7 +1,9 @@
 """Every flag, declared once. Values stay text here; `experiment` reads and checks them."""
 
 import inspect
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import redirect_stdout
 from typing import Annotated, Any, NamedTuple
 
 import typer
@@ -87,7 +89,7 @@ _GROUPS = {
         "device": Flag("NAME", "auto (default), cpu, cuda, cuda:N or mps."),
         "dtype": Flag("NAME", "float32, or float64, the default against width and for lm."),
         "engine": Flag("NAME", "auto (default), torch, or fused (Adam at depth 2 on the CPU)."),
-        "jobs": Flag("J", "Cores to use, which changes no number. Default: all."),
+        "jobs": Flag("J", "Cores to use, which changes no number. Default: all, or 1 with a GPU."),
     },
     "Output": {
         "format": Flag("NAME", "table (default), json or csv."),
@@ -103,7 +105,8 @@ ALL = {name: (group, flag) for group, flags in _GROUPS.items() for name, flag in
 SAMPLES_ONLY = "noise", "select", "width_growth", "bound_growth", "decay_growth"
 
 Flags = dict[str, Any]  # those that the user gave
-Command = Callable[..., None]
+Output = Iterator[str]
+Command = Callable[..., Output]
 
 
 class GroupedHelp(TyperCommand):
@@ -125,8 +128,11 @@ def all_but(*names: str) -> list[str]:
     return [name for name in ALL if name not in names]
 
 
-def takes(names: Iterable[str], **rewordings: Flag) -> Callable[[Command], Command]:
-    """Give a command these flags. It receives those that were set as its first argument."""
+def takes(names: Iterable[str], **rewordings: Flag) -> Callable[[Command], Callable[..., None]]:
+    """Give a command these flags. It receives those that were set, and yields its output.
+
+    Nothing else reaches standard output, not even what a user's function prints.
+    """
     options = []
     for name in names:
         group, flag = ALL[name]
@@ -148,12 +154,16 @@ def takes(names: Iterable[str], **rewordings: Flag) -> Callable[[Command], Comma
             )
         )
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: Command) -> Callable[..., None]:
         _, *own = inspect.signature(command).parameters.values()
 
         def invoke(**values: Any) -> None:
             arguments = {parameter.name: values.pop(parameter.name) for parameter in own}
-            command({k: v for k, v in values.items() if v not in (None, False)}, **arguments)
+            given = {name: value for name, value in values.items() if value not in (None, False)}
+            results = sys.stdout
+            with redirect_stdout(sys.stderr):
+                for text in command(given, **arguments):
+                    print(text, end="", file=results, flush=True)
 
         invoke.__name__, invoke.__doc__ = command.__name__, command.__doc__
         invoke.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]

@@ -1,13 +1,13 @@
-from ratecli.cli.flags import Flags, all_but, takes
+from ratecli.cli.flags import Flags, Output, all_but, takes
 from ratecli.cli.request import Request
 
 
 @takes(all_but("against", "save", "widths", "points"))
-def generalize(flags: Flags) -> None:
+def generalize(flags: Flags) -> Output:
     """Measure generalization error against sample size.
 
     Example: ratecli generalize --activation tanh --samples 128..1024 --format csv
     """
     from ratecli.cli import sweeps
 
-    sweeps.measure_errors(Request.of(flags), against="samples")
+    yield from sweeps.measure_errors(Request.of(flags), against="samples")

@@ -59,7 +59,7 @@ def _format(name: str | None, json: bool, formats: tuple[str, ...]) -> str:
 
 def _level(text: str) -> float:
     try:
-        if 0 < (level := float(text)) < 1:
+        if 0 < (level := float(text)) < 1 - 1e-12:
             return level
     except ValueError:
         pass

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from ratecli.cli import console
+from ratecli.cli.flags import Output
 from ratecli.cli.request import Request
 from ratecli.errors import InputError, RunError
 from ratecli.experiment.resolve import resolve
@@ -44,28 +45,28 @@ def measure(request: Request, arms: Mapping[str, Experiment], varied: str | None
 
 def measure_exponents(
     request: Request, arms: Mapping[str, Experiment], table: Renderer, varied: str | None = None
-) -> None:
+) -> Output:
     """Report a sweep whose point is its exponents, and fail if a curve has none."""
     for experiment in arms.values():
         if len(experiment.sizes) < 2:
             flag = "--samples" if experiment.against == "samples" else "--widths"
             raise InputError(f"An exponent needs two sizes or more. Give {flag} a list or a range.")
     sweep = measure(request, arms, varied)
-    report(request, sweep, table, as_csv.fits)
+    yield from report(request, sweep, table, as_csv.fits)
     if failed := [curve.fit.label for curve in sweep.curves if curve.fit.alpha is None]:
         raise RunError(f"Too many runs of {failed[0]} diverged to fit an exponent. Lower --lr.")
 
 
-def measure_errors(request: Request, against: str) -> None:
+def measure_errors(request: Request, against: str) -> Output:
     """Report a sweep whose point is its measurements."""
     experiment = resolve(request.settings | {"against": against})
     sweep = measure(request, {experiment.activation: experiment})
-    report(request, sweep, terminal.measurements, as_csv.measurements)
+    yield from report(request, sweep, terminal.measurements, as_csv.measurements)
 
 
-def report(request: Request, sweep: Sweep, table: Renderer, csv: Renderer) -> None:
+def report(request: Request, sweep: Sweep, table: Renderer, csv: Renderer) -> Output:
     render = {"table": table, "json": as_json.sweep, "csv": csv}[request.format]
-    print(render(sweep), end="", flush=True)
+    yield render(sweep)
     if request.format == "csv":
         console.note(terminal.warnings(sweep), quiet=False)
     if request.plot:

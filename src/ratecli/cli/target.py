@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from ratecli.cli import console
-from ratecli.cli.flags import Flag, Flags, takes
+from ratecli.cli.flags import Flag, Flags, Output, takes
 from ratecli.cli.request import Request
 from ratecli.errors import InputError
 
@@ -30,7 +30,7 @@ def target(
             show_default=False,
         ),
     ] = None,
-) -> None:
+) -> Output:
     """Make a target function and describe it.
 
     Example: ratecli target sobolev --smoothness 2 --plot target.png
@@ -61,9 +61,9 @@ def target(
     sample = noisy_sample(experiment, seed, experiment.samples[0]) if sampled else None
     result = Described(experiment, function, values, sample)
     if request.format == "json":
-        print(as_json.described(result), end="")
+        yield as_json.described(result)
     else:
-        print(as_csv.sample(*sample) if sample else terminal.described(result), end="")
+        yield as_csv.sample(*sample) if sample else terminal.described(result)
     if request.plot:
         from ratecli.report import figures
 

@@ -1,7 +1,8 @@
 from functools import partial
+from pathlib import Path
 
 from ratecli.cli import console
-from ratecli.cli.flags import Flag, Flags, all_but, takes
+from ratecli.cli.flags import Flag, Flags, Output, all_but, takes
 from ratecli.cli.request import Request
 from ratecli.errors import InputError
 
@@ -13,14 +14,14 @@ from ratecli.errors import InputError
     format=Flag("NAME", "table (default) or json."),
     save=Flag("FILE", "Save the network, for torch.load."),
 )
-def train(flags: Flags) -> None:
+def train(flags: Flags) -> Output:
     """Train one network, and print its errors and norms.
 
     Example: ratecli train --activation tanh --norm l2 --bound 10 --save network.pt
     """
     from ratecli.cli import sweeps
     from ratecli.experiment.resolve import resolve
-    from ratecli.report import as_json, terminal
+    from ratecli.report import as_json, terminal, words
     from ratecli.report.results import Trained
 
     request = Request.of(flags, formats=("table", "json"))
@@ -32,6 +33,8 @@ def train(flags: Flags) -> None:
         experiment = resolve({"samples": 1024} | given)
     if len(experiment.sizes) > 1:
         raise InputError("train takes one size in --samples. For several, use generalize.")
+    if request.save and request.save.resolve() == Path(experiment.target).resolve():
+        raise InputError("--save would overwrite the target. Choose another file.")
     prepared, (outcome,) = sweeps.run(request, {experiment.activation: experiment})
 
     from ratecli.measure.metrics import predict
@@ -43,11 +46,9 @@ def train(flags: Flags) -> None:
     task = Task.of(experiment, row.seed, row.size)
     if request.save:
         console.write_file(request.save, serialise(network, task.ball), request.quiet)
-    errors = {
-        metric: task.test_error(network.theta, metric) for metric in ("mse", "l2", "linf", "h1")
-    }
+    errors = {metric: task.test_error(network.theta, metric) for metric in words.METRICS}
     render = as_json.trained if request.format == "json" else terminal.trained
-    print(render(Trained(experiment, row, errors)), end="", flush=True)
+    yield render(Trained(experiment, row, errors))
     if request.plot:
         from ratecli.report import figures
 

@@ -14,6 +14,7 @@ def make_arms(
     given: Given, activations: Sequence[str], vary: Sequence[str]
 ) -> tuple[str, dict[str, Experiment]]:
     """The varied setting, and the arms by label."""
+    activations = [one for item in activations for one in split_list(item)]
     if len(vary) + (len(activations) > 1) > 1:
         raise InputError("Arms differ in one setting. Give several activations or one --vary.")
     if activations and "activation" in given:
@@ -26,6 +27,9 @@ def make_arms(
     if name in given:
         raise InputError(f"--vary already sets {name}. Drop {flag(name)}.")
     experiments = resolve_arms([{**given, name: value} for value in values])
+    if name == "target":  # their default dimensions may differ
+        dim = max(experiment.dimension for experiment in experiments)
+        experiments = resolve_arms([{**given, "dim": dim, name: value} for value in values])
     if len(set(experiments)) < len(experiments):
         raise InputError(f"Two arms have the same {name}. Name each once.")
     labels = values if name == "activation" else [f"{name}={value}" for value in values]

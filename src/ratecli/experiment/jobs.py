@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from ratecli.experiment.settings import Experiment
+from ratecli.experiment.settings import LM_STEPS, Experiment
 
 CHECK_FACTOR = 4  # the optimizer check's multiple of the steps
+_FEWEST_ADAM_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -23,18 +24,22 @@ class Job:
 
     def cost(self, size: int) -> float:
         """The work at one size, in units that serve to order jobs and to estimate time left."""
-        experiment = self.experiment
-        parameters = experiment.parameters_at(size)
-        points = experiment.points_at(size)
-        runs = len(experiment.weight_decay) * (len(experiment.lr) if self._uses_adam else 1)
+        e = self.experiment
+        parameters = e.parameters_at(size)
+        steps = e.steps * len(e.weight_decay) * (len(e.lr) if e.solver == "adam" else 1)
         if self.check and size == self.sizes[-1]:
-            runs += CHECK_FACTOR if self._uses_adam or experiment.against == "samples" else runs
-        step = points * parameters * (1 if self._uses_adam else 100 + parameters / 4)
-        return runs * experiment.steps * step
+            steps += check_steps(e)
+        per_step = e.points_at(size) * parameters
+        return steps * per_step * (1 if e.solver == "adam" else 100 + parameters / 4)
 
-    @property
-    def _uses_adam(self) -> bool:
-        return self.experiment.solver == "adam"
+
+def check_steps(experiment: Experiment) -> int:
+    """The steps of the optimizer check's run, which are enough to show up a very short one."""
+    if experiment.solver == "adam":
+        return max(_FEWEST_ADAM_STEPS, CHECK_FACTOR * experiment.steps)
+    return max(
+        LM_STEPS, experiment.steps * (CHECK_FACTOR if experiment.against == "samples" else 1)
+    )
 
 
 def plan(label: str, experiment: Experiment) -> list[Job]:

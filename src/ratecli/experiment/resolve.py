@@ -60,7 +60,12 @@ def _with_target(experiment: Experiment) -> Experiment:
     """Try the target out, at the cube's corners too, and record its dimension and smoothness."""
     target = experiment.draw_target(experiment.seeds[0])
     points = stream(0, "probe").random((61, target.dim))
-    target(np.vstack([points, np.full((1, target.dim), 0.5), points.round()]))
+    values = target(np.vstack([points, np.full((1, target.dim), 0.5), points.round()]))
+    if not np.allclose(target(points[:7]), values[:7], rtol=0, atol=1e-5 * abs(values).max()):
+        raise InputError(
+            f"The target {experiment.target} gave two values at one point. It must depend on that "
+            "point alone; for noise, use --noise."
+        )
     finite = target.smoothness != math.inf and experiment.target in FAMILIES
     smoothness = target.smoothness if finite else experiment.smoothness
     return experiment.model_copy(update={"dim": target.dim, "smoothness": smoothness})

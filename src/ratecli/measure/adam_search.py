@@ -7,13 +7,14 @@ from itertools import product
 import torch
 from torch import Tensor
 
-from ratecli.experiment.jobs import CHECK_FACTOR
+from ratecli.experiment.jobs import check_steps
 from ratecli.experiment.settings import stream
 from ratecli.measure.search import Search, Winner
 from ratecli.measure.task import Task
 from ratecli.training import batched
 from ratecli.training.adam import Adam, Candidate, Engine
 
+_BRISK_RATE = 0.01  # the check tries this too, as more steps of a tiny rate would show nothing
 _BLOWN_UP = 100  # times the loss at the start
 
 
@@ -28,14 +29,14 @@ class AdamSearch(Search):
         best, edges = choice
         return Winner(thetas[best], candidates[best].weight_decay, candidates[best].lr, edges)
 
-    def try_harder(self, winner: Winner) -> Tensor:
-        return self._repeat(self.task, winner, CHECK_FACTOR * self.task.experiment.steps)
+    def _harder(self, winner: Winner) -> list[Tensor]:
+        rates = sorted({winner.lr or 0.0, max(winner.lr or 0.0, _BRISK_RATE)})
+        candidates = [Candidate(rate, winner.weight_decay) for rate in rates]
+        return self._train(self.task, candidates, check_steps(self.task.experiment))
 
-    def unbind(self, winner: Winner) -> Tensor:
-        return self._repeat(self.unbounded, winner, self.task.experiment.steps)
-
-    def _repeat(self, task: Task, winner: Winner, steps: int) -> Tensor:
-        return self._train(task, [Candidate(winner.lr or 0.0, winner.weight_decay)], steps)[0]
+    def _again(self, task: Task, winner: Winner) -> list[Tensor]:
+        candidate = Candidate(winner.lr or 0.0, winner.weight_decay)
+        return self._train(task, [candidate], task.experiment.steps)
 
     def _train(self, task: Task, candidates: list[Candidate], steps: int) -> list[Tensor]:
         problem, start = task.problem, self._first_start(task, stream(task.seed, "start"))

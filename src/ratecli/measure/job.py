@@ -60,9 +60,9 @@ def _describe(
 
     retrained = unbounded = None
     if check:
-        retrained = recorded(task.test_error(search.try_harder(winner)))
+        retrained = recorded(search.retrained_error(winner))
     if task.ball.size(network.theta) >= _TOUCHING * task.ball.bound:
-        unbounded = recorded(search.unbounded.test_error(search.unbind(winner)))
+        unbounded = recorded(search.unbounded_error(winner))
     fitting = None
     if experiment.against == "width":
         fitting = recorded(metrics.error_at(network, task.probe("fitting"), experiment.metric))
@@ -82,7 +82,10 @@ def _describe(
         unbounded_error=unbounded,
         fitting_error=fitting,
         resolution=resolution,
-        truncation_felt=_resolves_series(task, error),
+        series_resolved=_resolves_series(task, error),
+        target_clipped=bool(
+            abs(task.probe("test").values).max() > (experiment.truncate or math.inf)
+        ),
     )
 
 

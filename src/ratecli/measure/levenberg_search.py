@@ -7,8 +7,8 @@ from numpy.random import Generator
 from torch import Tensor
 
 from ratecli.activations import properties
-from ratecli.experiment.jobs import CHECK_FACTOR
-from ratecli.experiment.settings import LM_STEPS, stream
+from ratecli.experiment.jobs import CHECK_FACTOR, check_steps
+from ratecli.experiment.settings import stream
 from ratecli.measure.search import Search, Winner
 from ratecli.measure.task import Task
 from ratecli.training import starts
@@ -30,27 +30,27 @@ class LevenbergSearch(Search):
         best, edges = choice
         return Winner(thetas[best], decays[best], edges=edges)
 
-    def try_harder(self, winner: Winner) -> Tensor:
+    def _harder(self, winner: Winner) -> list[Tensor]:
         """More steps do not free a stalled run, so this starts afresh."""
         task, decay = self.task, winner.weight_decay
-        experiment, rng = task.experiment, stream(task.seed, "restart")
-        if experiment.against == "samples":
-            return self._descend(task, decay, self._first_start(task, rng), CHECK_FACTOR)
-        share = min(CHECK_FACTOR, max(1, LM_STEPS / experiment.steps))
-        tries = [winner.theta, self._descend(task, decay, self._lattice(decay, rng), share)]
-        if experiment.depth > 2 or experiment.init == "torch":  # these start far from any optimum
+        experiment, start = task.experiment, self._start(task, decay, stream(task.seed, "restart"))
+        tries = [self._descend(task, decay, start, check_steps(experiment) / experiment.steps)]
+        if experiment.against == "width" and (experiment.depth > 2 or experiment.init == "torch"):
+            # These start far from any optimum, so no fresh start catches up with the chain.
             tries.append(self._descend(task, decay, winner.theta, CHECK_FACTOR - 1))
-        return min(tries, key=task.score)
+        return tries
 
-    def unbind(self, winner: Winner) -> Tensor:
-        return self._descend(self.unbounded, winner.weight_decay, winner.theta, 0.25)
+    def _again(self, task: Task, winner: Winner) -> list[Tensor]:
+        decay = winner.weight_decay
+        fresh = self._start(task, decay, stream(task.seed, "start"))
+        return [self._descend(task, decay, start, 0.25) for start in (winner.theta, fresh)]
 
     def _solve(self, decay: float) -> Tensor:
         task, rng = self.task, stream(self.task.seed, "start")
-        if task.experiment.against == "samples":
-            return self._descend(task, decay, self._first_start(task, rng), 1)
-        start = self._lattice(decay, rng)
+        start = self._start(task, decay, rng)
         best = self._descend(task, decay, start, 1)
+        if task.experiment.against == "samples":
+            return best
         for rival in self._rivals(start, rng):
             best = self._challenge(decay, best, rival)
         architecture = task.architecture
@@ -74,10 +74,10 @@ class LevenbergSearch(Search):
     def _degree(self) -> int | None:
         return properties(self.task.architecture.activation).piecewise_degree
 
-    def _lattice(self, decay: float, rng: Generator) -> Tensor:
-        """Evenly spread bends, with the margins that fit best."""
-        task, architecture = self.task, self.task.architecture
-        if task.experiment.init == "torch":
+    def _start(self, task: Task, decay: float, rng: Generator) -> Tensor:
+        """Against width, evenly spread bends with the margins that fit best."""
+        architecture = task.architecture
+        if task.experiment.against == "samples" or task.experiment.init == "torch":
             return self._first_start(task, rng)
         lattices = [starts.lattice(architecture, task.problem.x, rng, ends) for ends in _MARGINS]
         fitted = (starts.inside(architecture, lattice, task.ball) for lattice in lattices)

@@ -13,15 +13,20 @@ from ratecli.networks.formulas import check_formula
 
 def prepare(experiment: Experiment) -> Experiment:
     """The experiment with `auto` resolved for the device and the engine."""
-    wanted = "cpu" if (experiment.device, experiment.engine) == ("auto", "fused") else None
-    device = choose_device(wanted or experiment.device, experiment.dtype)
-    check_formula(experiment.activation, DTYPES[experiment.dtype], torch.device(device))
-    experiment = experiment.model_copy(update={"device": device})
-    obstacle = None if experiment.engine == "torch" else _fused_obstacle(experiment)
+    obstacle = "is not wanted" if experiment.engine == "torch" else _fused_obstacle(experiment)
     if obstacle and experiment.engine == "fused":
         raise InputError(f"--engine fused {obstacle}. Use --engine torch.")
-    engine = "torch" if obstacle or experiment.engine == "torch" else "fused"
-    experiment = experiment.model_copy(update={"engine": engine})
+    device = experiment.device
+    if (
+        device == "auto"
+        and not obstacle
+        and (experiment.engine == "fused" or _is_small(experiment))
+    ):
+        device = "cpu"
+    device = choose_device(device, experiment.dtype, factorises=experiment.solver == "lm")
+    check_formula(experiment.activation, DTYPES[experiment.dtype], torch.device(device))
+    engine = "fused" if not obstacle and device.startswith("cpu") else "torch"
+    experiment = experiment.model_copy(update={"device": device, "engine": engine})
     if (need := memory_per_job(experiment)) > physical_memory():
         raise InputError(
             f"The largest job needs about {need / 2**30:,.0f} GiB, and this machine has "
@@ -43,7 +48,10 @@ def memory_per_job(experiment: Experiment) -> float:
         if experiment.solver == "lm":
             numbers += 4 * points * parameters + 6 * parameters**2
         else:
-            numbers += 6 * parameters * len(experiment.lr) * len(experiment.weight_decay)
+            per_candidate = 6 * parameters
+            if experiment.against == "width" and experiment.metric in ("linf", "h1"):  # not tiled
+                per_candidate += 4 * points * size * experiment.depth
+            numbers += per_candidate * len(experiment.lr) * len(experiment.weight_decay)
         needs.append(8 * numbers)
     return max(needs)
 
@@ -55,12 +63,18 @@ def physical_memory() -> float:
         return 2.0**40
 
 
+def _is_small(experiment: Experiment) -> bool:
+    """Whether the kernel finishes a step in about the time that a GPU takes to launch one."""
+    size = experiment.sizes[-1]
+    return experiment.points_at(size) * experiment.width_at(size) <= 2**19
+
+
 def _fused_obstacle(experiment: Experiment) -> str | None:
     if experiment.solver != "adam":
         return "runs only --solver adam"
     if experiment.depth != 2:
         return "trains only depth 2"
-    if torch.device(experiment.device).type != "cpu":
+    if not experiment.device.startswith(("auto", "cpu")):
         return "runs only on the CPU"
     if experiment.activation not in ACTIVATIONS:
         return "has only the built-in activations"

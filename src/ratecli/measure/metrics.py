@@ -10,6 +10,7 @@ from ratecli.targets.base import Array
 
 _PEAKS = 64  # how many of the worst points are climbed from
 _CLIMBS = 24
+_AXES_AT_ONCE = 16
 _ROUNDINGS = 100  # solvers stall within about this many of them
 
 
@@ -56,8 +57,9 @@ def _climb(network: Network, probe: Probe) -> float:
     worst = distinct[np.argsort(heights[distinct])[-_PEAKS:]]
     peaks, heights = probe.x[worst], heights[worst]
     strides = np.full(len(peaks), min(0.25, 2 * count ** (-1 / dim)))
-    moves = np.vstack([np.eye(dim), -np.eye(dim)])
-    for _ in range(_CLIMBS + 4 * min(dim, 16)):
+    axes = min(dim, _AXES_AT_ONCE)
+    for climb in range(_CLIMBS + 4 * axes):
+        moves = np.roll(np.vstack([np.eye(axes, dim), -np.eye(axes, dim)]), climb * axes, axis=1)
         trials = np.clip(peaks[:, None] + strides[:, None, None] * moves, 0, 1)
         flat = trials.reshape(-1, dim)
         found = np.abs(predict(network, flat) - probe.target(flat)).reshape(len(peaks), -1)

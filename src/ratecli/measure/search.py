@@ -36,17 +36,25 @@ class Search(ABC):
     def tune(self) -> Winner | None:
         """The best network over the tuning grid; None if every candidate diverged."""
 
-    @abstractmethod
-    def try_harder(self, winner: Winner) -> Tensor:
-        """What more optimization makes of the winner."""
+    def retrained_error(self, winner: Winner) -> float:
+        """The error after more optimization, which competes with the winner as a candidate would.
+
+        Longer training often does worse, since the winner's penalty was tuned for fewer steps.
+        That says nothing about the exponent: tuned afresh, it stays where it was.
+        """
+        return self.task.test_error(min(winner.theta, *self._harder(winner), key=self.task.score))
+
+    def unbounded_error(self, winner: Winner) -> float:
+        task = replace(self.task, ball=Ball())
+        return task.test_error(min(winner.theta, *self._again(task, winner), key=task.score))
 
     @abstractmethod
-    def unbind(self, winner: Winner) -> Tensor:
-        """What the winner becomes without the norm bound."""
+    def _harder(self, winner: Winner) -> list[Tensor]:
+        """Networks with the winner's penalty and more optimization."""
 
-    @property
-    def unbounded(self) -> Task:
-        return replace(self.task, ball=Ball())
+    @abstractmethod
+    def _again(self, task: Task, winner: Winner) -> list[Tensor]:
+        """Networks like the winner, for a task with another ball."""
 
     def _first_start(self, task: Task, rng: Generator) -> Tensor:
         architecture, problem = task.architecture, task.problem

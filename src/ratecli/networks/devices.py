@@ -7,12 +7,11 @@ from ratecli.errors import InputError, describe
 DTYPES = {"float32": torch.float32, "float64": torch.float64}
 
 
-def choose_device(name: str, dtype: str) -> str:
-    """Resolve `auto`, and refuse a device that cannot compute in `dtype` here."""
+def choose_device(name: str, dtype: str, factorises: bool) -> str:
+    """Resolve `auto`, and refuse a device that cannot do the work here."""
     if name == "auto":
-        if torch.cuda.is_available():
-            return "cuda"
-        return "mps" if torch.backends.mps.is_available() and dtype == "float32" else "cpu"
+        mps = torch.backends.mps.is_available() and dtype == "float32" and not factorises
+        name = "cuda" if torch.cuda.is_available() else "mps" if mps else "cpu"
     try:
         device = torch.device(name)
     except RuntimeError as error:
@@ -22,7 +21,9 @@ def choose_device(name: str, dtype: str) -> str:
     if device.type == "mps" and dtype == "float64":
         raise InputError("--device mps has no float64. Use --device cpu or --dtype float32.")
     try:
-        torch.ones(1, dtype=DTYPES[dtype], device=device).sum().item()
+        trial = torch.ones(1, 1, dtype=DTYPES[dtype], device=device)
+        # This also loads CUDA's linear algebra, which fails if two threads do it at once.
+        (torch.linalg.qr(trial).R if factorises else trial).item()
     except Exception as error:  # each backend has its own way to be missing
         cause = describe(error).partition(". ")[0]
         raise InputError(

@@ -44,10 +44,12 @@ def check_formula(activation: str, dtype: torch.dtype, device: torch.device) -> 
             raise TypeError(f"it returned {values.dtype} of shape {tuple(values.shape)}")
         (slopes,) = torch.autograd.grad(values.sum(), z)
         alone = torch.cat([function(one.clone()) for one in z.reshape(-1, 1)]).reshape(z.shape)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{activation} failed ({describe(error)}). {remedy}") from error
     if (broken := ~(values.isfinite() & slopes.isfinite())).any():
         point = z[broken][0].item()
         raise InputError(f"{activation} or its slope is not finite at {point:.3g}. Make it so.")
+    if function(z.detach().clone()).requires_grad:
+        raise InputError(f"{activation} has trainable parameters. Freeze them, or use a function.")
     if not torch.allclose(values, alone, rtol=1e-4, atol=1e-5):
         raise InputError(f"{activation} mixes its elements or is random. {remedy}")

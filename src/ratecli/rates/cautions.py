@@ -31,6 +31,7 @@ def measurement_cautions(fit: Fit) -> list[Caution]:
         _bound,
         _precision,
         _undersampled,
+        _series,
         _truncation,
         _grid_edges,
         _selection,
@@ -59,20 +60,15 @@ def _diverged(fit: Fit) -> Iterator[Caution]:
 def _optimizer(fit: Fit) -> Iterator[Caution]:
     if (effect := optimizer_effect(fit)) is None:
         return
-    if effect.shift is None:
-        if OPTIMIZER_RATIO <= effect.ratio <= 1 / OPTIMIZER_RATIO:
-            return
+    if effect.shift is None and effect.ratio < OPTIMIZER_RATIO:
         consequence = "so the error is partly the optimizer's"
-    elif abs(effect.shift) > OPTIMIZER_SHIFT:
+    elif effect.shift is not None and effect.shift > OPTIMIZER_SHIFT:
         consequence = f"which moves the exponent by {effect.shift:+.2f}: it is the optimizer's too"
     else:
         return
-    if effect.ratio > 1:
-        remedy = "Stopping early is what regularises it; raise --steps and --weight-decay."
-    elif fit.against == "width" and any(row.lr for row in fit.rows):
-        remedy = "Use --solver lm, or raise --steps."
-    else:
-        remedy = "Raise --steps, and keep --init spread."
+    remedy = "Raise --steps, and leave --init and any --lr at their defaults."
+    if fit.against == "width" and any(row.lr for row in fit.rows):
+        remedy = "Use --solver lm."
     yield Caution(
         "optimizer-limited",
         f"More optimization at {_at(fit, [effect.size])} multiplies the error by "
@@ -100,7 +96,7 @@ def _precision(fit: Fit) -> Iterator[Caution]:
         yield Caution(
             "precision-floor",
             f"At {_at(fit, sizes)}, errors reach the least that the arithmetic resolves, so they "
-            "cannot keep falling. Use smaller sizes or a rougher target, and not float32.",
+            "cannot keep falling. Use smaller sizes or a rougher target. Keep to float64.",
         )
 
 
@@ -123,7 +119,16 @@ def _undersampled(fit: Fit) -> Iterator[Caution]:
 
 
 def _truncation(fit: Fit) -> Iterator[Caution]:
-    if sizes := [row.size for row in fit.rows if row.truncation_felt]:
+    if seeds := {row.seed for row in fit.rows if row.target_clipped}:
+        yield Caution(
+            "truncation-active",
+            f"In {len(seeds)} of {len(fit.table)} repeats the target exceeds the truncation, "
+            "which puts a floor under the error. Raise --truncate.",
+        )
+
+
+def _series(fit: Fit) -> Iterator[Caution]:
+    if sizes := [row.size for row in fit.rows if row.series_resolved]:
         yield Caution(
             "series-resolved",
             f"At {_at(fit, sizes)}, the network could resolve the last frequency of the target's "
@@ -159,11 +164,11 @@ def _selection(fit: Fit) -> Iterator[Caution]:
 def _interval(fit: Fit) -> Iterator[Caution]:
     if fit.interval is None:
         if fit.alpha is None:
-            message = "An exponent needs errors at two sizes or more. Add sizes."
+            message = "An exponent needs errors at two sizes or more, and there are fewer."
         elif sum(len(curve) > 1 for curve in fit.table.values()) < 2:
             message = "An interval needs two repeats or more. Use --repeats 5 or above."
         else:
-            message = "All repeats gave the same slope, so there is no spread. Use a random target."
+            message = "All repeats gave the same slope, so they give no interval."
         yield Caution("no-interval", message)
     elif fit.interval[0] <= 0:
         yield Caution(

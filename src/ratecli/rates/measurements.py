@@ -27,7 +27,8 @@ class Measurement:
     unbounded_error: float | None = None  # without the norm bound, if the network felt it
     fitting_error: float | None = None  # on the points that it was fitted to, against width
     resolution: float | None = None  # the least error that the arithmetic resolves
-    truncation_felt: bool = False  # whether this size could resolve the end of the target's series
+    series_resolved: bool = False  # whether this size could resolve the end of the target's series
+    target_clipped: bool = False  # whether the target exceeds the network's truncation
 
 
 def by_label(rows: Iterable[Measurement]) -> dict[str, list[Measurement]]:

@@ -46,7 +46,7 @@ def rates(sweep: Sweep, kind: str) -> bytes:
         axes.yaxis.set_major_formatter("{x:.0e}")
         axes.yaxis.set_minor_formatter(_minor_labels(axes))
         axes.grid(alpha=0.25)
-        setup = words.setup(first.experiment, sweep.varied)
+        setup = words.setup([curve.experiment for curve in sweep.curves])
         axes.set_title("\n".join(wrap(text) for _, text in setup[:2]), fontsize=9)
         figure.legend(
             *zip(*entries, strict=True), loc="outside lower center", frameon=False, fontsize=9

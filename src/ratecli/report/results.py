@@ -1,6 +1,6 @@
 """What each kind of command has to report."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ratecli.experiment.settings import Experiment
@@ -23,7 +23,10 @@ class Curve:
 
     @cached_property
     def theory(self) -> Prediction | NoPrediction:
-        return predict(self.experiment)
+        theory = predict(self.experiment)
+        if isinstance(theory, Prediction) and any(row.target_clipped for row in self.fit.rows):
+            return replace(theory, unmet=(*theory.unmet, "a target within the truncation"))
+        return theory
 
 
 @dataclass(frozen=True)

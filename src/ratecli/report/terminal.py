@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ratecli.experiment.jobs import CHECK_FACTOR
+from ratecli.experiment.jobs import check_steps
 from ratecli.rates.cautions import SYMBOLS, Caution
 from ratecli.rates.checks import optimizer_effect
 from ratecli.rates.compare import Comparison
@@ -18,7 +18,11 @@ from ratecli.theory import NoPrediction
 
 Lines = Iterator[tuple[str, str]]
 
-_KINDS = {"minimax": "minimax rate", "guarantee": "guaranteed rate", "ceiling": "ceiling"}
+_KINDS = {
+    "minimax": "minimax rate",
+    "guarantee": "guaranteed rate",
+    "ceiling": "ceiling for the hardest target of the class",
+}
 
 
 def fit(sweep: Sweep) -> str:
@@ -80,7 +84,7 @@ def trained(result: Trained) -> str:
         *_check(Curve(experiment, Fit([row]))),
     ]
     return paragraphs(
-        headed(words.setup(experiment)),
+        headed(words.setup([experiment])),
         columns([list(result.errors), [f"{error:.3e}" for error in result.errors.values()]]),
         headed(lines),
         headed(_warnings(result.cautions)),
@@ -116,7 +120,7 @@ def warnings(sweep: Sweep) -> str:
 def _title(sweep: Sweep) -> str:
     first = sweep.curves[0]
     what = f"{words.METRICS[first.fit.metric]} against {words.AXES[first.fit.against]}"
-    setup = headed(words.setup(first.experiment, sweep.varied))
+    setup = headed(words.setup([curve.experiment for curve in sweep.curves]))
     return wrap(f"{what[0].upper()}{what[1:]} (geometric mean over repeats)") + "\n" + setup
 
 
@@ -155,7 +159,7 @@ def _check(curve: Curve) -> Lines:
         yield "Optimizer", "not checked"
         return
     experiment = curve.experiment
-    effort = f"{CHECK_FACTOR} times the steps" if experiment.solver == "adam" else "fresh starts"
+    effort = f"{check_steps(experiment):,} steps" if experiment.solver == "adam" else "fresh starts"
     outcome = f"multiply the error by {effect.ratio:.2f}"
     if effect.shift is not None:
         outcome = f"would move the exponent by {effect.shift:+z.2f}"
@@ -164,7 +168,8 @@ def _check(curve: Curve) -> Lines:
 
 def _norms(rows: Sequence[Measurement]) -> Lines:
     linf, l2 = max(row.norm_linf or 0 for row in rows), max(row.norm_l2 or 0 for row in rows)
-    yield "Norms", f"{'at most ' if len(rows) > 1 else ''}{linf:.4g} in linf and {l2:.4g} in l2"
+    if any(row.error for row in rows):
+        yield "Norms", f"{'at most ' if len(rows) > 1 else ''}{linf:.4g} in linf and {l2:.4g} in l2"
 
 
 def _warnings(cautions: Iterable[Caution]) -> Lines:

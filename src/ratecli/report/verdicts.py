@@ -11,6 +11,7 @@ _DISQUALIFYING = {
     "bound-active",
     "precision-floor",
     "undersampled",
+    "truncation-active",
     "series-resolved",
     "diverged",
 }
@@ -42,7 +43,9 @@ def of_comparison(sweep: Sweep) -> str:
             fast, slow = (pair.a, pair.b) if pair.verdict == "a-faster" else (pair.b, pair.a)
             beaten.setdefault(fast.label, []).append(slow.label)
     claims = [f"{fast} converges faster than {listing(slow)}" for fast, slow in beaten.items()]
-    if not claims:
+    if not sweep.comparisons:
+        claims = ["there are no two exponents to compare"]
+    elif not claims:
         claims = ["these repeats resolve no difference between the exponents"]
     elif any(pair.verdict == "unresolved" for pair in sweep.comparisons):
         claims.append("the other differences are unresolved")

@@ -1,6 +1,7 @@
 """The phrases that the terminal and the figures share."""
 
 import math
+from collections.abc import Sequence
 
 from ratecli.experiment.settings import Experiment
 from ratecli.rates.cautions import SYMBOLS
@@ -34,38 +35,46 @@ def smoothness(value: float | None) -> str:
     return "infinite" if value == math.inf else f"{value:g}"
 
 
-def setup(experiment: Experiment, varied: str | None = None) -> list[tuple[str, str]]:
-    """Headed lines that say what was run, leaving out the setting in which the arms differ."""
-    e = experiment
-    absent = {varied, *e.inapplicable()}
-    if varied in ("solver", "norm", "target"):  # and what follows from it
-        absent |= {"solver": {"steps"}, "norm": {"bound"}, "target": {"dim", "smoothness"}}[varied]
+def setup(experiments: Sequence[Experiment]) -> list[tuple[str, str]]:
+    """Headed lines that say what was run. Where arms differ, each one's phrase is given."""
+    arms = [_phrases(experiment) for experiment in experiments]
+    lines = []
+    for heading in arms[0]:
+        variants = (
+            dict.fromkeys(texts) for texts in zip(*(arm[heading] for arm in arms), strict=True)
+        )
+        merged = (" / ".join(filter(None, texts)) for texts in variants)
+        lines.append((heading, ", ".join(filter(None, merged))))
+    return lines
 
+
+def _phrases(e: Experiment) -> dict[str, list[str]]:
     def growing(power: float) -> str:
         return f" x (n/128)^{power:g}" if power else ""
 
-    def line(**phrases: str | float | None) -> str:
-        return ", ".join(str(text) for name, text in phrases.items() if text and name not in absent)
-
-    target = line(
-        target=e.target,
-        dim=count(e.dimension, "dimension"),
-        smoothness=e.smoothness and f"smoothness {e.smoothness:g}",
-        noise=f"noise {e.noise:g}",
-        inputs=f"{e.inputs} inputs",
-    )
-    network = line(
-        activation=e.activation,
-        depth=f"depth {e.depth}",
-        width=f"width {e.width}{growing(e.width_growth)}",
-        bound=f"{e.norm} norm at most {e.bound:g}{growing(e.bound_growth)}",
-        truncate=e.truncate and f"truncated at {e.truncate:g}",
-    )
-    training = line(
-        solver={"adam": "Adam", "lm": "Levenberg-Marquardt"}[e.solver],
-        steps=count(e.steps, "step"),
-        select=f"tuned on {e.select} points",
-        repeats=e.repeats > 1 and count(e.repeats, "repeat"),
-        seed=f"seed {e.seed}",
-    )
-    return [("Target", target), ("Network", network), ("Training", training)]
+    sampled = e.against == "samples"
+    bound = f"{e.norm} norm at most {e.bound:g}{growing(e.bound_growth)}"
+    return {
+        "Target": [
+            e.target,
+            count(e.dimension, "dimension"),
+            f"smoothness {e.smoothness:g}" if e.smoothness else "",
+            f"noise {e.noise:g}" if sampled else "",
+            f"{e.inputs} inputs",
+        ],
+        "Network": [
+            e.activation,
+            f"depth {e.depth}",
+            f"width {e.width}{growing(e.width_growth)}" if sampled else "",
+            "no bound" if e.norm == "none" else bound,
+            f"truncated at {e.truncate:g}" if e.truncate else "",
+        ],
+        "Training": [
+            {"adam": "Adam", "lm": "Levenberg-Marquardt"}[e.solver],
+            f"{e.init} start",
+            count(e.steps, "step"),
+            f"tuned on {e.select} points" if sampled else "",
+            count(e.repeats, "repeat") if e.repeats > 1 else "",
+            f"seed {e.seed}",
+        ],
+    }

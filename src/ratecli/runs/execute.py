@@ -27,7 +27,8 @@ def execute(
     jobs = [job for label, experiment in arms.items() for job in plan(label, experiment)]
     jobs.sort(key=lambda job: (-sum(map(job.cost, job.sizes)), job.seed))
     total = sum(job.cost(size) for job in jobs for size in job.sizes)
-    cores = workers or available_cores()
+    on_cpu = all(experiment.device.startswith("cpu") for experiment in arms.values())
+    cores = workers or (available_cores() if on_cpu else 1)
     room = int(physical_memory() / max(map(memory_per_job, arms.values())))
     workers = max(1, min(cores, len(jobs), room))
 

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -118,6 +119,7 @@ def _is_analytic(call: _Call) -> bool:
     return call.operation.analytic
 
 
+@cache  # also keeps the workers out of catch_warnings, which is not thread-safe
 def _parse(text: str) -> _Node:
     if len(text) > MAX_LENGTH:
         raise InputError(f"The target is over {MAX_LENGTH} characters. Use file.py:function.")

@@ -22,7 +22,7 @@ class UserFunction(Target):
         remedy = f"It must map an (n, {self.dim}) array to n real numbers; check --dim too."
         try:
             values = np.asarray(self._call(x))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(
                 f"The target {self.description} failed on {len(x)} points from "
                 f"{show_point(x[0])} on ({describe(error)}). {remedy}"
