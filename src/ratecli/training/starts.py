@@ -62,7 +62,7 @@ def lattice(
     width, dim = architecture.width, architecture.dim
     cells = max(1.0, width - 1 - sum(margins))
     offsets = 2 * (np.arange(width) - margins[0]) / cells - 1
-    spacing = properties(architecture.activation).spacing * rng.uniform(0.85, 1.15)
+    spacing = properties(architecture.activation).spacing * rng.uniform(0.95, 1.2)
     slopes = np.full(width, sharpness * spacing * cells ** (1 / dim) / 2)
     return _complete(architecture, x, _directions(architecture, rng), offsets, slopes, rng)
 
