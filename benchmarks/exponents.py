@@ -1,6 +1,6 @@
 """Rerun the exponents and times in docs/results.md, and print them as Markdown.
 
-python benchmarks/exponents.py [GROUP...] [--seed SEED]
+python benchmarks/exponents.py [GROUP...]
 """
 
 import argparse
@@ -15,9 +15,11 @@ WIDTH = "--against width"
 SERIES = "--target sobolev --samples 128..4096 --repeats 24"
 GROUPS = {
     "main": ["fit --activation gelu", "compare relu tanh", f"fit {WIDTH} --activation gelu"],
+    "seeds": [f"compare relu tanh --seed {seed}" for seed in range(201, 211)],
     "width": [
         f"fit {WIDTH} --activation relu --target quadratic --widths 8..64",
         *(f"compare relu tanh gelu {WIDTH} --smoothness {s}" for s in (1, 2, 3, 4)),
+        f"compare tanh gelu {WIDTH} --steps 128",
         f"compare relu tanh {WIDTH} --dim 2",
         f"fit {WIDTH} --activation relu --target quadratic --depth 3",
     ],
@@ -56,8 +58,6 @@ def interval(value: float, limits: Any) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=list(GROUPS), help=", ".join(GROUPS))
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    for group in options.groups:
+    for group in parser.parse_args().groups:
         for line in GROUPS[group]:
-            measure(f"{line} --seed {options.seed}" if options.seed else line)
+            measure(line)

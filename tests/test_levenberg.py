@@ -7,7 +7,7 @@ from scipy.optimize import lsq_linear, minimize
 
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture
-from ratecli.training import readout, starts
+from ratecli.training import readout, rivals, starts
 from ratecli.training.levenberg import Levenberg
 from ratecli.training.problem import Problem
 from ratecli.training.sensitivity import output_jacobian, trace
@@ -95,6 +95,6 @@ def test_widening_keeps_the_function_and_the_bound(depth, norm):
     theta = starts.spread(narrow, WAVE, rng)
     ball = Ball(norm, 1.01 * Ball(norm).size(theta))
     fresh = starts.inside(wide, starts.spread(wide, WAVE, rng), ball)
-    widened = starts.widened(wide, fresh, narrow.layers(theta), ball)
+    widened = rivals.widened(wide, fresh, narrow.layers(theta), ball)
     torch.testing.assert_close(wide.output(widened, X), narrow.output(theta, X))
     assert ball.size(widened) <= ball.bound

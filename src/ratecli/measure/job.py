@@ -51,8 +51,8 @@ def _describe(
     row: Measurement, search: Search, winner: Winner, error: float, check: bool
 ) -> Measurement:
     task = search.task
-    experiment, network = task.experiment, task.network(winner.theta)
-    resolution = metrics.resolution(network, task.probe("test"), experiment.metric)
+    experiment, network, probe = task.experiment, task.network(winner.theta), task.probe("test")
+    resolution = metrics.resolution(network, probe, experiment.metric)
 
     def recorded(error: float) -> float | None:
         """An error of exactly zero has no logarithm, and says only that it is below rounding."""
@@ -83,9 +83,7 @@ def _describe(
         fitting_error=fitting,
         resolution=resolution,
         series_resolved=_resolves_series(task, error),
-        target_clipped=bool(
-            abs(task.probe("test").values).max() > (experiment.truncate or math.inf)
-        ),
+        target_clipped=bool(abs(probe.values).max() > (experiment.truncate or math.inf)),
     )
 
 

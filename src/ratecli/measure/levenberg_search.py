@@ -11,7 +11,7 @@ from ratecli.experiment.jobs import CHECK_FACTOR, check_steps
 from ratecli.experiment.settings import stream
 from ratecli.measure.search import Search, Winner
 from ratecli.measure.task import Task
-from ratecli.training import starts
+from ratecli.training import rivals, starts
 from ratecli.training.levenberg import Levenberg
 
 _MARGINS = (0.0, -1.0), (0.5, 0.5), (1.5, 1.5)  # the first suits ramps, which reach the right end
@@ -56,7 +56,7 @@ class LevenbergSearch(Search):
         architecture = task.architecture
         if (architecture.dim, architecture.depth, self._degree) == (1, 2, 1):
             for _ in range(_RESPACINGS):
-                rival = starts.respaced(architecture, best, task.problem)
+                rival = rivals.respaced(architecture, best, task.problem)
                 best = self._challenge(decay, best, starts.inside(architecture, rival, task.ball))
         return best
 
@@ -87,7 +87,7 @@ class LevenbergSearch(Search):
         architecture, problem, ball = self.task.architecture, self.task.problem, self.task.ball
         if self.task.experiment.init == "spread":
             if architecture.depth > 2 and architecture.dim == 1:
-                yield starts.inside(architecture, starts.folded(architecture, problem, ball), ball)
+                yield starts.inside(architecture, rivals.folded(architecture, problem, ball), ball)
             if not self._degree:  # a ramp has no scale
                 margin = min(8, architecture.width / 4)
                 for slope in _BROAD:
@@ -96,7 +96,7 @@ class LevenbergSearch(Search):
                     )
                     yield starts.inside(architecture, broad, ball)
         if self.narrower is not None:
-            yield starts.widened(architecture, fresh, self.narrower, ball)
+            yield rivals.widened(architecture, fresh, self.narrower, ball)
 
     def _descend(self, task: Task, decay: float, start: Tensor, share: float) -> Tensor:
         """Train for a share of the steps, and as many again toward the sup norm if that is due."""
