@@ -57,10 +57,9 @@ def _unmet(hypotheses: dict[str, bool]) -> tuple[str, ...]:
 
 def _minimax(experiment: Experiment, s: float) -> Prediction:
     e, d = experiment, experiment.dimension
-    theorem = "Theorem C.4" if e.norm == "l2" else "Theorem 5.1"
-    source = theorem
+    source = "Theorem C.4" if e.norm == "l2" else "Theorem 5.1"
     if s == math.inf:
-        alpha, source = (1.0 if e.metric == "mse" else 0.5), f"{theorem} as s grows"
+        alpha, source = (1.0 if e.metric == "mse" else 0.5), f"{source} as s grows"
     else:
         alpha = _in_metric(e, s, 1 / (2 * s + d))
     schedule = d / (4 * s + 2 * d)

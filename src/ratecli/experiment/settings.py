@@ -75,6 +75,11 @@ class Experiment(BaseModel, frozen=True, extra="forbid"):
         return self.samples if self.against == "samples" else self.widths
 
     @property
+    def lowers_squared_error(self) -> bool:
+        """Only against width is the target known well enough to lower the sup or H1 error."""
+        return self.against == "samples" or self.metric in ("mse", "l2")
+
+    @property
     def seeds(self) -> range:
         """One per repeat. Two values of `seed` share none."""
         return range(self.seed * MAX_REPEATS, self.seed * MAX_REPEATS + self.repeats)

@@ -61,14 +61,15 @@ class LevenbergSearch(Search):
         return best
 
     def _challenge(self, decay: float, best: Tensor, rival: Tensor) -> Tensor:
-        task, to_beat = self.task, self.task.score(best)
-        best = min(best, rival, key=task.score)
+        """The best of `best` and of the rival at each stage that it earns."""
+        task = self.task
+        thetas, scores = [best, rival], [task.score(best), task.score(rival)]
         for share, factor in _HEATS:
-            if task.score(rival) > factor * to_beat:
+            if scores[-1] > factor * scores[0]:
                 break
-            rival = self._descend(task, decay, rival, share)
-            best = min(best, rival, key=task.score)
-        return best
+            thetas.append(self._descend(task, decay, thetas[-1], share))
+            scores.append(task.score(thetas[-1]))
+        return thetas[scores.index(min(scores))]
 
     @property
     def _degree(self) -> int | None:

@@ -13,19 +13,12 @@ from ratecli.networks.formulas import check_formula
 
 def prepare(experiment: Experiment) -> Experiment:
     """The experiment with `auto` resolved for the device and the engine."""
-    obstacle = "is not wanted" if experiment.engine == "torch" else _fused_obstacle(experiment)
-    if obstacle and experiment.engine == "fused":
-        raise InputError(f"--engine fused {obstacle}. Use --engine torch.")
-    device = experiment.device
-    if (
-        device == "auto"
-        and not obstacle
-        and (experiment.engine == "fused" or _is_small(experiment))
-    ):
+    fusable, device = _may_fuse(experiment), experiment.device
+    if device == "auto" and fusable and (experiment.engine == "fused" or _is_small(experiment)):
         device = "cpu"
     device = choose_device(device, experiment.dtype, factorises=experiment.solver == "lm")
     check_formula(experiment.activation, DTYPES[experiment.dtype], torch.device(device))
-    engine = "fused" if not obstacle and device.startswith("cpu") else "torch"
+    engine = "fused" if fusable and device.startswith("cpu") else "torch"
     experiment = experiment.model_copy(update={"device": device, "engine": engine})
     if (need := memory_per_job(experiment)) > physical_memory():
         raise InputError(
@@ -49,7 +42,7 @@ def memory_per_job(experiment: Experiment) -> float:
             numbers += 4 * points * parameters + 6 * parameters**2
         else:
             per_candidate = 6 * parameters
-            if experiment.against == "width" and experiment.metric in ("linf", "h1"):  # not tiled
+            if not experiment.lowers_squared_error:  # not tiled
                 per_candidate += 4 * points * size * experiment.depth
             numbers += per_candidate * len(experiment.lr) * len(experiment.weight_decay)
         needs.append(8 * numbers)
@@ -69,6 +62,16 @@ def _is_small(experiment: Experiment) -> bool:
     return experiment.points_at(size) * experiment.width_at(size) <= 2**19
 
 
+def _may_fuse(experiment: Experiment) -> bool:
+    """Whether the fused engine is allowed and able. If it was demanded, it must be able."""
+    if experiment.engine == "torch":
+        return False
+    obstacle = _fused_obstacle(experiment)
+    if obstacle and experiment.engine == "fused":
+        raise InputError(f"--engine fused {obstacle}. Use --engine torch.")
+    return obstacle is None
+
+
 def _fused_obstacle(experiment: Experiment) -> str | None:
     if experiment.solver != "adam":
         return "runs only --solver adam"
@@ -78,7 +81,7 @@ def _fused_obstacle(experiment: Experiment) -> str | None:
         return "runs only on the CPU"
     if experiment.activation not in ACTIVATIONS:
         return "has only the built-in activations"
-    if experiment.against == "width" and experiment.metric in ("linf", "h1"):
+    if not experiment.lowers_squared_error:
         return f"cannot lower the {experiment.metric} error"
     try:
         import ratecli.training.fused.engine  # noqa: F401

@@ -40,7 +40,7 @@ class Search(ABC):
         """The error after more optimization, which competes with the winner as a candidate would.
 
         Longer training often does worse, since the winner's penalty was tuned for fewer steps.
-        That says nothing about the exponent: tuned afresh, it stays where it was.
+        That shows a stale penalty, not an exponent held back by the optimizer.
         """
         return self.task.test_error(min(winner.theta, *self._harder(winner), key=self.task.score))
 
