@@ -1,3 +1,4 @@
+import io
 import json
 import shlex
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ class Result:
 
     @property
     def json(self):
-        assert self.status == 0, self.err
+        assert self.status == 0 or (self.status in (1, 3) and self.out), self.err
         return json.loads(self.out, parse_constant=pytest.fail)
 
     @property
@@ -39,11 +40,13 @@ class Result:
 
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
-    """Run a command line in an empty folder."""
+    """Run a command line in an empty folder, with `stdin` piped in."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
 
-    def invoke(line):
+    def invoke(line, stdin=""):
+        data = stdin if isinstance(stdin, bytes) else stdin.encode()
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
         status = run(shlex.split(line))
         return Result(status, *capsys.readouterr())
 

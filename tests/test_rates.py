@@ -1,34 +1,49 @@
-"""Intervals and comparisons, against scipy, matrix formulas and simulated coverage."""
+"""Exponents, intervals and comparisons, against scipy, matrix formulas and simulated coverage."""
 
+import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
-from ratecli.rates.cautions import cautions
+import ratecli
 from ratecli.rates.checks import bound_effect, optimizer_effect
-from ratecli.rates.compare import compare
 from ratecli.rates.fit import Fit
 from ratecli.rates.intervals import holm
-from ratecli.rates.measurements import Measurement
+from ratecli.rates.measurements import Measurement, Measurements
+from ratecli.rates.options import Options
 
+BENCHMARK = runpy.run_path(Path(__file__).parents[1] / "benchmarks" / "intervals.py")
 SIZES = np.array([32, 64, 128, 256, 512])
+X = np.log(SIZES)
 ERRORS = np.array(
     [[1.0, 0.55, 0.24, 0.13, 0.07], [1.4, 0.62, 0.35, 0.15, 0.08], [0.8, 0.45, 0.2, 0.12, 0.05]]
 )
 
 
-def rows(errors, first_seed=0):
+def long(errors):
+    """Sizes, errors and seeds, with an entry for each run."""
+    return np.tile(SIZES, len(errors)), errors.ravel(), np.repeat(range(len(errors)), 5)
+
+
+def rows(errors):
     return [
-        Measurement("a", "samples", "mse", int(size), seed, float(error))
-        for seed, curve in enumerate(errors, first_seed)
-        for size, error in zip(SIZES, curve, strict=True)
+        Measurement("a", "samples", "mse", n, r, e) for n, e, r in zip(*long(errors), strict=True)
     ]
 
 
+def swept(rows, **options):
+    return Fit(Measurements.of(rows), Options(**options))
+
+
+def codes(fit):
+    return {caution.code for caution in fit.cautions}
+
+
 def slopes(errors):
-    return -np.polyfit(np.log(SIZES), np.log(errors).T, 1)[0]
+    return -np.polyfit(X, np.log(errors).T, 1)[0]
 
 
 def draw(rng, alpha, repeats):
@@ -37,54 +52,217 @@ def draw(rng, alpha, repeats):
     return own * rng.lognormal(0, np.geomspace(0.5, 0.1, 5), (repeats, 5))
 
 
-def codes(fit):
-    return {caution.code for caution in cautions(fit)}
-
-
 def test_a_complete_table_gives_the_t_interval_of_its_slopes():
-    fit = Fit(rows(ERRORS), level=0.9)
-    assert (fit.alpha, fit.estimate.stderr) == pytest.approx((0.998890, 0.016453), abs=1e-6)
-    assert fit.interval == pytest.approx(
-        stats.ttest_1samp(slopes(ERRORS), 0).confidence_interval(0.9)
+    rate = ratecli.fit(SIZES, ERRORS, level=0.9)
+    assert (rate.alpha, rate.stderr, rate.df) == pytest.approx((0.998890, 0.016453, 2), abs=1e-6)
+    assert rate.ci == pytest.approx(stats.ttest_1samp(slopes(ERRORS), 0).confidence_interval(0.9))
+    assert rate.errors == pytest.approx(stats.gmean(ERRORS))
+    assert np.log(rate.constant) == pytest.approx(np.polyfit(X, np.log(ERRORS).mean(0), 1)[1])
+    assert rate == ratecli.fit(*(column[::-1] for column in long(ERRORS)), level=0.9)
+
+
+def test_missing_cells_give_the_cluster_robust_interval():
+    rate = ratecli.fit(*(column[:-1] for column in long(ERRORS)))
+    assert (rate.alpha, rate.stderr, rate.df) == pytest.approx((0.990008, 0.025118, 1.8), abs=1e-6)
+
+    rng = np.random.default_rng(0)
+    kept = rng.random(30) < 0.8
+    sizes, errors, seeds = (column[kept] for column in long(draw(rng, 1, 6)))
+    design = np.column_stack([np.log(sizes), np.eye(6)[seeds]])
+    inverse = np.linalg.pinv(design)
+    off = np.eye(len(sizes)) - design @ inverse
+    loads = []  # each seed's part of the CR2 variance is (load . y)^2
+    for own in np.eye(6, dtype=bool)[:, seeds]:
+        values, vectors = np.linalg.eigh(off[own][:, own])
+        root = vectors * np.where(values > 1e-9, abs(values), np.inf) ** -0.5 @ vectors.T
+        loads.append(inverse[0, own] @ root @ off[own])
+    gram = np.array(loads) @ np.array(loads).T
+    rate, y = ratecli.fit(sizes, errors, seeds), np.log(errors)
+    truth = -inverse[0] @ y, np.linalg.norm(loads @ y), np.trace(gram) ** 2 / (gram**2).sum()
+    assert (rate.alpha, rate.stderr, rate.df) == pytest.approx(truth)
+
+
+@pytest.mark.parametrize("seeds", [None, range(15)], ids=["none", "one for each run"])
+def test_without_shared_seeds_the_interval_is_welchs(seeds):
+    rate = ratecli.fit(*long(ERRORS)[:2], seeds)
+    assert (rate.method, rate.stderr) == ("Welch", pytest.approx(0.064038, abs=1e-6))
+    assert rate.df == pytest.approx(4.4598, abs=1e-4)
+
+
+def test_lone_runs_borrow_no_more_freedom_than_there_is():
+    rate = ratecli.fit([*SIZES, 32], [*ERRORS[0], 1.2])
+    assert (rate.method, rate.df) == ("Welch", pytest.approx(1))
+
+
+def test_one_value_per_size_gives_the_jackknifes_deviations():
+    rate = ratecli.fit(SIZES, ERRORS[0])
+    y = np.log(ERRORS[0])
+    omitted = [-np.polyfit(np.delete(X, k), np.delete(y, k), 1)[0] for k in range(5)]
+    assert (rate.method, rate.df) == ("HC3", 3)
+    assert rate.stderr == pytest.approx(np.linalg.norm(np.subtract(omitted, rate.alpha)))
+
+
+def test_the_mean_has_a_jackknife_interval_but_only_with_seeds():
+    rate = ratecli.fit(SIZES, ERRORS, average="mean")
+    assert (rate.alpha, rate.stderr, rate.df) == pytest.approx((1.001792, 0.020077, 2), abs=1e-6)
+    assert rate.errors == pytest.approx(ERRORS.mean(0))
+    bare = ratecli.fit(*long(ERRORS)[:2], average="mean")
+    assert (bare.alpha, bare.ci, set(bare.warnings)) == (
+        pytest.approx(rate.alpha),
+        None,
+        {"no-interval"},
     )
-    assert fit.errors == pytest.approx(stats.gmean(ERRORS))
-    line = np.polyfit(np.log(SIZES), np.log(ERRORS).mean(0), 1)
-    assert fit.log_constant == pytest.approx(line[1])
 
 
-def test_a_missing_cell_gives_the_cluster_robust_interval():
-    estimate = Fit(rows(ERRORS)[:-1]).estimate
-    found = estimate.value, estimate.stderr, estimate.df
-    assert found == pytest.approx((0.990008, 0.025118, 1.8), abs=1e-6)
+def test_the_tests_of_shape_have_their_reference_values():
+    fit = swept(rows(ERRORS))
+    assert (fit.shape.bend.p, fit.shape.misfit_p) == pytest.approx((0.9518, 0.9343), abs=1e-4)
+    curvatures = np.polyfit(X, np.log(ERRORS).T, 2)[0]
+    truth = stats.ttest_1samp(-2 * np.ptp(X) * curvatures, 0).confidence_interval()
+    assert fit.shape.bend.interval(0.95) == pytest.approx(truth)
+    assert Fit(replace(fit.data, seed=None)).shape.misfit_p == pytest.approx(0.9885, abs=1e-4)
 
 
 def test_the_band_is_the_t_interval_of_the_seeds_lines():
-    heights = np.polyval(np.polyfit(np.log(SIZES), np.log(ERRORS).T, 1), np.log(100))
-    low, _, high = Fit(rows(ERRORS)).band(np.array([100.0]))[:, 0]
+    heights = np.polyval(np.polyfit(X, np.log(ERRORS).T, 1), np.log(100))
+    low, _, high = swept(rows(ERRORS)).band(np.array([100.0]))[:, 0]
     assert np.log([low, high]) == pytest.approx(stats.ttest_1samp(heights, 0).confidence_interval())
 
 
-@pytest.mark.parametrize(("repeats", "missing"), [(3, 0), (8, 0), (8, 0.2)])
-def test_a_95_percent_interval_covers_95_percent(repeats, missing):
-    rng = np.random.default_rng(0)
-    tables = (
-        [r for r in rows(draw(rng, 1, repeats)) if rng.random() >= missing] for _ in range(1500)
-    )
-    covered = [low <= 1 <= high for low, high in (Fit(table).interval for table in tables)]
-    assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
+def test_a_95_percent_interval_covers_95_percent_and_alarms_are_rare():
+    simulate, ours = BENCHMARK["simulate"], BENCHMARK["ours"]
+    cells = zip(BENCHMARK["SCENARIOS"], [3, 5, 10] * 3, strict=True)
+    covered, alarms = np.transpose([simulate(ours, *cell, tables=300, seed=1) for cell in cells])
+    assert covered.mean() == pytest.approx(95, abs=1.5)  # over three standard errors
+    assert covered.min() > 90
+    assert alarms.mean() < 6
+
+
+@pytest.mark.parametrize(
+    ("group", "name"),
+    [
+        ("designs", "20% missing"),
+        ("designs", "no labels, 20% missing"),
+        ("designs", "one value per size"),
+        ("options", "mean"),
+        ("options", "floor"),
+    ],
+)
+def test_the_other_intervals_cover_too(group, name):
+    covered, alarms = BENCHMARK["simulate"](BENCHMARK["GROUPS"][group][name], "LN", 5, 400, seed=1)
+    assert 91.5 < covered < 99.5
+    assert alarms < 9
+
+
+@pytest.mark.parametrize(
+    ("curve", "code"),
+    [
+        (lambda n: np.maximum(1 / n, 1 / 512), "flattening"),
+        (lambda n: 1 / np.maximum(n, 128), "steepening"),
+        (lambda n: np.exp(-n / 800), "exponential"),
+        (lambda n: np.where(np.isin(n, [32, 128, 1024, 4096]), 1, 2) / n, "irregular"),
+    ],
+)
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_departure_is_named(curve, code, labelled):
+    sizes, rng = np.tile(32 * 2 ** np.arange(8), 5), np.random.default_rng(0)
+    seeds = np.repeat(range(5), 8) if labelled else None
+    assert code in ratecli.fit(sizes, curve(sizes) * rng.lognormal(0, 0.1, 40), seeds).warnings
+
+
+def test_a_failed_run_is_flagged_and_kept():
+    errors = draw(np.random.default_rng(0), 1, 5)
+    clean = ratecli.fit(*(column[:-1] for column in long(errors)))
+    errors[-1, -1] *= 100
+    rate = ratecli.fit(SIZES, errors)
+    assert rate.alpha == pytest.approx(slopes(errors).mean())
+    assert f"the exponent is {clean.alpha:.2f}" in rate.warnings["outlier"]
+
+
+def test_the_floor_is_the_least_squares_one():
+    rng, sizes = np.random.default_rng(0), 2.0 ** np.arange(8)
+    for _ in range(30):
+        alpha, floor = rng.uniform(0.3, 2), rng.choice([0, 0.003, 0.03])
+        y = np.log(sizes**-alpha + floor) + rng.normal(0, 0.05, 8)
+
+        def misfit(p, y=y):
+            return np.log(p[1] * sizes ** -p[0] + p[2]) - y
+
+        bounds = [-9, 1e-9, 0], np.inf
+        best = optimize.least_squares(
+            misfit, [alpha, 1, floor + 1e-4], bounds=bounds, x_scale="jac"
+        )
+        rate = ratecli.fit(sizes, np.exp(y), floor=True)
+        assert np.sum(misfit([rate.alpha, rate.constant, rate.floor]) ** 2) <= 2 * best.cost + 1e-9
+        assert rate.alpha == pytest.approx(best.x[0], abs=1e-3)
+
+
+def test_a_curve_that_is_mostly_floor_cannot_tell_its_exponent():
+    noise = np.random.default_rng(0).lognormal(0, 0.1, (5, 5))
+    assert "floor-unidentified" in ratecli.fit(SIZES, (1 + 4 / SIZES) * noise, floor=True).warnings
+    assert not ratecli.fit(SIZES, (1 + 2048 / SIZES) * noise**0.2, floor=True).warnings
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+@pytest.mark.parametrize("pasted", [1, 5, 15])
+def test_rows_pasted_twice_count_once(labelled, pasted):
+    table = long(ERRORS)[: 2 + labelled]
+    twice = ratecli.fit(*(np.append(column, column[:pasted]) for column in table))
+    assert twice.ci == ratecli.fit(*table).ci
+    assert f"{pasted} of" in twice.warnings["duplicate-rows"]
+
+
+def test_seeds_that_copy_others_count_once():
+    assert ratecli.fit(SIZES, ERRORS[[0, 1, 2, 0, 1]]).ci == ratecli.fit(SIZES, ERRORS).ci
+
+
+def test_ties_from_rounding_are_no_copies():
+    sizes, errors, _ = long(np.round(30 * draw(np.random.default_rng(0), 0.5, 200), 1))
+    rate = ratecli.fit(sizes, errors)
+    assert rate.alpha == pytest.approx(-np.polyfit(np.log(sizes), np.log(errors), 1)[0])
+    assert "duplicate-rows" not in rate.warnings
+    assert ratecli.fit(np.tile(sizes, 2), np.tile(errors, 2)).ci == rate.ci
 
 
 @pytest.mark.parametrize("paired", [True, False])
 def test_shared_seeds_are_paired_and_others_are_not(paired):
     rng = np.random.default_rng(0)
     a, b = draw(rng, 1, 6), draw(rng, 1.4, 6)
-    (pair,) = compare([Fit(rows(a)), Fit(rows(b, first_seed=0 if paired else 100))])
+    later = ratecli.fit(SIZES, b, None if paired else list("uvwxyz"))
+    (pair,) = ratecli.compare(ratecli.fit(SIZES, a), later)
     if paired:
         truth = stats.ttest_rel(slopes(b), slopes(a))
     else:
         truth = stats.ttest_ind(slopes(b), slopes(a), equal_var=False)
     assert (pair.paired, pair.verdict) == (paired, "b-faster")
-    assert (pair.p, *pair.interval) == pytest.approx((truth.pvalue, *truth.confidence_interval()))
+    assert (pair.p, *pair.ci) == pytest.approx((truth.pvalue, *truth.confidence_interval()))
+
+
+def test_pairing_uses_the_runs_that_both_have():
+    sizes, a, seeds = long(ERRORS)
+    b = long(draw(np.random.default_rng(0), 1, 3))[1]
+    (pair,) = ratecli.compare(
+        ratecli.fit(sizes[1:], a[1:], seeds[1:]), ratecli.fit(sizes[:-1], b[:-1], seeds[:-1])
+    )
+    assert pair.ci == pytest.approx(ratecli.fit(sizes[1:-1], (b / a)[1:-1], seeds[1:-1]).ci)
+
+
+def test_means_are_paired_by_the_jackknife():
+    rng = np.random.default_rng(0)
+    a, b = draw(rng, 1, 6), draw(rng, 1.2, 6)
+    (pair,) = ratecli.compare(*(ratecli.fit(SIZES, arm, average="mean") for arm in (a, b)))
+    omitted = [slopes(np.delete(b, r, 0).mean(0) / np.delete(a, r, 0).mean(0)) for r in range(6)]
+    half = stats.t.ppf(0.975, 5) * np.sqrt(5 * np.var(omitted))
+    assert pair.ci == pytest.approx(slopes(b.mean(0) / a.mean(0)) + np.array([-half, half]))
+
+
+def test_the_advised_repeats_have_the_promised_power():
+    rng = np.random.default_rng(0)
+    a, b = draw(rng, 1, 5), draw(rng, 1.1, 5)
+    (pair,) = ratecli.compare(ratecli.fit(SIZES, a), ratecli.fit(SIZES, b))
+    gaps, n = slopes(b) - slopes(a), pair.repeats_needed
+    shift = abs(gaps.mean()) / gaps.std(ddof=1) * np.sqrt(n)
+    assert stats.nct.sf(stats.t.ppf(0.975, n - 1), n - 1, shift) == pytest.approx(0.8, abs=0.04)
 
 
 def test_holms_adjustment():
@@ -94,21 +272,45 @@ def test_holms_adjustment():
 
 def test_four_equal_arms_are_rarely_told_apart():
     rng = np.random.default_rng(0)
-    trials = (compare([Fit(rows(draw(rng, 1, 5))) for _ in range(4)]) for _ in range(400))
+    trials = (
+        ratecli.compare(*(ratecli.fit(SIZES, draw(rng, 1, 5)) for _ in range(4)))
+        for _ in range(300)
+    )
     assert np.mean([any(p.verdict != "unresolved" for p in pairs) for pairs in trials]) < 0.07
 
 
 @pytest.mark.parametrize("errors", [ERRORS[:1], ERRORS[[0, 0, 0]]], ids=["one", "copies"])
-def test_without_spread_there_is_no_interval_and_no_verdict(errors):
-    fit = Fit(rows(errors))
-    assert (fit.interval, codes(fit)) == (None, {"no-interval"})
-    assert compare([fit, Fit(rows(errors**2))])[0].verdict == "unresolved"
+def test_one_seed_gives_no_interval_and_no_verdict(errors):
+    rate = ratecli.fit(SIZES, errors)
+    assert rate.ci is None
+    assert "no-interval" in rate.warnings
+    assert ratecli.compare(rate, ratecli.fit(SIZES, errors**2))[0].verdict == "unresolved"
 
 
-def test_a_growing_error_has_a_negative_exponent():
-    fit = Fit(rows(1 / ERRORS))
-    assert fit.alpha < 0
-    assert codes(fit) == {"decay-not-established"}
+def test_a_growing_error_has_a_negative_exponent_unless_the_size_is_a_step():
+    rate = ratecli.fit(SIZES, 1 / ERRORS)
+    assert (rate.alpha < 0, set(rate.warnings)) == (True, {"decay-not-established"})
+    steps = ratecli.fit(1 / SIZES, ERRORS, step=True)
+    assert steps.ci == pytest.approx(ratecli.fit(SIZES, ERRORS).ci)
+    assert steps.sizes == list(1 / SIZES)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (([1, 2], [1, np.nan]), r"errors\[1\] is nan"),
+        (([0, 2], [1, 1]), r"sizes\[0\] is 0"),
+        (([1, 2], [1, 2, 3]), "shape"),
+        (([1, 2], ["a", "b"]), "numbers"),
+        (([1, 2], [1, 2], [0]), "Give 2"),
+        (([1, 1], [1, 2]), "2 sizes"),
+        (([], []), "2 sizes"),
+        (([1, 1, 2], [1, 2, 3], [0, 0, 0]), "same size and seed"),
+    ],
+)
+def test_the_api_refuses_bad_arrays(arguments, cause):
+    with pytest.raises(ratecli.InputError, match=cause):
+        ratecli.fit(*arguments)
 
 
 @pytest.mark.parametrize(("ratio", "warned"), [(0.5, True), (0.9, False), (1.5, False)])
@@ -117,17 +319,18 @@ def test_the_optimizer_check_refits_with_the_retrained_errors(ratio, warned):
         replace(r, retrained_error=ratio * r.error) if r.size == 512 else r for r in rows(ERRORS)
     ]
     moved = slopes(ERRORS * [1, 1, 1, 1, ratio]).mean() - slopes(ERRORS).mean()
-    assert optimizer_effect(Fit(table)).shift == pytest.approx(moved)
-    assert ("optimizer-limited" in codes(Fit(table))) == warned
+    assert optimizer_effect(swept(table)).shift == pytest.approx(moved)
+    assert ("optimizer-limited" in codes(swept(table))) == warned
+    assert codes(swept(table, range=(None, 256))) == {"optimizer-unchecked"}
 
 
 def test_a_network_clear_of_its_bound_counts_as_unchanged():
     first, *rest = rows(ERRORS)
-    effect = bound_effect(Fit([replace(first, unbounded_error=first.error / 8), *rest]))
+    effect = bound_effect(swept([replace(first, unbounded_error=first.error / 8), *rest]))
     assert (effect.size, effect.ratio) == (32, pytest.approx(0.5))
 
 
 def test_a_diverged_run_is_left_out_and_reported():
     *rest, last = rows(ERRORS)
-    fit = Fit([*rest, replace(last, error=None, status="diverged")])
-    assert (fit.estimate, codes(fit)) == (Fit(rest).estimate, {"diverged"})
+    fit = swept([*rest, replace(last, error=None, status="diverged")])
+    assert (fit.interval, codes(fit)) == (swept(rest).interval, {"diverged"})

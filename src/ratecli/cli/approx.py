@@ -1,8 +1,8 @@
-from ratecli.cli.flags import SAMPLES_ONLY, Flags, Output, all_but, takes
+from ratecli.cli.flags import GATE, SAMPLES_ONLY, TABLE, Flags, Output, all_but, takes
 from ratecli.cli.request import Request
 
 
-@takes(all_but("against", "save", "width", "samples", *SAMPLES_ONLY))
+@takes(all_but("against", "save", "width", "samples", *SAMPLES_ONLY, *TABLE, *GATE))
 def approx(flags: Flags) -> Output:
     """Measure approximation error against width.
 

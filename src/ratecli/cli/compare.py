@@ -9,9 +9,13 @@ from ratecli.cli.request import Request
 @takes(all_but("save"))
 def compare(
     flags: Flags,
-    activations: Annotated[
+    arms: Annotated[
         list[str] | None,
-        typer.Argument(metavar="ACTIVATION...", help="Two or more to compare.", show_default=False),
+        typer.Argument(
+            metavar="ARM...",
+            help="Two or more activations, or tables; or one table with several curves.",
+            show_default=False,
+        ),
     ] = None,
     vary: Annotated[
         list[str] | None,
@@ -22,14 +26,17 @@ def compare(
         ),
     ] = None,
 ) -> Output:
-    """Compare exponents on the same seeds and data.
+    """Compare exponents: of activations, on the same seeds and data, or of tables.
 
-    Examples: ratecli compare relu tanh; ratecli compare --vary depth=2,4
+    Examples: ratecli compare relu tanh; ratecli compare --vary depth=2,4;
+    ratecli compare old.csv new.csv --min -0.05
     """
-    from ratecli.cli import sweeps
+    from ratecli.cli import sources, sweeps
     from ratecli.experiment.arms import make_arms
-    from ratecli.report import terminal
 
+    if arms and sources.are_sources(arms):
+        yield from sources.fit_sources(flags | ({"vary": vary} if vary else {}), "comparison", arms)
+        return
     request = Request.of(flags)
-    varied, arms = make_arms(request.settings, activations or [], vary or [])
-    yield from sweeps.measure_exponents(request, arms, terminal.comparison, varied)
+    varied, experiments = make_arms(request.settings, arms or [], vary or [])
+    yield from sweeps.measure_exponents(request, "comparison", experiments, varied)

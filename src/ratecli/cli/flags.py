@@ -83,7 +83,29 @@ _GROUPS = {
     },
     "Error": {
         "metric": Flag("NAME", "mse, l2, linf or h1. Default: mse, or l2 against width."),
+    },
+    "Table": {
+        "size_column": Flag(
+            "NAME", "The size, with which the error falls. Default: found by name."
+        ),
+        "step_column": Flag("NAME", "Instead, a step such as h or dt, with which it shrinks."),
+        "error_column": Flag("NAME,...", "The error; in a wide table, one column for each curve."),
+        "seed_column": Flag("NAME", "Which rows share a seed. Default: seed or run, if present."),
+        "by": Flag("NAME,...", "Make a curve of each group of rows."),
+        "deterministic": Flag(None, "Nothing is random: judge the last local order instead."),
+        "drop_invalid": Flag(None, "Leave out, with a warning, what is not a positive number."),
+    },
+    "Fit": {
         "level": Flag("LEVEL", "Confidence level of the intervals. Default: 0.95."),
+        "range": Flag("LO:HI", "Fit only these sizes, inclusive. Either end may be empty."),
+        "floor": Flag(None, "Fit C size^-alpha + floor."),
+        "average": Flag("NAME", "Average the repeats' log errors (log, default) or errors (mean)."),
+    },
+    "Gate": {
+        "min": Flag("A", "Exit 0 if the interval is above A, 1 if below, and 3 if in doubt."),
+        "max": Flag("A", "Likewise for an upper bound. compare bounds the differences."),
+        "strict": Flag(None, "Exit 3 on any warning."),
+        "allow": Flag("CODE,...", "The warnings that --strict lets pass."),
     },
     "Machine": {
         "device": Flag("NAME", "auto (default), cpu, cuda, cuda:N or mps."),
@@ -92,7 +114,7 @@ _GROUPS = {
         "jobs": Flag("J", "Cores to use, which changes no number. Default: all, or 1 with a GPU."),
     },
     "Output": {
-        "format": Flag("NAME", "table (default), json or csv."),
+        "format": Flag("NAME", "table (default), json, csv, markdown or latex."),
         "json": Flag(None, "Short for --format json."),
         "plot": Flag("FILE", "Draw a figure: .png, .pdf or .svg."),
         "save": Flag("FILE", "Save it to this file."),
@@ -102,10 +124,11 @@ _GROUPS = {
 }
 ALL = {name: (group, flag) for group, flags in _GROUPS.items() for name, flag in flags.items()}
 
+TABLE, FIT, GATE = (tuple(_GROUPS[group]) for group in ("Table", "Fit", "Gate"))
 SAMPLES_ONLY = "noise", "select", "width_growth", "bound_growth", "decay_growth"
 
 Flags = dict[str, Any]  # those that the user gave
-Output = Iterator[str]
+Output = Iterator[str | int]  # text to print, and at the end perhaps an exit status
 Command = Callable[..., Output]
 
 
@@ -163,6 +186,8 @@ def takes(names: Iterable[str], **rewordings: Flag) -> Callable[[Command], Calla
             results = sys.stdout
             with redirect_stdout(sys.stderr):
                 for text in command(given, **arguments):
+                    if isinstance(text, int):
+                        raise typer.Exit(text)
                     print(text, end="", file=results, flush=True)
 
         invoke.__name__, invoke.__doc__ = command.__name__, command.__doc__

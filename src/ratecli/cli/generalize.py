@@ -1,8 +1,8 @@
-from ratecli.cli.flags import Flags, Output, all_but, takes
+from ratecli.cli.flags import GATE, TABLE, Flags, Output, all_but, takes
 from ratecli.cli.request import Request
 
 
-@takes(all_but("against", "save", "widths", "points"))
+@takes(all_but("against", "save", "widths", "points", *TABLE, *GATE))
 def generalize(flags: Flags) -> Output:
     """Measure generalization error against sample size.
 

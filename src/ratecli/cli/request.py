@@ -1,43 +1,62 @@
 """Sort a command's flags into the experiment's settings and the wishes about running it."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ratecli.cli.files import check_writable
-from ratecli.cli.flags import Flags
+from ratecli.cli.flags import GATE, TABLE, Flags
 from ratecli.errors import InputError, suggest
+from ratecli.rates.options import Options
 
-_FORMATS = "table", "json", "csv"
+if TYPE_CHECKING:
+    from ratecli.rates.gate import Gate
+
+_FORMATS = "table", "json", "csv", "markdown", "latex"
 _FIGURES = "png", "pdf", "svg", "eps", "jpg", "jpeg"
 
 
 @dataclass(frozen=True)
 class Request:
+    """`settings` are the experiment's or, for a command that reads tables, the reader's."""
+
     settings: dict[str, Any]
     format: str
-    level: float
+    options: Options
+    gate: "Gate | None"
     jobs: int | None
     plot: Path | None
     save: Path | None
     quiet: bool
 
     @classmethod
-    def of(cls, flags: Flags, formats: tuple[str, ...] = _FORMATS) -> "Request":
+    def of(
+        cls, flags: Flags, formats: tuple[str, ...] = _FORMATS, tables: bool = False
+    ) -> "Request":
         """`formats` are those that the command has, the first being its default."""
         settings = dict(flags)
         settings.pop("traceback", None)
-        if settings.pop("no_check", False):
-            settings["check"] = False
         request = cls(
             settings,
             _format(settings.pop("format", None), settings.pop("json", False), formats),
-            _level(settings.pop("level", "0.95")),
+            _options(settings),
+            _gate(settings),
             _jobs(settings.pop("jobs", None)),
             check_writable("--plot", settings.pop("plot", None)),
             check_writable("--save", settings.pop("save", None)),
             settings.pop("quiet", False),
         )
+        for name in flags:
+            spelled = "--" + name.replace("_", "-")
+            if name in TABLE and not tables:
+                raise InputError(f"{spelled} is for reading a table. Name a file, or drop it.")
+            if tables and name not in TABLE and (name in settings or name == "jobs"):
+                raise InputError(
+                    f"{spelled} does not apply to a table: nothing is trained. Drop it."
+                )
+        if settings.pop("no_check", False):
+            settings["check"] = False
         if request.plot and request.figure_kind not in _FIGURES:
             raise InputError(f"--plot {request.plot} must end in .{', .'.join(_FIGURES)}.")
         if request.plot and request.save and request.plot.resolve() == request.save.resolve():
@@ -49,6 +68,34 @@ class Request:
         return self.plot.suffix[1:].lower() if self.plot else ""
 
 
+def _options(flags: Flags) -> Options:
+    """Take these flags out, as `_gate` does its own."""
+    ends = (text := flags.pop("range", ":")).split(":")
+    if len(ends) != 2:
+        raise InputError(f"--range cannot be {text}. Write it like 32:512, 32: or :512.")
+    low, high = (_number("Each end of --range", end) if end.strip() else None for end in ends)
+    return Options(
+        _number("--level", flags.pop("level", "0.95")),
+        (low, high),
+        flags.pop("average", "log"),
+        flags.pop("floor", False),
+        flags.pop("deterministic", False),
+    )
+
+
+def _gate(flags: Flags) -> "Gate | None":
+    if not flags.keys() & GATE:
+        return None
+    from ratecli.rates.gate import Gate
+
+    return Gate(
+        _number("--min", flags.pop("min")) if "min" in flags else -math.inf,
+        _number("--max", flags.pop("max")) if "max" in flags else math.inf,
+        flags.pop("strict", False),
+        tuple(code.strip() for code in flags.pop("allow", "").split(",") if code.strip()),
+    )
+
+
 def _format(name: str | None, json: bool, formats: tuple[str, ...]) -> str:
     if json and name not in (None, "json"):
         raise InputError(f"--json contradicts --format {name}. Drop one.")
@@ -57,13 +104,13 @@ def _format(name: str | None, json: bool, formats: tuple[str, ...]) -> str:
     return "json" if json else name or formats[0]
 
 
-def _level(text: str) -> float:
+def _number(what: str, text: str) -> float:
     try:
-        if 0 < (level := float(text)) < 1 - 1e-12:
-            return level
+        if math.isfinite(value := float(text)):
+            return value
     except ValueError:
         pass
-    raise InputError(f"--level must lie between 0 and 1, as 0.95 does, not {text}.")
+    raise InputError(f"{what} must be a finite number, not {text.strip() or 'empty'}.")
 
 
 def _jobs(text: str | None) -> int | None:

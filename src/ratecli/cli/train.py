@@ -2,13 +2,13 @@ from functools import partial
 from pathlib import Path
 
 from ratecli.cli import console
-from ratecli.cli.flags import Flag, Flags, Output, all_but, takes
+from ratecli.cli.flags import FIT, GATE, TABLE, Flag, Flags, Output, all_but, takes
 from ratecli.cli.request import Request
 from ratecli.errors import InputError
 
 
 @takes(
-    all_but("widths", "repeats", "level"),
+    all_but("widths", "repeats", *TABLE, *FIT, *GATE),
     against=Flag("AXIS", "samples (default) to learn from a sample, width to approximate."),
     samples=Flag("N", "Sample size. Default: 1024."),
     format=Flag("NAME", "table (default) or json."),

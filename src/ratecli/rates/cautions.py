@@ -1,178 +1,166 @@
-"""The reasons to distrust a curve. Each message names its cause and what to do next."""
+"""The reasons to distrust an exponent. Each message names its cause and what to do next."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from statistics import geometric_mean
+from __future__ import annotations
 
-from ratecli.rates.checks import bound_effect, optimizer_effect
-from ratecli.rates.fit import Fit
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-OPTIMIZER_SHIFT = 0.05  # of the exponent
-OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
-BOUND_RATIO = 0.7
-FITTING_GAP = 1.5
-EDGE_SHARE = 0.75  # of the repeats at one size
+import numpy as np
 
-SYMBOLS = {"samples": "n", "width": "W"}
+from ratecli.rates.checks import measurement_cautions
+from ratecli.rates.codes import Caution
+from ratecli.rates.intervals import ROUND_OFF, Estimate
+from ratecli.rates.measurements import size_text, some
+from ratecli.rates.outliers import outliers
+from ratecli.rates.shape import FEWEST_SIZES, SETTLED, drift, has_settled
 
+if TYPE_CHECKING:
+    from ratecli.rates.fit import Fit
 
-@dataclass(frozen=True)
-class Caution:
-    code: str
-    message: str
-
-
-def measurement_cautions(fit: Fit) -> list[Caution]:
-    """Doubts about the errors themselves."""
-    rules = (
-        _diverged,
-        _optimizer,
-        _bound,
-        _precision,
-        _undersampled,
-        _series,
-        _truncation,
-        _grid_edges,
-        _selection,
-    )
-    return [caution for rule in rules for caution in rule(fit)]
+_VAGUE = 0.5  # of the exponent, as the half-width of a floor model's interval
+_DETERMINISTIC = "If nothing in it is random, use --deterministic."
+_MOST_CUTS, _MOST_RUNS = 4, 100_000  # the limits of the search for a range to suggest
 
 
 def cautions(fit: Fit) -> list[Caution]:
-    """Doubts about the errors and about the exponent."""
-    return [*measurement_cautions(fit), *_interval(fit)]
+    rules = _copies, _departure, _outliers, _floor, _no_interval, _unsettled, _no_decay
+    found = [caution for rule in rules for caution in rule(fit)]
+    return [*fit.data.cautions, *measurement_cautions(fit), *found]
 
 
-def _at(fit: Fit, sizes: Iterable[int]) -> str:
-    return f"{SYMBOLS[fit.against]} = {', '.join(map(str, sorted(set(sizes))))}"
-
-
-def _diverged(fit: Fit) -> Iterator[Caution]:
-    if sizes := [row.size for row in fit.rows if row.status == "diverged"]:
+def _copies(fit: Fit) -> Iterator[Caution]:
+    if copies := np.sum(~np.isnan(fit.attempts.error)) - len(fit.runs):
+        remedy = "Remove them, or if they are separate runs, check that each used its own seed."
+        if fit.logs.design == "single" and not fit.options.deterministic:
+            remedy = f"That leaves one value per size. {_DETERMINISTIC}"
         yield Caution(
-            "diverged",
-            f"Every candidate diverged in {len(sizes)} of {len(fit.rows)} runs "
-            f"({_at(fit, sizes)}). They are left out, which may flatter the rest. Lower --lr.",
+            "duplicate-rows",
+            f"{copies:,} of {len(fit.attempts):,} rows repeat others exactly, and are counted "
+            f"once. {remedy}",
         )
 
 
-def _optimizer(fit: Fit) -> Iterator[Caution]:
-    if (effect := optimizer_effect(fit)) is None:
+def _departure(fit: Fit) -> Iterator[Caution]:
+    if (departure := fit.shape.departure) is None:
         return
-    if effect.shift is None and effect.ratio < OPTIMIZER_RATIO:
-        consequence = "so the error is partly the optimizer's"
-    elif effect.shift is not None and effect.shift > OPTIMIZER_SHIFT:
-        consequence = f"which moves the exponent by {effect.shift:+.2f}: it is the optimizer's too"
-    else:
+    # Noise would swamp single local orders, so it takes the two halves of the curve.
+    steps = 1 if fit.options.deterministic else len(fit.local_orders) // 2
+    first, last = (np.mean(fit.local_orders[end]) for end in (slice(steps), slice(-steps, None)))
+    course = f"The local exponent goes from about {first:z.2f} to {last:z.2f}"
+    average = "so the exponent is only an average over this range"
+    messages = {
+        "exponential": f"{course}, as it does when the error falls faster than any power, so no "
+        "exponent describes it. Plot the log error against the size itself.",
+        "flattening": f"{course}, {average}. If the error has a floor, fit it with --floor.",
+        "steepening": f"{course}, {average}. The first sizes may be too coarse to show the rate.",
+        "irregular": f"The errors stray from the fitted law by more than their noise, {average}. "
+        "Look at the local exponents, and at --plot.",
+    }
+    yield Caution(departure, messages[departure] + _window(fit))
+
+
+def _window(fit: Fit) -> str:
+    """Suggest the longest range without an alarm, less one more size at the end that was cut."""
+    if fit.shape.departure not in ("flattening", "steepening"):
+        return ""
+    sizes = fit.logs.sizes if fit.shape.departure == "flattening" else fit.logs.sizes[::-1]
+    cuts = min(len(sizes) - FEWEST_SIZES, _MOST_CUTS) if len(fit.runs) <= _MOST_RUNS else 0
+    for cut in range(1, cuts + 1):
+        for kept in sizes[:-cut], sizes[::-1][:-cut]:  # the likelier end first
+            if fit.refit(fit.runs[np.isin(fit.runs.size, kept)]).shape.departure is None:
+                ends = ":".join(f"{end:.10g}" for end in sorted((kept[0], kept[-2])))
+                return f" To explore, try --range {ends}; a range picked afterwards may mislead."
+    return " --range fits a part of the curve."
+
+
+def _outliers(fit: Fit) -> Iterator[Caution]:
+    flagged = outliers(fit.logs)
+    if not flagged.any() or (fit.logs.design == "single" and fit.exponential):
         return
-    remedy = "Raise --steps, and leave --init and any --lr at their defaults."
-    if fit.against == "width" and any(row.lr for row in fit.rows):
-        remedy = "Use --solver lm."
+    runs, rest = fit.runs[flagged], fit.refit(fit.runs[~flagged])
+    listed = some(
+        f"{error:.3g} at {fit.axis.symbol} = {size_text(size)}"
+        for size, error in zip(runs.size, runs.error, strict=True)
+    )
+    where = "off the line of the others" if fit.logs.design == "single" else "above the other runs"
+    refit = "" if rest.alpha is None else f"; without, the exponent is {rest.alpha:z.2f}"
+    if rest.interval:
+        refit += " ({:z.2f} to {:z.2f})".format(*rest.interval)
     yield Caution(
-        "optimizer-limited",
-        f"More optimization at {_at(fit, [effect.size])} multiplies the error by "
-        f"{effect.ratio:.2g}, {consequence}. {remedy}",
+        "outlier",
+        f"Far {where}: {listed}. Nothing was left out{refit}. Check for a failed run or a typo.",
     )
 
 
-def _bound(fit: Fit) -> Iterator[Caution]:
-    if (effect := bound_effect(fit)) and effect.ratio < BOUND_RATIO:
-        moves = "" if effect.shift is None else f" and the exponent moves by {effect.shift:+.2f}"
+def _floor(fit: Fit) -> Iterator[Caution]:
+    if fit.law is None or not fit.options.floor:
+        return
+    interval, spare = fit.interval, len(fit.logs.x) - 3
+    if interval is None and spare and fit.weights is not None:  # judge by the residuals
+        scatter = np.linalg.norm(fit.centres - fit.law(fit.logs.x)) / math.sqrt(spare)
+        stderr = float(scatter * np.linalg.norm(fit.weights))
+        interval = Estimate(fit.law.alpha, stderr, spare).interval(fit.level)
+    if interval is None or interval[1] - fit.law.alpha > _VAGUE * abs(fit.law.alpha):
         yield Caution(
-            "bound-active",
-            f"The norm bound limits the error: without it, that at {_at(fit, [effect.size])} "
-            f"is {effect.ratio:.2g} times as large{moves}. Raise --bound, or use --norm none.",
+            "floor-unidentified",
+            "These errors cannot tell the floor from the exponent: quite different pairs fit them "
+            "about as well. Add repeats, and sizes well before and after the curve levels off.",
         )
 
 
-def _precision(fit: Fit) -> Iterator[Caution]:
-    sizes = [
-        size
-        for size, rows in fit.measured.items()
-        if 2 * sum((row.error or 0) <= (row.resolution or 0) for row in rows) >= len(rows)
-    ]
-    if sizes:
-        yield Caution(
-            "precision-floor",
-            f"At {_at(fit, sizes)}, errors reach the least that the arithmetic resolves, so they "
-            "cannot keep falling. Use smaller sizes or a rougher target. Keep to float64.",
+def _no_interval(fit: Fit) -> Iterator[Caution]:
+    if fit.alpha is None:
+        needed = fit.options.fewest_sizes
+        yield Caution("no-interval", f"An exponent needs errors at {needed} sizes. Measure more.")
+    elif fit.interval is None and not fit.options.deterministic:
+        yield Caution("no-interval", _why_no_interval(fit))
+
+
+def _why_no_interval(fit: Fit) -> str:
+    logs, repeat = fit.logs, "Repeat the runs with five seeds or more."
+    if logs.one_run:
+        return f"The errors of one seed move together, so they give no interval. {repeat}"
+    if logs.design == "single":
+        cause = "These errors lie on a line to within rounding, so they give no interval."
+        if fit.method != "HC3":
+            limit = "with --floor" if fit.options.floor else "for fewer than four sizes"
+            cause = f"One value per size gives no interval {limit}."
+        return f"{cause} If the table is random, add repeats. {_DETERMINISTIC}"
+    if fit.method == "least squares":
+        return (
+            "--average mean has a sound interval only with seed labels and two runs at each size. "
+            "Name the seeds with --seed-column, or use --average log."
         )
+    if fit.weights is None:
+        return "The sizes do not determine the exponent. Measure over a wider range."
+    return "All repeats gave the same slope, so they give no interval. Check that the seeds differ."
 
 
-def _undersampled(fit: Fit) -> Iterator[Caution]:
-    gaps = {}
-    for size, rows in fit.measured.items():
-        ratios = [
-            row.error / max(row.fitting_error, row.resolution or 0)
-            for row in rows
-            if row.error and row.fitting_error
-        ]
-        if ratios and (gap := geometric_mean(ratios)) > FITTING_GAP:
-            gaps[size] = gap
-    if gaps:
-        yield Caution(
-            "undersampled",
-            f"At {_at(fit, gaps)}, the error is up to {max(gaps.values()):.3g} times that on the "
-            "fitting points, so they limit it, not the width. Raise --points.",
-        )
+def _unsettled(fit: Fit) -> Iterator[Caution]:
+    orders = fit.local_orders
+    if fit.options.deterministic and len(orders) and not has_settled(orders):
+        cause = "One local order cannot show that it has settled"
+        if (change := drift(orders)) is not None:
+            cause = (
+                f"The local order, now {orders[-1]:z.2f}, moved by {change:.2g} in one of its last "
+                f"two steps, which is over {SETTLED:.0%} of it"
+            )
+        yield Caution("not-settled", f"{cause}. Refine further.")
 
 
-def _truncation(fit: Fit) -> Iterator[Caution]:
-    if seeds := {row.seed for row in fit.rows if row.target_clipped}:
-        yield Caution(
-            "truncation-active",
-            f"In {len(seeds)} of {len(fit.table)} repeats the target exceeds the truncation, "
-            "which puts a floor under the error. Raise --truncate.",
-        )
-
-
-def _series(fit: Fit) -> Iterator[Caution]:
-    if sizes := [row.size for row in fit.rows if row.series_resolved]:
-        yield Caution(
-            "series-resolved",
-            f"At {_at(fit, sizes)}, the network could resolve the last frequency of the target's "
-            "series, past which it is smoother than stated. Use smaller sizes or a larger "
-            "--smoothness.",
-        )
-
-
-def _grid_edges(fit: Fit) -> Iterator[Caution]:
-    sizes_by_edge: dict[str, list[int]] = {}
-    for size, rows in fit.measured.items():
-        for edge, count in Counter(edge for row in rows for edge in row.edges.split()).items():
-            if count >= EDGE_SHARE * len(rows):
-                sizes_by_edge.setdefault(edge, []).append(size)
-    for edge, sizes in sorted(sizes_by_edge.items()):
-        name, end = edge.replace("_", "-").split(":")
-        yield Caution(
-            "grid-edge",
-            f"At {_at(fit, sizes)}, the {end}est --{name} keeps winning by a clear margin, so a "
-            f"better value may lie beyond the grid. Add a {end}er one.",
-        )
-
-
-def _selection(fit: Fit) -> Iterator[Caution]:
-    if any(row.selection == "test" for row in fit.rows):
-        yield Caution(
-            "optimistic-selection",
-            "The test points chose the winners, as in the paper, so these errors are optimistic. "
-            "Use --select validation for unbiased ones.",
-        )
-
-
-def _interval(fit: Fit) -> Iterator[Caution]:
-    if fit.interval is None:
-        if fit.alpha is None:
-            message = "An exponent needs errors at two sizes or more, and there are fewer."
-        elif sum(len(curve) > 1 for curve in fit.table.values()) < 2:
-            message = "An interval needs two repeats or more. Use --repeats 5 or above."
-        else:
-            message = "All repeats gave the same slope, so they give no interval."
-        yield Caution("no-interval", message)
-    elif fit.interval[0] <= 0:
+def _no_decay(fit: Fit) -> Iterator[Caution]:
+    if fit.alpha is None:
+        return
+    lowest = fit.local_orders[-1] if fit.options.deterministic else fit.alpha
+    if (fit.interval[0] if fit.interval else lowest) <= ROUND_OFF:
+        cause = "The interval reaches 0" if fit.interval else "The exponent is not above 0"
+        remedy = "Add repeats, or widen the range of sizes."
+        if (fit.interval[1] if fit.interval else fit.alpha) < 0:
+            cause = "The exponent is negative"
+            if not fit.data.evidence:
+                remedy = "A step, such as h, takes --step-column, and a size --size-column."
         yield Caution(
             "decay-not-established",
-            "The interval reaches 0, so these runs do not show that the error falls. "
-            "Raise --repeats, or widen the range of sizes.",
+            f"{cause}, so these errors do not show convergence. {remedy}",
         )

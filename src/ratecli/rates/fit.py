@@ -1,99 +1,209 @@
-"""One curve's exponent: error ~ constant * size^-alpha."""
+"""One curve's exponent: error ~ constant * size^-alpha, or constant * step^alpha."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ratecli.rates.intervals import Estimate, decay_rate
-from ratecli.rates.measurements import Measurement, by_size
+from ratecli.errors import InputError
+from ratecli.rates.cautions import cautions
+from ratecli.rates.codes import Caution
+from ratecli.rates.copies import without_copies
+from ratecli.rates.intervals import ROUND_OFF, Estimate, hc3, jackknife, per_seed, welch
+from ratecli.rates.law import Law, straight, with_floor
+from ratecli.rates.logs import Logs
+from ratecli.rates.measurements import Array, Axis, Measurements, plain_size
+from ratecli.rates.options import Options
+from ratecli.rates.shape import FEWEST_SIZES, Shape, of_exact, of_noisy
 
-Array = NDArray[np.float64]
+Method = Literal["per-seed t", "jackknife", "Welch", "HC3", "least squares", "deterministic"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
-    """The rows of one label, and what follows from them at confidence `level`."""
+    """What follows from one curve's measurements. Each property is computed when first read."""
 
-    rows: Sequence[Measurement]
-    level: float = 0.95
+    data: Measurements
+    options: Options = field(default_factory=Options)
 
     @property
     def label(self) -> str:
-        return self.rows[0].label
+        return self.data.label
 
     @property
-    def against(self) -> str:
-        return self.rows[0].against
+    def axis(self) -> Axis:
+        return self.data.axis
 
     @property
-    def metric(self) -> str:
-        return self.rows[0].metric
+    def level(self) -> float:
+        return self.options.level
 
     @cached_property
-    def measured(self) -> dict[int, list[Measurement]]:
-        return by_size(self.rows)
-
-    @property
-    def sizes(self) -> list[int]:
-        return list(self.measured)
-
-    @cached_property
-    def table(self) -> dict[int, dict[float, float]]:
-        return self._logs("size")
+    def attempts(self) -> Measurements:
+        """The rows within the range."""
+        low, high = self.options.limits
+        size = self.data.size
+        return self.data[(size >= low) & (size <= high)]
 
     @cached_property
-    def estimate(self) -> Estimate | None:
-        return decay_rate(self.table)
-
-    @property
-    def alpha(self) -> float | None:
-        return self.estimate.value if self.estimate else None
-
-    @property
-    def interval(self) -> tuple[float, float] | None:
-        return self.estimate.interval(self.level) if self.estimate else None
+    def runs(self) -> Measurements:
+        """The attempts that have an error, each counted once."""
+        return without_copies(self.attempts[~np.isnan(self.attempts.error)])
 
     @cached_property
-    def per_parameter(self) -> Estimate | None:
-        """The exponent with the number of parameters as the size."""
-        return decay_rate(self._logs("parameters"))
+    def logs(self) -> Logs:
+        logs = Logs.of(self.runs)
+        if self.options.deterministic and len(noisy := logs.sizes[logs.squares > ROUND_OFF**2]):
+            raise InputError(
+                f"{self.label} has different errors at {self.axis.at(noisy)}, so it is not "
+                "deterministic. Drop --deterministic, or separate its curves with --by."
+            )
+        return logs
+
+    def refit(self, runs: Measurements) -> "Fit":
+        return Fit(runs, replace(self.options, range=(None, None)))
+
+    @cached_property
+    def sizes(self) -> list[float]:
+        return list(map(plain_size, self.logs.sizes.tolist()))
+
+    @property
+    def repeats(self) -> int:
+        """The seeds, or without them the most runs at a size."""
+        logs = self.logs
+        if logs.r is not None and logs.design == "seeds":
+            return int(logs.r.max()) + 1
+        return int(logs.counts.max(initial=0))
+
+    @cached_property
+    def centres(self) -> Array:
+        return self.logs.centres(self.options.average)
 
     @cached_property
     def errors(self) -> list[float]:
-        """The geometric mean at each size."""
-        logs = ([math.log(r.error) for r in rows if r.error] for rows in self.measured.values())
-        return [math.exp(np.mean(values)) for values in logs]
+        """The average at each size. A lone error keeps its digits."""
+        errors = np.exp(self.centres)
+        lone = self.logs.counts[self.logs.k] == 1
+        errors[self.logs.k[lone]] = self.runs.error[lone]
+        return errors.tolist()
 
-    @property
-    def local_orders(self) -> list[float]:
+    @cached_property
+    def local_orders(self) -> Array:
         """The exponent between each size and the next."""
-        return list(map(float, -np.diff(np.log(self.errors)) / np.diff(np.log(self.sizes))))
+        return (self.centres[:-1] - self.centres[1:]) / np.diff(self.logs.x)
+
+    @cached_property
+    def law(self) -> Law | None:
+        x = self.logs.x
+        if len(x) < self.options.fewest_sizes:
+            return None
+        if self.options.floor:
+            return with_floor(x, self.centres)
+        return straight(x, self.centres, self._per_seed.value if self._per_seed else None)
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """How the exponent responds to each centre."""
+        return self.law.exponent_weights(self.logs.x, self.options.floor) if self.law else None
+
+    @cached_property
+    def method(self) -> Method:
+        """The one that suits the table. Plain least squares gives no interval."""
+        if self.options.deterministic:
+            return "deterministic"
+        return "per-seed t" if self._per_seed else self._method_for_centres
+
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        if self.law is None:
+            return None
+        spread = self._per_seed or (None if self.weights is None else self._spread(self.weights))
+        if spread is None or not ROUND_OFF < (spread.stderr or 0) < math.inf:
+            return Estimate(self.law.alpha)
+        return replace(spread, value=self.law.alpha)
 
     @property
-    def log_constant(self) -> float | None:
-        if self.alpha is None:
+    def alpha(self) -> float | None:
+        return self.law.alpha if self.law else None
+
+    @cached_property
+    def interval(self) -> tuple[float, float] | None:
+        return self.estimate.interval(self.level) if self.estimate else None
+
+    @property
+    def constant(self) -> float | None:
+        """None also if it is too large for a float."""
+        return math.exp(self.law.log_constant) if self.law and self.law.log_constant < 709 else None
+
+    @property
+    def floor(self) -> float | None:
+        return math.exp(self.law.log_floor) if self.law and self.options.floor else None
+
+    @cached_property
+    def shape(self) -> Shape:
+        if self.law is None:
+            return Shape()
+        if self.options.deterministic:
+            found = of_exact(self.logs, self.local_orders)
+            return Shape() if self.floor and found.departure == "flattening" else found
+        if self.options.average == "mean":  # the tests are made for mean logarithms
+            return Fit(self.data, replace(self.options, average="log")).shape
+        return of_noisy(self.logs, self.law)
+
+    @property
+    def exponential(self) -> bool:
+        return self.shape.departure == "exponential"
+
+    @cached_property
+    def cautions(self) -> list[Caution]:
+        return cautions(self)
+
+    def against(self, column: str) -> Estimate | None:
+        """The exponent with another column as the size, such as the number of parameters."""
+        sizes = self.runs.evidence.get(column)
+        if sizes is None or not np.all(sizes > 0):
             return None
-        return float(np.mean(np.log(self.errors) + self.alpha * np.log(self.sizes)))
+        return self.refit(replace(self.runs, size=sizes)).estimate
 
     def band(self, sizes: Array) -> Array:
-        """The fitted line between its pointwise confidence limits, as three rows."""
-        x = np.log(sizes)
-        line = (self.log_constant or 0.0) - (self.alpha or 0.0) * x
-        curves = [curve for curve in self.table.values() if len(curve) > 1]
+        """The law between its pointwise confidence limits, as three rows."""
+        assert self.law is not None
+        x = np.log(sizes) * (-1 if self.axis.step else 1)
         half = np.zeros_like(x)
         if self.interval:
-            lines = [np.polyval(np.polyfit(list(c), list(c.values()), 1), x) for c in curves]
-            _, quantile = Estimate(0.0, 1.0, len(curves) - 1).interval(self.level) or (0, 0)
-            half = quantile * np.std(lines, axis=0, ddof=1) / math.sqrt(len(curves))
-        return np.exp([line - half, line, line + half])
+            tangents = self.law.tangents(np.append(self.logs.x, x), self.options.floor)
+            response = np.linalg.pinv(tangents[: -len(x)])
+            for i, tangent in enumerate(tangents[-len(x) :]):
+                spread = self._spread(tangent @ response)
+                if spread and (limits := spread.interval(self.level)):
+                    half[i] = limits[1] - spread.value
+        return np.exp(np.clip(self.law(x) + np.outer([-1, 0, 1], half), -700, 700))
 
-    def _logs(self, column: str) -> dict[int, dict[float, float]]:
-        table: dict[int, dict[float, float]] = {}
-        for row in self.rows:
-            if row.error and (size := getattr(row, column)):
-                table.setdefault(row.seed, {})[math.log(size)] = math.log(row.error)
-        return table
+    @cached_property
+    def _per_seed(self) -> Estimate | None:
+        if self.logs.design != "seeds" or self.options.floor or self.options.average == "mean":
+            return None
+        return per_seed(replace(self.logs, y=-self.logs.y), degree=1)
+
+    @cached_property
+    def _method_for_centres(self) -> Method:
+        logs, options = self.logs, self.options
+        if logs.design == "single":
+            enough = len(logs.x) >= FEWEST_SIZES and not (options.floor or logs.one_run)
+            return "HC3" if enough else "least squares"
+        if logs.design == "seeds" and logs.counts.min() > 1:
+            return "jackknife"
+        return "Welch" if options.average == "log" else "least squares"
+
+    def _spread(self, weights: Array) -> Estimate | None:
+        """The standard error of a weighted sum of the centres."""
+        match None if self.options.deterministic else self._method_for_centres:
+            case "jackknife":
+                return jackknife(self.logs, weights, self.options.average)
+            case "Welch":
+                return welch(self.logs, weights)
+            case "HC3":
+                return hc3(self.logs, weights)
+        return None

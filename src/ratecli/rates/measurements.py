@@ -1,8 +1,30 @@
 """The table that every source of errors becomes."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import blake2b
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ratecli.rates.codes import Caution
+
+Array = NDArray[np.float64]
+Index = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+# The fields of a Measurement that the checks read.
+NUMERIC_EVIDENCE = (
+    *("parameters", "lr", "retrained_error", "unbounded_error", "fitting_error", "resolution"),
+    *("series_resolved", "target_clipped"),
+)
+TEXT_EVIDENCE = "selection", "edges"
+
+# In CSV, a label that starts like this gets an apostrophe before it.
+GUARDED = r"'*\s*[-=+@#]"
+
+_MOST_LISTED = 6
 
 
 @dataclass(frozen=True)
@@ -31,18 +53,77 @@ class Measurement:
     target_clipped: bool = False  # whether the target exceeds the network's truncation
 
 
-def by_label(rows: Iterable[Measurement]) -> dict[str, list[Measurement]]:
-    """The curves, in order of first appearance."""
-    curves: dict[str, list[Measurement]] = {}
-    for row in rows:
-        curves.setdefault(row.label, []).append(row)
-    return curves
+@dataclass(frozen=True)
+class Axis:
+    """What the error is measured against. A step is a size that shrinks, such as a mesh width."""
+
+    name: str
+    step: bool = False
+
+    @property
+    def symbol(self) -> str:
+        return {"samples": "n", "width": "W"}.get(self.name, self.name)
+
+    def at(self, sizes: Array | Sequence[float]) -> str:
+        return f"{self.symbol} = {some(map(size_text, np.unique(sizes)))}"
 
 
-def by_size(rows: Iterable[Measurement]) -> dict[int, list[Measurement]]:
-    """The rows that have an error, by ascending size."""
-    sizes: dict[int, list[Measurement]] = {}
-    for row in sorted(rows, key=lambda row: (row.size, row.seed)):
-        if row.error is not None:
-            sizes.setdefault(row.size, []).append(row)
-    return sizes
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """One curve, as columns with an entry for each run. The error is NaN if the run diverged."""
+
+    label: str
+    axis: Axis
+    metric: str
+    size: Array
+    error: Array
+    seed: Index | None = None  # from `seed_number`
+    evidence: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    cautions: tuple[Caution, ...] = ()  # about how they were read
+
+    @classmethod
+    def of(cls, rows: Sequence[Measurement]) -> "Measurements":
+        def column(name: str, dtype: type = float) -> NDArray[Any]:
+            return np.array([getattr(row, name) for row in rows], dtype)
+
+        evidence = {name: column(name) for name in NUMERIC_EVIDENCE}
+        evidence |= {name: column(name, str) for name in TEXT_EVIDENCE}
+        seeds = np.array([seed_number(str(row.seed)) for row in rows])
+        first, size, error = rows[0], column("size"), column("error")
+        return cls(first.label, Axis(first.against), first.metric, size, error, seeds, evidence)
+
+    def __len__(self) -> int:
+        return len(self.size)
+
+    def __getitem__(self, rows: Mask | Index) -> "Measurements":
+        return replace(
+            self,
+            size=self.size[rows],
+            error=self.error[rows],
+            seed=None if self.seed is None else self.seed[rows],
+            evidence={name: column[rows] for name, column in self.evidence.items()},
+        )
+
+
+def seed_number(name: str) -> int:
+    """A number for a seed's name, the same in every file, so that shared seeds pair up."""
+    whole, _, fraction = name.partition(".")
+    if whole.isdecimal() and len(whole) < 19 and not fraction.strip("0"):
+        return int(whole)
+    return -1 - (int.from_bytes(blake2b(ascii(name).encode(), digest_size=8).digest()) >> 1)
+
+
+def plain_size(size: float) -> float:
+    return int(size) if size.is_integer() and size < 1e15 else size
+
+
+def size_text(size: float) -> str:
+    plain = plain_size(float(size))
+    return str(plain) if isinstance(plain, int) else f"{plain:.6g}"
+
+
+def some(items: Iterable[str]) -> str:
+    """A list that stays short however long the table is."""
+    listed = list(items)
+    more = len(listed) - _MOST_LISTED
+    return ", ".join(listed[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")

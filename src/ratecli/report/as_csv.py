@@ -2,40 +2,52 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, fields
 from typing import Any
 
 import numpy as np
 
-from ratecli.rates.measurements import Measurement
-from ratecli.report.as_json import fit_fields
+from ratecli.rates.measurements import GUARDED, Measurement
+from ratecli.report import words
+from ratecli.report.as_json import comparison_fields, fit_fields
+from ratecli.report.layout import printable
 from ratecli.report.results import Sweep
 from ratecli.targets.base import Array
 
 _FIT_COLUMNS = (
     *("label", "against", "metric", "alpha", "ci_low", "ci_high", "level", "stderr", "df"),
     *("constant", "size_min", "size_max", "repeats", "warnings"),
+    *("method", "average", "floor", "last_local_order"),
 )
+_COMPARISON_COLUMNS = "baseline", "difference", "difference_low", "difference_high", "p", "verdict"
 
 
 def measurements(sweep: Sweep) -> str:
-    rows = (astuple(row) for curve in sweep.curves for row in curve.fit.rows)
+    rows = (astuple(row) for curve in sweep.curves for row in curve.rows)
     return _table([field.name for field in fields(Measurement)], rows)
 
 
 def fits(sweep: Sweep) -> str:
+    """In a comparison, each row also has its difference from the first arm."""
+    names = _FIT_COLUMNS + (_COMPARISON_COLUMNS if sweep.comparisons else ())
+    baselines = {pair.b: pair for pair in reversed(sweep.comparisons)}
     rows = []
     for curve in sweep.curves:
-        row = fit_fields(curve)
-        row["ci_low"], row["ci_high"] = row["ci"] or (None, None)
+        fit, row = curve.fit, fit_fields(curve)
+        row["ci_low"], row["ci_high"] = fit.interval or (None, None)
         row["size_min"], row["size_max"] = (
-            min(row["sizes"], default=None),
-            max(row["sizes"], default=None),
+            min(fit.sizes, default=None),
+            max(fit.sizes, default=None),
         )
-        row["warnings"] = " ".join(caution.code for caution in curve.cautions)
-        rows.append([row[name] for name in _FIT_COLUMNS])
-    return _table(_FIT_COLUMNS, rows)
+        row["warnings"] = " ".join(words.codes(fit))
+        row["last_local_order"] = next(reversed(row["local_orders"]), None)
+        if pair := baselines.get(fit):
+            row |= comparison_fields(pair) | {"baseline": pair.a.label}
+            row["difference_low"], row["difference_high"] = pair.interval or (None, None)
+        rows.append([row.get(name) for name in names])
+    return _table(names, rows)
 
 
 def sample(x: Array, y: Array) -> str:
@@ -52,7 +64,8 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
 
 def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
-        return "'" + cell
+    """A spreadsheet would run text that starts like a formula, and a reader skip a # line."""
+    if isinstance(cell, str):
+        text = printable(cell)
+        return "'" + text if re.match(GUARDED, text) else text
     return cell

@@ -2,7 +2,6 @@
 
 import json
 import math
-import sys
 from dataclasses import asdict
 from typing import Any
 
@@ -11,9 +10,10 @@ from ratecli.activations import properties
 from ratecli.experiment.settings import Experiment
 from ratecli.rates.checks import optimizer_effect
 from ratecli.rates.compare import Comparison
+from ratecli.rates.shape import has_settled
 from ratecli.report.results import Curve, Described, Sweep, Trained
 from ratecli.targets.saved import smoothness_in_json
-from ratecli.theory import NoPrediction
+from ratecli.theory import Prediction
 
 FORMAT = 1
 
@@ -22,17 +22,15 @@ Object = dict[str, Any]
 
 def sweep(result: Sweep) -> str:
     """A setting in which the arms differ is null at the top, and given with each fit."""
-    first, *others = arms = [curve.experiment.settings() for curve in result.curves]
-    settings = {k: v if all(other[k] == v for other in others) else None for k, v in first.items()}
-    settings["level"] = result.curves[0].fit.level
-    if result.varied:
-        settings["vary"] = {result.varied: [arm[result.varied] for arm in arms]}
+    first, *others = [experiment.settings() for experiment in result.experiments] or [{}]
+    shared = {k: v if all(other[k] == v for other in others) else None for k, v in first.items()}
+    rows = [asdict(row) for curve in result.curves for row in curve.rows]
     return _document(
-        settings,
+        shared | dict(result.settings),
         fits=[fit_fields(curve) for curve in result.curves],
-        comparisons=[_comparison(pair) for pair in result.comparisons],
-        gate=None,
-        measurements=[asdict(row) for curve in result.curves for row in curve.fit.rows],
+        comparisons=[comparison_fields(pair) for pair in result.comparisons],
+        gate=result.ruling and asdict(result.ruling),
+        measurements=rows or None,
     )
 
 
@@ -68,38 +66,44 @@ def described(result: Described) -> str:
 
 
 def fit_fields(curve: Curve) -> Object:
-    fit, theory, check = curve.fit, curve.theory, optimizer_effect(curve.fit)
+    fit, theory, experiment = curve.fit, curve.theory, curve.experiment
+    check, bend, orders = optimizer_effect(fit), fit.shape.bend, fit.local_orders
     fields = {
         "label": fit.label,
-        "against": fit.against,
-        "metric": fit.metric,
+        "against": fit.axis.name,
+        "step": fit.axis.step,
+        "metric": fit.data.metric,
         "alpha": fit.alpha,
         "ci": fit.interval,
         "level": fit.level,
         "stderr": fit.estimate and fit.estimate.stderr,
         "df": fit.estimate and fit.estimate.df,
-        "method": "per-seed t",
-        "average": "log",
-        "constant": _exp(fit.log_constant),
-        "floor": None,
+        "method": fit.method,
+        "average": fit.options.average,
+        "constant": fit.constant,
+        "floor": fit.floor,
         "sizes": fit.sizes,
         "errors": fit.errors,
-        "repeats": len(fit.table),
-        "local_orders": fit.local_orders,
-        "theory": None
-        if isinstance(theory, NoPrediction)
-        else asdict(theory) | {"applies": theory.applies},
-        "warnings": [asdict(caution) for caution in curve.cautions],
+        "repeats": fit.repeats,
+        "local_orders": orders.tolist(),
+        "settled": has_settled(orders) if fit.options.deterministic else None,
+        "bend": bend and {"change": bend.value, "ci": bend.interval(fit.level), "p": bend.p},
+        "lack_of_fit_p": fit.shape.misfit_p,
+        "theory": asdict(theory) | {"applies": theory.applies}
+        if isinstance(theory, Prediction)
+        else None,
+        "warnings": [asdict(caution) for caution in fit.cautions],
         "optimizer_check": check and asdict(check),
-        "activation": _activation(curve.experiment),
-        "settings": curve.experiment.settings(),
+        "activation": experiment and _activation(experiment),
+        "settings": experiment and experiment.settings(),
     }
-    if fit.against == "width":
-        fields["alpha_parameters"] = fit.per_parameter and fit.per_parameter.value
+    if fit.axis.name == "width":
+        per_parameter = fit.against("parameters")
+        fields["alpha_parameters"] = per_parameter and per_parameter.value
     return fields
 
 
-def _comparison(pair: Comparison) -> Object:
+def comparison_fields(pair: Comparison) -> Object:
     return {
         "a": pair.a.label,
         "b": pair.b.label,
@@ -108,6 +112,7 @@ def _comparison(pair: Comparison) -> Object:
         "p": pair.p,
         "verdict": pair.verdict,
         "paired": pair.paired,
+        "repeats_needed": pair.repeats_needed,
     }
 
 
@@ -118,10 +123,6 @@ def _activation(experiment: Experiment) -> Object:
 
 def _finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
-
-
-def _exp(power: float | None) -> float | None:
-    return None if power is None or power > math.log(sys.float_info.max) else math.exp(power)
 
 
 def _document(settings: Object, **fields: Any) -> str:

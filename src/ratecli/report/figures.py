@@ -8,19 +8,24 @@ from contextlib import contextmanager
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.patches import Polygon
+from matplotlib.ticker import LogLocator, NullLocator
 
-from ratecli.rates.cautions import SYMBOLS
+from ratecli.rates.fit import Fit
+from ratecli.rates.measurements import size_text
 from ratecli.report import words
-from ratecli.report.layout import wrap
-from ratecli.report.results import Curve, Described, Sweep
+from ratecli.report.layout import printable, wrap
+from ratecli.report.results import Described, Sweep
 from ratecli.targets.base import Array, Target
 
 Function = Callable[[Array], Array]
 
 _COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
 _MARKERS = "osD^vP"
+_MOST_NAMED = 14  # curves in a legend
+_MOST_VECTORS = 5000  # points, past which they are drawn as pixels
 
 
 @contextmanager
@@ -34,24 +39,41 @@ def _figure(file: io.BytesIO, kind: str, size: tuple[float, float]) -> Iterator[
 
 
 def rates(sweep: Sweep, kind: str) -> bytes:
-    """Every run, the mean at each size, and each fitted line in its confidence band."""
-    first = sweep.curves[0]
-    with _figure(file := io.BytesIO(), kind, (6.4, 4.6 + 0.22 * len(sweep.curves))) as figure:
+    """Every run, the mean at each size, and each fitted law in its confidence band."""
+    fits = [fit for fit in sweep.fits if fit.sizes]
+    named = fits[:_MOST_NAMED]
+    height = 4.6 + 0.17 * sum(1 + bool(fit.cautions) for fit in named)
+    with _figure(file := io.BytesIO(), kind, (6.4, height)) as figure:
         axes = figure.subplots()
-        axes.set(xscale="log", yscale="log", ylabel=words.METRICS[first.fit.metric])
-        axes.set_xlabel(f"{words.AXES[first.fit.against]} {SYMBOLS[first.fit.against]}")
-        entries = [_draw_curve(axes, curve, index) for index, curve in enumerate(sweep.curves)]
-        axes.set_xticks(first.experiment.sizes, labels=map(str, first.experiment.sizes))
-        axes.xaxis.set_minor_locator(NullLocator())
+        axis, symbol = words.axis(fits), fits[0].axis.symbol
+        axes.set(xscale="log", yscale="log", ylabel=printable(words.metric(fits)))
+        axes.set_xlabel(printable(axis if axis == symbol else f"{axis} {symbol}"))
+        entries = [_draw_curve(axes, fit, index) for index, fit in enumerate(named)]
+        if rest := [np.column_stack([fit.sizes, fit.errors]) for fit in fits[_MOST_NAMED:]]:
+            others = axes.add_collection(LineCollection(rest, color="grey", lw=0.3, zorder=0))
+            axes.autoscale_view()
+            entries.append((others, words.count(len(rest), "more curve")))
+        _mark_sizes(axes, sorted({size for fit in named for size in fit.sizes}))
         axes.yaxis.set_major_formatter("{x:.0e}")
         axes.yaxis.set_minor_formatter(_minor_labels(axes))
         axes.grid(alpha=0.25)
-        setup = words.setup([curve.experiment for curve in sweep.curves])
+        setup = words.setup(sweep.experiments)
         axes.set_title("\n".join(wrap(text) for _, text in setup[:2]), fontsize=9)
         figure.legend(
             *zip(*entries, strict=True), loc="outside lower center", frameon=False, fontsize=9
         )
     return file.getvalue()
+
+
+def _mark_sizes(axes: Axes, sizes: list[float]) -> None:
+    """Put a tick at each size if their labels fit, and otherwise at round numbers."""
+    labels, gaps = list(map(size_text, sizes)), np.diff(np.log(sizes))
+    if not len(gaps) or 60 * gaps.min() / gaps.sum() > max(map(len, labels)):
+        axes.set_xticks(sizes, labels=labels)
+    else:
+        axes.xaxis.set_major_locator(LogLocator(subs=(1,) if gaps.sum() > 7 else (1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_locator(NullLocator())
 
 
 def _minor_labels(axes: Axes) -> Callable[[float, float], str]:
@@ -61,21 +83,24 @@ def _minor_labels(axes: Axes) -> Callable[[float, float], str]:
     return lambda value, _: text if (text := f"{value:.0e}")[0] in digits else ""
 
 
-def _draw_curve(axes: Axes, curve: Curve, index: int) -> tuple[object, str]:
-    fit, colour = curve.fit, _COLOURS[index % len(_COLOURS)]
-    runs = [row for rows in fit.measured.values() for row in rows]
-    axes.scatter([r.size for r in runs], [r.error or 0 for r in runs], 8, colour, alpha=0.3, lw=0)
-    (means,) = axes.plot(fit.sizes, fit.errors, _MARKERS[index % len(_MARKERS)], color=colour, ms=5)
-    label = fit.label
-    if fit.estimate:
-        sizes = np.geomspace(fit.sizes[0], fit.sizes[-1], 50)
+def _draw_curve(axes: Axes, fit: Fit, index: int) -> tuple[object, str]:
+    colour, marker = _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
+    dense = len(fit.runs) > _MOST_VECTORS
+    runs = fit.data.size, fit.data.error  # also those outside the range
+    axes.plot(*runs, ".", color=colour, ms=5, mew=0, alpha=0.3, rasterized=dense)
+    size = 5 if len(fit.sizes) < 50 else 1
+    (means,) = axes.plot(fit.sizes, fit.errors, marker, color=colour, ms=size, rasterized=dense)
+    if fit.estimate and not fit.exponential:
+        sizes = np.geomspace(fit.sizes[0], fit.sizes[-1], 30)
         low, line, high = fit.band(sizes)
         axes.plot(sizes, line, color=colour, lw=1.2)
-        axes.fill_between(sizes, low, high, color=colour, alpha=0.15, lw=0)
-        label += f": exponent {words.with_interval(fit.estimate, fit.level)}"
-    if curve.cautions:
-        label += f"\nwarnings: {', '.join(dict.fromkeys(c.code for c in curve.cautions))}"
-    return means, label
+        # The errors set the axes' limits, and a vague band must not.
+        outline = np.column_stack([np.append(sizes, sizes[::-1]), np.append(low, high[::-1])])
+        axes.add_artist(Polygon(outline, color=colour, alpha=0.15, lw=0))
+    label = wrap(f"{fit.label}: exponent {words.exponent(fit)}")
+    if fit.cautions:
+        label += f"\nwarnings: {', '.join(words.codes(fit))}"
+    return means, "\N{ZERO WIDTH SPACE}" * label.startswith("_") + label  # or it would be hidden
 
 
 def target(result: Described, kind: str) -> bytes:

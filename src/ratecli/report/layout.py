@@ -1,18 +1,25 @@
 """Plain-text layout. Prose wraps, but nothing is ever cut short or read as markup."""
 
+import re
 import shutil
 import textwrap
 from collections.abc import Iterable, Sequence
 
 _HEADING = 10  # columns
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]\d+)?")
+
+
+def printable(text: str) -> str:
+    """With line breaks and terminal escapes spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def wrap(text: str, first: str = "", rest: str = "") -> str:
-    width = min(100, max(40, shutil.get_terminal_size().columns))
-    printable = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
     return textwrap.fill(
-        printable,
-        width,
+        printable(text),
+        min(100, max(40, shutil.get_terminal_size().columns)),
         initial_indent=first,
         subsequent_indent=rest,
         break_long_words=False,
@@ -24,10 +31,17 @@ def headed(lines: Iterable[tuple[str, str]]) -> str:
     return "\n".join(wrap(text, head.ljust(_HEADING), " " * _HEADING) for head, text in lines)
 
 
+def numeric_columns(rows: Sequence[Sequence[str]]) -> list[bool]:
+    """Which columns hold numbers below the header, and so align to the right."""
+    return [any(map(_NUMBER.fullmatch, column[1:])) for column in zip(*rows, strict=True)]
+
+
 def columns(rows: Sequence[Sequence[str]]) -> str:
-    """Right-aligned, the first row being the header."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("   ".join(["", *map(str.rjust, row, widths)]).rstrip() for row in rows)
+    cells = [list(map(printable, column)) for column in zip(*rows, strict=True)]
+    for column, numeric in zip(cells, numeric_columns(rows), strict=True):
+        width = max(map(len, column))
+        column[:] = (cell.rjust(width) if numeric else cell.ljust(width) for cell in column)
+    return "\n".join("   ".join(["", *row]).rstrip() for row in zip(*cells, strict=True))
 
 
 def paragraphs(*blocks: str) -> str:

@@ -1,41 +1,53 @@
 """What each kind of command has to report."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from ratecli.experiment.settings import Experiment
-from ratecli.rates.cautions import Caution, cautions, measurement_cautions
+from ratecli.rates.checks import measurement_cautions
+from ratecli.rates.codes import Caution
 from ratecli.rates.compare import Comparison
 from ratecli.rates.fit import Fit
-from ratecli.rates.measurements import Measurement
+from ratecli.rates.gate import Ruling
+from ratecli.rates.measurements import Measurement, Measurements
 from ratecli.targets.base import Array, Target
 from ratecli.theory import NoPrediction, Prediction, predict
 
 
 @dataclass(frozen=True)
 class Curve:
-    experiment: Experiment
+    """One that was read from a table has no experiment, and no rows."""
+
     fit: Fit
+    experiment: Experiment | None = None
+    rows: Sequence[Measurement] = ()
 
     @cached_property
-    def cautions(self) -> list[Caution]:
-        return cautions(self.fit)
-
-    @cached_property
-    def theory(self) -> Prediction | NoPrediction:
-        theory = predict(self.experiment)
-        if isinstance(theory, Prediction) and any(row.target_clipped for row in self.fit.rows):
+    def theory(self) -> Prediction | NoPrediction | None:
+        theory = predict(self.experiment) if self.experiment else None
+        if isinstance(theory, Prediction) and any(row.target_clipped for row in self.rows):
             return replace(theory, unmet=(*theory.unmet, "a target within the truncation"))
         return theory
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """`varied` is the setting in which the curves differ, if there are several."""
+    """`settings` are those beyond the experiments', such as the options of the fit."""
 
     curves: list[Curve]
+    settings: Mapping[str, Any]
     comparisons: list[Comparison] = field(default_factory=list)
-    varied: str | None = None
+    ruling: Ruling | None = None
+
+    @cached_property
+    def fits(self) -> list[Fit]:
+        return [curve.fit for curve in self.curves]
+
+    @property
+    def experiments(self) -> list[Experiment]:
+        return [curve.experiment for curve in self.curves if curve.experiment]
 
 
 @dataclass(frozen=True)
@@ -45,8 +57,12 @@ class Trained:
     errors: dict[str, float]  # by metric
 
     @cached_property
+    def curve(self) -> Curve:
+        return Curve(Fit(Measurements.of([self.row])), self.experiment, [self.row])
+
+    @property
     def cautions(self) -> list[Caution]:
-        return measurement_cautions(Fit([self.row]))
+        return measurement_cautions(self.curve.fit)
 
 
 @dataclass(frozen=True)

@@ -1,39 +1,45 @@
-"""The closing sentence of a result."""
+"""The closing sentences of a result."""
 
 from collections.abc import Sequence
 
+from ratecli.rates.codes import DISQUALIFYING
+from ratecli.rates.fit import Fit
+from ratecli.rates.gate import Ruling
+from ratecli.rates.shape import has_settled
 from ratecli.report import words
 from ratecli.report.results import Curve, Sweep
-
-# The warnings under which an exponent is not the network's own.
-_DISQUALIFYING = {
-    "optimizer-limited",
-    "bound-active",
-    "precision-floor",
-    "undersampled",
-    "truncation-active",
-    "series-resolved",
-    "diverged",
-}
-
-
-def listing(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def of_curve(curve: Curve) -> str:
     fit = curve.fit
     if fit.alpha is None:
         return "There is no exponent."
-    metric, axis = words.METRICS[fit.metric], words.AXES[fit.against]
-    if fit.alpha <= 0 or (fit.interval and fit.interval[0] <= 0):
-        claim = f"these runs do not establish that the {metric} falls with the {axis}"
-    else:
-        claim = f"doubling the {axis} divides the {metric} by about {2**fit.alpha:.3g}"
-    sentence = f"Over {words.span(fit)}, {claim}{_reservation([curve])}."
-    if fit.against == "width":
+    sentence = f"Over {words.span(fit)}, {_claim(fit, fit.alpha)}{_reservation([fit])}."
+    if curve.experiment and fit.axis.name == "width":
         sentence += " (A trained error is only an upper bound on the best of its class.)"
     return sentence
+
+
+def _claim(fit: Fit, alpha: float) -> str:
+    metric, axis = words.metric([fit]), words.axis([fit])
+    axis = f"the {axis}" if fit.axis.name in words.AXES else axis
+    if fit.exponential:
+        return f"the {metric} seems to fall faster than any power of {axis}"
+    if "decay-not-established" in words.codes(fit):
+        return f"these errors do not establish that the {metric} converges"
+    if fit.options.deterministic:
+        state = (
+            "has settled at" if has_settled(fit.local_orders) else "has not settled, and ends at"
+        )
+        return f"the local order {state} {fit.local_orders[-1]:z.2f}"
+    change, excess = (
+        "halving" if fit.axis.step else "doubling",
+        " above its floor" * bool(fit.floor),
+    )
+    claim = f"{change} {axis} divides the {metric}{excess} by about {2 ** min(alpha, 1000):.3g}"
+    return claim + (
+        " on average, but the law does not hold throughout" if fit.shape.departure else ""
+    )
 
 
 def of_comparison(sweep: Sweep) -> str:
@@ -42,20 +48,27 @@ def of_comparison(sweep: Sweep) -> str:
         if pair.verdict != "unresolved":
             fast, slow = (pair.a, pair.b) if pair.verdict == "a-faster" else (pair.b, pair.a)
             beaten.setdefault(fast.label, []).append(slow.label)
-    claims = [f"{fast} converges faster than {listing(slow)}" for fast, slow in beaten.items()]
+    claims = [f"{a} converges faster than {words.listing(slow)}" for a, slow in beaten.items()]
     if not sweep.comparisons:
         claims = ["there are no two exponents to compare"]
+    elif all(pair.p is None for pair in sweep.comparisons):
+        claims = ["there are no intervals, so every difference is unresolved"]
     elif not claims:
         claims = ["these repeats resolve no difference between the exponents"]
     elif any(pair.verdict == "unresolved" for pair in sweep.comparisons):
         claims.append("the other differences are unresolved")
-    span = words.span(max((curve.fit for curve in sweep.curves), key=lambda fit: len(fit.sizes)))
-    return f"Over {span}, {'; '.join(claims)}{_reservation(sweep.curves)}."
+    spans = {words.span(fit) for fit in sweep.fits if fit.estimate}
+    span = spans.pop() if len(spans) == 1 else "ranges that differ between the curves"
+    return f"Over {span}, {'; '.join(claims)}{_reservation(sweep.fits)}."
 
 
-def _reservation(curves: Sequence[Curve]) -> str:
+def of_gate(ruling: Ruling) -> str:
+    return f"Gate: {ruling.result}. {ruling.reason}"
+
+
+def _reservation(fits: Sequence[Fit]) -> str:
     doubts = []
-    for curve in curves:
-        if codes := [c.code for c in curve.cautions if c.code in _DISQUALIFYING]:
-            doubts.append(f"{curve.fit.label} ({', '.join(codes)})")
-    return f", but distrust the exponent of {listing(doubts)}" if doubts else ""
+    for fit in fits:
+        if codes := [code for code in words.codes(fit) if code in DISQUALIFYING]:
+            doubts.append(f"{fit.label} ({', '.join(codes)})")
+    return f", but distrust the exponent of {words.listing(doubts)}" if doubts else ""

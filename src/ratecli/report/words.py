@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 
 from ratecli.experiment.settings import Experiment
-from ratecli.rates.cautions import SYMBOLS
 from ratecli.rates.fit import Fit
 from ratecli.rates.intervals import Estimate
+from ratecli.rates.measurements import size_text, some
 
 METRICS = {"mse": "mean squared error", "l2": "L2 error", "linf": "sup error", "h1": "H1 error"}
 AXES = {"samples": "sample size", "width": "width"}
@@ -16,17 +16,73 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def listing(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def metric(fits: Sequence[Fit]) -> str:
+    names = {fit.data.metric for fit in fits}
+    return METRICS.get(name := names.pop(), name) if len(names) == 1 else "error"
+
+
+def axis(fits: Sequence[Fit]) -> str:
+    return some(dict.fromkeys(AXES.get(fit.axis.name, fit.axis.name) for fit in fits))
+
+
+def subject(fits: Sequence[Fit]) -> str:
+    text = f"{metric(fits)} against {axis(fits)}"
+    if all(fit.logs.design == "single" for fit in fits):
+        return text
+    mean = "geometric" if fits[0].options.average == "log" else "arithmetic"
+    return f"{text} ({mean} mean over repeats)"
+
+
 def span(fit: Fit) -> str:
-    return f"{SYMBOLS[fit.against]} = {fit.sizes[0]}..{fit.sizes[-1]}"
+    if not fit.sizes:
+        return "no sizes"
+    return f"{fit.axis.symbol} = {size_text(fit.sizes[0])}..{size_text(fit.sizes[-1])}"
+
+
+def codes(fit: Fit) -> list[str]:
+    return list(dict.fromkeys(caution.code for caution in fit.cautions))
+
+
+def orders(fit: Fit) -> str:
+    return " ".join(f"{order:z.2f}" for order in fit.local_orders.tolist())
+
+
+def might_be_deterministic(fit: Fit) -> bool:
+    """Whether a table, as opposed to a sweep of ours, has one value per size."""
+    return fit.logs.design == "single" and not (fit.options.deterministic or fit.data.evidence)
+
+
+def exponent(fit: Fit) -> str:
+    if fit.estimate is None:
+        return "none"
+    if fit.exponential:
+        return "none, as the decay looks exponential"
+    if fit.options.deterministic:
+        return f"{fit.estimate.value:z.2f} on average"
+    return with_interval(fit.estimate, fit.level)
+
+
+def interval_name(level: float) -> str:
+    return f"{100 * level:.10g}% interval"
+
+
+def value_and_limits(estimate: Estimate, level: float, sign: str = "") -> tuple[str, str]:
+    """To two decimals, or to as many more as the interval needs."""
+    if (interval := estimate.interval(level)) is None:
+        return f"{estimate.value:{sign}z.2f}", ""
+    low, high = interval
+    decimals = math.ceil(-math.log10((high - low) / 4)) if high - low > 1e-8 else 2
+    form = f"{sign}z.{min(6, max(2, decimals))}f"
+    return f"{estimate.value:{form}}", f"{low:{form}} to {high:{form}}"
 
 
 def with_interval(estimate: Estimate, level: float, sign: str = "") -> str:
-    """An estimate to two decimals, or to as many more as its interval needs."""
-    if (interval := estimate.interval(level)) is None:
-        return f"{estimate.value:{sign}.2f} (no interval)"
-    low, high = interval
-    form = f"{sign}.{min(6, max(2, math.ceil(-math.log10(max(high - low, 1e-9) / 4))))}f"
-    return f"{estimate.value:{form}} ({100 * level:g}% interval {low:{form}} to {high:{form}})"
+    value, limits = value_and_limits(estimate, level, sign)
+    return f"{value} ({interval_name(level)} {limits})" if limits else f"{value} (no interval)"
 
 
 def smoothness(value: float | None) -> str:
@@ -39,7 +95,7 @@ def setup(experiments: Sequence[Experiment]) -> list[tuple[str, str]]:
     """Headed lines that say what was run. Where arms differ, each one's phrase is given."""
     arms = [_phrases(experiment) for experiment in experiments]
     lines = []
-    for heading in arms[0]:
+    for heading in arms[0] if arms else ():
         variants = (
             dict.fromkeys(texts) for texts in zip(*(arm[heading] for arm in arms), strict=True)
         )

@@ -1,0 +1,151 @@
+"""Simulate how often each 95% interval covers the true exponent, and print it as Markdown.
+
+python benchmarks/intervals.py [--tables 2000] [--seed 0] [GROUP...]
+"""
+
+import argparse
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy import special, stats
+
+import ratecli
+
+Array = NDArray[np.float64]
+Interval = tuple[float, float] | None
+
+SIZES = 32 * 2 ** np.arange(6)
+X = np.log(SIZES) - np.log(SIZES).mean()
+SLOPE = X / (X @ X)
+FALLING_SD, RISING_DF = np.geomspace(0.8, 0.1, 6), np.geomspace(2, 64, 6)
+SCENARIOS = "LN", "HET", "CHI3", "CHI1", "CHIDF", "RI", "RS", "NEST", "OUT"
+DEPARTURES = {"exponential", "flattening", "steepening", "irregular"}
+
+
+def draw(scenario: str, repeats: int, rng: Generator) -> Array:
+    """Errors that fall as 1/n, with a row for each seed."""
+    shape = repeats, len(SIZES)
+
+    def normal(sd: float | Array, per_seed: bool = False) -> Array:
+        return sd * rng.standard_normal((repeats, 1) if per_seed else shape)
+
+    match scenario:
+        case "LN":
+            noise = np.exp(normal(0.3))
+        case "HET":
+            noise = np.exp(normal(FALLING_SD))
+        case "CHI1" | "CHI3" | "CHIDF":
+            df = {"CHI1": 1, "CHI3": 3, "CHIDF": RISING_DF}[scenario]
+            noise = rng.chisquare(df, shape) / df
+        case "RI":
+            noise = np.exp(normal(0.5, True) + normal(0.2))
+        case "RS":
+            noise = np.exp(normal(0.5, True) + normal(0.1, True) * X + normal(0.15))
+        case "NEST":
+            added = rng.standard_normal((5, *shape)) * np.sqrt(np.diff(SIZES, prepend=0))
+            noise = (added.cumsum(2) ** 2).sum(0) / SIZES
+        case "OUT":
+            failures = np.where(rng.random(shape) < 0.03, 10 ** rng.uniform(1, 2, shape), 1)
+            noise = np.exp(normal(0.3)) * failures
+    return noise / SIZES
+
+
+def truth(scenario: str, average: str = "log") -> float:
+    """Where the noise changes shape with the size, the two averages have different exponents."""
+    if scenario == "CHIDF" and average == "log":
+        return 1 - SLOPE @ (special.digamma(RISING_DF / 2) - np.log(RISING_DF / 2))
+    if scenario == "HET" and average == "mean":
+        return 1 - SLOPE @ (FALLING_SD**2 / 2)
+    return 1
+
+
+def linregress(errors: Array, rng: Generator) -> Interval:
+    line = stats.linregress(np.tile(X, len(errors)), -np.log(errors).ravel())
+    half = special.stdtrit(errors.size - 2, 0.975) * line.stderr
+    return line.slope - half, line.slope + half
+
+
+def bootstrap(errors: Array, rng: Generator) -> Interval:
+    """Percentiles of the slope over resampled seeds."""
+    slopes = rng.choice(-np.log(errors) @ SLOPE, (1000, len(errors))).mean(1)
+    return tuple(np.quantile(slopes, [0.025, 0.975]))
+
+
+def ours(
+    errors: Array, rng: Generator, labels: bool = True, missing: float = 0, **options: object
+) -> ratecli.Rate:
+    seeds, sizes = np.meshgrid(range(len(errors)), SIZES, indexing="ij")
+    kept = rng.random(errors.shape) >= missing
+    return ratecli.fit(sizes[kept], errors[kept], seeds[kept] if labels else None, **options)
+
+
+def floored(errors: Array, rng: Generator) -> ratecli.Rate:
+    """With a floor as high as the last size's error."""
+    return ours(errors * (1 + SIZES / SIZES[-1]), rng, floor=True)
+
+
+def single(errors: Array, rng: Generator) -> ratecli.Rate:
+    return ours(errors[:1], rng, labels=False)
+
+
+Method = Callable[[Array, Generator], ratecli.Rate | Interval]
+GROUPS: dict[str, dict[str, Method]] = {
+    "main": {"ratecli": ours, "linregress": linregress, "bootstrap": bootstrap},
+    "designs": {
+        "20% missing": partial(ours, missing=0.2),
+        "no labels": partial(ours, labels=False),
+        "no labels, 20% missing": partial(ours, labels=False, missing=0.2),
+        "one value per size": single,
+    },
+    "options": {
+        "mean": partial(ours, average="mean"),
+        "mean, 20% missing": partial(ours, average="mean", missing=0.2),
+        "floor": floored,
+    },
+}
+
+
+def simulate(
+    method: Method, scenario: str, repeats: int, tables: int, seed: int, average: str = "log"
+) -> tuple[float, float | None]:
+    """The percentages of intervals that cover, and of tables with an alarm about their shape."""
+    key = [seed, SCENARIOS.index(scenario), repeats]  # so every method sees the same tables
+    data, rng = np.random.default_rng(key).spawn(2)
+    covered, alarms, alpha = [], [], truth(scenario, average)
+    for _ in range(tables):
+        result = method(draw(scenario, repeats, data), rng)
+        if isinstance(result, ratecli.Rate):
+            alarms.append(bool(DEPARTURES & result.warnings.keys()))
+            result = result.ci
+        if result:
+            covered.append(result[0] <= alpha <= result[1])
+    return 100 * np.mean(covered), 100 * np.mean(alarms) if alarms else None
+
+
+def report(methods: dict[str, Method], tables: int, seed: int) -> None:
+    print(f"\n| Method | Repeats | {' | '.join(SCENARIOS)} |\n|---|---:|{'---:|' * len(SCENARIOS)}")
+    with ProcessPoolExecutor() as pool:
+        for name, method in methods.items():
+            average = "mean" if name.startswith("mean") else "log"
+            for repeats in (1,) if method is single else (3, 5, 10):
+                cell = partial(simulate, method, repeats=repeats, tables=tables, seed=seed)
+                cells = [
+                    f"{covered:.1f}" + ("" if alarms is None else f" ({alarms:.1f})")
+                    for covered, alarms in pool.map(partial(cell, average=average), SCENARIOS)
+                ]
+                print(f"| {name} | {repeats} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", default=list(GROUPS), help=", ".join(GROUPS))
+    parser.add_argument("--tables", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    print("Coverage in percent, and in brackets the alarms about the shape.")
+    for group in arguments.groups:
+        report(GROUPS[group], arguments.tables, arguments.seed)

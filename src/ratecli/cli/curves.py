@@ -1,0 +1,65 @@
+"""What every command with curves shares: compare them, judge them, and report."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any, Literal
+
+from ratecli.cli import console
+from ratecli.cli.flags import Output
+from ratecli.cli.request import Request
+from ratecli.rates.compare import compare
+from ratecli.report import as_csv, as_json, markup, terminal, words
+from ratecli.report.results import Curve, Sweep
+
+View = Literal["fit", "comparison", "measurements"]
+
+_STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
+_TERMINAL = {
+    "fit": terminal.fit,
+    "comparison": terminal.comparison,
+    "measurements": terminal.measurements,
+}
+
+
+def conclude(
+    request: Request, view: View, families: Sequence[Sequence[Curve]], settings: Mapping[str, Any]
+) -> Sweep:
+    """A comparison is made within each family."""
+    curves, gate = [curve for family in families for curve in family], request.gate
+    settings = {**settings, **asdict(request.options)}
+    if gate:
+        low, high = (bound if math.isfinite(bound) else None for bound in (gate.low, gate.high))
+        settings |= {"min": low, "max": high, "strict": gate.strict, "allow": gate.allow}
+    if view != "comparison":
+        ruling = gate.on_fits([curve.fit for curve in curves]) if gate else None
+        return Sweep(curves, settings, ruling=ruling)
+    fits = [[curve.fit for curve in family] for family in families]
+    pairs = compare(*fits)
+    return Sweep(curves, settings, pairs, gate.on_differences(fits, pairs) if gate else None)
+
+
+def report(request: Request, view: View, sweep: Sweep) -> Output:
+    errors = view == "measurements"
+    render: dict[str, Callable[[Sweep], str]] = {
+        "table": _TERMINAL[view],
+        "json": as_json.sweep,
+        "csv": as_csv.measurements if errors else as_csv.fits,
+        "markdown": partial(markup.markdown, errors=errors),
+        "latex": partial(markup.latex, errors=errors),
+    }
+    yield render[request.format](sweep)
+    if request.format in ("csv", "latex"):
+        console.note(terminal.remarks(sweep), quiet=False)
+    if request.format != "table" and any(map(words.might_be_deterministic, sweep.fits)):
+        hint = "hint: there is one value per size. If nothing is random, use --deterministic."
+        console.note(hint, request.quiet)
+    if request.plot:
+        from ratecli.report import figures
+
+        console.write_file(request.plot, figures.rates(sweep, request.figure_kind), request.quiet)
+
+
+def status(sweep: Sweep) -> int:
+    return _STATUSES[sweep.ruling.result] if sweep.ruling else 0

@@ -1,0 +1,44 @@
+"""The warnings that a curve can carry."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+# Under these, an exponent measures something other than it seems to.
+Disqualifying = Literal[
+    "optimizer-limited",
+    "bound-active",
+    "precision-floor",
+    "undersampled",
+    "truncation-active",
+    "series-resolved",
+    "diverged",
+    "floor-unidentified",
+]
+Departure = Literal["exponential", "flattening", "steepening", "irregular"]
+Code = Literal[
+    Disqualifying,
+    Departure,
+    "optimizer-unchecked",
+    "grid-edge",
+    "optimistic-selection",
+    "incomplete",
+    "no-interval",
+    "decay-not-established",
+    "not-settled",
+    "outlier",
+    "dropped-rows",
+    "duplicate-rows",
+    "short-rows",
+    "pooled-groups",
+]
+
+CODES: tuple[str, ...] = get_args(Code)
+DISQUALIFYING: tuple[str, ...] = get_args(Disqualifying)
+
+
+@dataclass(frozen=True)
+class Caution:
+    """The message names the cause and what to do next."""
+
+    code: Code
+    message: str

@@ -1,0 +1,92 @@
+"""Results as small tables of text, for any format to lay out. The first row is the header."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ratecli.rates.compare import Comparison
+from ratecli.rates.fit import Fit
+from ratecli.rates.measurements import size_text
+from ratecli.report import words
+
+Grid = list[list[str]]
+
+_MOST_SIZES = 60
+
+
+def curve(fit: Fit) -> Grid:
+    """The average error and the local exponent at each size."""
+    counts, orders = fit.logs.counts, fit.local_orders
+    uneven = bool(len(counts) and np.ptp(counts))
+    local = "local order" if fit.options.deterministic else "local exponent"
+    grid = [[fit.axis.symbol, fit.data.metric, local, *["runs"] * uneven]]
+    for k in _shown(len(counts)):
+        if k is None:
+            grid.append(["..."] * len(grid[0]))
+            continue
+        order = f"{orders[k - 1]:z.2f}" if k else ""
+        runs = [str(counts[k])] * uneven
+        grid.append([size_text(fit.sizes[k]), f"{fit.errors[k]:.3e}", order, *runs])
+    return grid
+
+
+def side_by_side(fits: Sequence[Fit]) -> Grid:
+    errors = [dict(zip(fit.sizes, fit.errors, strict=True)) for fit in fits]
+    grid = [[fits[0].axis.symbol, *(fit.label for fit in fits)]]
+    for size in sorted(set().union(*errors)):
+        grid.append(
+            [size_text(size), *(f"{e[size]:.3e}" if size in e else "diverged" for e in errors)]
+        )
+    return grid
+
+
+def spread(fit: Fit) -> Grid:
+    """A measured sweep's errors, with their extremes."""
+    grid = [[fit.axis.symbol, "parameters", "error", "lowest", "highest", "repeats"]]
+    for k, (size, mean) in enumerate(zip(fit.sizes, fit.errors, strict=True)):
+        runs = fit.runs[fit.logs.k == k]
+        errors = (f"{error:.3e}" for error in (mean, runs.error.min(), runs.error.max()))
+        parameters = size_text(runs.evidence["parameters"][0])
+        grid.append([size_text(size), parameters, *errors, str(len(runs))])
+    return grid
+
+
+def exponents(fits: Sequence[Fit]) -> Grid:
+    """A row for each curve. A column that would be empty is left out."""
+    interval = words.interval_name(fits[0].level)
+    grid = [["curve", "exponent", interval, "last order", "floor", "range", "repeats", "warnings"]]
+    for fit in fits:
+        value, limits, last, floor = "none", "", "", ""
+        if fit.estimate and not fit.exponential:
+            value, limits = words.value_and_limits(fit.estimate, fit.level)
+            last = f"{fit.local_orders[-1]:z.2f}" if fit.options.deterministic else ""
+            floor = "" if fit.floor is None else f"{fit.floor:.4g}"
+        codes = ", ".join(words.codes(fit))
+        grid.append(
+            [fit.label, value, limits, last, floor, words.span(fit), str(fit.repeats), codes]
+        )
+    return _without_empty_columns(grid)
+
+
+def differences(pairs: Sequence[Comparison]) -> Grid:
+    level = pairs[0].a.level
+    grid = [["a", "b", "b - a", words.interval_name(level), "p (Holm)", "design", "verdict"]]
+    for pair in pairs:
+        value, limits = words.value_and_limits(pair.difference, level, sign="+")
+        p = "" if pair.p is None else f"{pair.p:.2g}"
+        design = "paired" if pair.paired else "unpaired"
+        grid.append([pair.a.label, pair.b.label, value, limits, p, design, pair.verdict])
+    return _without_empty_columns(grid)
+
+
+def _shown(count: int) -> Sequence[int | None]:
+    """The sizes to print, with None for a gap."""
+    half = _MOST_SIZES // 2
+    return (
+        range(count) if count <= _MOST_SIZES else [*range(half), None, *range(count - half, count)]
+    )
+
+
+def _without_empty_columns(grid: Grid) -> Grid:
+    columns = [column for column in zip(*grid, strict=True) if any(column[1:])]
+    return list(map(list, zip(*columns, strict=True)))

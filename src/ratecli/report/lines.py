@@ -1,0 +1,115 @@
+"""The headed lines that describe one curve."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ratecli.experiment.jobs import check_steps
+from ratecli.rates.checks import optimizer_effect
+from ratecli.rates.codes import Caution
+from ratecli.rates.fit import Fit
+from ratecli.rates.measurements import Measurement
+from ratecli.rates.shape import FEWEST_SIZES, drift
+from ratecli.report import words
+from ratecli.report.results import Curve
+from ratecli.theory import NoPrediction
+
+Lines = Iterator[tuple[str, str]]
+
+_KINDS = {
+    "minimax": "minimax rate",
+    "guarantee": "guaranteed rate",
+    "ceiling": "ceiling for the hardest target of the class",
+}
+
+
+def exponent(fit: Fit) -> Lines:
+    if fit.estimate is None:
+        yield "Exponent", "none"
+        return
+    if fit.options.deterministic:
+        yield "Order", _last_order(fit)
+    yield "Exponent", f"{words.exponent(fit)} over {words.span(fit)}"
+    if fit.exponential:
+        return
+    if fit.axis.name == "width" and (per_parameter := fit.against("parameters")):
+        yield "", f"{words.with_interval(per_parameter, fit.level)} in the parameter count"
+    if fit.floor is not None:
+        yield "Floor", f"{fit.floor:.4g}, fitted together with the exponent"
+
+
+def _last_order(fit: Fit) -> str:
+    orders = fit.local_orders
+    text = f"{orders[-1]:z.2f} between the last two sizes"
+    if (change := drift(orders)) is None or fit.exponential:
+        return text
+    return f"{text}; as a rough guide, within {3 * change:.2f} of its limit"
+
+
+def method(fit: Fit) -> Lines:
+    if fit.estimate is None:
+        return
+    seeds = words.count(fit.repeats, "seed")
+    text = {
+        "per-seed t": f"Student's t on the slopes of {seeds}",
+        "jackknife": f"the jackknife over {seeds}",
+        "Welch": "Welch's t, which takes all runs to be independent",
+        "HC3": "least squares, with an HC3 interval that takes the errors to be independent",
+        "least squares": "least squares",
+        "deterministic": "least squares, with no interval as nothing is random",
+    }[fit.method if fit.interval or fit.options.deterministic else "least squares"]
+    if fit.method == "Welch" and fit.data.seed is None:
+        text += ". If sizes share seeds, name them with --seed-column"
+    if words.might_be_deterministic(fit):
+        text += ". If nothing in this table is random, use --deterministic"
+    yield "Method", text
+
+
+def shape(fit: Fit) -> Lines:
+    if fit.estimate is None or fit.options.deterministic:
+        return
+    if not fit.shape.tested:
+        needs = "four sizes" if len(fit.sizes) < FEWEST_SIZES else "repeats at every size"
+        yield "Shape", f"not tested, which needs {needs}"
+        return
+    law = "a power law with a floor" if fit.floor else "a power law"
+    text = fit.shape.departure or f"no departure detected from {law}"
+    if fit.shape.bend:
+        change = words.with_interval(fit.shape.bend, fit.level, sign="+")
+        text += f"; across the range, the local exponent changes by {change}"
+    yield "Shape", text
+
+
+def theory(curve: Curve) -> Lines:
+    if (found := curve.theory) is None:
+        return
+    if isinstance(found, NoPrediction):
+        yield "Theory", f"no prediction: {found.reason}"
+        return
+    covered = "this run meets its hypotheses"
+    if found.unmet:
+        covered = f"not proved here, as it needs {words.listing(found.unmet)}"
+    yield "Theory", f"{found.alpha:.2f}, the {_KINDS[found.kind]} ({found.source}); {covered}"
+
+
+def check(curve: Curve) -> Lines:
+    experiment, effort = curve.experiment, "more optimization"
+    if (effect := optimizer_effect(curve.fit)) is None:
+        if "retrained_error" in curve.fit.data.evidence:
+            yield "Optimizer", "not checked"
+        return
+    if experiment:
+        adam = experiment.solver == "adam"
+        effort = f"{check_steps(experiment):,} steps" if adam else "fresh starts"
+    outcome = f"would multiply the error by {effect.ratio:.2f}"
+    if effect.shift is not None:
+        outcome = f"would move the exponent by {effect.shift:+z.2f}"
+    yield "Optimizer", f"{effort} at {curve.fit.axis.at([effect.size])} {outcome}"
+
+
+def norms(rows: Sequence[Measurement]) -> Lines:
+    if any(row.error for row in rows):
+        linf, l2 = max(row.norm_linf or 0 for row in rows), max(row.norm_l2 or 0 for row in rows)
+        yield "Norms", f"{'at most ' if len(rows) > 1 else ''}{linf:.4g} in linf and {l2:.4g} in l2"
+
+
+def warnings(cautions: Iterable[Caution]) -> Lines:
+    return (("Warning", f"{caution.code}: {caution.message}") for caution in cautions)

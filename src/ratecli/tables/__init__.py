@@ -1,0 +1,1 @@
+"""Users' tables as measurements: bytes -> a sheet of text -> columns with roles -> curves."""

@@ -1,0 +1,125 @@
+"""Which columns hold the size, the errors, the seed and the groups."""
+
+from dataclasses import dataclass
+
+from ratecli.errors import InputError
+from ratecli.rates.measurements import some
+from ratecli.tables.names import Role, folded, role
+from ratecli.tables.sheet import Sheet
+
+OWN_COLUMNS = "label", "against", "metric", "size", "seed", "error", "status"
+
+_MOST_LISTED = 30
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The flags that say how to read a table."""
+
+    size_column: str | None = None
+    step_column: str | None = None
+    error_column: str | None = None
+    seed_column: str | None = None
+    by: str | None = None
+    drop_invalid: bool = False
+
+    def __post_init__(self) -> None:
+        if self.size_column is not None and self.step_column is not None:
+            raise InputError("--size-column and --step-column both name the axis. Drop one.")
+
+    def is_name(self, cell: str) -> bool:
+        """Whether a header might hold this."""
+        flags = self.size_column, self.step_column, self.error_column, self.seed_column, self.by
+        named = {folded(name) for flag in flags if flag for name in (flag, *flag.split(","))}
+        return len(cell) < 200 and (folded(cell) in named or role(cell) is not None)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """By index. `own` has those of a table that ratecli wrote, by name."""
+
+    size: int
+    step: bool
+    errors: list[int]
+    seed: int | None
+    by: list[int]
+    own: dict[str, int]
+
+    @property
+    def used(self) -> list[int]:
+        return [self.size, *self.errors, *([] if self.seed is None else [self.seed]), *self.by]
+
+
+def find_columns(sheet: Sheet, reading: Reading) -> Columns:
+    """Those that flags name, and for the rest those whose names leave no doubt."""
+    own = {name.lower(): i for i, name in enumerate(sheet.names)}
+    own = own if own.keys() >= set(OWN_COLUMNS) else {}
+    axis_flag = "--size-column" if reading.step_column is None else "--step-column"
+    size = _named(sheet, axis_flag, reading.size_column or reading.step_column)
+    errors = _named(sheet, "--error-column", reading.error_column, several=True)
+    seed = _named(sheet, "--seed-column", reading.seed_column)
+    by = _named(sheet, "--by", reading.by, several=True)
+    taken = [*size, *errors, *seed, *by]
+    if twice := [column for column in taken if taken.count(column) > 1]:
+        raise InputError(f"The column {sheet.names[twice[0]]} is named twice. Give it one role.")
+
+    def found(flag: str, *roles: Role) -> list[int]:
+        if own:
+            return [] if own[roles[0]] in taken else [own[roles[0]]]
+        return _recognised(sheet, flag, roles, taken)
+
+    step = reading.step_column is not None
+    if not size:
+        size = found("--size-column, or --step-column if it is a step such as h", "size", "step")
+        step = any(role(sheet.names[column]) == "step" for column in size)
+    errors = errors or found("--error-column, which takes a list", "error")
+    seed = seed or found("--seed-column", "seed")
+    if not size or not errors:
+        flags = ["--size-column (or --step-column)"] * (not size) + ["--error-column"] * (
+            not errors
+        )
+        raise InputError(
+            f"{sheet.source} has the columns {_listed(sheet)}. Say which to use with "
+            f"{' and '.join(flags)}."
+        )
+    if own and own["label"] not in taken:
+        by = [own["label"], *by]
+    return Columns(size[0], step, errors, seed[0] if seed else None, by, own)
+
+
+def _named(sheet: Sheet, flag: str, text: str | None, several: bool = False) -> list[int]:
+    if text is None:
+        return []
+    name = " ".join(text.split())
+    for same in str, str.casefold, folded:
+        if matches := [i for i, other in enumerate(sheet.names) if same(other) == same(name)]:
+            break
+    if several and "," in name and name.casefold() not in map(str.casefold, sheet.names):
+        return [column for part in name.split(",") for column in _named(sheet, flag, part)]
+    if len(matches) > 1:
+        raise InputError(f"{sheet.source} has {len(matches)} columns named {name}. Rename one.")
+    if not matches:
+        raise InputError(
+            f"{sheet.source} has no column {name!r}. Give {flag} one of {_listed(sheet)}."
+        )
+    return matches
+
+
+def _recognised(sheet: Sheet, flag: str, roles: tuple[Role, ...], taken: list[int]) -> list[int]:
+    matches = [i for i, name in enumerate(sheet.names) if role(name) in roles and i not in taken]
+    matches = [i for i in matches if roles != ("seed",) or (sheet.columns[i] != "").any()]
+    if len(matches) > 1 and roles != ("error",):  # a constant is a setting
+        varying = [i for i in matches if (sheet.columns[i] != sheet.columns[i][0]).any()]
+        matches = varying or matches[:1]
+    if len(matches) > 1:
+        raise InputError(
+            f"In {sheet.source}, the {roles[0]} could be any of "
+            f"{some(sheet.names[i] for i in matches)}. Choose with {flag}. "
+            f"The columns are {_listed(sheet)}."
+        )
+    return matches
+
+
+def _listed(sheet: Sheet) -> str:
+    names = [name[:40] for name in sheet.names[:_MOST_LISTED]]
+    return ", ".join(names) + (", ..." if len(sheet.names) > _MOST_LISTED else "")

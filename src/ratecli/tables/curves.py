@@ -1,0 +1,188 @@
+"""The curves in a user's table."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ratecli.errors import InputError
+from ratecli.rates.codes import Caution
+from ratecli.rates.copies import combined
+from ratecli.rates.measurements import (
+    GUARDED,
+    NUMERIC_EVIDENCE,
+    TEXT_EVIDENCE,
+    Array,
+    Axis,
+    Index,
+    Mask,
+    Measurements,
+    seed_number,
+    some,
+)
+from ratecli.tables.columns import Columns, Reading, find_columns
+from ratecli.tables.files import read_sheet
+from ratecli.tables.mixtures import check_mixture
+from ratecli.tables.numbers import is_number, read_numbers
+from ratecli.tables.sheet import Sheet, levels
+
+MAX_CURVES = 20_000
+
+
+def read_curves(path: str, reading: Reading) -> list[Measurements]:
+    """One for each group and error column, in the file's order. A lone one is named after it."""
+    sheet = read_sheet(path, reading.is_name)
+    return list(_Table(sheet, find_columns(sheet, reading), reading.drop_invalid).curves())
+
+
+class _Table:
+    def __init__(self, sheet: Sheet, columns: Columns, drop_invalid: bool) -> None:
+        self.sheet, self.columns, self.drop_invalid = sheet, columns, drop_invalid
+        self.diverged = self._diverged()
+        self.group, self.groups = self._groups()
+        self.size = self._positive(columns.size, sizes=True)
+        self.seed, self.seeded = self._seeds()
+        self.evidence = self._evidence()
+
+    def curves(self) -> Iterator[Measurements]:
+        errors = {column: self._errors(column) for column in self.columns.errors}
+        for rows in self.groups:
+            for column, (error, usable, cautions) in errors.items():
+                kept = rows[usable[rows]]
+                yield Measurements(
+                    self._label(rows[0], column),
+                    Axis(self._shared(rows, "against", self.columns.size), self.columns.step),
+                    self._shared(rows, "metric", column),
+                    self.size[kept],
+                    error[kept],
+                    None if self.seed is None else self.seed[kept],
+                    {name: values[kept] for name, values in self.evidence.items()},
+                    (*cautions, *self._dropped(rows[~usable[rows]])),
+                )
+
+    def _errors(self, column: int) -> tuple[Array, Mask, tuple[Caution, ...]]:
+        """A column of errors, the rows that are usable, and the doubts about them."""
+        error = self._positive(column)
+        usable = (self.diverged | (error > 0)) & (self.size > 0) & self.seeded
+        if not (rows := np.flatnonzero(usable & ~self.diverged)).size:
+            raise InputError(
+                f"{self.sheet.source} has no row with both a size and an error in the column "
+                f"{self.sheet.names[column]}. Check the step that wrote it."
+            )
+        seed = None if self.seed is None else self.seed[rows]
+        doubts = check_mixture(
+            self.sheet, self.columns, rows, self.group[rows], self.size[rows], seed, error[rows]
+        )
+        return error, usable, (*self.sheet.cautions, *doubts)
+
+    def _positive(self, column: int, sizes: bool = False) -> Array:
+        """NaN stands for an empty cell, a dropped one, or the error of a run that diverged."""
+        values = read_numbers(self.sheet, column, sizes)
+        ignored = self.diverged & (not sizes)
+        valid = (values > 0) & (values < math.inf) & ~ignored
+        invalid = np.flatnonzero(~valid & ~ignored & (self.sheet.columns[column] != ""))
+        if len(invalid) and not self.drop_invalid:
+            raise self._refusal(invalid, column, self._fault(invalid[0], column, values))
+        return np.where(valid, values, np.nan)
+
+    def _fault(self, row: int, column: int, values: Array) -> str:
+        cell = self.sheet.cell(row, column)
+        if values[row] <= 0:
+            return f"{cell} is not above 0, so it has no logarithm"
+        if math.isnan(values[row]) and is_number(str(self.sheet.columns[column][row])):
+            return f"{cell} has another decimal mark than the rest of its column"
+        return f"{cell} is not a finite number"
+
+    def _refusal(self, rows: Index, column: int, fault: str) -> InputError:
+        more = f" ({len(rows):,} cells are at fault)" if len(rows) > 1 else ""
+        return InputError(
+            f"{self.sheet.place(rows[0], column)}: {fault}{more}. Mend it, or leave such rows out "
+            "with --drop-invalid."
+        )
+
+    def _dropped(self, rows: Index) -> Iterator[Caution]:
+        if len(rows):
+            lines = some(map(str, self.sheet.lines[rows].tolist()))
+            yield Caution(
+                "dropped-rows",
+                f"Left out, as a cell is empty or invalid: {self.sheet.source}, {self.sheet.unit} "
+                f"{lines}. If those runs failed, the rest may flatter the curve; rerun them.",
+            )
+
+    def _diverged(self) -> Mask:
+        names = [name.lower() for name in self.sheet.names]
+        if "status" not in names:
+            return np.zeros(len(self.sheet.lines), bool)
+        values, codes = levels(self.sheet.columns[column := names.index("status")])
+        status = np.array([value.lower() for value in values], object)[codes]
+        diverged = status == "diverged"
+        if self.columns.own and len(odd := np.flatnonzero(~diverged & (status != "ok"))):
+            raise InputError(
+                f"{self.sheet.place(odd[0], column)}: {self.sheet.cell(odd[0], column)} is no "
+                "status. Write ok or diverged."
+            )
+        return diverged
+
+    def _groups(self) -> tuple[Index, list[Index]]:
+        """Each row's group, and each group's rows."""
+        for column in self.columns.by:
+            if len(empty := np.flatnonzero(self.sheet.columns[column] == "")):
+                raise InputError(
+                    f"{self.sheet.place(empty[0], column)}: the cell is empty, so its row belongs "
+                    "to no curve. Fill it in."
+                )
+        keys = [levels(self.sheet.columns[column])[1] for column in self.columns.by]
+        group = combined(*keys) if keys else np.zeros(len(self.sheet.lines), np.int64)
+        if (curves := (group.max() + 1) * len(self.columns.errors)) > MAX_CURVES:
+            raise InputError(
+                f"{self.sheet.source} would make {curves:,} curves, and the limit is "
+                f"{MAX_CURVES:,}. Check --by, or split the file."
+            )
+        members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
+        return group, sorted(members, key=lambda rows: rows[0])
+
+    def _seeds(self) -> tuple[Index | None, Mask]:
+        """Each row's seed, and whether it has the one that it needs."""
+        if (column := self.columns.seed) is None:
+            return None, np.ones(len(self.size), bool)
+        names, codes = levels(self.sheet.columns[column])
+        seeded = self.sheet.columns[column] != ""
+        return np.array([seed_number(name) for name in names])[codes], seeded
+
+    def _evidence(self) -> dict[str, NDArray[Any]]:
+        own, evidence = self.columns.own, {}
+        for name in own.keys() & NUMERIC_EVIDENCE:
+            cells = self.sheet.columns[own[name]]
+            true = (cells == "True") | (cells == "TRUE") | (cells == "true")
+            flag = name in ("series_resolved", "target_clipped")
+            evidence[name] = true * 1.0 if flag else read_numbers(self.sheet, own[name])
+        for name in own.keys() & TEXT_EVIDENCE:
+            evidence[name] = self.sheet.columns[own[name]]
+        return evidence
+
+    def _label(self, row: int, column: int) -> str:
+        parts = []
+        for by in self.columns.by:
+            text = str(self.sheet.columns[by][row])
+            if by == self.columns.own.get("label"):  # without the guard against spreadsheets
+                text = re.sub(f"^'(?={GUARDED})", "", text)
+            parts.append(text)
+        if len(self.columns.errors) > 1:
+            parts.append(self.sheet.names[column])
+        return " / ".join(parts) or self.sheet.source
+
+    def _shared(self, rows: Index, name: str, column: int) -> str:
+        """What ratecli's own table says that a column measures; otherwise the column's name."""
+        own = self.columns.own
+        if column not in (own.get("size"), own.get("error")):
+            return self.sheet.names[column]
+        cells = self.sheet.columns[own[name]][rows]
+        if len(odd := rows[cells != cells[0]]):
+            raise InputError(
+                f"{self.sheet.place(odd[0], own[name])}: one label has both {cells[0]} and "
+                f"{self.sheet.cell(odd[0], own[name])}. Give each curve its own label."
+            )
+        return str(cells[0])

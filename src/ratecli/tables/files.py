@@ -1,0 +1,69 @@
+"""From a file's name to its sheet. The contents decide the format, and the name does not."""
+
+import io
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from ratecli.errors import InputError
+from ratecli.tables.from_json import read_json, read_json_lines
+from ratecli.tables.from_text import Line, read_text
+from ratecli.tables.sheet import Sheet
+
+MAX_BYTES = 500 * 10**6
+
+_JSON = re.compile(r'\s*(\{\s*["}\']|\[\s*([\[{\]"\d]|$)|\{\s*$)')
+_JSON_LINE = re.compile(r"\s*\{.*\}\s*")
+
+
+def read_sheet(path: str, is_name: Callable[[str], bool]) -> Sheet:
+    source = "stdin" if path == "-" else path
+    data = _read_bytes(source, path)
+    encoding = _encoding(source, data)
+
+    def lines() -> Iterator[Line]:
+        return enumerate(io.TextIOWrapper(io.BytesIO(data), encoding, "backslashreplace"), 1)
+
+    content = (text for _, text in lines() if text.strip() and not text.startswith("#"))
+    first, *more = [*islice(content, 2)] or [""]
+    if more and _JSON_LINE.fullmatch(first):
+        return read_json_lines(source, lines)
+    if _JSON.match(first):
+        return read_json(source, data.decode(encoding, "backslashreplace"))
+    return read_text(source, lines(), is_name)
+
+
+def _read_bytes(source: str, path: str) -> bytes:
+    try:
+        if path == "-":
+            if sys.stdin is None or sys.stdin.isatty():
+                raise InputError("- reads standard input, and nothing is piped in. Name a file.")
+            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+        elif (file := Path(path)).stat().st_size > MAX_BYTES:
+            data = None
+        else:
+            with file.open("rb") as stream:
+                data = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from error
+    if data is None or len(data) > MAX_BYTES:
+        raise InputError(
+            f"{source} is over the limit of {MAX_BYTES // 10**6} MB. Keep only the columns and "
+            "curves that you need."
+        )
+    return data
+
+
+def _encoding(source: str, data: bytes) -> str:
+    """Any form of Unicode, or else what Windows writes."""
+    encoding: str = json.detect_encoding(data)
+    try:
+        binary = "\0" in data.decode(encoding)
+    except UnicodeDecodeError:
+        encoding, binary = "cp1252", b"\0" in data
+    if binary:
+        raise InputError(f"{source} is not text. Save it as CSV, or decompress it.")
+    return encoding

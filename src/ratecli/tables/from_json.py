@@ -1,0 +1,120 @@
+"""Tables as JSON: rows or columns, bare or under one key, or one object on each line."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from ratecli.errors import InputError
+from ratecli.tables.sheet import Sheet
+
+Row = dict[str, Any]
+Numbered = Callable[[], Iterable[tuple[int, Any]]]  # gives its items anew at each call
+
+_SHAPES = 'Write a list of objects, as in [{"n": 32, "error": 0.5}, ...].'
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Row:
+    if len(members := dict(pairs)) < len(pairs):
+        keys = [key for key, _ in pairs]
+        twice = next(
+            key for key, first in zip(keys, [*members, None], strict=False) if key != first
+        )
+        raise ValueError(f"an object has the key {twice!r} twice")
+    return members
+
+
+# Numbers stay text, and are read like those of any other table.
+_DECODER = json.JSONDecoder(
+    parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_object
+)
+
+
+def read_json(source: str, text: str) -> Sheet:
+    rows = _rows(source, _decode(source, text.lstrip("\ufeff"), 1))
+    return _sheet(source, lambda: enumerate(rows, 1), "record")
+
+
+def read_json_lines(source: str, lines: Numbered) -> Sheet:
+    def rows() -> Iterator[tuple[int, Row]]:
+        for line, text in lines():
+            if (text := text.strip().lstrip("\ufeff")) and not text.startswith("#"):
+                yield line, _decode(source, text, line)
+
+    return _sheet(source, rows, "line")
+
+
+def _decode(source: str, text: str, first_line: int) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{source}, line {first_line + error.lineno - 1}, column {error.colno}: this is not "
+            f"valid JSON ({error.msg.removesuffix(' at')}). Mend it, or write the file again."
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} cannot be read as JSON: {error}. {_SHAPES}") from None
+
+
+def _rows(source: str, value: Any) -> list[Any]:
+    match value:
+        case {"format": str(), "measurements": list(rows)}:  # ratecli's own
+            return rows
+        case {"columns": list(names), "data": list(rows)} | [list(names), *rows]:
+            if not all(isinstance(row, list) and len(row) == len(names) for row in rows):
+                raise InputError(f"{source} has rows that differ in length. {_SHAPES}")
+            try:
+                return [_object(list(zip(map(str, names), row, strict=True))) for row in rows]
+            except ValueError as error:
+                raise InputError(f"{source} names a column twice. {_SHAPES}") from error
+        case list():
+            return value
+        case dict():
+            return _rows_of_object(source, value)
+    raise InputError(f"{source} holds no table. {_SHAPES}")
+
+
+def _rows_of_object(source: str, value: Row) -> list[Any]:
+    lists = {key: item for key, item in value.items() if isinstance(item, list) and item}
+    tables = [key for key, item in lists.items() if isinstance(item[0], dict)]
+    if len(tables) > 1:  # one for each curve
+        return [{"label": key, **_flat(row)} for key in tables for row in value[key]]
+    if tables:
+        return value[tables[0]]
+    if lists:
+        if len({len(column) for column in lists.values()}) > 1:
+            lengths = ", ".join(f"{key} has {len(column)}" for key, column in lists.items())
+            raise InputError(f"{source} has columns of different lengths: {lengths}. Even them.")
+        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+    if not all(isinstance(item, dict) for item in value.values()):
+        return [value]
+    if all(key.isdecimal() for key in value):  # rows by their index
+        return list(value.values())
+    index = dict.fromkeys(chain.from_iterable(value.values()))  # columns, each by the index
+    return [{name: column.get(i) for name, column in value.items()} for i in index]
+
+
+def _flat(row: Any, prefix: str = "") -> Row:
+    """Nested objects give names such as config.width."""
+    cells: Row = {}
+    for key, value in row.items() if isinstance(row, dict) else [("value", row)]:
+        if isinstance(value, dict) and prefix.count(".") < 4:
+            cells |= _flat(value, f"{prefix}{key}.")
+        else:
+            cells[prefix + key] = value
+    return cells
+
+
+def _sheet(source: str, rows: Numbered, unit: str) -> Sheet:
+    names = list(dict.fromkeys(chain.from_iterable(_flat(row) for _, row in rows())))
+
+    def records() -> Iterable[tuple[int, list[str]]]:
+        for line, row in rows():
+            yield line, [_cell(value) for value in map(_flat(row).get, names)]
+
+    return Sheet.of(source, names, records(), unit=unit)
+
+
+def _cell(value: Any) -> str:
+    text = "" if value is None else str(value)
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

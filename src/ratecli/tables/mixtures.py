@@ -1,0 +1,66 @@
+"""Signs that the rows of one curve are really those of several."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ratecli.errors import InputError
+from ratecli.rates.codes import Caution
+from ratecli.rates.copies import clash, combined
+from ratecli.rates.measurements import Array, Index
+from ratecli.tables.columns import Columns
+from ratecli.tables.numbers import is_number
+from ratecli.tables.sheet import Sheet, levels
+
+
+def check_mixture(
+    sheet: Sheet, columns: Columns, rows: Index, group: Index, size: Array, seed: Index | None,
+    errors: Array,
+) -> Iterator[Caution]:  # fmt: skip
+    """Refuse `rows` if they cannot be one curve for each group, and warn if they may not be."""
+    cell = combined(group, size) if seed is None else combined(group, size, seed)
+    clashing = clash(cell, errors)
+    dividers = list(_dividers(sheet, columns, rows, group, size))
+    by = [sheet.names[column] for column in columns.by if not columns.own]
+    if clashing is not None and seed is not None:
+        first, second = sheet.lines[rows[list(clashing)]]
+        mending = [name for name, parts, _ in dividers if not clash(combined(cell, parts), errors)]
+        names = mending or [name for name, _, _ in dividers][:2] or ["COLUMN"]
+        remedy = ",".join([*by, *(names[:1] if mending else names)])
+        raise InputError(
+            f"{sheet.source}, {sheet.unit}s {first} and {second}: the same size and seed have "
+            f"different errors. If they are different curves, add --by {remedy}. If they are "
+            "separate runs, give each its own seed."
+        )
+    for name, parts, textual in dividers:
+        remedy = f"If they are different curves, add --by {','.join([*by, name])}."
+        if clashing is not None and not clash(combined(cell, parts), errors):
+            raise InputError(
+                f"In {sheet.source}, the column {name} tells apart the rows that share a size. "
+                f"{remedy} If they are repeats, add --seed-column {name}."
+            )
+        renames_seeds = seed is not None and _count(group, seed) == _count(group, parts)
+        splits_sizes = clashing is not None and _count(cell, parts) > _count(cell)
+        if (textual and not renames_seeds) or splits_sizes:
+            yield Caution("pooled-groups", f"Rows that differ in {name} were pooled. {remedy}")
+
+
+def _count(*columns: Index | Array) -> int:
+    return int(combined(*columns).max()) + 1
+
+
+def _dividers(
+    sheet: Sheet, columns: Columns, rows: Index, group: Index, size: Array
+) -> Iterator[tuple[str, Index, bool]]:
+    """The unused columns that divide a curve into parts that mostly have several sizes each."""
+    groups = len(np.unique(group))
+    for column, name in enumerate(sheet.names):
+        if column in columns.used or columns.own:
+            continue
+        values, codes = levels(sheet.columns[column][rows])
+        if not 1 < len(values) <= len(rows) / 2:
+            continue
+        parts = combined(group, codes)
+        sizes = np.bincount(parts[np.unique(combined(parts, size), return_index=True)[1]])
+        if len(sizes) > groups and np.sum(sizes > 1) > groups and np.mean(sizes[parts] > 1) > 0.8:
+            yield name, codes, all(values) and not any(map(is_number, values[:20]))

@@ -1,0 +1,95 @@
+"""Numbers as people and programs write them."""
+
+import math
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from ratecli.errors import InputError
+from ratecli.rates.measurements import Array
+from ratecli.tables.sheet import Sheet, Text
+
+
+def _pattern(decimal: str, other: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{other} '_\u00a0\u2009\u202f\u2019]\d{{3}})+"
+    return re.compile(
+        rf"(?P<whole>[-+]?(?=[{decimal}]?\d)(?:\d*|{grouped}))(?:[{decimal}](?P<fraction>\d*))?"
+        r"(?:[eEdD](?P<power>[-+]?\d+))?(?P<percent>\s?%)?",
+        re.ASCII,
+    )
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_RATIO = re.compile(r"(\d{1,18})/([1-9]\d{0,17})", re.ASCII)
+_NOT_DIGITS = re.compile(r"[^-+\d]")
+_SAMPLE = 2000  # cells in which a column's decimal mark should show
+
+
+def number(cell: str, mark: str) -> float:
+    """The cell's value if `mark` is the decimal mark, or else NaN."""
+    if match := _PATTERNS[mark].fullmatch(cell.replace("\u2212", "-")):
+        whole, fraction, power, percent = match.groups()
+        value = float(f"{_NOT_DIGITS.sub('', whole)}.{fraction or 0}e{power or 0}")
+        return value / 100 if percent else value
+    ratio = _RATIO.fullmatch(cell)
+    return int(ratio[1]) / int(ratio[2]) if ratio else math.nan
+
+
+def is_number(cell: str) -> bool:
+    return any(not math.isnan(number(cell.strip(), mark)) for mark in _PATTERNS)
+
+
+def read_numbers(sheet: Sheet, column: int, sizes: bool = False) -> Array:
+    """A column's values, with NaN where there is none."""
+    cells, mark = sheet.columns[column], _decimal_mark(sheet, column, sizes)
+    values, filled = np.full(len(cells), np.nan), cells != ""
+    if mark == "." and not np.any(np.strings.find(cells, "_") >= 0):
+        try:
+            with np.errstate(all="ignore"):
+                values[filled] = cells[filled].astype(float)
+            return values
+        except ValueError:
+            pass
+    return np.array([number(cell, mark) for cell in cells.tolist()])
+
+
+def _decimal_mark(sheet: Sheet, column: int, sizes: bool) -> str:
+    """Only a cell such as 1,024 reads both ways. Its column decides, then the rest of the file."""
+    cells = sheet.columns[column]
+    if own := _shown(cells):
+        return own
+    doubtful = [row for row in _marked(cells) if is_number(cells[row])]
+    if not doubtful:
+        return "."
+    example = str(cells[doubtful[0]])
+    written = "." if "." in example else ","
+    others = {mark for other in sheet.columns if (mark := _shown(other))}
+    if not others and written == "." and sheet.delimiter != ";":
+        others = {"."}
+    # After 512, a size of 1.024 is hardly a fraction, whatever the other columns do.
+    suspect = sizes and written in others and any(len(c) == 3 and c.isdecimal() for c in cells)
+    if len(others) == 1 and not suspect:
+        return others.pop()
+    raise InputError(
+        f"{sheet.place(doubtful[0], column)}: {example} may be {number(example, written):g} or "
+        f"{example.replace(written, '')}, and the file does not settle which. Save it with decimal "
+        "points and without thousands separators."
+    )
+
+
+def _marked(cells: Text) -> Iterable[int]:
+    marked = (np.strings.find(cells, ".") >= 0) | (np.strings.find(cells, ",") >= 0)
+    return np.flatnonzero(marked)[:_SAMPLE].tolist()
+
+
+def _shown(cells: Text) -> str | None:
+    """The decimal mark under which alone most of the first telling cells are numbers."""
+    votes: list[str] = []
+    for row in _marked(cells):
+        marks = [mark for mark in _PATTERNS if not math.isnan(number(cells[row], mark))]
+        if len(marks) == 1:
+            votes += marks
+        if len(votes) == 9:
+            break
+    return max(_PATTERNS, key=votes.count) if votes else None
