@@ -11,11 +11,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 
-OWN = "label,against,metric,size,seed,error,status,parameters,norm_linf,norm_l2,lr,resolution"
+from ratecli.rates.measurements import Measurement
+
+OWN = ",".join(field.name for field in fields(Measurement))
 
 
 def runs(
@@ -49,7 +52,8 @@ def cases(rows: int) -> Iterator[tuple[str, str, Iterator[str], str]]:
     yield "the same, aligned", "n seed error", (x.replace(",", "  ") for x in plain(rows)), ""
     objects = (json.dumps({"n": n, "seed": r, "error": e}) for _, n, r, e in runs(rows))
     yield "the same, JSON Lines", "", objects, ""
-    own = (f"a,samples,mse,{n},{r},{e},ok,449,{e},{e},0.01,1e-12" for _, n, r, e in runs(rows))
+    checks = "0.01,0.0005,validation,,,,,1.234567890123456e-12,False,False"
+    own = (f"a,samples,mse,{n},{r},{e},ok,449,{e},{e},{checks}" for _, n, r, e in runs(rows))
     yield "the same, with the checks' columns", OWN, own, ""
     yield "2,000 groups of 30 rows", "model,n,seed,error", groups(), "--by model"
     yield "the same, with --floor", "model,n,seed,error", groups(), "--by model --floor"

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ratecli.errors import InputError
 from ratecli.tables.from_json import read_json, read_json_lines
-from ratecli.tables.from_text import Line, read_text
-from ratecli.tables.sheet import Sheet
+from ratecli.tables.from_text import read_text
+from ratecli.tables.sheet import Line, Sheet
 
 MAX_BYTES = 500 * 10**6
 
@@ -30,7 +30,7 @@ def read_sheet(path: str, is_name: Callable[[str], bool]) -> Sheet:
     content = (text for _, text in lines() if text.strip() and not text.startswith("#"))
     first, *more = [*islice(content, 2)] or [""]
     if more and _JSON_LINE.fullmatch(first):
-        return read_json_lines(source, lines)
+        return read_json_lines(source, lines())
     if _JSON.match(first):
         return read_json(source, data.decode(encoding, "backslashreplace"))
     return read_text(source, lines(), is_name)

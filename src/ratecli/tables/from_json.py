@@ -1,15 +1,14 @@
 """Tables as JSON: rows or columns, bare or under one key, or one object on each line."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 from ratecli.errors import InputError
-from ratecli.tables.sheet import Sheet
+from ratecli.tables.sheet import Line, Record, Sheet
 
 Row = dict[str, Any]
-Numbered = Callable[[], Iterable[tuple[int, Any]]]  # gives its items anew at each call
 
 _SHAPES = 'Write a list of objects, as in [{"n": 32, "error": 0.5}, ...].'
 
@@ -32,15 +31,12 @@ _DECODER = json.JSONDecoder(
 
 def read_json(source: str, text: str) -> Sheet:
     rows = _rows(source, _decode(source, text.lstrip("\ufeff"), 1))
-    return _sheet(source, lambda: enumerate(rows, 1), "record")
+    return _sheet(source, enumerate(rows, 1), "record")
 
 
-def read_json_lines(source: str, lines: Numbered) -> Sheet:
-    def rows() -> Iterator[tuple[int, Row]]:
-        for line, text in lines():
-            if (text := text.strip().lstrip("\ufeff")) and not text.startswith("#"):
-                yield line, _decode(source, text, line)
-
+def read_json_lines(source: str, lines: Iterable[Line]) -> Sheet:
+    stripped = ((line, text.strip().lstrip("\ufeff")) for line, text in lines)
+    rows = ((line, _decode(source, text, line)) for line, text in stripped if text[:1] not in "#")
     return _sheet(source, rows, "line")
 
 
@@ -94,27 +90,26 @@ def _rows_of_object(source: str, value: Row) -> list[Any]:
     return [{name: column.get(i) for name, column in value.items()} for i in index]
 
 
-def _flat(row: Any, prefix: str = "") -> Row:
-    """Nested objects give names such as config.width."""
-    cells: Row = {}
+def _flat(row: Any, prefix: str = "") -> dict[str, str]:
+    """A row's cells by name. Nested objects give names such as config.width."""
+    cells = {}
     for key, value in row.items() if isinstance(row, dict) else [("value", row)]:
-        if isinstance(value, dict) and prefix.count(".") < 4:
+        if isinstance(value, str):  # which may hold half of a surrogate pair
+            cells[prefix + key] = value.encode(errors="backslashreplace").decode()
+        elif isinstance(value, dict) and prefix.count(".") < 4:
             cells |= _flat(value, f"{prefix}{key}.")
         else:
-            cells[prefix + key] = value
+            cells[prefix + key] = "" if value is None else str(value)
     return cells
 
 
-def _sheet(source: str, rows: Numbered, unit: str) -> Sheet:
-    names = list(dict.fromkeys(chain.from_iterable(_flat(row) for _, row in rows())))
+def _sheet(source: str, rows: Iterable[tuple[int, Any]], unit: str) -> Sheet:
+    names: list[str] = []
 
-    def records() -> Iterable[tuple[int, list[str]]]:
-        for line, row in rows():
-            yield line, [_cell(value) for value in map(_flat(row).get, names)]
+    def records() -> Iterator[Record]:
+        for line, row in rows:
+            if list(cells := _flat(row)) != names:
+                names[:] = dict.fromkeys([*names, *cells])
+            yield line, [cells.get(name, "") for name in names]
 
     return Sheet.of(source, names, records(), unit=unit)
-
-
-def _cell(value: Any) -> str:
-    text = "" if value is None else str(value)
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -10,9 +10,7 @@ from ratecli.errors import InputError
 from ratecli.rates.codes import Caution
 from ratecli.rates.measurements import some
 from ratecli.tables.numbers import is_number
-from ratecli.tables.sheet import Record, Sheet
-
-Line = tuple[int, str]
+from ratecli.tables.sheet import Line, Record, Sheet
 
 SPACES, GAPS = " ", "  "  # as delimiters: any run of spaces, and a run of two or more
 

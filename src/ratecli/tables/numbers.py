@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def _decimal_mark(sheet: Sheet, column: int, sizes: bool) -> str:
     cells = sheet.columns[column]
     if own := _shown(cells):
         return own
-    doubtful = [row for row in _marked(cells) if is_number(cells[row])]
+    doubtful = [row for row in islice(_marked(cells), _SAMPLE) if is_number(cells[row])]
     if not doubtful:
         return "."
     example = str(cells[doubtful[0]])
@@ -78,15 +79,17 @@ def _decimal_mark(sheet: Sheet, column: int, sizes: bool) -> str:
     )
 
 
-def _marked(cells: Text) -> Iterable[int]:
-    marked = (np.strings.find(cells, ".") >= 0) | (np.strings.find(cells, ",") >= 0)
-    return np.flatnonzero(marked)[:_SAMPLE].tolist()
+def _marked(cells: Text) -> Iterator[int]:
+    for start in range(0, len(cells), _SAMPLE):
+        part = cells[start : start + _SAMPLE]
+        if "." in (text := "".join(part.tolist())) or "," in text:
+            yield from (row for row, cell in enumerate(part, start) if "." in cell or "," in cell)
 
 
 def _shown(cells: Text) -> str | None:
     """The decimal mark under which alone most of the first telling cells are numbers."""
     votes: list[str] = []
-    for row in _marked(cells):
+    for row in islice(_marked(cells), _SAMPLE):
         marks = [mark for mark in _PATTERNS if not math.isnan(number(cells[row], mark))]
         if len(marks) == 1:
             votes += marks

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,13 @@ from ratecli.rates.codes import Caution
 from ratecli.rates.measurements import Index
 
 Text = NDArray[Any]  # of TEXT
+Line = tuple[int, str]  # its number and its text
 Record = tuple[int, Sequence[str]]  # a row's line and its cells
 
 TEXT = np.dtypes.StringDType()
 MAX_COLUMNS = 5000
 
-_CHUNK = 100_000  # cells that are Python strings at one time
+_CHUNK = 1000  # rows that are Python objects at one time
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,22 +36,32 @@ class Sheet:
     def of(
         cls, source: str, names: Sequence[str], records: Iterable[Record], **rest: Any
     ) -> "Sheet":
-        """Each record has a cell for each name. A column without a name is known by its number."""
-        if len(names) > MAX_COLUMNS:
-            raise InputError(
-                f"{source} has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}. "
-                "Write a row for each measurement."
-            )
-        records, lines = iter(records), []
-        pieces: list[list[Text]] = [[] for _ in names]
-        while chunk := list(islice(records, _CHUNK // max(1, len(names)))):
+        """A record has a cell for each name so far; `names` may grow as the records are drawn.
+
+        A column without a name is known by its number.
+        """
+        records, filled, room = iter(records), 0, _CHUNK
+        lines: list[Index] = []
+        columns: list[Text] = []
+        while chunk := list(islice(records, _CHUNK)):
+            if len(names) > MAX_COLUMNS:
+                raise InputError(
+                    f"{source} has over {MAX_COLUMNS:,} columns. Write a row for each measurement."
+                )
             numbers, rows = zip(*chunk, strict=True)
             lines.append(np.array(numbers))
-            for piece, cells in zip(pieces, zip(*rows, strict=True), strict=True):
-                piece.append(np.strings.strip(np.array(cells, TEXT)))
-        if not lines:
+            start, filled = filled, filled + len(rows)
+            room *= 8 if filled > room else 1  # memory that stays empty costs nothing
+            columns += (np.zeros(room, TEXT) for _ in names[len(columns) :])
+            for i, cells in enumerate(zip_longest(*rows, fillvalue="")):
+                if len(columns[i]) < room:
+                    columns[i], old = np.zeros(room, TEXT), columns[i]
+                    columns[i][:start] = old[:start]
+                if any(cells):
+                    columns[i][start:filled] = list(map(str.strip, cells))
+        if not columns:
             raise InputError(f"{source} has no rows of data. Check the step that wrote it.")
-        columns = [np.concatenate(pieces.pop(0)) for _ in names]
+        columns = [column[:filled] for column in columns]
         known = [" ".join(name.split()) or str(i) for i, name in enumerate(names, 1)]
         return cls(source, known, columns, np.concatenate(lines), **rest)
 
