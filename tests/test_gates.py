@@ -243,7 +243,7 @@ def test_labels_stay_text(cli, labelled):
     assert [fit["label"] for fit in json.loads(shown("json"))["fits"]] == LABELS
     assert set(spelled) <= set(shown("table").splitlines())
     cells = [row["label"] for row in csv.DictReader(io.StringIO(shown("csv")))]
-    assert cells == ["'" + label for label in spelled[:3]] + spelled[3:]
+    assert cells == ["'" + label for label in LABELS[:3]] + LABELS[3:]
     tokens = MarkdownIt("commonmark").enable("table").parse(shown("markdown"))
     inline = [token.children for token in tokens if token.type == "inline"]
     assert {child.type for children in inline for child in children} == {"text"}

@@ -1,5 +1,6 @@
 """The entry point, and the one place where an error becomes a line and an exit status."""
 
+import io
 import os
 import sys
 import traceback
@@ -17,6 +18,7 @@ from ratecli.cli.generalize import generalize
 from ratecli.cli.target import target
 from ratecli.cli.train import train
 from ratecli.errors import InputError, RunError, describe
+from ratecli.report.layout import printable
 
 BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 4, 130
 
@@ -61,7 +63,7 @@ def run(arguments: Sequence[str]) -> int:
         if "--traceback" in arguments:
             traceback.print_exc()
         status, message = _explain(error)
-        print("error:", *message.splitlines(), file=sys.stderr)
+        print("error:", *map(printable, message.splitlines()), file=sys.stderr)
     return int(status or 0) if arguments else BAD_INPUT
 
 
@@ -82,6 +84,8 @@ def _explain(error: Exception) -> tuple[int, str]:
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
     if status == INTERRUPTED:
         print("Interrupted.", file=sys.stderr)

@@ -127,6 +127,8 @@ def _why_no_interval(fit: Fit) -> str:
             limit = "with --floor" if fit.options.floor else "for fewer than four sizes"
             cause = f"One value per size gives no interval {limit}."
         return f"{cause} If the table is random, add repeats. {_DETERMINISTIC}"
+    if fit.method == "least squares" and fit.options.average == "log":
+        return f"--floor gives an interval only if sizes are repeated. {repeat}"
     if fit.method == "least squares":
         return (
             "--average mean has a sound interval only with seed labels and two runs at each size. "

@@ -195,7 +195,7 @@ class Fit:
             return "HC3" if enough else "least squares"
         if logs.design == "seeds" and logs.counts.min() > 1:
             return "jackknife"
-        return "Welch" if options.average == "log" else "least squares"
+        return "Welch" if options.average == "log" and logs.counts.max() > 1 else "least squares"
 
     def _spread(self, weights: Array) -> Estimate | None:
         """The standard error of a weighted sum of the centres."""

@@ -105,9 +105,9 @@ def per_seed(logs: Logs, degree: int) -> Estimate | None:
             leading -= coefficients(leading, lower)[r] * lower
         polynomials.append(leading)
     own, information = coefficients(y, leading), np.bincount(r, leading**2)
-    shares = information / information.sum()
-    if shares.max() > 1 - ROUND_OFF:
+    if information.max() >= (1 - ROUND_OFF) * information.sum():
         return None
+    shares = information / information.sum()
     value = float(shares @ own)
     return _from_seeds(value, shares / np.sqrt(1 - shares) * (own - value), shares)
 

@@ -13,9 +13,9 @@ _MAD_TO_SD = 1.4826
 
 
 def outliers(logs: Logs) -> Mask:
-    if logs.design != "single":
+    if len(logs.y) > len(logs.x):
         return _failed_runs(logs)
-    return logs.k == _wild_size(logs.x, logs.means)
+    return logs.k == (_wild_size(logs.x, logs.means) if logs.design == "single" else None)
 
 
 def _failed_runs(logs: Logs) -> Mask:

@@ -82,7 +82,7 @@ def has_settled(orders: Array) -> bool:
 def _bend(logs: Logs) -> Estimate | None:
     weights = leading_weights(logs.x, 2)
     curvature = per_seed(logs, 2) if logs.design == "seeds" else None
-    if logs.design == "single":
+    if curvature is None and logs.counts.max() == 1:
         df = len(logs.x) - 3.0
         variance = _squares_off(basis(logs.x, 2), logs.means) / df * (weights @ weights)
         curvature = Estimate(float(weights @ logs.means), math.sqrt(variance), df)

@@ -12,7 +12,6 @@ import numpy as np
 from ratecli.rates.measurements import GUARDED, Measurement
 from ratecli.report import words
 from ratecli.report.as_json import comparison_fields, fit_fields
-from ratecli.report.layout import printable
 from ratecli.report.results import Sweep
 from ratecli.targets.base import Array
 
@@ -66,6 +65,6 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 def _inert(cell: Any) -> Any:
     """A spreadsheet would run text that starts like a formula, and a reader skip a # line."""
     if isinstance(cell, str):
-        text = printable(cell)
+        text = cell.replace("\r", "\n")  # which the writer quotes
         return "'" + text if re.match(GUARDED, text) else text
     return cell

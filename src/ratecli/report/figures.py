@@ -33,8 +33,8 @@ def _figure(file: io.BytesIO, kind: str, size: tuple[float, float]) -> Iterator[
     """Draw, then write. Text is never read as mathematics, since it may be the user's."""
     with mpl.rc_context({"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}):
         figure = Figure(figsize=size, dpi=150, layout="constrained")
-        yield figure
         with warnings.catch_warnings(action="ignore"):  # such as a glyph that the font lacks
+            yield figure
             figure.savefig(file, format=kind)
 
 
@@ -53,7 +53,7 @@ def rates(sweep: Sweep, kind: str) -> bytes:
             others = axes.add_collection(LineCollection(rest, color="grey", lw=0.3, zorder=0))
             axes.autoscale_view()
             entries.append((others, words.count(len(rest), "more curve")))
-        _mark_sizes(axes, sorted({size for fit in named for size in fit.sizes}))
+        _mark_sizes(axes, np.unique(np.concatenate([fit.data.size for fit in named])))
         axes.yaxis.set_major_formatter("{x:.0e}")
         axes.yaxis.set_minor_formatter(_minor_labels(axes))
         axes.grid(alpha=0.25)
@@ -65,13 +65,14 @@ def rates(sweep: Sweep, kind: str) -> bytes:
     return file.getvalue()
 
 
-def _mark_sizes(axes: Axes, sizes: list[float]) -> None:
+def _mark_sizes(axes: Axes, sizes: Array) -> None:
     """Put a tick at each size if their labels fit, and otherwise at round numbers."""
     labels, gaps = list(map(size_text, sizes)), np.diff(np.log(sizes))
     if not len(gaps) or 60 * gaps.min() / gaps.sum() > max(map(len, labels)):
         axes.set_xticks(sizes, labels=labels)
     else:
-        axes.xaxis.set_major_locator(LogLocator(subs=(1,) if gaps.sum() > 7 else (1, 2, 5)))
+        subs = (1, 2, 5) if gaps.sum() < 4 else (1, 3) if gaps.sum() < 6 else (1,)
+        axes.xaxis.set_major_locator(LogLocator(subs=subs))
         axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_locator(NullLocator())
 

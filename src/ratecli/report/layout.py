@@ -6,14 +6,13 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 _HEADING = 10  # columns
+_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]\d+)?")
 
 
 def printable(text: str) -> str:
-    """With line breaks and terminal escapes spelled out."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    """With line breaks, terminal escapes and reversals of direction spelled out."""
+    return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
 def wrap(text: str, first: str = "", rest: str = "") -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ratecli.errors import InputError
 from ratecli.tables.from_json import read_json, read_json_lines
 from ratecli.tables.from_text import read_text
-from ratecli.tables.sheet import Line, Sheet
+from ratecli.tables.sheet import COMMENTS, Line, Sheet
 
 MAX_BYTES = 500 * 10**6
 
@@ -27,7 +27,7 @@ def read_sheet(path: str, is_name: Callable[[str], bool]) -> Sheet:
     def lines() -> Iterator[Line]:
         return enumerate(io.TextIOWrapper(io.BytesIO(data), encoding, "backslashreplace"), 1)
 
-    content = (text for _, text in lines() if text.strip() and not text.startswith("#"))
+    content = (text for _, text in lines() if text.strip() and not text.startswith(COMMENTS))
     first, *more = [*islice(content, 2)] or [""]
     if more and _JSON_LINE.fullmatch(first):
         return read_json_lines(source, lines())

@@ -1,15 +1,17 @@
 """Tables as JSON: rows or columns, bare or under one key, or one object on each line."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 from ratecli.errors import InputError
-from ratecli.tables.sheet import Line, Record, Sheet
+from ratecli.tables.sheet import COMMENTS, Line, Record, Sheet
 
 Row = dict[str, Any]
 
+_COMMENT = re.compile(f"^(?:{'|'.join(COMMENTS)}).*", re.MULTILINE)
 _SHAPES = 'Write a list of objects, as in [{"n": 32, "error": 0.5}, ...].'
 
 
@@ -30,14 +32,14 @@ _DECODER = json.JSONDecoder(
 
 
 def read_json(source: str, text: str) -> Sheet:
-    rows = _rows(source, _decode(source, text.lstrip("\ufeff"), 1))
+    rows = _rows(source, _decode(source, _COMMENT.sub("", text), 1))
     return _sheet(source, enumerate(rows, 1), "record")
 
 
 def read_json_lines(source: str, lines: Iterable[Line]) -> Sheet:
-    stripped = ((line, text.strip().lstrip("\ufeff")) for line, text in lines)
-    rows = ((line, _decode(source, text, line)) for line, text in stripped if text[:1] not in "#")
-    return _sheet(source, rows, "line")
+    stripped = ((line, text.lstrip("\ufeff").strip()) for line, text in lines)
+    data = ((line, text) for line, text in stripped if text and not text.startswith(COMMENTS))
+    return _sheet(source, ((line, _decode(source, text, line)) for line, text in data), "line")
 
 
 def _decode(source: str, text: str, first_line: int) -> Any:

@@ -10,7 +10,7 @@ from ratecli.errors import InputError
 from ratecli.rates.codes import Caution
 from ratecli.rates.measurements import some
 from ratecli.tables.numbers import is_number
-from ratecli.tables.sheet import Line, Record, Sheet
+from ratecli.tables.sheet import COMMENTS, Line, Record, Sheet
 
 SPACES, GAPS = " ", "  "  # as delimiters: any run of spaces, and a run of two or more
 
@@ -51,7 +51,7 @@ def _split(text: str, delimiter: str) -> list[str]:
 
 
 def _is_comment(text: str) -> bool:
-    return text.lstrip(_BLANK).startswith("#")
+    return text.lstrip(_BLANK).startswith(COMMENTS)
 
 
 def _find_header(source: str, start: list[Line], is_name: Callable[[str], bool]) -> _Header:
@@ -139,7 +139,7 @@ class _Rows:
 
     def _holds_data(self, line: int, text: str) -> bool:
         content = text.lstrip(_NO_CONTENT)
-        if not content.startswith("#") or not _is_comment(text):
+        if not content.startswith(COMMENTS) or not _is_comment(text):
             return bool(content)
         cells = _split(text, self._header.delimiter)
         if len(cells) == len(self._header.names) and content[1:2] != " " and is_number(cells[-1]):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ Record = tuple[int, Sequence[str]]  # a row's line and its cells
 
 TEXT = np.dtypes.StringDType()
 MAX_COLUMNS = 5000
+COMMENTS = "#", "//", "```"  # how a line to skip may start
 
 _CHUNK = 1000  # rows that are Python objects at one time
 
@@ -77,5 +79,5 @@ class Sheet:
 def levels(column: Text) -> tuple[list[str], Index]:
     """A column's distinct cells in order of appearance, and each row's index among them."""
     seen: dict[str, int] = {}
-    codes = [seen.setdefault(cell, len(seen)) for cell in column.tolist()]
+    codes = [seen.setdefault(normalize("NFC", cell), len(seen)) for cell in column.tolist()]
     return list(seen), np.array(codes)
