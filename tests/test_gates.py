@@ -209,6 +209,11 @@ def test_exponential_decay_has_no_headline_and_passes_no_upper_bound(cli, count)
     assert cli("fit - --max 1000", text).status == 3
 
 
+def test_closely_spaced_sizes_do_not_let_an_exponential_settle(cli):
+    sizes = np.arange(10, 26)
+    assert cli("fit - --deterministic --max 30", table(np.exp(-sizes), sizes)).status == 3
+
+
 def test_a_sweeps_measurements_refit_to_its_exponent_and_warnings(cli):
     flags = "--activation relu --widths 4..32 --repeats 3 --steps 2 --truncate 0.1"
     direct = cli(f"fit --against width {flags} --json")

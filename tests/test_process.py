@@ -16,7 +16,16 @@ def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["fit", "--width", "0"], ["target", "cusp"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--help"],
+        ["fit", "--width", "0"],
+        ["target", "cusp"],
+        ["theory"],
+        ["construct", "--depth", "3"],
+    ],
+)
 def test_help_validation_and_targets_load_no_heavy_library(arguments):
     heavy = {"torch", "numba", "matplotlib", "scipy.stats"}
     code = (

@@ -212,6 +212,12 @@ def test_rows_pasted_twice_count_once(labelled, pasted):
     assert f"{pasted} of" in twice.warnings["duplicate-rows"]
 
 
+def test_a_copy_that_lost_digits_counts_once():
+    sizes, errors, _ = long(draw(np.random.default_rng(0), 1, 3))
+    twice = ratecli.fit([*sizes, *sizes], [*errors, *(float(f"{e:.8g}") for e in errors)])
+    assert twice.ci == pytest.approx(ratecli.fit(sizes, errors).ci)
+
+
 def test_seeds_that_copy_others_count_once():
     assert ratecli.fit(SIZES, ERRORS[[0, 1, 2, 0, 1]]).ci == ratecli.fit(SIZES, ERRORS).ci
 

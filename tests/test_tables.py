@@ -48,6 +48,12 @@ SAVED = {
     "blank rows and spaces": table(" N , Seed , ERROR \n", '  {n} , "{r}", {e} \n'),
     "Fortran": table("n seed error", "{n:6} {r:3} {e:.3E}").replace("E", "D"),
     "numpy": table("# Run 3 of the error against n\n# n seed error", "{n:.18e} {r:.18e} {e:.18e}"),
+    "a title under the header": table("# n seed error\n# error vs n", "{n} {r} {e}"),
+    "a title over the header": table("# error vs n\n# n seed error", "{n} {r} {e}"),
+    "MATLAB": table("% n seed error", "{n} {r} {e}"),
+    "pandas' printout": table("     n  seed  test error", "{r} {n:4} {r:5} {e:11}"),
+    "R": table('"n" "seed" "error"', '"{r}" {n} {r} {e}'),
+    "no first rate": table("n seed error rate", "{n} {r} {e} 1").replace("1.0 1", "1.0"),
     "names with spaces": table("   n   run   L2 error", "{n:4} {r:5} {e:10}"),
     "Markdown": table("| n | seed | error |\n|--:|---|---|", "| {n} | {r} | {e} |"),
     "unsorted": table(rows=sorted(ROWS, key=lambda row: row[2])),
@@ -105,6 +111,10 @@ def test_a_table_without_a_header_goes_by_numbers(cli):
         ("a,b\n1,2\n", "", "columns a, b. Say which to use with --size-column"),
         ("h,dofs,error\n1,2,3\n2,3,4\n", "", "any of h, dofs"),
         ("n,train_loss,test_loss\n1,2,3\n", "", "--error-column"),
+        ("n,train_loss,test_error_rate\n1,2,3\n", "", "--error-column"),
+        ("n,mean,err\n1,2,3\n", "", "--error-column"),
+        ("n,error,note\n512,0.02,\n1,024,0.01\n", "", "line 3, column error: '024'"),
+        (CLEAN + "256,Mean,1.1\n", "", "line 14, column seed"),
         ("n,error,error\n1,2,3\n", "--error-column error", "2 columns named"),
         (CLEAN, "--by method", "no column 'method'"),
         (CLEAN, "--size-column n --by n", "named twice"),
@@ -153,12 +163,23 @@ def test_a_file_past_the_limit_is_refused_unread(cli):
         (table("n,seed,error,note", "{n},{r},{e},").replace("1.0,", "1.0"), "short-rows"),
         (table("m,n,seed,error", "a,{n},{r},{e}") + "#b,1,1,1\n", "dropped-rows"),
         (table("m,n,seed,error", "m{r},{n},{r},{e}").replace("m2", "m1"), "pooled-groups"),
+        (table("depth,n,seed,error", "{r}{r},{n},{r},{e}").replace("22,", "11,"), "pooled-groups"),
         (table("n,seed,error,status", "{n},{r},{e},ok") + "9,0,nan,diverged\n", "diverged"),
     ],
 )
 def test_a_doubtful_row_is_reported(cli, text, code):
     result = cli("fit - --json", text)
     assert (tuple(result.fit["ci"]), result.codes) == (ratecli.fit(SIZES, ERRORS).ci, {code})
+
+
+def test_blocks_under_their_own_titles_are_not_pooled_in_silence(cli):
+    text = "# P1\nh error\n0.5 0.25\n0.25 0.063\n# P2\nh error\n0.4 0.064\n0.2 0.008\n"
+    assert "pooled-groups" in cli("fit - --json", text).codes
+
+
+def test_an_unused_column_does_not_set_the_decimal_mark(cli):
+    text = "n\terror\tlayers\n1\t4.000\t64,32\n2\t2.000\t64,32\n"
+    assert cli("fit - --json", text).fit["errors"] == [4, 2]
 
 
 def test_wide_and_long_tables_and_separate_files_compare_alike(cli):
@@ -188,6 +209,7 @@ def test_tables_of_several_curves_are_compared_curve_by_curve(cli):
         ("a.csv -", "h,seed,error", "different things"),
         ("a.csv -", "width,seed,mse", "different things"),
         ("a.csv -", "samples,seed,rmse", "different metrics"),
+        ("a.csv -", "n,seed,root_mean_squared_error", "different metrics"),
         ("a.csv relu", "", "./relu"),
         ("a.csv", "", "--by"),
         ("a.csv b.csv", "", "Cannot read b.csv"),

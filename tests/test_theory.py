@@ -1,7 +1,13 @@
+import math
+
+import numpy as np
 import pytest
+import torch
+from torch import nn
 
 from ratecli.experiment.resolve import resolve
-from ratecli.theory import NoPrediction, predict
+from ratecli.networks.dense import Architecture
+from ratecli.theory.predictions import NoPrediction, predict
 
 THEOREM = "depth=7 truncate=3 width_growth=0.1 bound_growth=1 smoothness=2"
 
@@ -52,3 +58,55 @@ def test_predictions(settings, alpha, kind, applies):
 )
 def test_where_no_power_is_predicted(settings):
     assert isinstance(prediction(settings), NoPrediction)
+
+
+def test_the_theory_command_gives_the_papers_formulas(cli):
+    command = "theory --smoothness 3 --dim 2 --depth 6 --activation tanh --width 10"
+    found = cli(f"{command} --json").json
+    assert (found["approximation"]["alpha"], found["approximation"]["alpha_parameters"]) == (3, 1.5)
+    assert found["minimax"]["mse"] == 6 / 8
+    assert found["schedule"] == {
+        "width_growth": 2 / 16,
+        "width_constant": None,
+        "bound_growth": None,
+    }
+    layers = [nn.Linear(2, 10), *(nn.Linear(10, 10) for _ in range(4)), nn.Linear(10, 1)]
+    assert found["parameters"] == sum(p.numel() for p in nn.Sequential(*layers).parameters())
+    assert "W^-3, N^-1.5" in cli(command).prose
+    assert "unknown" in cli(command).prose
+
+
+@pytest.mark.parametrize("s", [2, 2.5, 7])
+def test_the_lifting_depth_is_the_first_whose_ceiling_is_the_smooth_rate(cli, s):
+    lifting = cli(f"theory --smoothness {s} --json").json["relu_lifting_depth"]
+    below, at = (
+        cli(f"theory --smoothness {s} --depth {depth} --activation relu --json").json
+        for depth in (lifting - 1, lifting)
+    )
+    assert below["relu_ceiling"]["alpha"] < at["relu_ceiling"]["alpha"] == at["smooth"]["alpha"]
+    assert at["activation"]["assumptions"] == {"3.1": False, "3.2": True, "3.3": True}
+
+
+def test_the_covering_numbers_grid_is_fine_enough(cli):
+    """Moving each parameter by half the spacing of a grid of that size moves no output too far."""
+    found = cli("theory --depth 3 --width 3 --bound 2 --samples 10 --json").json
+    spacing = 4 / (math.exp(found["log_covering_number"] / found["parameters"]) - 1)
+    architecture, rng = Architecture(1, 3, 3, "gelu"), np.random.default_rng(0)
+    theta = torch.from_numpy(2 * rng.choice([-1.0, 1.0], (300, found["parameters"]), p=[0.1, 0.9]))
+    x = torch.linspace(0, 1, 20, dtype=torch.float64)[:, None]
+    moved = architecture.output(theta - theta.sign() * spacing / 2, x) - architecture.output(
+        theta, x
+    )
+    assert found["covering_radius"] / 1000 < moved.abs().max() <= found["covering_radius"]
+
+
+@pytest.mark.parametrize("flags", ["--norm none", "--activation relu2", "--activation mine.py:f"])
+def test_no_covering_number_is_made_up(cli, flags):
+    assert cli(f"theory {flags} --json").json["log_covering_number"] is None
+    assert "no bound" in cli(f"theory {flags}").prose
+
+
+def test_a_huge_class_does_not_overflow(cli):
+    command = "theory --depth 1000 --width 1000000 --bound 1e30 --activation relu"
+    assert cli(f"{command} --json").json["log_covering_number"] > 1e19
+    assert "1000001^999" in cli(command).prose

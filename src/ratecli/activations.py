@@ -10,6 +10,7 @@ class Activation:
     """What is known of an activation; None means unknown.
 
     `smoothness` is the largest k for which the k-th weak derivative is locally bounded.
+    `lipschitz` is its steepest slope, rounded up.
     `shape` is the case of the paper's Assumption 3.3 that holds. (tanh is Heaviside-like as
     (1 + tanh) / 2, which the next layer absorbs.) `spacing` is how far apart, in its argument,
     shifted copies of it lie in the best fits found; the least-squares solver starts there.
@@ -17,7 +18,7 @@ class Activation:
 
     name: str
     smoothness: float | None = None
-    lipschitz: bool | None = None
+    lipschitz: float | None = None
     shape: Literal["heaviside-like", "relu-like", "neither"] | None = None
     piecewise_degree: int | None = None
     spacing: float = 1.0
@@ -27,7 +28,7 @@ class Activation:
         """Whether each of the paper's assumptions holds: smooth, Lipschitz, and either shape."""
         return {
             "3.1": None if self.smoothness is None else self.smoothness == inf,
-            "3.2": self.lipschitz,
+            "3.2": None if self.lipschitz is None else self.lipschitz < inf,
             "3.3": None if self.shape is None else self.shape != "neither",
         }
 
@@ -35,15 +36,15 @@ class Activation:
 ACTIVATIONS = {
     activation.name: activation
     for activation in (
-        Activation("relu", 1, True, "relu-like", piecewise_degree=1),
-        Activation("leaky_relu", 1, True, "neither", piecewise_degree=1),
-        Activation("relu2", 2, False, "neither", piecewise_degree=2),
-        Activation("elu", 2, True, "relu-like"),
-        Activation("gelu", inf, True, "relu-like", spacing=1.6),
-        Activation("silu", inf, True, "relu-like", spacing=2.4),
-        Activation("softplus", inf, True, "relu-like", spacing=2.0),
-        Activation("tanh", inf, True, "heaviside-like", spacing=0.8),
-        Activation("sigmoid", inf, True, "heaviside-like", spacing=1.6),
+        Activation("relu", 1, 1, "relu-like", piecewise_degree=1),
+        Activation("leaky_relu", 1, 1, "neither", piecewise_degree=1),
+        Activation("relu2", 2, inf, "neither", piecewise_degree=2),
+        Activation("elu", 2, 1, "relu-like"),
+        Activation("gelu", inf, 1.129, "relu-like", spacing=1.6),
+        Activation("silu", inf, 1.1, "relu-like", spacing=2.4),
+        Activation("softplus", inf, 1, "relu-like", spacing=2.0),
+        Activation("tanh", inf, 1, "heaviside-like", spacing=0.8),
+        Activation("sigmoid", inf, 0.25, "heaviside-like", spacing=1.6),
     )
 }
 LEAK = 0.01  # the slope of leaky_relu below zero

@@ -86,7 +86,9 @@ def fit(
     size = np.broadcast_to(size, error.shape).ravel()
     data = Measurements(label, Axis("h" if step else "n", step), "error", size, error.ravel(), seed)
     _refuse_clashes(data)
-    return _rate(Fit(data, Options(level, range, average, floor, deterministic)))
+    if not (isinstance(range, tuple | list) and len(range) == 2):
+        raise InputError(f"range cannot be {range!r}. Give a pair, such as (32, None).")
+    return _rate(Fit(data, Options(level, (range[0], range[1]), average, floor, deterministic)))
 
 
 def compare(*rates: Rate) -> list[Difference]:

@@ -33,7 +33,7 @@ def progress(quiet: bool) -> Iterator[Callable[[float], None]]:
 
     with bars.Progress(
         bars.SpinnerColumn(),
-        "Training",
+        "Measuring",
         bars.BarColumn(),
         bars.TaskProgressColumn(),
         bars.TimeRemainingColumn(compact=True),
@@ -59,5 +59,5 @@ class _Log:
             now = time.monotonic()
             if now - self._reported >= _LOG_INTERVAL and self._done < 0.99:
                 left = (now - self._started) * (1 / self._done - 1)
-                note(f"Training: {self._done:.0%} done, about {left:.0f} s left", self._quiet)
+                note(f"Measuring: {self._done:.0%} done, about {left:.0f} s left", self._quiet)
                 self._reported = now

@@ -13,13 +13,14 @@ from ratecli.rates.compare import compare
 from ratecli.report import as_csv, as_json, markup, terminal, words
 from ratecli.report.results import Curve, Sweep
 
-View = Literal["fit", "comparison", "measurements"]
+View = Literal["fit", "comparison", "measurements", "construction"]
 
 _STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
 _TERMINAL = {
     "fit": terminal.fit,
     "comparison": terminal.comparison,
     "measurements": terminal.measurements,
+    "construction": terminal.construction,
 }
 
 
@@ -41,7 +42,7 @@ def conclude(
 
 
 def report(request: Request, view: View, sweep: Sweep) -> Output:
-    errors = view == "measurements"
+    errors = view in ("measurements", "construction")
     render: dict[str, Callable[[Sweep], str]] = {
         "table": _TERMINAL[view],
         "json": as_json.sweep,

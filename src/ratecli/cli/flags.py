@@ -61,6 +61,14 @@ _GROUPS = {
         "width_growth": Flag("P", "Multiply the width by (n/128)^P."),
         "bound_growth": Flag("P", "Multiply the bound by (n/128)^P."),
     },
+    "Construction": {
+        "cells": Flag(
+            "K,...", "K^2 cells on each axis; for relu, pieces per layer. Default: by size."
+        ),
+        "degree": Flag(
+            "Q", "Of the polynomials. Default: ceil(s) - 1, or 1 if s is not finite or known."
+        ),
+    },
     "Training": {
         "solver": Flag("NAME", "adam, or lm (Levenberg-Marquardt), the default against width."),
         "init": Flag("NAME", "spread (default), or torch for PyTorch's own on raw inputs."),
@@ -148,7 +156,8 @@ class GroupedHelp(TyperCommand):
 
 
 def all_but(*names: str) -> list[str]:
-    return [name for name in ALL if name not in names]
+    """The flags of a command that trains, less these."""
+    return [name for name in ALL if name not in (*names, *_GROUPS["Construction"])]
 
 
 def takes(names: Iterable[str], **rewordings: Flag) -> Callable[[Command], Callable[..., None]]:

@@ -12,10 +12,12 @@ import typer
 from ratecli import __version__
 from ratecli.cli.approx import approx
 from ratecli.cli.compare import compare
+from ratecli.cli.construct import construct
 from ratecli.cli.fit import fit
 from ratecli.cli.flags import GroupedHelp
 from ratecli.cli.generalize import generalize
 from ratecli.cli.target import target
+from ratecli.cli.theory import theory
 from ratecli.cli.train import train
 from ratecli.errors import InputError, RunError, describe
 from ratecli.report.layout import printable
@@ -28,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in fit, compare, approx, generalize, train, target:
+for command in fit, compare, approx, generalize, train, construct, theory, target:
     app.command(cls=GroupedHelp)(command)
 
 

@@ -63,6 +63,10 @@ class Request:
             raise InputError("--plot and --save name the same file. Give each its own.")
         return request
 
+    def protect_target(self, target: str) -> None:
+        if self.save and self.save.resolve() == Path(target).resolve():
+            raise InputError("--save would overwrite the target. Choose another file.")
+
     @property
     def figure_kind(self) -> str:
         return self.plot.suffix[1:].lower() if self.plot else ""

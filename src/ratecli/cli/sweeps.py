@@ -11,6 +11,7 @@ from ratecli.experiment.resolve import resolve
 from ratecli.experiment.settings import Experiment
 from ratecli.rates.fit import Fit
 from ratecli.rates.measurements import Measurements
+from ratecli.rates.options import Options
 from ratecli.report.results import Curve
 
 if TYPE_CHECKING:
@@ -32,13 +33,18 @@ def run(
     return prepared, outcomes
 
 
-def measure(request: Request, arms: Mapping[str, Experiment]) -> list[Curve]:
-    prepared, outcomes = run(request, arms)
+def to_curves(
+    arms: Mapping[str, Experiment], outcomes: list["Outcome"], options: Options
+) -> list[Curve]:
     measured = []
-    for label, experiment in prepared.items():
+    for label, experiment in arms.items():
         rows = [outcome.row for outcome in outcomes if outcome.row.label == label]
-        measured.append(Curve(Fit(Measurements.of(rows), request.options), experiment, rows))
+        measured.append(Curve(Fit(Measurements.of(rows), options), experiment, rows))
     return measured
+
+
+def measure(request: Request, arms: Mapping[str, Experiment]) -> list[Curve]:
+    return to_curves(*run(request, arms), request.options)
 
 
 def measure_exponents(

@@ -1,5 +1,4 @@
 from functools import partial
-from pathlib import Path
 
 from ratecli.cli import console
 from ratecli.cli.flags import FIT, GATE, TABLE, Flag, Flags, Output, all_but, takes
@@ -33,8 +32,7 @@ def train(flags: Flags) -> Output:
         experiment = resolve({"samples": 1024} | given)
     if len(experiment.sizes) > 1:
         raise InputError("train takes one size in --samples. For several, use generalize.")
-    if request.save and request.save.resolve() == Path(experiment.target).resolve():
-        raise InputError("--save would overwrite the target. Choose another file.")
+    request.protect_target(experiment.target)
     prepared, (outcome,) = sweeps.run(request, {experiment.activation: experiment})
 
     from ratecli.measure.metrics import predict

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ratecli.experiment.construction import Construction
 from ratecli.experiment.settings import LM_STEPS, Experiment
 
 CHECK_FACTOR = 4  # the optimizer check's multiple of the steps
@@ -25,6 +26,8 @@ class Job:
     def cost(self, size: int) -> float:
         """The work at one size, in units that serve to order jobs and to estimate time left."""
         e = self.experiment
+        if isinstance(e, Construction):
+            return float(size) ** (3 * e.dimension)
         parameters = e.parameters_at(size)
         steps = e.steps * len(e.weight_decay) * (len(e.lr) if e.solver == "adam" else 1)
         if self.check and size == self.sizes[-1]:
@@ -43,6 +46,11 @@ def check_steps(experiment: Experiment) -> int:
 
 
 def plan(label: str, experiment: Experiment) -> list[Job]:
+    if isinstance(experiment, Construction):
+        sizes = experiment.cells
+        return [
+            Job(label, experiment, seed, (k,), False) for k in sizes for seed in experiment.seeds
+        ]
     if experiment.against == "width":
         # Fresh starts cost as much as the widest fit, so every other seed gets them.
         stride = 2 if experiment.solver == "lm" else 1

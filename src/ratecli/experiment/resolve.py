@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
@@ -14,6 +14,7 @@ from ratecli.experiment.settings import LM_STEPS, Experiment, stream
 from ratecli.targets.catalog import FAMILIES
 
 Given = Mapping[str, Any]
+Kind = TypeVar("Kind", bound=Experiment)
 
 _FOURIER_DIM = 5
 
@@ -28,16 +29,20 @@ def resolve(given: Given) -> Experiment:
 
 def resolve_arms(arms: Sequence[Given]) -> list[Experiment]:
     """Experiments over the same sizes. A setting must have an effect on at least one of them."""
-    experiments = [_with_late_defaults(_with_target(_with_defaults(given))) for given in arms]
-    for name, reason in experiments[0].inapplicable().items():
-        if name in arms[0] and all(name in other.inapplicable() for other in experiments):
-            raise InputError(f"{flag(name)} does not apply {reason}. Drop it.")
+    experiments = [_with_late_defaults(with_target(_with_defaults(given))) for given in arms]
+    refuse_inapplicable(experiments, arms[0])
     widths = min((experiment.widths for experiment in experiments), key=max)
     return [experiment.model_copy(update={"widths": widths}) for experiment in experiments]
 
 
+def refuse_inapplicable(experiments: Sequence[Experiment], given: Given) -> None:
+    for name, reason in experiments[0].inapplicable().items():
+        if name in given and all(name in other.inapplicable() for other in experiments):
+            raise InputError(f"{flag(name)} does not apply {reason}. Drop it.")
+
+
 def _with_defaults(given: Given) -> Experiment:
-    stated = _validate(given)
+    stated = validate(Experiment, given)
     defaults: dict[str, Any] = {}
     if stated.against == "width":
         defaults = {"target": "sobolev", "metric": "l2", "solver": "lm", "repeats": 6}
@@ -50,13 +55,13 @@ def _with_defaults(given: Given) -> Experiment:
         defaults["decay_growth"] = 0
     if given.get("solver", defaults.get("solver")) == "lm":
         defaults |= {"steps": LM_STEPS, "dtype": "float64"}
-    experiment = _validate(defaults | dict(given))
+    experiment = validate(Experiment, defaults | dict(given))
     if experiment.select == "holdout" and experiment.samples[0] < 2:
         raise InputError("--select holdout has nothing to hold out of 1 sample. Raise --samples.")
     return experiment
 
 
-def _with_target(experiment: Experiment) -> Experiment:
+def with_target(experiment: Kind) -> Kind:
     """Try the target out, at the cube's corners too, and record its dimension and smoothness."""
     target = experiment.draw_target(experiment.seeds[0])
     points = stream(0, "probe").random((61, target.dim))
@@ -83,9 +88,9 @@ def _with_late_defaults(experiment: Experiment) -> Experiment:
     return experiment.model_copy(update={k: v for k, v in defaults.items() if k not in stated})
 
 
-def _validate(given: Given) -> Experiment:
+def validate(kind: type[Kind], given: Given) -> Kind:
     try:
-        return Experiment(**given)
+        return kind(**given)
     except ValidationError as error:
         raise InputError(_explain(error.errors()[0])) from None
 

@@ -4,20 +4,25 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from ratecli.activations import properties
+from ratecli.experiment.construction import Construction
 from ratecli.experiment.jobs import Job
 from ratecli.measure import metrics
 from ratecli.measure.adam_search import AdamSearch
+from ratecli.measure.construction import construct
 from ratecli.measure.levenberg_search import LevenbergSearch
 from ratecli.measure.search import Search, Winner
 from ratecli.measure.task import Task
 from ratecli.networks.balls import norms
 from ratecli.networks.dense import Network
 from ratecli.networks.devices import pin_arithmetic
+from ratecli.networks.pieces import count_pieces
 from ratecli.rates.measurements import Measurement
-from ratecli.targets.series import Series
+from ratecli.targets.series import is_resolved
 
 _SEARCHES: dict[str, type[Search]] = {"adam": AdamSearch, "lm": LevenbergSearch}
 _TOUCHING = 0.9  # of the bound
+_MOST_PIECES = 10**5  # that are worth counting
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,9 @@ def measure(job: Job, threads: int = 1) -> Iterator[Outcome]:
     """One outcome for each of the job's sizes, as soon as it is known."""
     pin_arithmetic()
     experiment = job.experiment
+    if isinstance(experiment, Construction):
+        yield from (Outcome(*construct(experiment, job.label, job.seed, k)) for k in job.sizes)
+        return
     narrower = None
     for size in job.sizes:
         task = Task.of(experiment, job.seed, size)
@@ -66,12 +74,14 @@ def _describe(
     fitting = None
     if experiment.against == "width":
         fitting = recorded(metrics.error_at(network, task.probe("fitting"), experiment.metric))
+    freedom = min(len(network.theta), task.size if experiment.against == "samples" else math.inf)
     reached = norms(network.theta)
     return replace(
         row,
         error=recorded(error),
         status="ok",
         parameters=len(network.theta),
+        depth=experiment.depth,
         norm_linf=reached["linf"],
         norm_l2=reached["l2"],
         lr=winner.lr,
@@ -82,22 +92,14 @@ def _describe(
         unbounded_error=unbounded,
         fitting_error=fitting,
         resolution=resolution,
-        series_resolved=_resolves_series(task, error),
+        series_resolved=is_resolved(probe.target, freedom, error, experiment.metric),
         target_clipped=bool(abs(probe.values).max() > (experiment.truncate or math.inf)),
+        pieces=_pieces(network),
     )
 
 
-def _resolves_series(task: Task, error: float) -> bool:
-    """Whether this size could tell a truncated series from the endless one that it stands for.
-
-    It could with a degree of freedom for every half-wave, or with an error near what is omitted.
-    """
-    experiment, target = task.experiment, task.probe("test").target
-    if not isinstance(target, Series) or target.smoothness == math.inf:
-        return False
-    freedom = experiment.parameters_at(task.size)
-    if experiment.against == "samples":
-        freedom = min(freedom, task.size)
-    norm = math.sqrt(error) if experiment.metric == "mse" else error
-    omitted = target.omitted(derivatives=int(experiment.metric == "h1"))
-    return bool(freedom ** (1 / target.dim) >= target.last_frequency) or norm < 2 * omitted
+def _pieces(network: Network) -> int | None:
+    architecture = network.architecture
+    if architecture.dim > 1 or properties(architecture.activation).piecewise_degree != 1:
+        return None
+    return count_pieces(network, _MOST_PIECES)

@@ -1,18 +1,26 @@
 """Settle where and how an experiment will run, and refuse now what would fail later."""
 
+import math
 import os
+from decimal import Decimal
 
 import torch
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.errors import InputError, describe
+from ratecli.experiment.construction import Construction
 from ratecli.experiment.settings import Experiment
+from ratecli.measure.construction import parameters
 from ratecli.networks.devices import DTYPES, choose_device
 from ratecli.networks.formulas import check_formula
+
+_BYTES_TO_BUILD = 40  # for each parameter of a construction: signals, layers, and a file's copies
 
 
 def prepare(experiment: Experiment) -> Experiment:
     """The experiment with `auto` resolved for the device and the engine."""
+    if isinstance(experiment, Construction):
+        return _prepare_construction(experiment)
     fusable, device = _may_fuse(experiment), experiment.device
     if device == "auto" and fusable and (experiment.engine == "fused" or _is_small(experiment)):
         device = "cpu"
@@ -29,19 +37,34 @@ def prepare(experiment: Experiment) -> Experiment:
     return experiment
 
 
+def _prepare_construction(construction: Construction) -> Construction:
+    room = physical_memory() / _BYTES_TO_BUILD
+    if (count := parameters(construction, room)) > room:
+        size = Decimal(count)  # it may be past any float
+        raise InputError(
+            f"The network for --cells {construction.cells[-1]} has at least {size:.3g} parameters, "
+            f"and needs about {size * _BYTES_TO_BUILD / 2**30:.3g} GiB to build. This machine has "
+            f"{physical_memory() / 2**30:,.0f}. Lower --cells, --dim or --degree."
+        )
+    device = choose_device(construction.device, construction.dtype, factorises=False)
+    return construction.model_copy(update={"device": device})
+
+
 def memory_per_job(experiment: Experiment) -> float:
     """Roughly the bytes that the largest job holds at once."""
+    if isinstance(experiment, Construction):
+        return _BYTES_TO_BUILD * parameters(experiment, math.inf)
     needs = []
     for size in experiment.sizes:
-        parameters = experiment.parameters_at(size)
+        count = experiment.parameters_at(size)
         points = experiment.points_at(size)
         if experiment.against == "width" and experiment.metric == "h1":
             points *= experiment.dimension + 1
         numbers = 4 * points * (experiment.dimension + 2)
         if experiment.solver == "lm":
-            numbers += 4 * points * parameters + 6 * parameters**2
+            numbers += 4 * points * count + 6 * count**2
         else:
-            per_candidate = 6 * parameters
+            per_candidate = 6 * count
             if not experiment.lowers_squared_error:  # not tiled
                 per_candidate += 4 * points * size * experiment.depth
             numbers += per_candidate * len(experiment.lr) * len(experiment.weight_decay)

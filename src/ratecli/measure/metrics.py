@@ -35,8 +35,10 @@ def error_at(network: Network, probe: Probe, metric: str) -> float:
 
 def error(network: Network, probe: Probe, metric: str) -> float:
     """The error over the domain. For the sup norm, that takes a search between the points."""
-    coarse = error_at(network, probe, metric)
-    return _climb(network, probe) if metric == "linf" and math.isfinite(coarse) else coarse
+    if metric != "linf":
+        return error_at(network, probe, metric)
+    heights = np.abs(predict(network, probe.x) - probe.values)
+    return _climb(network, probe, heights) if np.isfinite(heights).all() else math.inf
 
 
 def resolution(network: Network, probe: Probe, metric: str) -> float:
@@ -49,10 +51,9 @@ def resolution(network: Network, probe: Probe, metric: str) -> float:
     return {"mse": least**2, "l2": least, "linf": 4 * least}[metric]
 
 
-def _climb(network: Network, probe: Probe) -> float:
+def _climb(network: Network, probe: Probe, heights: Array) -> float:
     """Compass search from the worst points, which needs no derivative and so finds kinks too."""
     count, dim = probe.x.shape
-    heights = np.abs(predict(network, probe.x) - probe.values)
     distinct = np.unique(probe.x, axis=0, return_index=True)[1]
     worst = distinct[np.argsort(heights[distinct])[-_PEAKS:]]
     peaks, heights = probe.x[worst], heights[worst]

@@ -9,6 +9,7 @@ from torch import Tensor
 from ratecli.networks.formulas import formula
 
 _ACTIVATIONS_AT_ONCE = 2**18
+_FEWEST_POINTS = 128  # with fewer, a product of wide matrices waits on memory
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,19 @@ class Architecture:
     depth: int
     activation: str
     truncate: float | None = None
+    hidden: tuple[int, ...] = ()  # each layer's width, if they differ; `width` is then the largest
+
+    @classmethod
+    def uneven(cls, dim: int, hidden: tuple[int, ...], activation: str) -> "Architecture":
+        return cls(dim, max(hidden), len(hidden) + 1, activation, hidden=hidden)
+
+    @property
+    def parameters(self) -> int:
+        return sum(rows * columns for rows, columns in self.shapes)
 
     @property
     def shapes(self) -> list[tuple[int, int]]:
-        sizes = [self.dim, *[self.width] * (self.depth - 1), 1]
+        sizes = [self.dim, *(self.hidden or [self.width] * (self.depth - 1)), 1]
         return [(fan_in + 1, fan_out) for fan_in, fan_out in pairwise(sizes)]
 
     def layers(self, theta: Tensor) -> list[Tensor]:
@@ -84,7 +94,7 @@ class Network:
         return torch.finfo(x.dtype).eps * (scale + terms.mean().sqrt().item())
 
     def _parts(self, x: Tensor) -> tuple[Tensor, ...]:
-        return x.split(max(1, _ACTIVATIONS_AT_ONCE // self.architecture.width))
+        return x.split(max(_FEWEST_POINTS, _ACTIVATIONS_AT_ONCE // self.architecture.width))
 
 
 def affine(layer: Tensor, x: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from ratecli.rates.measurements import Array, Index, Mask, Measurements
 
 _FEWEST_SIZES = 3  # at which two seeds must agree for one to be a copy
 _COINCIDENCES = 3
+_SIX_DIGITS, _UNLIKELY = 5e-6, 1e-3
 
 
 def combined(*columns: Index | Array) -> Index:
@@ -43,10 +44,12 @@ def _starts(*columns: Array | Index) -> Mask:
 
 def _distinct_values(runs: Measurements) -> Mask:
     """Without seeds, a tie is a copy unless rounding explains it."""
-    keep = _starts(runs.size, runs.error)
-    if keep.all():
-        return keep
-    edges = np.append(np.flatnonzero(_starts(runs.size)), len(runs))
+    keep = _starts(runs.size)
+    edges = np.append(np.flatnonzero(keep), len(runs))
+    # A copy may have lost digits, so a gap is a tie if it is far too small for chance.
+    y, counts = np.log(runs.error), np.diff(edges)
+    near = np.minimum(_SIX_DIGITS, _UNLIKELY * (y[edges[1:] - 1] - y[edges[:-1]]) / counts**2)
+    keep[1:] |= np.diff(y) > np.repeat(near, counts)[1:]
     for k in np.unique(np.searchsorted(edges, np.flatnonzero(~keep), side="right")):
         rows = slice(edges[k - 1], edges[k])
         if pastes := _pastes_if_rounded(runs.error[rows]):

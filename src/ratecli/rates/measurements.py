@@ -17,12 +17,12 @@ Mask = NDArray[np.bool_]
 # The fields of a Measurement that the checks read.
 NUMERIC_EVIDENCE = (
     *("parameters", "lr", "retrained_error", "unbounded_error", "fitting_error", "resolution"),
-    *("series_resolved", "target_clipped"),
+    *("series_resolved", "target_clipped", "cells"),
 )
 TEXT_EVIDENCE = "selection", "edges"
 
 # In CSV, a label that starts like this gets an apostrophe before it.
-GUARDED = r"'*\s*[-=+@#]"
+GUARDED = r"'*\s*(?:[-=+@#%]|//|```)"
 
 _MOST_LISTED = 6
 
@@ -51,6 +51,9 @@ class Measurement:
     resolution: float | None = None  # the least error that the arithmetic resolves
     series_resolved: bool = False  # whether this size could resolve the end of the target's series
     target_clipped: bool = False  # whether the target exceeds the network's truncation
+    depth: int | None = None
+    pieces: int | None = None  # of a piecewise linear network on a line
+    cells: int | None = None  # the K of a construction
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def of_noisy(logs: Logs, law: Law) -> Shape:
 
 def of_exact(logs: Logs, orders: Array) -> Shape:
     """Departures of a table without noise, read from its local orders."""
-    if len(orders) > 2 and orders[-3] > 0 and not has_settled(orders):
+    if len(orders) > 2 and orders[-3] > 0:
         rising = all(orders[-2:] > 1.25 * orders[-3:-1])
         if rising or _exponential_misfit(logs) < _PLAINLY_EXPONENTIAL:
             return Shape("exponential")

@@ -7,13 +7,14 @@ from typing import Any
 
 from ratecli import __version__
 from ratecli.activations import properties
+from ratecli.experiment.construction import Construction
 from ratecli.experiment.settings import Experiment
 from ratecli.rates.checks import optimizer_effect
 from ratecli.rates.compare import Comparison
 from ratecli.rates.shape import has_settled
 from ratecli.report.results import Curve, Described, Sweep, Trained
 from ratecli.targets.saved import smoothness_in_json
-from ratecli.theory import Prediction
+from ratecli.theory.predictions import Prediction
 
 FORMAT = 1
 
@@ -25,7 +26,7 @@ def sweep(result: Sweep) -> str:
     first, *others = [experiment.settings() for experiment in result.experiments] or [{}]
     shared = {k: v if all(other[k] == v for other in others) else None for k, v in first.items()}
     rows = [asdict(row) for curve in result.curves for row in curve.rows]
-    return _document(
+    return document(
         shared | dict(result.settings),
         fits=[fit_fields(curve) for curve in result.curves],
         comparisons=[comparison_fields(pair) for pair in result.comparisons],
@@ -36,12 +37,13 @@ def sweep(result: Sweep) -> str:
 
 def trained(result: Trained) -> str:
     row = result.row
-    return _document(
+    return document(
         result.experiment.settings(),
-        activation=_activation(result.experiment),
+        activation=activation_fields(result.experiment),
         errors={metric: _finite(error) for metric, error in result.errors.items()},
         norms={"linf": row.norm_linf, "l2": row.norm_l2},
         parameters=row.parameters,
+        pieces=row.pieces,
         lr=row.lr,
         weight_decay=row.weight_decay,
         retrained_error=row.retrained_error,
@@ -62,7 +64,7 @@ def described(result: Described) -> str:
         "dim": result.target.dim,
         "smoothness": smoothness_in_json(result.target.smoothness),
     } | {name: _finite(value) for name, value in summary.items()}
-    return _document({name: settings[name] for name in names}, target=target, samples=samples)
+    return document({name: settings[name] for name in names}, target=target, samples=samples)
 
 
 def fit_fields(curve: Curve) -> Object:
@@ -94,12 +96,17 @@ def fit_fields(curve: Curve) -> Object:
         else None,
         "warnings": [asdict(caution) for caution in fit.cautions],
         "optimizer_check": check and asdict(check),
-        "activation": experiment and _activation(experiment),
+        "activation": experiment and activation_fields(experiment),
         "settings": experiment and experiment.settings(),
     }
     if fit.axis.name == "width":
         per_parameter = fit.against("parameters")
         fields["alpha_parameters"] = per_parameter and per_parameter.value
+    if per_cell := fit.against("cells"):
+        fields["alpha_cells"] = per_cell.value
+    if isinstance(experiment, Construction):
+        fields.setdefault("alpha_cells", None)
+        fields["norm_growth"], fields["lower_bounds"] = curve.norm_growth, curve.lower_bounds
     return fields
 
 
@@ -116,7 +123,7 @@ def comparison_fields(pair: Comparison) -> Object:
     }
 
 
-def _activation(experiment: Experiment) -> Object:
+def activation_fields(experiment: Experiment) -> Object:
     known = properties(experiment.activation)
     return {"smoothness": smoothness_in_json(known.smoothness), "assumptions": known.assumptions}
 
@@ -125,6 +132,6 @@ def _finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def _document(settings: Object, **fields: Any) -> str:
+def document(settings: Object, **fields: Any) -> str:
     document = {"format": FORMAT, "version": __version__, "settings": settings, **fields}
     return json.dumps(document, allow_nan=False, indent=2) + "\n"

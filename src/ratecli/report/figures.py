@@ -53,6 +53,9 @@ def rates(sweep: Sweep, kind: str) -> bytes:
             others = axes.add_collection(LineCollection(rest, color="grey", lw=0.3, zorder=0))
             axes.autoscale_view()
             entries.append((others, words.count(len(rest), "more curve")))
+        if bounds := sweep.curves[0].lower_bounds:
+            (line,) = axes.plot(fits[0].sizes, bounds, ":", color="black", lw=1.2)
+            entries.append((line, "the least error of any ReLU network of this width and depth"))
         _mark_sizes(axes, np.unique(np.concatenate([fit.data.size for fit in named])))
         axes.yaxis.set_major_formatter("{x:.0e}")
         axes.yaxis.set_minor_formatter(_minor_labels(axes))
@@ -123,19 +126,30 @@ def target(result: Described, kind: str) -> bytes:
     return file.getvalue()
 
 
-def network(function: Target, predict: Function, kind: str) -> bytes:
-    """The network beside its target along x1, and their difference."""
-    x = _slice(function.dim, 1, 2048)
+def network(function: Target, predict: Function, kind: str, bands: Array | None = None) -> bytes:
+    """The network beside its target along x1, and their difference.
+
+    `bands` are points that resolve a construction, whose error spans many decades.
+    """
+    x = _slice(function.dim, 1, 2048) if bands is None else bands
     truth, output = function(x), predict(x)
     with _figure(file := io.BytesIO(), kind, (6.4, 5.2)) as figure:
-        top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 1))
+        ratios = (2, 1) if bands is None else (1, 1.5)
+        top, bottom = figure.subplots(2, sharex=True, height_ratios=ratios)
         top.plot(x[:, 0], truth, color=_COLOURS[0], label="target")
         top.plot(x[:, 0], output, "--", color=_COLOURS[1], label="network")
         top.legend(frameon=False)
-        top.set_title(_caption(function, shown=1), fontsize=9)
-        bottom.axhline(0, color="grey", lw=0.5)
-        bottom.plot(x[:, 0], output - truth, color=_COLOURS[1])
-        bottom.set(xlabel="x1", ylabel="network - target")
+        top.set_title(_caption(function, 1, x[0, -1]), fontsize=9)
+        if bands is None or not (gap := abs(output - truth)).any():
+            bottom.axhline(0, color="grey", lw=0.5)
+            bottom.plot(x[:, 0], output - truth, color=_COLOURS[1])
+            bottom.set(xlabel="x1", ylabel="network - target")
+        else:
+            bottom.semilogy(x[:, 0], gap, color=_COLOURS[1], lw=0.7)
+            bottom.set(xlabel="x1", ylabel="|network - target|")
+            bottom.set_ylim(np.quantile(gap[gap > 0], 0.02), 2 * gap.max())
+            bottom.yaxis.set_major_formatter("{x:.0e}")
+            bottom.yaxis.set_minor_formatter(_minor_labels(bottom))
     return file.getvalue()
 
 
@@ -146,6 +160,6 @@ def _slice(dim: int, shown: int, count: int) -> Array:
     return x
 
 
-def _caption(function: Target, shown: int) -> str:
-    rest = ", with the other inputs at 0.5" if function.dim > shown else ""
+def _caption(function: Target, shown: int, others: float = 0.5) -> str:
+    rest = f", with the other inputs at {others:.3g}" if function.dim > shown else ""
     return wrap(f"{function.description}, smoothness {words.smoothness(function.smoothness)}{rest}")

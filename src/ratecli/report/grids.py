@@ -4,19 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ratecli.experiment.construction import Construction
 from ratecli.rates.compare import Comparison
 from ratecli.rates.fit import Fit
 from ratecli.rates.measurements import size_text
 from ratecli.report import words
+from ratecli.report.results import Curve
+from ratecli.theory.bounds import most_pieces
 
 Grid = list[list[str]]
 
 _MOST_SIZES = 60
 
 
-def curve(fit: Fit) -> Grid:
+def orders(fit: Fit) -> Grid:
     """The average error and the local exponent at each size."""
-    counts, orders = fit.logs.counts, fit.local_orders
+    counts = fit.logs.counts
     uneven = bool(len(counts) and np.ptp(counts))
     local = "local order" if fit.options.deterministic else "local exponent"
     grid = [[fit.axis.symbol, fit.data.metric, local, *["runs"] * uneven]]
@@ -24,7 +27,7 @@ def curve(fit: Fit) -> Grid:
         if k is None:
             grid.append(["..."] * len(grid[0]))
             continue
-        order = f"{orders[k - 1]:z.2f}" if k else ""
+        order = f"{fit.local_orders[k - 1]:z.2f}" if k else ""
         runs = [str(counts[k])] * uneven
         grid.append([size_text(fit.sizes[k]), f"{fit.errors[k]:.3e}", order, *runs])
     return grid
@@ -40,8 +43,37 @@ def side_by_side(fits: Sequence[Fit]) -> Grid:
     return grid
 
 
-def spread(fit: Fit) -> Grid:
-    """A measured sweep's errors, with their extremes."""
+def measured(curve: Curve) -> list[Grid]:
+    """A sweep's errors, with what is known of its networks."""
+    if not isinstance(curve.experiment, Construction):
+        return [_spread(curve.fit)]
+    bounds = curve.lower_bounds
+    return [_built(curve), _limits(curve, bounds)] if bounds else [_built(curve)]
+
+
+def _built(curve: Curve) -> Grid:
+    """Over several targets, the error is the average and the norms are the largest."""
+    fit = curve.fit
+    grid = [["K", "depth", "W", "parameters", "linf norm", "l2 norm", f"{fit.data.metric} error"]]
+    for width, error in zip(fit.sizes, fit.errors, strict=True):
+        rows = [row for row in curve.rows if row.size == width]
+        row = rows[0]
+        linf, l2 = max(r.norm_linf or 0 for r in rows), max(r.norm_l2 or 0 for r in rows)
+        counts = map(str, (row.cells, row.depth, row.size, row.parameters))
+        grid.append([*counts, f"{linf:.2g}", f"{l2:.2g}", f"{error:.3e}"])
+    return grid
+
+
+def _limits(curve: Curve, bounds: list[float]) -> Grid:
+    """The folded networks beside what any ReLU network of their shape can do."""
+    grid = [["K", "pieces", "(W+1)^(L-1)", "error", "lower bound"]]
+    for row, bound in zip(curve.rows, bounds, strict=True):
+        counts = row.cells, row.pieces, most_pieces(row.size, row.depth or 2)
+        grid.append([*map(str, counts), f"{row.error:.3e}", f"{bound:.3e}"])
+    return grid
+
+
+def _spread(fit: Fit) -> Grid:
     grid = [[fit.axis.symbol, "parameters", "error", "lowest", "highest", "repeats"]]
     for k, (size, mean) in enumerate(zip(fit.sizes, fit.errors, strict=True)):
         runs = fit.runs[fit.logs.k == k]

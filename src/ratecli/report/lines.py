@@ -6,11 +6,12 @@ from ratecli.experiment.jobs import check_steps
 from ratecli.rates.checks import optimizer_effect
 from ratecli.rates.codes import Caution
 from ratecli.rates.fit import Fit
+from ratecli.rates.intervals import Estimate
 from ratecli.rates.measurements import Measurement
 from ratecli.rates.shape import FEWEST_SIZES, drift
 from ratecli.report import words
 from ratecli.report.results import Curve
-from ratecli.theory import NoPrediction
+from ratecli.theory.predictions import NoPrediction, Prediction
 
 Lines = Iterator[tuple[str, str]]
 
@@ -31,9 +32,17 @@ def exponent(fit: Fit) -> Lines:
     if fit.exponential:
         return
     if fit.axis.name == "width" and (per_parameter := fit.against("parameters")):
-        yield "", f"{words.with_interval(per_parameter, fit.level)} in the parameter count"
+        yield "", f"{_value(fit, per_parameter)} in the parameter count"
+    if per_cell := fit.against("cells"):
+        yield "", f"{_value(fit, per_cell)} in the cells K"
     if fit.floor is not None:
         yield "Floor", f"{fit.floor:.4g}, fitted together with the exponent"
+
+
+def _value(fit: Fit, estimate: Estimate) -> str:
+    if fit.options.deterministic:
+        return f"{estimate.value:z.2f}"
+    return words.with_interval(estimate, fit.level)
 
 
 def _last_order(fit: Fit) -> str:
@@ -84,10 +93,28 @@ def theory(curve: Curve) -> Lines:
     if isinstance(found, NoPrediction):
         yield "Theory", f"no prediction: {found.reason}"
         return
-    covered = "this run meets its hypotheses"
-    if found.unmet:
-        covered = f"not proved here, as it needs {words.listing(found.unmet)}"
-    yield "Theory", f"{found.alpha:.2f}, the {_KINDS[found.kind]} ({found.source}); {covered}"
+    yield "Theory", f"{found.alpha:.2f}, {standing(found)}"
+
+
+def standing(prediction: Prediction) -> str:
+    covered = "its hypotheses are met"
+    if prediction.unmet:
+        covered = f"not proved here, as it needs {words.listing(prediction.unmet)}"
+    return f"the {_KINDS[prediction.kind]} ({prediction.source}); {covered}"
+
+
+def growth(curve: Curve) -> Lines:
+    if powers := curve.norm_growth:
+        yield "Norms", f"grow as W^{powers['linf']:z.2f} in linf, and W^{powers['l2']:z.2f} in l2"
+
+
+def pieces(curve: Curve) -> Lines:
+    """Those of the largest network that has a count."""
+    if curve.experiment and (counted := [row for row in curve.rows if row.pieces]):
+        row = max(counted, key=lambda row: (row.size, row.pieces))
+        limit = words.piece_limit(curve.experiment.width_at(row.size), curve.experiment.depth)
+        most = f"up to {row.pieces:,}" if len(counted) > 1 else f"{row.pieces:,}"
+        yield "Pieces", f"{most} at {curve.fit.axis.at([row.size])}, of at most {limit}"
 
 
 def check(curve: Curve) -> Lines:

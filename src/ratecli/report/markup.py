@@ -34,9 +34,9 @@ def latex(sweep: Sweep, errors: bool = False) -> str:
 
 def _grids(sweep: Sweep, errors: bool) -> Iterator[Grid]:
     if errors:
-        yield from map(grids.spread, sweep.fits)
+        yield from grids.measured(sweep.curves[0])
     elif len(sweep.fits) == 1:
-        yield grids.curve(sweep.fits[0])
+        yield grids.orders(sweep.fits[0])
     yield grids.exponents(sweep.fits)
     if sweep.comparisons:
         yield grids.differences(sweep.comparisons)

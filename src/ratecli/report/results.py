@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from ratecli.experiment.construction import Construction
 from ratecli.experiment.settings import Experiment
 from ratecli.rates.checks import measurement_cautions
 from ratecli.rates.codes import Caution
@@ -13,7 +14,8 @@ from ratecli.rates.fit import Fit
 from ratecli.rates.gate import Ruling
 from ratecli.rates.measurements import Measurement, Measurements
 from ratecli.targets.base import Array, Target
-from ratecli.theory import NoPrediction, Prediction, predict
+from ratecli.theory.bounds import square_lower_bound
+from ratecli.theory.predictions import NoPrediction, Prediction, predict
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,24 @@ class Curve:
         if isinstance(theory, Prediction) and any(row.target_clipped for row in self.rows):
             return replace(theory, unmet=(*theory.unmet, "a target within the truncation"))
         return theory
+
+    @property
+    def norm_growth(self) -> dict[str, float] | None:
+        """The power of the size with which each norm of the parameters grows."""
+        growth = {}
+        for norm in "linf", "l2":
+            rows = [replace(row, error=getattr(row, f"norm_{norm}")) for row in self.rows]
+            if (decay := Fit(Measurements.of(rows)).alpha) is None:
+                return None
+            growth[norm] = -decay
+        return growth
+
+    @property
+    def lower_bounds(self) -> list[float] | None:
+        """At each width, the least error of any ReLU network, for the folded construction."""
+        if not (isinstance(e := self.experiment, Construction) and e.folded):
+            return None
+        return [square_lower_bound(int(width), e.depth, e.metric) for width in self.fit.sizes]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ratecli.rates.checks import measurement_cautions
 from ratecli.rates.compare import Comparison
 from ratecli.rates.gate import advice
 from ratecli.report import grids, lines, verdicts, words
@@ -17,7 +18,7 @@ def fit(sweep: Sweep) -> str:
     (curve,) = sweep.curves
     return paragraphs(
         _title(sweep),
-        columns(grids.curve(curve.fit)),
+        columns(grids.orders(curve.fit)),
         headed(_facts(curve)),
         headed(lines.warnings(curve.fit.cautions)),
         wrap(verdicts.of_curve(curve)),
@@ -43,11 +44,28 @@ def comparison(sweep: Sweep) -> str:
 
 def measurements(sweep: Sweep) -> str:
     (curve,) = sweep.curves
+    facts = (
+        *lines.exponent(curve.fit),
+        *lines.theory(curve),
+        *lines.check(curve),
+        *lines.pieces(curve),
+    )
     return paragraphs(
         _title(sweep),
-        columns(grids.spread(curve.fit)),
-        headed([*lines.exponent(curve.fit), *lines.theory(curve), *lines.check(curve)]),
+        *map(columns, grids.measured(curve)),
+        headed(facts),
         headed(lines.warnings(curve.fit.cautions)),
+    )
+
+
+def construction(sweep: Sweep) -> str:
+    (curve,) = sweep.curves
+    fit, rate = curve.fit, len(curve.fit.sizes) > 1
+    return paragraphs(
+        _title(sweep),
+        *map(columns, grids.measured(curve)),
+        headed([*lines.exponent(fit), *lines.theory(curve), *lines.growth(curve)]) if rate else "",
+        headed(lines.warnings(fit.cautions if rate else measurement_cautions(fit))),
     )
 
 
@@ -59,6 +77,7 @@ def trained(result: Trained) -> str:
         ("Trained", f"{words.count(row.parameters or 0, 'parameter')}, at {size}"),
         ("Winner", f"{winner}L2 coefficient {row.weight_decay:g}"),
         *lines.norms([row]),
+        *lines.pieces(curve),
         *lines.check(curve),
     ]
     return paragraphs(
@@ -112,11 +131,12 @@ def _facts(curve: Curve, theory: bool = True) -> lines.Lines:
         yield from lines.theory(curve)
     yield from lines.check(curve)
     yield from lines.norms(curve.rows)
+    yield from lines.pieces(curve)
 
 
 def _block(curve: Curve, theory: bool = True) -> str:
     """One of several curves. Measured ones have their errors side by side instead."""
-    errors = "" if curve.experiment else columns(grids.curve(curve.fit)) + "\n"
+    errors = "" if curve.experiment else columns(grids.orders(curve.fit)) + "\n"
     facts = [*_facts(curve, theory), *lines.warnings(curve.fit.cautions)]
     return wrap(curve.fit.label) + "\n" + errors + headed(facts)
 

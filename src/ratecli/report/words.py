@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 
+from ratecli.experiment.construction import Construction
 from ratecli.experiment.settings import Experiment
 from ratecli.rates.fit import Fit
 from ratecli.rates.intervals import Estimate
 from ratecli.rates.measurements import size_text, some
+from ratecli.theory.bounds import most_pieces
 
 METRICS = {"mse": "mean squared error", "l2": "L2 error", "linf": "sup error", "h1": "H1 error"}
 AXES = {"samples": "sample size", "width": "width"}
@@ -85,6 +87,13 @@ def with_interval(estimate: Estimate, level: float, sign: str = "") -> str:
     return f"{value} ({interval_name(level)} {limits})" if limits else f"{value} (no interval)"
 
 
+def piece_limit(width: int, depth: int) -> str:
+    limit = most_pieces(width, depth)
+    return (
+        f"(W+1)^(L-1) = {limit:,}" if limit < 10**15 else f"(W+1)^(L-1) = {width + 1}^{depth - 1}"
+    )
+
+
 def smoothness(value: float | None) -> str:
     if value is None:
         return "unknown"
@@ -110,14 +119,20 @@ def _phrases(e: Experiment) -> dict[str, list[str]]:
 
     sampled = e.against == "samples"
     bound = f"{e.norm} norm at most {e.bound:g}{growing(e.bound_growth)}"
+    target = [
+        e.target,
+        count(e.dimension, "dimension"),
+        f"smoothness {e.smoothness:g}" if e.smoothness else "",
+        f"noise {e.noise:g}" if sampled else "",
+        f"{e.inputs} inputs",
+    ]
+    if isinstance(e, Construction):
+        target += [count(e.repeats, "draw") if e.repeats > 1 else "", f"seed {e.seed}" * e.random]
+        theorem = f"Theorem {4.1 if e.depth == 6 else 4.4}, with polynomials of degree {e.degree}"
+        how = "folded into K pieces by each layer" if e.folded else f"built as in {theorem}"
+        return {"Target": target, "Network": [e.activation, f"depth {e.depth}", how]}
     return {
-        "Target": [
-            e.target,
-            count(e.dimension, "dimension"),
-            f"smoothness {e.smoothness:g}" if e.smoothness else "",
-            f"noise {e.noise:g}" if sampled else "",
-            f"{e.inputs} inputs",
-        ],
+        "Target": target,
         "Network": [
             e.activation,
             f"depth {e.depth}",

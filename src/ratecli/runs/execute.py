@@ -20,6 +20,7 @@ def execute(
     arms: Mapping[str, Experiment], workers: int | None, advance: Callable[[float], None]
 ) -> list[Outcome]:
     """The outcomes by arm, size and seed. `advance` hears of each finished fraction of the work.
+    Only a lone job keeps its networks.
 
     Workers are threads: the kernel and torch release the interpreter's lock, and one copy of
     torch serves them all. The dearest jobs go first, so that the cores finish together.
@@ -34,9 +35,9 @@ def execute(
 
     def run(job: Job) -> list[Outcome]:
         outcomes = []
-        for outcome in measure(job, threads=cores // workers):
-            outcomes.append(outcome)
-            advance(job.cost(outcome.row.size) / total)
+        for size, outcome in zip(job.sizes, measure(job, threads=cores // workers), strict=True):
+            outcomes.append(outcome if len(jobs) == 1 else Outcome(outcome.row))
+            advance(job.cost(size) / total)
         return outcomes
 
     pool = ThreadPoolExecutor(workers)

@@ -111,6 +111,12 @@ def _recognised(sheet: Sheet, flag: str, roles: tuple[Role, ...], taken: list[in
     if len(matches) > 1 and roles != ("error",):  # a constant is a setting
         varying = [i for i in matches if (sheet.columns[i] != sheet.columns[i][0]).any()]
         matches = varying or matches[:1]
+    if roles == ("error",) and matches:  # beside a mean, an error may be its error bar
+        matches += (
+            i
+            for i, name in enumerate(sheet.names)
+            if folded(name) in ("mean", "avg") and i not in taken
+        )
     if len(matches) > 1:
         raise InputError(
             f"In {sheet.source}, the {roles[0]} could be any of "

@@ -26,6 +26,7 @@ from ratecli.rates.measurements import (
 from ratecli.tables.columns import Columns, Reading, find_columns
 from ratecli.tables.files import read_sheet
 from ratecli.tables.mixtures import check_mixture
+from ratecli.tables.names import is_summary
 from ratecli.tables.numbers import is_number, read_numbers
 from ratecli.tables.sheet import Sheet, levels
 
@@ -41,6 +42,7 @@ def read_curves(path: str, reading: Reading) -> list[Measurements]:
 class _Table:
     def __init__(self, sheet: Sheet, columns: Columns, drop_invalid: bool) -> None:
         self.sheet, self.columns, self.drop_invalid = sheet, columns, drop_invalid
+        self.numeric = [columns.size, *columns.errors]
         self.diverged = self._diverged()
         self.group, self.groups = self._groups()
         self.size = self._positive(columns.size, sizes=True)
@@ -80,7 +82,7 @@ class _Table:
 
     def _positive(self, column: int, sizes: bool = False) -> Array:
         """NaN stands for an empty cell, a dropped one, or the error of a run that diverged."""
-        values = read_numbers(self.sheet, column, sizes)
+        values = read_numbers(self.sheet, column, self.numeric, sizes)
         ignored = self.diverged & (not sizes)
         valid = (values > 0) & (values < math.inf) & ~ignored
         invalid = np.flatnonzero(~valid & ~ignored & (self.sheet.columns[column] != ""))
@@ -149,7 +151,15 @@ class _Table:
         if (column := self.columns.seed) is None:
             return None, np.ones(len(self.size), bool)
         names, codes = levels(self.sheet.columns[column])
-        seeded = self.sheet.columns[column] != ""
+        summaries = np.array(list(map(is_summary, names)))[codes]
+        if summaries.any() and not self.drop_invalid:
+            rows = np.flatnonzero(summaries)
+            raise self._refusal(
+                rows,
+                column,
+                f"{self.sheet.cell(rows[0], column)} is no seed, but a summary of runs",
+            )
+        seeded = (self.sheet.columns[column] != "") & ~summaries
         return np.array([seed_number(name) for name in names])[codes], seeded
 
     def _evidence(self) -> dict[str, NDArray[Any]]:
@@ -158,7 +168,9 @@ class _Table:
             cells = self.sheet.columns[own[name]]
             true = (cells == "True") | (cells == "TRUE") | (cells == "true")
             flag = name in ("series_resolved", "target_clipped")
-            evidence[name] = true * 1.0 if flag else read_numbers(self.sheet, own[name])
+            evidence[name] = (
+                true * 1.0 if flag else read_numbers(self.sheet, own[name], self.numeric)
+            )
         for name in own.keys() & TEXT_EVIDENCE:
             evidence[name] = self.sheet.columns[own[name]]
         return evidence

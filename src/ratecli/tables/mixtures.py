@@ -7,7 +7,7 @@ import numpy as np
 from ratecli.errors import InputError
 from ratecli.rates.codes import Caution
 from ratecli.rates.copies import clash, combined
-from ratecli.rates.measurements import Array, Index
+from ratecli.rates.measurements import Array, Index, some
 from ratecli.tables.columns import Columns
 from ratecli.tables.numbers import is_number
 from ratecli.tables.sheet import Sheet, levels
@@ -32,6 +32,12 @@ def check_mixture(
             f"different errors. If they are different curves, add --by {remedy}. If they are "
             "separate runs, give each its own seed."
         )
+    if sheet.blocks and seed is None and not columns.by:
+        yield Caution(
+            "pooled-groups",
+            f"The table starts again on line {some(map(str, sheet.blocks))}, and its blocks were "
+            "pooled. If they are different curves, give each a file, or a label for --by.",
+        )
     for name, parts, textual in dividers:
         remedy = f"If they are different curves, add --by {','.join([*by, name])}."
         if clashing is not None and not clash(combined(cell, parts), errors):
@@ -41,7 +47,8 @@ def check_mixture(
             )
         renames_seeds = seed is not None and _count(group, seed) == _count(group, parts)
         splits_sizes = clashing is not None and _count(cell, parts) > _count(cell)
-        if (textual and not renames_seeds) or splits_sizes:
+        groups_seeds = seed is not None and _count(group, seed) == _count(group, seed, parts)
+        if ((textual or groups_seeds) and not renames_seeds) or splits_sizes:
             yield Caution("pooled-groups", f"Rows that differ in {name} were pooled. {remedy}")
 
 

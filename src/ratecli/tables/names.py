@@ -17,12 +17,25 @@ _SEEDS = {"seed", "run", "repeat", "rep", "replicate", "repetition", "trial", "r
 # Each word for an error, with the metric that it is known to be.
 _METRICS = {"mse": "mse", "rmse": "l2", "l2": "l2", "mae": "l1", "l1": "l1", "h1": "h1"}
 _METRICS |= {"linf": "linf", "linfty": "linf"}
-_ERRORS = {"error", "err", "loss", "risk", *_METRICS}
+_ERRORS = {"error", "err", "loss", "logloss", "nll", "risk", *_METRICS}
 # A column that has one of these words is about the error, and is not the error.
 _DERIVED = {
     *("std", "stdev", "sd", "se", "sem", "standard", "var", "variance", "ci", "bar", "bars"),
     *("low", "high", "lower", "upper", "log", "log2", "log10", "ln", "rate", "order", "eoc"),
     *("ratio", "slope", "time", "count", "code", "message", "norm", "penalty", "reg"),
+}
+_SUMMARIES = {
+    "mean",
+    "avg",
+    "average",
+    "median",
+    "std",
+    "stdev",
+    "sd",
+    "min",
+    "max",
+    "sum",
+    "total",
 }
 
 
@@ -40,8 +53,17 @@ def role(name: str) -> Role | None:
     if bare in _SEEDS:
         return "seed"
     words = {word.removesuffix("s") if word == "errors" else word for word in _words(name)}
-    derived = words & _DERIVED - ({"norm"} if words & {"error", "err"} else set())
+    derived = words & _DERIVED - ({"norm", "rate"} if words & {"error", "err"} else set())
     return "error" if words & _ERRORS and not derived else None
+
+
+def is_rate(name: str) -> bool:
+    return bool({"rate", "order", "eoc", "ratio"} & set(_words(name)))
+
+
+def is_summary(name: str) -> bool:
+    """Whether it names a statistic of runs, as a spreadsheet's extra row or column does."""
+    return name.casefold().rstrip(".:") in _SUMMARIES
 
 
 def known_axis(name: str) -> str | None:
@@ -49,7 +71,10 @@ def known_axis(name: str) -> str | None:
 
 
 def known_metric(name: str) -> str | None:
-    metrics = {_METRICS[word] for word in _words(name) if word in _METRICS}
+    words = set(_words(name))
+    if words & {"squared", "square", "sq"}:
+        return "l2" if "root" in words else "mse"
+    metrics = {_METRICS[word] for word in words & _METRICS.keys()}
     return metrics.pop() if len(metrics) == 1 else None
 
 

@@ -41,9 +41,11 @@ def is_number(cell: str) -> bool:
     return any(not math.isnan(number(cell.strip(), mark)) for mark in _PATTERNS)
 
 
-def read_numbers(sheet: Sheet, column: int, sizes: bool = False) -> Array:
-    """A column's values, with NaN where there is none."""
-    cells, mark = sheet.columns[column], _decimal_mark(sheet, column, sizes)
+def read_numbers(sheet: Sheet, column: int, peers: list[int], sizes: bool = False) -> Array:
+    """A column's values, with NaN where there is none. `peers` are known to hold numbers too."""
+    cells, mark = sheet.columns[column], _decimal_mark(sheet, column, peers, sizes)
+    if sheet.delimiter == "," and not sizes:
+        _refuse_split_thousands(sheet, column)
     values, filled = np.full(len(cells), np.nan), cells != ""
     if mark == "." and not np.any(np.strings.find(cells, "_") >= 0):
         try:
@@ -55,8 +57,20 @@ def read_numbers(sheet: Sheet, column: int, sizes: bool = False) -> Array:
     return np.array([number(cell, mark) for cell in cells.tolist()])
 
 
-def _decimal_mark(sheet: Sheet, column: int, sizes: bool) -> str:
-    """Only a cell such as 1,024 reads both ways. Its column decides, then the rest of the file."""
+def _refuse_split_thousands(sheet: Sheet, column: int) -> None:
+    cells = sheet.columns[column]
+    short = np.flatnonzero(np.strings.str_len(cells) == 3)
+    if len(
+        rows := short[np.strings.startswith(cells[short], "0") & np.strings.isdigit(cells[short])]
+    ):
+        raise InputError(
+            f"{sheet.place(rows[0], column)}: {sheet.cell(rows[0], column)} looks like the end of "
+            "a number such as 1,024. Quote such numbers, or drop their commas."
+        )
+
+
+def _decimal_mark(sheet: Sheet, column: int, peers: list[int], sizes: bool) -> str:
+    """Only a cell such as 1,024 reads both ways. Its column decides, then its peers."""
     cells = sheet.columns[column]
     if own := _shown(cells):
         return own
@@ -65,7 +79,7 @@ def _decimal_mark(sheet: Sheet, column: int, sizes: bool) -> str:
         return "."
     example = str(cells[doubtful[0]])
     written = "." if "." in example else ","
-    others = {mark for other in sheet.columns if (mark := _shown(other))}
+    others = {mark for peer in peers if (mark := _shown(sheet.columns[peer]))}
     if not others and written == "." and sheet.delimiter != ";":
         others = {"."}
     # After 512, a size of 1.024 is hardly a fraction, whatever the other columns do.

@@ -19,7 +19,7 @@ Record = tuple[int, Sequence[str]]  # a row's line and its cells
 
 TEXT = np.dtypes.StringDType()
 MAX_COLUMNS = 5000
-COMMENTS = "#", "//", "```"  # how a line to skip may start
+COMMENTS = "#", "%", "//", "```"  # how a line to skip may start
 
 _CHUNK = 1000  # rows that are Python objects at one time
 
@@ -33,6 +33,7 @@ class Sheet:
     unit: str = "line"  # what `lines` counts
     delimiter: str = ""
     cautions: tuple[Caution, ...] = ()
+    blocks: tuple[int, ...] = ()  # the lines on which the header starts again under a comment
 
     @classmethod
     def of(

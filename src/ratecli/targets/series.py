@@ -64,6 +64,18 @@ class Series(Target):
             yield np.einsum("nk,kj->nj", x[first : first + rows], by_axis) + self.phases
 
 
+def is_resolved(target: Target, freedom: float, error: float, metric: str) -> bool:
+    """Whether a fit could tell a truncated series from the endless one that it stands for.
+
+    It could with a degree of freedom for every half-wave, or with an error near what is omitted.
+    """
+    if not isinstance(target, Series) or target.smoothness == math.inf:
+        return False
+    norm = math.sqrt(error) if metric == "mse" else error
+    omitted = target.omitted(derivatives=int(metric == "h1"))
+    return bool(freedom ** (1 / target.dim) >= target.last_frequency) or norm < 2 * omitted
+
+
 def fourier(dim: int, smoothness: float, rng: Generator) -> Series:
     """Random Fourier features of the Gaussian kernel, with mean square 1 on average."""
     terms = FOURIER_FEATURES

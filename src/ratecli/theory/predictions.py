@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ratecli.activations import properties
+from ratecli.experiment.construction import Construction
 from ratecli.experiment.settings import Experiment
 
 
@@ -30,13 +31,19 @@ class NoPrediction:
 
 
 def predict(experiment: Experiment) -> Prediction | NoPrediction:
-    s = experiment.draw_target(experiment.seeds[0]).smoothness
+    s = experiment.smoothness or experiment.draw_target(experiment.seeds[0]).smoothness
     if s is None:
         return NoPrediction("the target's smoothness is unknown; declare it with --smoothness")
     if experiment.metric == "h1" and s <= 1:
         return NoPrediction("the h1 error needs a smoothness above 1")
     if experiment.against == "samples":
         return _minimax(experiment, s)
+    if isinstance(experiment, Construction) and not experiment.folded:
+        s = min(s, experiment.degree + 1)  # its polynomials can use no more
+    return approximation_rate(experiment, s)
+
+
+def approximation_rate(experiment: Experiment, s: float) -> Prediction | NoPrediction:
     activation = properties(experiment.activation)
     if activation.smoothness == math.inf:
         return _smooth_guarantee(experiment, s)

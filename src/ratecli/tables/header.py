@@ -1,0 +1,135 @@
+"""Find a text table's header and delimiter, among titles, comments and rules."""
+
+import csv
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ratecli.errors import InputError
+from ratecli.tables.numbers import is_number
+from ratecli.tables.sheet import COMMENTS, Line
+
+SPACES, GAPS = " ", "  "  # as delimiters: any run of spaces, and a run of two or more
+CELLS = {SPACES: re.compile(r'"[^"]*"|[^ \t\r\n]+'), GAPS: re.compile(r"\S+(?: \S+)*")}
+BLANK = " \t\r\n\x1a\ufeff\u00a0"
+NO_CONTENT = BLANK + '-=+:|,;_"'  # what blank rows and rules are made of
+
+_DELIMITERS = "\t", ";", "|", ",", SPACES, GAPS
+_MOST_TITLES = 40  # lines above the header; as many comments again may be it
+_WITNESSES = 8  # rows that should bear a header out
+_MOST_CELLS = 50  # that are looked at in a row
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    text: str
+    delimiter: str
+    names: list[str]
+
+
+def split(text: str, delimiter: str) -> list[str]:
+    if delimiter in CELLS:
+        return [cell.strip('"') for cell in CELLS[delimiter].findall(text)]
+    try:
+        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+
+
+def is_comment(text: str) -> bool:
+    return text.lstrip(BLANK).startswith(COMMENTS)
+
+
+def uncommented(text: str) -> str:
+    """With every other character still in its place."""
+    return re.sub(r"^\s*[#%]+", lambda mark: " " * len(mark[0]), text)
+
+
+def filled_width(cells: list[str]) -> int:
+    return max((i for i, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
+def find_header(source: str, start: list[Line], is_name: Callable[[str], bool]) -> Header:
+    """The line and delimiter that best name the columns of the numbers below."""
+    lines = [(line, text) for line, text in start if text.strip(NO_CONTENT)]
+    data = dict([(line, text) for line, text in lines if not is_comment(text)][:_MOST_TITLES])
+    if not data:
+        raise InputError(f"{source} is empty. Check the step that wrote it.")
+    candidates = [(line, text) for line, text in lines if line <= max(data)][-2 * _MOST_TITLES :]
+    ranked = []
+    for delimiter in _DELIMITERS:
+        view = _View(data, delimiter)
+        for line, text in candidates:
+            header = view.header(line, uncommented(text))
+            if rank := view.rank(header, is_name):
+                ranked.append((rank, header, view))
+    if not ranked:
+        raise InputError(
+            f"{source} holds no table. Write a header such as n,error, and a row for each run."
+        )
+    _, header, view = max(ranked, key=lambda found: found[0])
+    if not _known(header.names, is_name) and any(map(is_number, header.names)):
+        return replace(header, line=header.line - 1, text="", names=[""] * len(header.names))
+    for line, cells in view.rows.items():
+        if line < header.line and view.numbers[line] > max(1, sum(map(bool, cells)) / 2):
+            raise InputError(
+                f"{source}, line {line}: a row of numbers stands above the header on line "
+                f"{header.line}. Move it below, or put # before it."
+            )
+    return header
+
+
+class _View:
+    """The first lines that are no comments, by number, as one delimiter splits them."""
+
+    def __init__(self, data: dict[int, str], delimiter: str) -> None:
+        self.data, self.delimiter = data, delimiter
+        self.rows = {line: split(text, delimiter) for line, text in data.items()}
+        self.numbers = {
+            line: sum(map(is_number, cells[:_MOST_CELLS])) for line, cells in self.rows.items()
+        }
+
+    def header(self, line: int, text: str) -> Header:
+        """pandas and R print an index without a name, left of the names or in quotes."""
+        names = [name.strip() for name in split(text, self.delimiter)]
+        index = re.compile(rf'"\w+"\s|\d{{1,{max(1, len(text) - len(text.lstrip()))}}}\s')
+        indexed = self.delimiter in CELLS and line in self.data and text.startswith((" ", '"'))
+        for row in map(self.data.__getitem__, self._below(line)):
+            widths = len(split(row, SPACES)), len(split(row, self.delimiter))
+            indexed &= len(names) + 1 in widths and bool(index.match(row))
+        return Header(line, text, self.delimiter, [""] * indexed + names)
+
+    def rank(self, header: Header, is_name: Callable[[str], bool]) -> tuple[int, ...] | None:
+        """How well it would serve, by what matters most first."""
+        names, below = header.names, self._below(header.line)
+        if (width := filled_width(names)) < 2:
+            return None
+        known, textual = _known(names, is_name), not any(map(is_number, names[:_MOST_CELLS]))
+        leads = bool(below) and self.numbers[below[0]] > 0
+        fits = any(
+            self.numbers[line] and width in (len(self.rows[line]), filled_width(self.rows[line]))
+            for line in below
+        )
+        if known > 1 and not textual and not (fits and leads):  # prose, as in "error at n = 8"
+            return None
+        rows_above = sum(line < header.line for line in self.rows)
+        plain = header.line in self.rows
+        return (
+            min(known, 2),
+            leads,
+            fits,
+            textual,
+            plain,
+            -rows_above,
+            not names[0],
+            known,
+            header.line,
+        )
+
+    def _below(self, line: int) -> list[int]:
+        return [later for later in self.rows if later > line][:_WITNESSES]
+
+
+def _known(names: list[str], is_name: Callable[[str], bool]) -> int:
+    return sum(is_name(name) for name in names[:_MOST_CELLS] if not is_number(name))
