@@ -63,6 +63,12 @@ def test_a_plateau_after_an_s_is_flagged(cli):
     assert "flattening" in cli("fit - --json", table(errors, 2 ** np.arange(8))).codes
 
 
+def test_a_bend_too_slight_to_matter_raises_no_alarm(cli):
+    result = cli("fit - --json", table(SIZES ** -(2 + 1e-3 * np.log(SIZES))))
+    assert result.fit["bend"]["p"] < 0.001
+    assert not result.codes
+
+
 def test_round_off_keeps_its_sign(cli):
     result = cli("fit - --json", table([1e-16, 2e-16, 3e-16, 7e-16]))
     assert result.fit["alpha"] < 0
@@ -180,6 +186,8 @@ def test_a_comparison_bounds_each_later_arms_difference_from_the_first(cli):
         ([5, 1.95, 1.98, 1.99], "--min 1.9 --max 2.1 --strict", 0, set()),
         ([5, 1.95, 1.98, 1.99], "--min 2.5", 1, set()),
         ([5, 1.6, 1.98, 1.99], "--min 1.9", 3, {"not-settled"}),
+        ([1.97, 1.99], "--min 1.9", 0, set()),
+        ([1.92, 1.99], "--min 1.9", 3, {"not-settled"}),
         ([2], "--min 1.9", 3, {"not-settled"}),
         ([2, 2, 2, 1], "--min 0.5", 3, {"flattening", "not-settled"}),
         ([1, 1.5, 2.2, 3], "--max 9", 3, {"exponential", "not-settled"}),

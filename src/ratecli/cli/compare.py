@@ -26,7 +26,9 @@ def compare(
         ),
     ] = None,
 ) -> Output:
-    """Compare exponents: of activations, on the same seeds and data, or of tables.
+    """Compare the exponents of activations, settings or tables.
+
+    Arms that are measured get the same seeds and data.
 
     Examples: ratecli compare relu tanh; ratecli compare --vary depth=2,4;
     ratecli compare old.csv new.csv --min -0.05

@@ -5,22 +5,13 @@ from ratecli.cli.flags import Flag, Flags, Output, takes
 from ratecli.cli.request import Request
 from ratecli.errors import InputError
 
-_SETTINGS = (
-    "target",
-    "dim",
-    "smoothness",
-    "activation",
-    "depth",
-    "degree",
-    "cells",
-    "repeats",
-    "seed",
-)
-_REST = "metric", "level", "device", "dtype", "jobs", "format", "json", "plot", "save", "quiet"
+_NETWORK = "target", "dim", "smoothness", "activation", "depth", "degree", "cells"
+_MEASURING = "repeats", "seed", "metric", "level", "device", "dtype", "jobs"
+_OUTPUT = "format", "json", "plot", "save", "quiet", "traceback"
 
 
 @takes(
-    [*_SETTINGS, *_REST, "traceback"],
+    [*_NETWORK, *_MEASURING, *_OUTPUT],
     target=Flag("TARGET", "As for fit. Default: sobolev; relu takes only quadratic."),
     dim=Flag("D", "Input dimension. Default: 1."),
     activation=Flag("NAME", "gelu (default), tanh, sigmoid, silu or softplus; or relu, for x^2."),
@@ -43,31 +34,28 @@ def construct(flags: Flags) -> Output:
 
     request = Request.of(flags)
     construction = resolve_construction(request.settings)
-    single = len(construction.cells) == 1 and construction.repeats == 1
-    if request.save and not single:
+    if request.save and len(construction.cells) * construction.repeats > 1:
         raise InputError("--save writes one network. Give --cells one K, and no --repeats.")
     request.protect_target(construction.target)
     options = replace(request.options, deterministic=construction.repeats == 1)
+    request = replace(request, options=options)
     prepared, outcomes = sweeps.run(request, {construction.activation: construction})
     sweep = curves.conclude(
-        replace(request, options=options),
-        "construction",
-        [sweeps.to_curves(prepared, outcomes, options)],
-        {},
+        request, "construction", [sweeps.to_curves(prepared, outcomes, options)], {}
     )
+    if (network := outcomes[0].network) is None:  # of several, only the errors are kept
+        yield from curves.report(request, "construction", sweep)
+        return
 
     from ratecli.measure.construction import line_of_points
     from ratecli.measure.metrics import predict
     from ratecli.networks.balls import Ball
     from ratecli.networks.saving import serialise
 
-    network = outcomes[0].network if single else None
-    if network and request.save:
+    if request.save:
         console.write_file(request.save, serialise(network, Ball()), request.quiet)
-    yield from curves.report(
-        replace(request, plot=None) if single else request, "construction", sweep
-    )
-    if network and request.plot:
+    yield from curves.report(replace(request, plot=None), "construction", sweep)
+    if request.plot:
         from ratecli.report import figures
 
         target, x = construction.draw_target(construction.seeds[0]), line_of_points(construction)

@@ -19,7 +19,7 @@ def fit(
         ),
     ] = None,
 ) -> Output:
-    """Fit the exponent of an error curve, measured now or read from a table.
+    """Fit the exponent of a curve, measured or from a table.
 
     Examples: ratecli fit --activation gelu; ratecli fit results.csv --min 0.9
     """

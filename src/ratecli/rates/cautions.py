@@ -13,7 +13,7 @@ from ratecli.rates.codes import Caution
 from ratecli.rates.intervals import ROUND_OFF, Estimate
 from ratecli.rates.measurements import size_text, some
 from ratecli.rates.outliers import outliers
-from ratecli.rates.shape import FEWEST_SIZES, SETTLED, drift, has_settled
+from ratecli.rates.shape import FEWEST_SIZES, drift, has_settled, settled_share
 
 if TYPE_CHECKING:
     from ratecli.rates.fit import Fit
@@ -146,7 +146,7 @@ def _unsettled(fit: Fit) -> Iterator[Caution]:
         if (change := drift(orders)) is not None:
             cause = (
                 f"The local order, now {orders[-1]:z.2f}, moved by {change:.2g} in one of its last "
-                f"two steps, which is over {SETTLED:.0%} of it"
+                f"two steps, which is over {settled_share(orders):.0%} of it"
             )
         yield Caution("not-settled", f"{cause}. Refine further.")
 
@@ -158,6 +158,8 @@ def _no_decay(fit: Fit) -> Iterator[Caution]:
     if (fit.interval[0] if fit.interval else lowest) <= ROUND_OFF:
         cause = "The interval reaches 0" if fit.interval else "The exponent is not above 0"
         remedy = "Add repeats, or widen the range of sizes."
+        if fit.options.deterministic:
+            remedy = "Look at the local orders, and at --plot."
         if (fit.interval[1] if fit.interval else fit.alpha) < 0:
             cause = "The exponent is negative"
             if not fit.data.evidence:

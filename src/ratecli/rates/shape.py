@@ -13,10 +13,10 @@ from ratecli.rates.logs import Logs
 from ratecli.rates.measurements import Array
 
 FEWEST_SIZES = 4
-SETTLED = 0.05  # of the last local order
 
 _BEND_ALARM, _MISFIT_ALARM = 0.04, 0.01  # together, 5% on a true power law
 _BEND_HINT = 0.1
+_NEGLIGIBLE = 0.01  # of the exponent, as the spread of all the local ones
 _ZIGZAG = 0.75  # of the line's squared residuals, if a parabola leaves as much
 _PLATEAU = 0.15  # of the exponent
 _EXPONENTIAL, _PLAINLY_EXPONENTIAL = 1 / 4, 1 / 100  # of the power law's squared residuals
@@ -41,6 +41,9 @@ def of_noisy(logs: Logs, law: Law) -> Shape:
         p = _misfit_p(logs, law(logs.x), np.linalg.qr(law.tangents(logs.x, floor=True))[0])
         return Shape("irregular" if p is not None and p < _MISFIT_ALARM else None, misfit_p=p)
     shape = Shape(None, _bend(logs), _misfit_p(logs, law(logs.x), basis(logs.x, 1)))
+    orders = -np.diff(logs.means) / np.diff(logs.x)
+    if np.ptp(orders) < _NEGLIGIBLE * abs(law.alpha):
+        return shape
     change, bend_p = (shape.bend.value, shape.bend.p) if shape.bend else (0.0, None)
     bend_p, misfit_p = (1.0 if p is None else p for p in (bend_p, shape.misfit_p))
     alarm = bend_p < _BEND_ALARM or misfit_p < _MISFIT_ALARM
@@ -49,8 +52,7 @@ def of_noisy(logs: Logs, law: Law) -> Shape:
     if change > 0 and law.alpha > 0 and _exponential_misfit(logs) < threshold:
         return replace(shape, departure="exponential")
     # So does the S that ends in a plateau. By chance, under 1% of power laws end so flat.
-    last_orders = np.diff(logs.means[-3:]) / np.diff(logs.x[-3:])
-    if logs.design == "single" and abs(last_orders).max() < _PLATEAU * law.alpha:
+    if logs.design == "single" and abs(orders[-2:]).max() < _PLATEAU * law.alpha:
         return replace(shape, departure="flattening")
     line, parabola = (_squares_off(basis(logs.x, degree), logs.means) for degree in (1, 2))
     if alarm and bend_p < _BEND_HINT and parabola < _ZIGZAG * line:
@@ -74,9 +76,16 @@ def drift(orders: Array) -> float | None:
     return float(abs(np.diff(orders[-3:])).max()) if len(orders) > 1 else None
 
 
+def settled_share(orders: Array) -> float:
+    """The most drift, as a share of the last order. A lone change says less than two."""
+    return 0.05 if len(orders) > 2 else 0.02
+
+
 def has_settled(orders: Array) -> bool:
     change = drift(orders)
-    return change is not None and bool(change <= SETTLED * abs(orders[-1]) + ROUND_OFF)
+    return change is not None and bool(
+        change <= settled_share(orders) * abs(orders[-1]) + ROUND_OFF
+    )
 
 
 def _bend(logs: Logs) -> Estimate | None:

@@ -1,6 +1,7 @@
 """Which columns hold the size, the errors, the seed and the groups."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from ratecli.errors import InputError
 from ratecli.rates.measurements import some
@@ -29,9 +30,12 @@ class Reading:
 
     def is_name(self, cell: str) -> bool:
         """Whether a header might hold this."""
+        return len(cell) < 200 and (folded(cell) in self._named or role(cell) is not None)
+
+    @cached_property
+    def _named(self) -> set[str]:
         flags = self.size_column, self.step_column, self.error_column, self.seed_column, self.by
-        named = {folded(name) for flag in flags if flag for name in (flag, *flag.split(","))}
-        return len(cell) < 200 and (folded(cell) in named or role(cell) is not None)
+        return {folded(name) for flag in flags if flag for name in (flag, *flag.split(","))}
 
 
 @dataclass(frozen=True)
@@ -44,10 +48,7 @@ class Columns:
     seed: int | None
     by: list[int]
     own: dict[str, int]
-
-    @property
-    def used(self) -> list[int]:
-        return [self.size, *self.errors, *([] if self.seed is None else [self.seed]), *self.by]
+    unused: list[int]  # none in ratecli's own table
 
 
 def find_columns(sheet: Sheet, reading: Reading) -> Columns:
@@ -75,16 +76,16 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     errors = errors or found("--error-column, which takes a list", "error")
     seed = seed or found("--seed-column", "seed")
     if not size or not errors:
-        flags = ["--size-column (or --step-column)"] * (not size) + ["--error-column"] * (
-            not errors
-        )
+        needs = {"--size-column (or --step-column)": size, "--error-column": errors}
+        flags = [flag for flag, columns in needs.items() if not columns]
         raise InputError(
             f"{sheet.source} has the columns {_listed(sheet)}. Say which to use with "
             f"{' and '.join(flags)}."
         )
     if own and own["label"] not in taken:
         by = [own["label"], *by]
-    return Columns(size[0], step, errors, seed[0] if seed else None, by, own)
+    unused = [] if own else sorted(set(range(len(sheet.names))) - {*size, *errors, *seed, *by})
+    return Columns(size[0], step, errors, seed[0] if seed else None, by, own, unused)
 
 
 def _named(sheet: Sheet, flag: str, text: str | None, several: bool = False) -> list[int]:
@@ -106,17 +107,15 @@ def _named(sheet: Sheet, flag: str, text: str | None, several: bool = False) -> 
 
 
 def _recognised(sheet: Sheet, flag: str, roles: tuple[Role, ...], taken: list[int]) -> list[int]:
-    matches = [i for i, name in enumerate(sheet.names) if role(name) in roles and i not in taken]
-    matches = [i for i in matches if roles != ("seed",) or (sheet.columns[i] != "").any()]
-    if len(matches) > 1 and roles != ("error",):  # a constant is a setting
+    free = {i: name for i, name in enumerate(sheet.names) if i not in taken}
+    matches = [i for i, name in free.items() if role(name) in roles]
+    if roles == ("seed",):
+        matches = [i for i in matches if (sheet.columns[i] != "").any()]
+    if roles != ("error",):  # a constant is a setting
         varying = [i for i in matches if (sheet.columns[i] != sheet.columns[i][0]).any()]
         matches = varying or matches[:1]
-    if roles == ("error",) and matches:  # beside a mean, an error may be its error bar
-        matches += (
-            i
-            for i, name in enumerate(sheet.names)
-            if folded(name) in ("mean", "avg") and i not in taken
-        )
+    elif matches:  # beside a mean, an error may be its error bar
+        matches += [i for i, name in free.items() if folded(name) in ("mean", "avg")]
     if len(matches) > 1:
         raise InputError(
             f"In {sheet.source}, the {roles[0]} could be any of "

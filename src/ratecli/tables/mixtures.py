@@ -61,13 +61,11 @@ def _dividers(
 ) -> Iterator[tuple[str, Index, bool]]:
     """The unused columns that divide a curve into parts that mostly have several sizes each."""
     groups = len(np.unique(group))
-    for column, name in enumerate(sheet.names):
-        if column in columns.used or columns.own:
-            continue
+    for column in columns.unused:
         values, codes = levels(sheet.columns[column][rows])
         if not 1 < len(values) <= len(rows) / 2:
             continue
         parts = combined(group, codes)
         sizes = np.bincount(parts[np.unique(combined(parts, size), return_index=True)[1]])
         if len(sizes) > groups and np.sum(sizes > 1) > groups and np.mean(sizes[parts] > 1) > 0.8:
-            yield name, codes, all(values) and not any(map(is_number, values[:20]))
+            yield sheet.names[column], codes, all(values) and not any(map(is_number, values[:20]))
