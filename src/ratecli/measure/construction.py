@@ -1,6 +1,7 @@
 """Build one explicit network, and measure it."""
 
 import math
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -50,7 +51,7 @@ def construct(
         network, probe = _on(c.device, network), bands.band_probe(target, design, sup)
         rounding = math.hypot(_stray(network, polynomials, sup), _thickness(network, design, probe))
         pieces, freedom = None, polynomials.coefficients.size
-    resolution = (_MARGIN * rounding) ** (2 if c.metric == "mse" else 1)
+    resolution = max((_MARGIN * rounding) ** (2 if c.metric == "mse" else 1), sys.float_info.min)
     error, reached = metrics.error(network, probe, c.metric), norms(network.theta)
     row = Measurement(label, "width", c.metric, network.architecture.width, seed, None, "diverged")
     if math.isfinite(error):

@@ -43,6 +43,7 @@ class _Table:
     def __init__(self, sheet: Sheet, columns: Columns, drop_invalid: bool) -> None:
         self.sheet, self.columns, self.drop_invalid = sheet, columns, drop_invalid
         self.numeric = [columns.size, *columns.errors]
+        self._refuse_totals()
         self.diverged = self._diverged()
         self.group, self.groups = self._groups()
         self.size = self._positive(columns.size, sizes=True)
@@ -112,6 +113,15 @@ class _Table:
                 "dropped-rows",
                 f"Left out, as a cell is empty or invalid: {self.sheet.source}, {self.sheet.unit} "
                 f"{lines}. If those runs failed, the rest may flatter the curve; rerun them.",
+            )
+
+    def _refuse_totals(self) -> None:
+        """A spreadsheet's last row may sum up the others, under a name in the first column."""
+        first = self.sheet.columns[0]
+        if 0 not in self.numeric and is_summary(str(first[-1])) and np.sum(first == first[-1]) == 1:
+            raise InputError(
+                f"{self.sheet.place(-1, 0)}: {self.sheet.cell(-1, 0)} sums up the runs, and is not "
+                "one. Remove that row."
             )
 
     def _diverged(self) -> Mask:

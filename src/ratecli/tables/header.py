@@ -118,8 +118,8 @@ class _View:
         return (
             min(known, 2),
             leads,
-            fits,
             textual,
+            fits,
             plain,
             -rows_above,
             not names[0],
