@@ -67,10 +67,9 @@ def test_the_declared_growth_and_shape_hold(name):
         "relu-like": np.abs(values - np.maximum(z, 0)).max() <= 1,
         "heaviside-like": (np.abs(step - (z > 0)) * np.maximum(1, np.abs(z))).max() <= 1,
     }
-    steepest = np.abs(slopes).max()
-    assert ACTIVATIONS[name].lipschitz == (
-        pytest.approx(steepest, abs=2e-3) if steepest < 2 else np.inf
-    )
+    steepest = np.abs([*slopes, *in_torch(name, np.linspace(-3, 3, 6001))[1]]).max()
+    bound = pytest.approx(steepest, abs=5e-4) if steepest < 2 else np.inf
+    assert ACTIVATIONS[name].lipschitz == bound
     assert ACTIVATIONS[name].shape == next((k for k, holds in shapes.items() if holds), "neither")
 
 

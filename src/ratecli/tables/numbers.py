@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
 
 from ratecli.errors import InputError
 from ratecli.rates.measurements import Array
-from ratecli.tables.sheet import Sheet, Text
+from ratecli.tables.sheet import Sheet, Text, stretches
 
 
 def _pattern(decimal: str, other: str) -> re.Pattern[str]:
@@ -43,17 +44,18 @@ def is_number(cell: str) -> bool:
 
 def read_numbers(sheet: Sheet, column: int, peers: list[int], sizes: bool = False) -> Array:
     """A column's values, with NaN where there is none. `peers` are known to hold numbers too."""
-    cells, mark = sheet.columns[column], _decimal_mark(sheet, column, peers, sizes)
     if sheet.delimiter == "," and not sizes:
         _refuse_split_thousands(sheet, column)
+    cells, lengths = stretches(sheet.columns[column])
+    return np.repeat(_values(cells, _decimal_mark(sheet, column, peers, sizes)), lengths)
+
+
+def _values(cells: Text, mark: str) -> Array:
     values, filled = np.full(len(cells), np.nan), cells != ""
     if mark == "." and not np.any(np.strings.find(cells, "_") >= 0):
-        try:
-            with np.errstate(all="ignore"):
-                values[filled] = cells[filled].astype(float)
+        with suppress(ValueError), np.errstate(all="ignore"):  # NumPy is faster, where it can
+            values[filled] = cells[filled].astype(float)
             return values
-        except ValueError:
-            pass
     return np.array([number(cell, mark) for cell in cells.tolist()])
 
 

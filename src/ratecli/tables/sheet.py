@@ -60,8 +60,11 @@ class Sheet:
                 if len(columns[i]) < room:
                     columns[i], old = np.zeros(room, TEXT), columns[i]
                     columns[i][:start] = old[:start]
-                if any(cells):
-                    columns[i][start:filled] = list(map(str.strip, cells))
+                constant = cells[0] == cells[-1] and cells.count(cells[0]) == len(cells)
+                if not constant or cells[0]:
+                    columns[i][start:filled] = list(
+                        map(str.strip, cells[:1] if constant else cells)
+                    )
         if not columns:
             raise InputError(f"{source} has no rows of data. Check the step that wrote it.")
         columns = [column[:filled] for column in columns]
@@ -77,8 +80,16 @@ class Sheet:
         return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
+def stretches(column: Text) -> tuple[Text, Index]:
+    """Each stretch of equal cells once, with its length. Most columns are mostly stretches."""
+    starts = np.flatnonzero(np.append(True, column[1:] != column[:-1]))
+    cells = column if len(starts) == len(column) else column[starts]
+    return cells, np.diff(starts, append=len(column))
+
+
 def levels(column: Text) -> tuple[list[str], Index]:
     """A column's distinct cells in order of appearance, and each row's index among them."""
     seen: dict[str, int] = {}
-    codes = [seen.setdefault(normalize("NFC", cell), len(seen)) for cell in column.tolist()]
-    return list(seen), np.array(codes)
+    cells, lengths = stretches(column)
+    codes = [seen.setdefault(normalize("NFC", cell), len(seen)) for cell in cells.tolist()]
+    return list(seen), np.repeat(codes, lengths)
