@@ -14,6 +14,7 @@ from ratecli.report.results import Curve
 from ratecli.tables.arms import read_families
 from ratecli.tables.columns import Reading
 from ratecli.tables.curves import read_curves
+from ratecli.tables.files import source_name
 from ratecli.usercode import is_reference
 
 
@@ -43,7 +44,7 @@ def fit_sources(flags: Flags, view: curves.View, paths: Sequence[str]) -> Output
         data = bare[0].data
         sizes = set(data.size[data.error > 0].tolist())
         request.options.check_sizes(sizes, f"Measure {data.label} at more, or check the columns.")
-    sources = ["stdin" if path == "-" else path for path in paths]
+    sources = list(map(source_name, paths))
     sweep = curves.conclude(request, view, families, {"sources": sources, **asdict(reading)})
     yield from curves.report(request, view, sweep)
     yield curves.status(sweep)

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ratecli.errors import InputError
+from ratecli.rates.copies import combined
 from ratecli.rates.fit import Fit
 from ratecli.rates.intervals import Estimate, holm
 
@@ -76,8 +77,7 @@ def _paired(a: Fit, b: Fit) -> tuple[Estimate, Fit] | None:
     """The difference over the runs that both have, if those are at least half of either arm."""
     if a.runs.seed is None or b.runs.seed is None:
         return None
-    seeds = np.unique(np.append(a.runs.seed, b.runs.seed), return_inverse=True)[1]
-    cells = seeds + 1j * np.append(a.runs.size, b.runs.size)
+    cells = combined(np.append(a.runs.seed, b.runs.seed), np.append(a.runs.size, b.runs.size))
     _, in_a, in_b = np.intersect1d(cells[: len(a.runs)], cells[len(a.runs) :], return_indices=True)
     if 2 * len(in_a) < min(len(a.runs), len(b.runs)):
         return None

@@ -170,7 +170,7 @@ class Fit:
     def band(self, sizes: Array) -> Array:
         """The law between its pointwise confidence limits, as three rows."""
         assert self.law is not None
-        x = np.log(sizes) * (-1 if self.axis.step else 1)
+        x = self.axis.position(sizes)
         half = np.zeros_like(x)
         if self.interval:
             tangents = self.law.tangents(np.append(self.logs.x, x), self.options.floor)

@@ -15,14 +15,14 @@ class Logs:
     """Run i has the log error y[i], at the size numbered k[i], with the seed numbered r[i]."""
 
     sizes: Array  # (K,) from coarse to fine
-    x: Array  # (K,) ascending: the log of a size, or minus the log of a step
+    x: Array  # (K,) their positions on the axis, ascending
     k: Index
     r: Index | None
     y: Array
 
     @classmethod
     def of(cls, runs: Measurements) -> "Logs":
-        position = np.log(runs.size) * (-1 if runs.axis.step else 1)
+        position = runs.axis.position(runs.size)
         x, first, k = np.unique(position, return_index=True, return_inverse=True)
         r = None if runs.seed is None else np.unique(runs.seed, return_inverse=True)[1]
         return cls(runs.size[first], x, k, r, np.log(runs.error))

@@ -67,6 +67,10 @@ class Axis:
     def symbol(self) -> str:
         return {"samples": "n", "width": "W"}.get(self.name, self.name)
 
+    def position(self, sizes: Array) -> Array:
+        """The log of a size, or minus the log of a step, so that it rises with refinement."""
+        return np.log(sizes) * (-1 if self.step else 1)
+
     def at(self, sizes: Array | Sequence[float]) -> str:
         return f"{self.symbol} = {some(map(size_text, np.unique(sizes)))}"
 

@@ -15,7 +15,8 @@ _MAD_TO_SD = 1.4826
 def outliers(logs: Logs) -> Mask:
     if len(logs.y) > len(logs.x):
         return _failed_runs(logs)
-    return logs.k == (_wild_size(logs.x, logs.means) if logs.design == "single" else None)
+    wild = _wild_size(logs.x, logs.means) if logs.design == "single" else None
+    return np.zeros(len(logs.y), bool) if wild is None else logs.k == wild
 
 
 def _failed_runs(logs: Logs) -> Mask:

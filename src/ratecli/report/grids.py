@@ -9,7 +9,7 @@ from ratecli.rates.compare import Comparison
 from ratecli.rates.fit import Fit
 from ratecli.rates.measurements import size_text
 from ratecli.report import words
-from ratecli.report.results import Curve
+from ratecli.report.results import Curve, largest_norms
 from ratecli.theory.bounds import most_pieces
 
 Grid = list[list[str]]
@@ -58,7 +58,7 @@ def _built(curve: Curve) -> Grid:
     for width, error in zip(fit.sizes, fit.errors, strict=True):
         rows = [row for row in curve.rows if row.size == width]
         row = rows[0]
-        linf, l2 = max(r.norm_linf or 0 for r in rows), max(r.norm_l2 or 0 for r in rows)
+        linf, l2 = largest_norms(rows)
         counts = map(str, (row.cells, row.depth, row.size, row.parameters))
         grid.append([*counts, f"{linf:.2g}", f"{l2:.2g}", f"{error:.3e}"])
     return grid

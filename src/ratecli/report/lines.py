@@ -10,7 +10,7 @@ from ratecli.rates.intervals import Estimate
 from ratecli.rates.measurements import Measurement
 from ratecli.rates.shape import FEWEST_SIZES, drift
 from ratecli.report import words
-from ratecli.report.results import Curve
+from ratecli.report.results import Curve, largest_norms
 from ratecli.theory.predictions import NoPrediction, Prediction
 
 Lines = Iterator[tuple[str, str]]
@@ -134,7 +134,7 @@ def check(curve: Curve) -> Lines:
 
 def norms(rows: Sequence[Measurement]) -> Lines:
     if any(row.error for row in rows):
-        linf, l2 = max(row.norm_linf or 0 for row in rows), max(row.norm_l2 or 0 for row in rows)
+        linf, l2 = largest_norms(rows)
         yield "Norms", f"{'at most ' if len(rows) > 1 else ''}{linf:.4g} in linf and {l2:.4g} in l2"
 
 

@@ -18,6 +18,11 @@ from ratecli.theory.bounds import square_lower_bound
 from ratecli.theory.predictions import NoPrediction, Prediction, predict
 
 
+def largest_norms(rows: Sequence[Measurement]) -> tuple[float, float]:
+    """In linf and in l2."""
+    return max(row.norm_linf or 0 for row in rows), max(row.norm_l2 or 0 for row in rows)
+
+
 @dataclass(frozen=True)
 class Curve:
     """One that was read from a table has no experiment, and no rows."""

@@ -7,6 +7,7 @@ from ratecli.errors import InputError
 from ratecli.rates.measurements import Measurements, some
 from ratecli.tables.columns import Reading
 from ratecli.tables.curves import read_curves
+from ratecli.tables.files import source_name
 from ratecli.tables.names import known_axis, known_metric
 
 
@@ -16,7 +17,7 @@ def read_families(paths: Sequence[str], reading: Reading) -> list[list[Measureme
         raise InputError("Standard input can be read only once. Save one table to a file.")
     tables = [read_curves(path, reading) for path in paths]
     if len(tables) > 1:
-        families = _across(_distinct(["stdin" if path == "-" else path for path in paths]), tables)
+        families = _across(_distinct(list(map(source_name, paths))), tables)
     elif len(tables[0]) > 1:
         families = tables
     else:
@@ -26,11 +27,13 @@ def read_families(paths: Sequence[str], reading: Reading) -> list[list[Measureme
         )
     for family in families:
         # Columns that were listed side by side are compared whatever their names.
-        check_comparable(family, metrics=len(tables) > 1 or "," not in (reading.error_column or ""))
+        _check_comparable(
+            family, metrics=len(tables) > 1 or "," not in (reading.error_column or "")
+        )
     return families
 
 
-def check_comparable(curves: Sequence[Measurements], metrics: bool = True) -> None:
+def _check_comparable(curves: Sequence[Measurements], metrics: bool) -> None:
     axes = {"a step" if c.axis.step else known_axis(c.axis.name) for c in curves} - {None}
     if len(axes) > 1 or len({curve.axis.step for curve in curves}) > 1:
         names = some(dict.fromkeys(curve.axis.name for curve in curves))

@@ -175,12 +175,11 @@ class _Table:
     def _evidence(self) -> dict[str, NDArray[Any]]:
         own, evidence = self.columns.own, {}
         for name in own.keys() & NUMERIC_EVIDENCE:
-            cells = self.sheet.columns[own[name]]
-            true = (cells == "True") | (cells == "TRUE") | (cells == "true")
-            flag = name in ("series_resolved", "target_clipped")
-            evidence[name] = (
-                true * 1.0 if flag else read_numbers(self.sheet, own[name], self.numeric)
-            )
+            if name in ("series_resolved", "target_clipped"):
+                cells = self.sheet.columns[own[name]]
+                evidence[name] = ((cells == "True") | (cells == "TRUE") | (cells == "true")) * 1.0
+            else:
+                evidence[name] = read_numbers(self.sheet, own[name], self.numeric)
         for name in own.keys() & TEXT_EVIDENCE:
             evidence[name] = self.sheet.columns[own[name]]
         return evidence

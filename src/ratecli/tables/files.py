@@ -19,8 +19,12 @@ _JSON = re.compile(r'\s*(\{\s*["}\']|\[\s*([\[{\]"\d]|$)|\{\s*$)')
 _JSON_LINE = re.compile(r"\s*\{.*\}\s*")
 
 
+def source_name(path: str) -> str:
+    return "stdin" if path == "-" else path
+
+
 def read_sheet(path: str, is_name: Callable[[str], bool]) -> Sheet:
-    source = "stdin" if path == "-" else path
+    source = source_name(path)
     data = _read_bytes(source, path)
     encoding = _encoding(source, data)
 
