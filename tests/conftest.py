@@ -1,6 +1,7 @@
 import io
 import json
 import shlex
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -43,6 +44,7 @@ def cli(capsys, tmp_path, monkeypatch):
     """Run a command line in an empty folder, with `stdin` piped in."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr("sys.path", sys.path.copy())
 
     def invoke(line, stdin=""):
         data = stdin if isinstance(stdin, bytes) else stdin.encode()
@@ -50,4 +52,7 @@ def cli(capsys, tmp_path, monkeypatch):
         status = run(shlex.split(line))
         return Result(status, *capsys.readouterr())
 
-    return invoke
+    yield invoke
+    for name, module in list(sys.modules.items()):  # the neighbours of a user's file
+        if str(tmp_path) in str(getattr(module, "__dict__", {}).get("__file__")):
+            del sys.modules[name]

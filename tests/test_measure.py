@@ -116,11 +116,12 @@ def test_an_edge_counts_only_if_it_wins_clearly(scores, decays, edges):
 def test_no_tensor_is_made_on_the_default_device(settings):
     sizes = {"widths": (3, 4)} if "against" in settings else {"samples": 32, "width": 4}
     experiment = prepare(resolve({"device": "cpu", "steps": 2, "repeats": 1} | sizes | settings))
-    (job,) = plan("a", experiment)
+    (chain,) = plan("a", experiment)
 
     def rows(default_device):
         with torch.device(default_device):
-            return [outcome.row for outcome in measure(job)]
+            first = measure(chain[0])
+            return [first.row, *(measure(job, first.network).row for job in chain[1:])]
 
     with ThreadPoolExecutor(1) as pool:  # a job changes its thread's arithmetic
         assert pool.submit(rows, "meta").result() == pool.submit(rows, "cpu").result()

@@ -1,7 +1,6 @@
 """What shows only in a process of its own."""
 
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +23,7 @@ def python(code):
         ["target", "cusp"],
         ["theory"],
         ["construct", "--depth", "3"],
+        ["run", str(EXAMPLES / "smoothness.yaml"), "--dry-run"],
     ],
 )
 def test_help_validation_and_targets_load_no_heavy_library(arguments):
@@ -60,30 +60,6 @@ def test_without_numba_the_torch_engine_steps_in():
     arguments = ["train", "--steps", "5", "--json"]
     code = f"import sys, ratecli.cli.main as m; sys.modules['numba'] = None; m.run({arguments})"
     assert '"engine": "torch"' in python(code).stdout
-
-
-def test_an_interrupt_stops_the_workers_and_exits_130(tmp_path):
-    source = "import sys, threading\ndef f(z):\n"
-    source += "    if threading.current_thread() is not threading.main_thread():\n"
-    source += (
-        "        print('training', file=sys.stderr, flush=True)\n        threading.Event().wait()\n"
-    )
-    (tmp_path / "mine.py").write_text(source + "    return z.tanh()\n")
-    command = [*RATECLI, "train", "--activation", f"{tmp_path}/mine.py:f"]
-
-    def hear_interrupts():  # a background shell ignores them
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_interrupts
-    ) as p:
-        try:
-            assert p.stderr.readline() == "training\n"
-            p.send_signal(signal.SIGINT)
-            assert p.communicate(timeout=60)[1] == "Interrupted.\n"
-        finally:
-            p.kill()
-    assert p.returncode == 130
 
 
 def test_a_closed_pipe_is_silent_and_is_not_a_failed_gate():

@@ -12,12 +12,16 @@ class RunError(Exception):
     """The input was sound, but the work could not finish."""
 
 
-def suggest(given: str, choices: Iterable[str]) -> str:
+class InterruptError(Exception):
+    """Ctrl-C, with what became of the work."""
+
+
+def suggest(given: str, choices: Iterable[str], otherwise: str = "") -> str:
     """The remedy for a name that is not among `choices`: the nearest one, or else all of them."""
     names = list(choices)
     if near := get_close_matches(given.lower(), names, n=1):
         return f"Did you mean {near[0]}?"
-    return f"Choose from {', '.join(names)}."
+    return otherwise or f"Choose from {', '.join(names)}."
 
 
 def describe(error: BaseException) -> str:

@@ -1,5 +1,6 @@
 """Load a user's Python function, named as `file.py:function`."""
 
+import ast
 import re
 import sys
 from collections.abc import Callable
@@ -17,18 +18,44 @@ def is_reference(text: str) -> bool:
 
 
 def load_function(reference: str) -> Callable[..., Any]:
-    if reference.endswith((".py", ":")):
-        raise InputError(f"{reference} names no function. Write {reference.rstrip(':')}:NAME.")
     file, _, name = reference.rpartition(":")
-    path = Path(file).expanduser().resolve()
-    if not path.is_file():
-        raise InputError(f"There is no file {file}. Check the path in {reference}.")
-    members = vars(_run(path))
+    members = vars(_run(_locate(reference)))
     functions = [key for key, value in members.items() if callable(value)]
     if name not in functions:
         remedy = suggest(name, functions) if functions else "Define it there."
         raise InputError(f"{file} has no function {name}. {remedy}")
     return members[name]
+
+
+def source_files(reference: str) -> list[Path]:
+    """The function's file, then the neighbours that it imports, found without running any."""
+    files = [_locate(reference)]
+    folder = files[0].parent
+    for file in files:  # which grows
+        for name in _imported(file):
+            found = [folder / f"{name}.py", *sorted((folder / name).rglob("*.py"))]
+            files += [path for path in found if path.is_file() and path not in files]
+    return files
+
+
+def _imported(file: Path) -> list[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except (OSError, SyntaxError, ValueError):  # loading it will say so
+        return []
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.module and not n.level]
+    return sorted({name.partition(".")[0] for name in names} - {"ratecli"})
+
+
+def _locate(reference: str) -> Path:
+    if reference.endswith((".py", ":")):
+        raise InputError(f"{reference} names no function. Write {reference.rstrip(':')}:NAME.")
+    file = reference.rpartition(":")[0]
+    path = Path(file).expanduser().resolve()
+    if not path.is_file():
+        raise InputError(f"There is no file {file}. Check the path in {reference}.")
+    return path
 
 
 @cache

@@ -1,4 +1,5 @@
-from ratecli.cli.flags import GATE, SAMPLES_ONLY, TABLE, Flags, Output, all_but, takes
+from ratecli.cli.command import takes
+from ratecli.cli.flags import GATE, SAMPLES_ONLY, TABLE, Flags, Output, all_but
 from ratecli.cli.request import Request
 
 

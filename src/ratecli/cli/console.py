@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Lock
 
-from ratecli.cli import files
+from ratecli import files
+from ratecli.report.layout import printable
 
 _LOG_INTERVAL = 30  # seconds between the lines that stand in for the bar in a log
 
 
 def note(text: str, quiet: bool) -> None:
     if text and not quiet:
-        print(text, file=sys.stderr)
+        print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr)
 
 
 def write_file(path: Path, contents: bytes, quiet: bool) -> None:
@@ -50,14 +50,13 @@ def progress(quiet: bool) -> Iterator[Callable[[float], None]]:
 
 class _Log:
     def __init__(self, quiet: bool) -> None:
-        self._quiet, self._lock, self._done = quiet, Lock(), 0.0
+        self._quiet, self._done = quiet, 0.0
         self._started = self._reported = time.monotonic()
 
     def advance(self, fraction: float) -> None:
-        with self._lock:
-            self._done += fraction
-            now = time.monotonic()
-            if now - self._reported >= _LOG_INTERVAL and self._done < 0.99:
-                left = (now - self._started) * (1 / self._done - 1)
-                note(f"Measuring: {self._done:.0%} done, about {left:.0f} s left", self._quiet)
-                self._reported = now
+        self._done += fraction
+        now = time.monotonic()
+        if now - self._reported >= _LOG_INTERVAL and self._done < 0.99:
+            left = (now - self._started) * (1 / self._done - 1)
+            note(f"Measuring: {self._done:.0%} done, about {left:.0f} s left", self._quiet)
+            self._reported = now

@@ -1,12 +1,13 @@
 from functools import partial
 
 from ratecli.cli import console
-from ratecli.cli.flags import Flag, Flags, Output, takes
+from ratecli.cli.command import takes
+from ratecli.cli.flags import RUNNING, Flag, Flags, Output
 from ratecli.cli.request import Request
 from ratecli.errors import InputError
 
 _NETWORK = "target", "dim", "smoothness", "activation", "depth", "degree", "cells"
-_MEASURING = "repeats", "seed", "metric", "level", "device", "dtype", "jobs"
+_MEASURING = "repeats", "seed", "metric", "level", "device", "dtype", *RUNNING, "config"
 _OUTPUT = "format", "json", "plot", "save", "quiet", "traceback"
 
 
@@ -29,35 +30,42 @@ def construct(flags: Flags) -> Output:
     """
     from dataclasses import replace
 
-    from ratecli.cli import curves, sweeps
-    from ratecli.experiment.construction import resolve_construction
+    from ratecli.cli import curves
+    from ratecli.cli.work import carry_out
+    from ratecli.experiment.construction import Construction, resolve_constructions
+    from ratecli.experiment.study import make_study
+    from ratecli.report.results import measured_curves
 
     request = Request.of(flags)
-    construction = resolve_construction(request.settings)
-    if request.save and len(construction.cells) * construction.repeats > 1:
+    study = make_study(request.settings, request.vary, resolve_constructions)
+    (construction, *_), lone = study.arms.values(), len(study.jobs) == 1
+    assert isinstance(construction, Construction)
+    if request.save and not lone:
         raise InputError("--save writes one network. Give --cells one K, and no --repeats.")
     request.protect_target(construction.target)
-    options = replace(request.options, deterministic=construction.repeats == 1)
-    request = replace(request, options=options)
-    prepared, outcomes = sweeps.run(request, {construction.activation: construction})
-    sweep = curves.conclude(
-        request, "construction", [sweeps.to_curves(prepared, outcomes, options)], {}
-    )
-    if (network := outcomes[0].network) is None:  # of several, only the errors are kept
+    exact = all(arm.repeats == 1 for arm in study.arms.values())
+    request = replace(request, options=replace(request.options, deterministic=exact))
+    if not (results := (yield from carry_out(request, study))):
+        return
+    measured = measured_curves(study, results, request.options)
+    sweep = curves.conclude(request, "construction", [measured], curves.varied(study))
+    if not (lone and (request.save or request.plot)):
         yield from curves.report(request, "construction", sweep)
         return
 
-    from ratecli.measure.construction import line_of_points
+    from ratecli.measure.construction import build, line_of_points
     from ratecli.measure.metrics import predict
     from ratecli.networks.balls import Ball
     from ratecli.networks.saving import serialise
 
+    (job,) = study.jobs
+    network = build(construction, job.seed, job.size)  # too large to keep, and quick to build
     if request.save:
         console.write_file(request.save, serialise(network, Ball()), request.quiet)
     yield from curves.report(replace(request, plot=None), "construction", sweep)
     if request.plot:
         from ratecli.report import figures
 
-        target, x = construction.draw_target(construction.seeds[0]), line_of_points(construction)
+        target, x = construction.draw_target(job.seed), line_of_points(construction)
         figure = figures.network(target, partial(predict, network), request.figure_kind, x)
         console.write_file(request.plot, figure, request.quiet)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from ratecli.cli import console
 from ratecli.cli.flags import Output
 from ratecli.cli.request import Request
+from ratecli.experiment.study import Study
 from ratecli.rates.compare import compare
 from ratecli.report import as_csv, as_json, markup, terminal, words
 from ratecli.report.results import Curve, Sweep
@@ -22,6 +23,11 @@ _TERMINAL = {
     "measurements": terminal.measurements,
     "construction": terminal.construction,
 }
+
+
+def varied(study: Study) -> dict[str, Any]:
+    """The settings that say what a study varies."""
+    return {"vary": study.values} if study.varied else {}
 
 
 def conclude(
@@ -52,14 +58,21 @@ def report(request: Request, view: View, sweep: Sweep) -> Output:
     }
     yield render[request.format](sweep)
     if request.format in ("csv", "latex"):
-        console.note(terminal.remarks(sweep), quiet=False)
+        remark(sweep, quiet=False)
     if request.format != "table" and any(map(words.might_be_deterministic, sweep.fits)):
         hint = "hint: there is one value per size. If nothing is random, use --deterministic."
         console.note(hint, request.quiet)
     if request.plot:
-        from ratecli.report import figures
+        from ratecli.report import figures, study_figure
 
-        console.write_file(request.plot, figures.rates(sweep, request.figure_kind), request.quiet)
+        draw = (
+            study_figure.exponents if view == "fit" and study_figure.suits(sweep) else figures.rates
+        )
+        console.write_file(request.plot, draw(sweep, request.figure_kind), request.quiet)
+
+
+def remark(sweep: Sweep, quiet: bool) -> None:
+    console.note(terminal.remarks(sweep), quiet)
 
 
 def status(sweep: Sweep) -> int:

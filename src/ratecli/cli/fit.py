@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from ratecli.cli.flags import Flags, Output, all_but, takes
+from ratecli.cli.command import takes
+from ratecli.cli.flags import Flags, Output, all_but
 from ratecli.cli.request import Request
 
 
@@ -13,13 +14,13 @@ def fit(
         str | None,
         typer.Argument(
             metavar="[SOURCE]",
-            help="A table to fit instead of training: CSV, TSV, aligned text, JSON or JSON Lines; "
-            "- for standard input.",
+            help="Fit this instead of training: a run folder, or a table in CSV, TSV, aligned "
+            "text, JSON or JSON Lines; - for standard input.",
             show_default=False,
         ),
     ] = None,
 ) -> Output:
-    """Fit the exponent of a curve, measured or from a table.
+    """Fit the exponent of a curve, measured or stored.
 
     Examples: ratecli fit --activation gelu; ratecli fit results.csv --min 0.9
     """
@@ -30,8 +31,7 @@ def fit(
         return
 
     from ratecli.cli import sweeps
-    from ratecli.experiment.resolve import resolve
+    from ratecli.experiment.study import make_study
 
     request = Request.of(flags)
-    experiment = resolve(request.settings)
-    yield from sweeps.measure_exponents(request, "fit", {experiment.activation: experiment})
+    yield from sweeps.measure_exponents(request, "fit", make_study(request.settings, request.vary))

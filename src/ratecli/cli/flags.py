@@ -1,13 +1,8 @@
 """Every flag, declared once. Values stay text here; `experiment` reads and checks them."""
 
-import inspect
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import redirect_stdout
-from typing import Annotated, Any, NamedTuple
-
-import typer
-from typer.core import TyperCommand
+from collections import ChainMap
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from ratecli.activations import ACTIVATIONS
 
@@ -120,6 +115,13 @@ _GROUPS = {
         "dtype": Flag("NAME", "float32, or float64, the default against width and for lm."),
         "engine": Flag("NAME", "auto (default), torch, or fused (Adam at depth 2 on the CPU)."),
         "jobs": Flag("J", "Cores to use, which changes no number. Default: all, or 1 with a GPU."),
+        "scheduler": Flag("ADDRESS", "Send the jobs to a running Dask scheduler."),
+        "shard": Flag("I/N", "Do only part I of N, from 0, into a shared --out, and fit nothing."),
+    },
+    "Runs": {
+        "config": Flag("FILE", "Read flags from this YAML file. Those given here win."),
+        "out": Flag("RUN", "Store each job in this folder, from which the command resumes."),
+        "dry_run": Flag(None, "Print the settings, the jobs, and the time and memory they need."),
     },
     "Output": {
         "format": Flag("NAME", "table (default), json, csv, markdown or latex."),
@@ -133,74 +135,19 @@ _GROUPS = {
 ALL = {name: (group, flag) for group, flags in _GROUPS.items() for name, flag in flags.items()}
 
 TABLE, FIT, GATE = (tuple(_GROUPS[group]) for group in ("Table", "Fit", "Gate"))
+RUNNING = "jobs", "scheduler", "shard", "out", "dry_run"
+VARIABLE = tuple(
+    name
+    for name, (group, _) in ALL.items()
+    if group not in ("Table", "Fit", "Gate", "Output")
+    and name not in (*RUNNING, "config", "no_check")
+)
 SAMPLES_ONLY = "noise", "select", "width_growth", "bound_growth", "decay_growth"
 
-Flags = dict[str, Any]  # those that the user gave
+Flags = ChainMap[str, Any]  # those that the user typed, then those of a config file
 Output = Iterator[str | int]  # text to print, and at the end perhaps an exit status
-Command = Callable[..., Output]
-
-
-class GroupedHelp(TyperCommand):
-    """Plain help under the flags' headings. rich's panels would double the time that it takes."""
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        groups: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            default = "Arguments" if parameter.param_type_name == "argument" else "Output"
-            group = getattr(parameter, "rich_help_panel", None) or default
-            if record := parameter.get_help_record(ctx):
-                groups.setdefault(group, []).append(record)
-        for group, records in groups.items():
-            with formatter.section(group):
-                formatter.write_dl(records)
 
 
 def all_but(*names: str) -> list[str]:
     """The flags of a command that trains, less these."""
     return [name for name in ALL if name not in (*names, *_GROUPS["Construction"])]
-
-
-def takes(names: Iterable[str], **rewordings: Flag) -> Callable[[Command], Callable[..., None]]:
-    """Give a command these flags. It receives those that were set, and yields its output.
-
-    Nothing else reaches standard output, not even what a user's function prints.
-    """
-    options = []
-    for name in names:
-        group, flag = ALL[name]
-        metavar, text = rewordings.get(name, flag)
-        option = typer.Option(
-            "--" + name.replace("_", "-"),
-            metavar=metavar,
-            help=text,
-            rich_help_panel=group,
-            show_default=False,
-        )
-        kind, default = (str | None, None) if metavar else (bool, False)
-        options.append(
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=default,
-                annotation=Annotated[kind, option],
-            )
-        )
-
-    def decorate(command: Command) -> Callable[..., None]:
-        _, *own = inspect.signature(command).parameters.values()
-
-        def invoke(**values: Any) -> None:
-            arguments = {parameter.name: values.pop(parameter.name) for parameter in own}
-            given = {name: value for name, value in values.items() if value not in (None, False)}
-            results = sys.stdout
-            with redirect_stdout(sys.stderr):
-                for text in command(given, **arguments):
-                    if isinstance(text, int):
-                        raise typer.Exit(text)
-                    print(text, end="", file=results, flush=True)
-
-        invoke.__name__, invoke.__doc__ = command.__name__, command.__doc__
-        invoke.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
-        return invoke
-
-    return decorate

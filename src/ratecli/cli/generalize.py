@@ -1,4 +1,5 @@
-from ratecli.cli.flags import GATE, TABLE, Flags, Output, all_but, takes
+from ratecli.cli.command import takes
+from ratecli.cli.flags import GATE, TABLE, Flags, Output, all_but
 from ratecli.cli.request import Request
 
 

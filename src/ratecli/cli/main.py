@@ -11,15 +11,17 @@ import typer
 
 from ratecli import __version__
 from ratecli.cli.approx import approx
+from ratecli.cli.command import GroupedHelp
 from ratecli.cli.compare import compare
 from ratecli.cli.construct import construct
 from ratecli.cli.fit import fit
-from ratecli.cli.flags import GroupedHelp
 from ratecli.cli.generalize import generalize
+from ratecli.cli.report import report
+from ratecli.cli.run import run as run_study
 from ratecli.cli.target import target
 from ratecli.cli.theory import theory
 from ratecli.cli.train import train
-from ratecli.errors import InputError, RunError, describe
+from ratecli.errors import InputError, InterruptError, RunError, describe
 from ratecli.report.layout import printable
 
 BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 4, 130
@@ -30,7 +32,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in fit, compare, approx, generalize, train, construct, theory, target:
+for command in (
+    fit,
+    compare,
+    approx,
+    generalize,
+    train,
+    construct,
+    theory,
+    target,
+    run_study,
+    report,
+):
     app.command(cls=GroupedHelp)(command)
 
 
@@ -57,7 +70,8 @@ def run(arguments: Sequence[str]) -> int:
     try:
         status = app(list(arguments) or ["--help"], prog_name="ratecli", standalone_mode=False)
         sys.stdout.flush()
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, InterruptError) as interrupt:
+        print(f"Interrupted. {printable(str(interrupt))}".rstrip(), file=sys.stderr)
         return INTERRUPTED
     except SystemExit:  # typer's answer to a closed pipe is status 1, which means a failed gate
         return UNFINISHED
@@ -89,8 +103,6 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
-    if status == INTERRUPTED:
-        print("Interrupted.", file=sys.stderr)
     if status:  # a worker may be deep in compiled code, and a normal exit would wait for it
         sys.stderr.flush()
         os._exit(status)

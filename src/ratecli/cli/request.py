@@ -1,13 +1,14 @@
 """Sort a command's flags into the experiment's settings and the wishes about running it."""
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ratecli.cli.files import check_writable
-from ratecli.cli.flags import GATE, TABLE, Flags
+from ratecli.cli.flags import GATE, RUNNING, TABLE, Flags
 from ratecli.errors import InputError, suggest
+from ratecli.files import check_writable
 from ratecli.rates.options import Options
 
 if TYPE_CHECKING:
@@ -25,7 +26,12 @@ class Request:
     format: str
     options: Options
     gate: "Gate | None"
+    vary: dict[str, list[str | None]]
     jobs: int | None
+    scheduler: str | None
+    shard: tuple[int, int] | None
+    out: Path | None
+    dry_run: bool
     plot: Path | None
     save: Path | None
     quiet: bool
@@ -42,7 +48,12 @@ class Request:
             _format(settings.pop("format", None), settings.pop("json", False), formats),
             _options(settings),
             _gate(settings),
+            settings.pop("vary", {}),
             _jobs(settings.pop("jobs", None)),
+            _text("--scheduler", settings.pop("scheduler", None)),
+            _shard(settings.pop("shard", None)),
+            Path(out).expanduser() if (out := _text("--out", settings.pop("out", None))) else None,
+            settings.pop("dry_run", False),
             check_writable("--plot", settings.pop("plot", None)),
             check_writable("--save", settings.pop("save", None)),
             settings.pop("quiet", False),
@@ -51,10 +62,20 @@ class Request:
             spelled = "--" + name.replace("_", "-")
             if name in TABLE and not tables:
                 raise InputError(f"{spelled} is for reading a table. Name a file, or drop it.")
-            if tables and name not in TABLE and (name in settings or name == "jobs"):
+            if tables and name not in TABLE and (name in settings or name in (*RUNNING, "vary")):
                 raise InputError(
-                    f"{spelled} does not apply to a table: nothing is trained. Drop it."
+                    f"{spelled} does not apply to a table or a run: nothing is trained. Drop it."
                 )
+            if request.shard and name in (*GATE, "plot", "save") and name in flags.maps[0]:
+                raise InputError(
+                    f"{spelled} does not apply to a shard, which fits nothing. Drop it."
+                )
+        if request.shard and not request.out:
+            raise InputError("--shard needs a folder that all the shards share. Add --out RUN.")
+        if request.scheduler and "jobs" in flags.maps[0]:
+            raise InputError(
+                "--jobs does not apply with --scheduler, whose workers do the work. Drop it."
+            )
         if settings.pop("no_check", False):
             settings["check"] = False
         if request.plot and request.figure_kind not in _FIGURES:
@@ -72,7 +93,7 @@ class Request:
         return self.plot.suffix[1:].lower() if self.plot else ""
 
 
-def _options(flags: Flags) -> Options:
+def _options(flags: dict[str, Any]) -> Options:
     """Take these flags out, as `_gate` does its own."""
     ends = (text := flags.pop("range", ":")).split(":")
     if len(ends) != 2:
@@ -87,7 +108,7 @@ def _options(flags: Flags) -> Options:
     )
 
 
-def _gate(flags: Flags) -> "Gate | None":
+def _gate(flags: dict[str, Any]) -> "Gate | None":
     if not flags.keys() & GATE:
         return None
     from ratecli.rates.gate import Gate
@@ -115,6 +136,21 @@ def _number(what: str, text: str) -> float:
     except ValueError:
         pass
     raise InputError(f"{what} must be a finite number, not {text.strip() or 'empty'}.")
+
+
+def _text(flag: str, text: str | None) -> str | None:
+    if text is not None and (not text.strip() or "\0" in text):
+        raise InputError(f"{flag} is empty or unreadable. Give it a value, or drop it.")
+    return text
+
+
+def _shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+    if not match or int(match[1]) >= int(match[2]):
+        raise InputError(f"--shard cannot be {text}. Write I/N with I from 0 to N - 1, as in 0/4.")
+    return int(match[1]), int(match[2])
 
 
 def _jobs(text: str | None) -> int | None:

@@ -1,8 +1,10 @@
-"""`fit` and `compare` on tables."""
+"""`fit` and `compare` on tables and run folders."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.cli import curves
@@ -11,7 +13,7 @@ from ratecli.cli.request import Request
 from ratecli.errors import InputError
 from ratecli.rates.fit import Fit
 from ratecli.report.results import Curve
-from ratecli.tables.arms import read_families
+from ratecli.tables.arms import arrange
 from ratecli.tables.columns import Reading
 from ratecli.tables.curves import read_curves
 from ratecli.tables.files import source_name
@@ -19,7 +21,7 @@ from ratecli.usercode import is_reference
 
 
 def are_sources(arms: Sequence[str]) -> bool:
-    """Whether a comparison's arms are tables. An activation's name wins over a file's."""
+    """Whether a comparison's arms are tables or runs. An activation's name wins over a file's."""
     tables = [arm for arm in arms if _is_source(arm)]
     if tables and (others := [arm for arm in arms if _is_activation(arm)]):
         raise InputError(
@@ -33,21 +35,53 @@ def fit_sources(flags: Flags, view: curves.View, paths: Sequence[str]) -> Output
     request = Request.of(flags, tables=True)
     if paths[0] in ACTIVATIONS and not Path(paths[0]).exists():
         raise InputError(f"There is no file {paths[0]}. To train, write --activation {paths[0]}.")
-    reading = Reading(**request.settings)
-    tables = (
-        read_families(paths, reading) if view == "comparison" else [read_curves(paths[0], reading)]
-    )
-    families = [[Curve(Fit(data, request.options)) for data in table] for table in tables]
+    if paths.count("-") > 1:
+        raise InputError("Standard input can be read only once. Save one table to a file.")
+    if request.settings and all(map(_is_run, paths)):
+        spelled = next(iter(request.settings)).replace("_", "-")
+        raise InputError(f"--{spelled} is for reading a table, and {paths[0]} is a run. Drop it.")
+    reading, sources = Reading(**request.settings), list(map(source_name, paths))
+    fewest = 2 if view == "comparison" else 1
+    settings: dict[str, Any] = {"sources": sources, **asdict(reading)}
+    families = []
+    for path in paths:
+        if _is_run(path):
+            from ratecli.cli import stored
+            from ratecli.runs.folder import Folder
+
+            folder = Folder.open(Path(path).expanduser())
+            families.append(stored.refit(folder, request.options, fewest)[0])
+            settings |= curves.varied(folder.manifest.study) if len(paths) == 1 else {}
+        else:
+            tables = read_curves(path, reading)
+            families.append([Curve(Fit(data, request.options)) for data in tables])
+    if view == "comparison":
+        families = _paired_up(sources, families, reading)
     fits = [curve.fit for family in families for curve in family]
     bare = [fit for fit in fits if fit.alpha is None]
-    if len(fits) - len(bare) < (2 if view == "comparison" else 1):
+    if len(fits) - len(bare) < fewest:
         data = bare[0].data
         sizes = set(data.size[data.error > 0].tolist())
         request.options.check_sizes(sizes, f"Measure {data.label} at more, or check the columns.")
-    sources = list(map(source_name, paths))
-    sweep = curves.conclude(request, view, families, {"sources": sources, **asdict(reading)})
+    sweep = curves.conclude(request, view, families, settings)
     yield from curves.report(request, view, sweep)
     yield curves.status(sweep)
+
+
+def _paired_up(names: list[str], sources: list[list[Curve]], reading: Reading) -> list[list[Curve]]:
+    owners = {curve.fit.data: curve for source in sources for curve in source}
+    tables = [[curve.fit.data for curve in source] for source in sources]
+    families = arrange(names, tables, side_by_side="," in (reading.error_column or ""))
+    return [[_renamed(owners[data], label) for label, data in family] for family in families]
+
+
+def _renamed(curve: Curve, label: str) -> Curve:
+    fit = Fit(replace(curve.fit.data, label=label), curve.fit.options)
+    return replace(curve, fit=fit, rows=[replace(row, label=label) for row in curve.rows])
+
+
+def _is_run(path: str) -> bool:
+    return path != "-" and os.path.isdir(os.path.expanduser(path))  # noqa: PTH111, PTH112 (any text)
 
 
 def _is_activation(arm: str) -> bool:

@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from ratecli.cli import console
-from ratecli.cli.flags import Flag, Flags, Output, takes
+from ratecli.cli.command import override, takes
+from ratecli.cli.flags import Flag, Flags, Output
 from ratecli.cli.request import Request
 from ratecli.errors import InputError
 
@@ -12,7 +13,7 @@ _SUMMARY_POINTS = 4096
 
 
 @takes(
-    [*_DATA, "format", "json", "plot", "save", "quiet", "traceback"],
+    [*_DATA, "config", "format", "json", "plot", "save", "quiet", "traceback"],
     target=Flag("TARGET", "The same as the argument."),
     dim=Flag("D", "Input dimension. Default: 5 for fourier, else 1."),
     samples=Flag("N", "Draw a noisy data set of this size."),
@@ -44,8 +45,10 @@ def target(
     sampled = "samples" in flags
     if not sampled and ("noise" in flags or flags.get("format") == "csv"):
         raise InputError("--noise and --format csv are for a data set. Add --samples N.")
-    if name is not None and "target" in flags:
-        raise InputError("The target is named twice. Drop --target.")
+    if name is not None:
+        override(flags, "target")
+        if "target" in flags:
+            raise InputError("The target is named twice. Drop --target.")
     request = Request.of(flags, formats=("csv" if sampled else "table", "json"))
     experiment = resolve(request.settings | ({} if name is None else {"target": name}))
     if sampled and len(experiment.samples) > 1:

@@ -1,4 +1,5 @@
-from ratecli.cli.flags import Flag, Flags, Output, takes
+from ratecli.cli.command import takes
+from ratecli.cli.flags import Flag, Flags, Output
 from ratecli.cli.request import Request
 from ratecli.errors import InputError
 
@@ -6,7 +7,7 @@ _SETTINGS = "dim", "smoothness", "activation", "depth", "width", "norm", "bound"
 
 
 @takes(
-    [*_SETTINGS, "format", "json", "quiet", "traceback"],
+    [*_SETTINGS, "config", "format", "json", "quiet", "traceback"],
     dim=Flag("D", "Input dimension. Default: 1."),
     smoothness=Flag("S", "The targets' s. Default: 4."),
     samples=Flag("N", "The sample size for the schedule and the covering number. Default: 1024."),

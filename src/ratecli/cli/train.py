@@ -1,13 +1,14 @@
 from functools import partial
 
 from ratecli.cli import console
-from ratecli.cli.flags import FIT, GATE, TABLE, Flag, Flags, Output, all_but, takes
+from ratecli.cli.command import takes
+from ratecli.cli.flags import FIT, GATE, TABLE, Flag, Flags, Output, all_but
 from ratecli.cli.request import Request
 from ratecli.errors import InputError
 
 
 @takes(
-    all_but("widths", "repeats", *TABLE, *FIT, *GATE),
+    all_but("widths", "repeats", "scheduler", "shard", *TABLE, *FIT, *GATE),
     against=Flag("AXIS", "samples (default) to learn from a sample, width to approximate."),
     samples=Flag("N", "Sample size. Default: 1024."),
     format=Flag("NAME", "table (default) or json."),
@@ -18,10 +19,11 @@ def train(flags: Flags) -> Output:
 
     Example: ratecli train --activation tanh --norm l2 --bound 10 --save network.pt
     """
-    from ratecli.cli import sweeps
+    from ratecli.cli.work import carry_out
     from ratecli.experiment.resolve import resolve
+    from ratecli.experiment.study import Study
     from ratecli.report import as_json, terminal, words
-    from ratecli.report.results import Trained
+    from ratecli.report.results import Trained, as_run
 
     request = Request.of(flags, formats=("table", "json"))
     given = request.settings | {"repeats": 1}
@@ -33,20 +35,24 @@ def train(flags: Flags) -> Output:
     if len(experiment.sizes) > 1:
         raise InputError("train takes one size in --samples. For several, use generalize.")
     request.protect_target(experiment.target)
-    prepared, (outcome,) = sweeps.run(request, {experiment.activation: experiment})
+    if not (results := (yield from carry_out(request, Study({experiment.activation: experiment})))):
+        return
 
     from ratecli.measure.metrics import predict
     from ratecli.measure.task import Task
+    from ratecli.networks.devices import pin_arithmetic
     from ratecli.networks.saving import serialise
+    from ratecli.runs.worker import restore
 
-    (experiment,), row, network = prepared.values(), outcome.row, outcome.network
-    assert network is not None  # or the run would have failed
-    task = Task.of(experiment, row.seed, row.size)
+    (result,) = results.values()
+    pin_arithmetic()
+    on_cpu, row = experiment.model_copy(update={"device": "cpu"}), result.row
+    task, network = Task.of(on_cpu, row.seed, row.size), restore(on_cpu, result)
     if request.save:
         console.write_file(request.save, serialise(network, task.ball), request.quiet)
     errors = {metric: task.test_error(network.theta, metric) for metric in words.METRICS}
     render = as_json.trained if request.format == "json" else terminal.trained
-    yield render(Trained(experiment, row, errors))
+    yield render(Trained(as_run(experiment, [result]), row, errors))
     if request.plot:
         from ratecli.report import figures
 

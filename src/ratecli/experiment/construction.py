@@ -1,6 +1,7 @@
 """The settings of the paper's explicit networks, which are built and not trained."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -49,7 +50,11 @@ class Construction(Experiment, frozen=True):
 
     def inapplicable(self) -> dict[str, str]:
         used = _SETTINGS - ({"degree", "smoothness"} if self.folded else set())
-        return dict.fromkeys(type(self).model_fields.keys() - used, "to this construction")
+        return dict.fromkeys(self.model_dump().keys() - used, "to this construction")
+
+
+def resolve_constructions(arms: Sequence[Given]) -> list[Construction]:
+    return list(map(resolve_construction, arms))
 
 
 def resolve_construction(given: Given) -> Construction:

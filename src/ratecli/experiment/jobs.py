@@ -1,4 +1,4 @@
-"""Split an experiment into independent jobs."""
+"""Split an experiment into jobs."""
 
 from dataclasses import dataclass
 
@@ -9,31 +9,22 @@ CHECK_FACTOR = 4  # the optimizer check's multiple of the steps
 _FEWEST_ADAM_STEPS = 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
-    """One seed of one curve. Its numbers depend on these fields and on nothing else.
+    """One size and seed of one curve. Its numbers depend on these fields and on nothing else.
 
-    Against width, `sizes` is the whole ascending chain, since each width starts from the last.
-    `check` asks for the optimizer check at the last size.
+    `check` asks for the optimizer check too, which changes no other number.
     """
 
     label: str
     experiment: Experiment
     seed: int
-    sizes: tuple[int, ...]
-    check: bool
+    size: int
+    check: bool = False
+    before: tuple[int, ...] = ()  # the widths that come earlier in its chain
 
-    def cost(self, size: int) -> float:
-        """The work at one size, in units that serve to order jobs and to estimate time left."""
-        e = self.experiment
-        if isinstance(e, Construction):
-            return float(size) ** (3 * e.dimension)
-        parameters = e.parameters_at(size)
-        steps = e.steps * len(e.weight_decay) * (len(e.lr) if e.solver == "adam" else 1)
-        if self.check and size == self.sizes[-1]:
-            steps += check_steps(e)
-        per_step = e.points_at(size) * parameters
-        return steps * per_step * (1 if e.solver == "adam" else 100 + parameters / 4)
+
+Chain = tuple[Job, ...]  # to be done in order, as each starts from the network of the last
 
 
 def check_steps(experiment: Experiment) -> int:
@@ -45,21 +36,19 @@ def check_steps(experiment: Experiment) -> int:
     )
 
 
-def plan(label: str, experiment: Experiment) -> list[Job]:
-    if isinstance(experiment, Construction):
-        sizes = experiment.cells
-        return [
-            Job(label, experiment, seed, (k,), False) for k in sizes for seed in experiment.seeds
-        ]
-    if experiment.against == "width":
-        # Fresh starts cost as much as the widest fit, so every other seed gets them.
-        stride = 2 if experiment.solver == "lm" else 1
-        return [
-            Job(label, experiment, seed, experiment.widths, experiment.check and not seed % stride)
-            for seed in experiment.seeds
-        ]
-    return [
-        Job(label, experiment, seed, (n,), experiment.check and n == experiment.samples[-1])
-        for n in experiment.samples
-        for seed in experiment.seeds
-    ]
+def is_chained(experiment: Experiment) -> bool:
+    return experiment.against == "width" and experiment.solver == "lm"
+
+
+def plan(label: str, experiment: Experiment) -> list[Chain]:
+    e, sizes, chained = experiment, experiment.sizes, is_chained(experiment)
+    checked = e.check and not isinstance(e, Construction)
+    stride = 2 if chained else 1  # fresh starts cost as much as the widest fit
+
+    def job(seed: int, k: int) -> Job:
+        check = checked and k == len(sizes) - 1 and not seed % stride
+        return Job(label, e, seed, sizes[k], check, sizes[:k] if chained else ())
+
+    if chained:
+        return [tuple(job(seed, k) for k in range(len(sizes))) for seed in e.seeds]
+    return [(job(seed, k),) for seed in e.seeds for k in range(len(sizes))]

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -28,9 +29,11 @@ def resolve(given: Given) -> Experiment:
 
 
 def resolve_arms(arms: Sequence[Given]) -> list[Experiment]:
-    """Experiments over the same sizes. A setting must have an effect on at least one of them."""
+    """Experiments with the same default sizes. A setting must affect at least one of them."""
     experiments = [_with_late_defaults(with_target(_with_defaults(given))) for given in arms]
-    refuse_inapplicable(experiments, arms[0])
+    refuse_inapplicable(experiments, ChainMap(*map(dict, arms)))
+    if any("widths" in given for given in arms):
+        return experiments
     widths = min((experiment.widths for experiment in experiments), key=max)
     return [experiment.model_copy(update={"widths": widths}) for experiment in experiments]
 
@@ -73,7 +76,9 @@ def with_target(experiment: Kind) -> Kind:
         )
     finite = target.smoothness != math.inf and experiment.target in FAMILIES
     smoothness = target.smoothness if finite else experiment.smoothness
-    return experiment.model_copy(update={"dim": target.dim, "smoothness": smoothness})
+    return experiment.model_copy(
+        update={"dim": target.dim, "smoothness": smoothness, "target_smoothness": target.smoothness}
+    )
 
 
 def _with_late_defaults(experiment: Experiment) -> Experiment:

@@ -70,6 +70,9 @@ class Experiment(BaseModel, frozen=True, extra="forbid"):
     dtype: Literal["float32", "float64"] = "float32"
     engine: Literal["auto", "torch", "fused"] = "auto"
 
+    # No setting: what `resolve` found, kept so that a stored run's theory needs no target.
+    target_smoothness: float | None = Field(None, exclude=True)
+
     @property
     def sizes(self) -> tuple[int, ...]:
         return self.samples if self.against == "samples" else self.widths

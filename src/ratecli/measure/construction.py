@@ -37,12 +37,17 @@ def parameters(construction: Construction, most: float) -> int:
     return Architecture.uneven(d, _design(c, cells).widths, c.activation).parameters
 
 
-def construct(
-    construction: Construction, label: str, seed: int, cells: int
-) -> tuple[Measurement, Network]:
+def build(construction: Construction, seed: int, cells: int) -> Network:
+    c = construction
+    if c.folded:
+        return folded_square(c.depth, cells, c.metric == "linf")
+    return _design(c, cells).build(c.draw_target(seed))[0]
+
+
+def construct(construction: Construction, label: str, seed: int, cells: int) -> Measurement:
     c, target, sup = construction, construction.draw_target(seed), construction.metric == "linf"
     if c.folded:
-        network = _on(c.device, folded_square(c.depth, cells, sup))
+        network = _on(c.device, build(c, seed, cells))
         probe = bands.gauss_probe(target, np.linspace(0, 1, cells ** (c.depth - 1) + 1), 3)
         rounding, pieces, freedom = _ROUNDING, count_pieces(network, 2 * MAX_PIECES), 0
     else:
@@ -66,7 +71,7 @@ def construct(
         pieces=pieces,
         cells=cells,
         depth=network.architecture.depth,
-    ), network
+    )
 
 
 def line_of_points(construction: Construction) -> Array:

@@ -1,7 +1,6 @@
 """Carry out a job."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ratecli.activations import properties
@@ -28,31 +27,25 @@ _MOST_PIECES = 10**5  # that are worth counting
 @dataclass(frozen=True)
 class Outcome:
     row: Measurement
-    network: Network | None = None  # None if it diverged
+    network: Network | None = None  # if one was trained, and did not diverge
 
 
-def measure(job: Job, threads: int = 1) -> Iterator[Outcome]:
-    """One outcome for each of the job's sizes, as soon as it is known."""
+def measure(job: Job, narrower: Network | None = None, threads: int = 1) -> Outcome:
+    """`narrower` is the latest network of the job's chain."""
     pin_arithmetic()
     experiment = job.experiment
     if isinstance(experiment, Construction):
-        yield from (Outcome(*construct(experiment, job.label, job.seed, k)) for k in job.sizes)
-        return
-    narrower = None
-    for size in job.sizes:
-        task = Task.of(experiment, job.seed, size)
-        search = _SEARCHES[experiment.solver](task, threads, narrower)
-        row = Measurement(
-            job.label, experiment.against, experiment.metric, size, job.seed, None, "diverged"
-        )
-        winner = search.tune()
-        if winner is None or math.isinf(error := task.test_error(winner.theta)):
-            yield Outcome(row)
-            continue
-        network = task.network(winner.theta)
-        narrower = task.architecture.layers(network.theta)
-        check = job.check and size == job.sizes[-1]
-        yield Outcome(_describe(row, search, winner, error, check), network)
+        return Outcome(construct(experiment, job.label, job.seed, job.size))
+    task = Task.of(experiment, job.seed, job.size)
+    layers = narrower.architecture.layers(narrower.theta) if narrower else None
+    search = _SEARCHES[experiment.solver](task, threads, layers)
+    row = Measurement(
+        job.label, experiment.against, experiment.metric, job.size, job.seed, None, "diverged"
+    )
+    winner = search.tune()
+    if winner is None or math.isinf(error := task.test_error(winner.theta)):
+        return Outcome(row)
+    return Outcome(_describe(row, search, winner, error, job.check), task.network(winner.theta))
 
 
 def _describe(

@@ -48,6 +48,10 @@ class Task:
     def network(self, theta: Tensor) -> Network:
         return Network(self.architecture, self.ball.enclose(theta))
 
+    def restore(self, theta: Array) -> Network:
+        """A network of this task's, from its parameters."""
+        return Network(self.architecture, self._tensor(theta))
+
     def probe(self, purpose: str, metric: str | None = None) -> points.Probe:
         metric = metric or self.experiment.metric
         return points.probe(self.experiment, self.seed, self.size, purpose, metric)

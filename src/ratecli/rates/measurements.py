@@ -89,14 +89,16 @@ class Measurements:
     cautions: tuple[Caution, ...] = ()  # about how they were read
 
     @classmethod
-    def of(cls, rows: Sequence[Measurement]) -> "Measurements":
+    def of(cls, rows: Sequence[Measurement], like: Measurement | None = None) -> "Measurements":
+        """`like` names the curve, if there may be no rows."""
+
         def column(name: str, dtype: type = float) -> NDArray[Any]:
             return np.array([getattr(row, name) for row in rows], dtype)
 
         evidence = {name: column(name) for name in NUMERIC_EVIDENCE}
         evidence |= {name: column(name, str) for name in TEXT_EVIDENCE}
-        seeds = np.array([seed_number(str(row.seed)) for row in rows])
-        first, size, error = rows[0], column("size"), column("error")
+        seeds = np.array([seed_number(str(row.seed)) for row in rows], np.int64)
+        first, size, error = like or rows[0], column("size"), column("error")
         return cls(first.label, Axis(first.against), first.metric, size, error, seeds, evidence)
 
     def __len__(self) -> int:

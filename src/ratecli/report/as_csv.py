@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, fields
+from dataclasses import fields
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,12 @@ _COMPARISON_COLUMNS = "baseline", "difference", "difference_low", "difference_hi
 
 
 def measurements(sweep: Sweep) -> str:
-    rows = (astuple(row) for curve in sweep.curves for row in curve.rows)
-    return _table([field.name for field in fields(Measurement)], rows)
+    return rows(row for curve in sweep.curves for row in curve.rows)
+
+
+def rows(measured: Iterable[Measurement]) -> str:
+    names = [field.name for field in fields(Measurement)]
+    return _table(names, map(attrgetter(*names), measured))
 
 
 def fits(sweep: Sweep) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -21,18 +22,22 @@ FORMAT = 1
 Object = dict[str, Any]
 
 
-def sweep(result: Sweep) -> str:
-    """A setting in which the arms differ is null at the top, and given with each fit."""
-    first, *others = [experiment.settings() for experiment in result.experiments] or [{}]
-    shared = {k: v if all(other[k] == v for other in others) else None for k, v in first.items()}
-    rows = [asdict(row) for curve in result.curves for row in curve.rows]
+def sweep(result: Sweep, **more: Any) -> str:
+    rows = [vars(row) for curve in result.curves for row in curve.rows]
     return document(
-        shared | dict(result.settings),
+        shared_settings(result.experiments) | dict(result.settings),
         fits=[fit_fields(curve) for curve in result.curves],
         comparisons=[comparison_fields(pair) for pair in result.comparisons],
         gate=result.ruling and asdict(result.ruling),
         measurements=rows or None,
+        **more,
     )
+
+
+def shared_settings(experiments: Sequence[Experiment]) -> Object:
+    """A setting in which the curves differ is null here, and given with each."""
+    first, *others = [experiment.settings() for experiment in experiments] or [{}]
+    return {k: v if all(other.get(k) == v for other in others) else None for k, v in first.items()}
 
 
 def trained(result: Trained) -> str:

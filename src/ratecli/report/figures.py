@@ -29,7 +29,7 @@ _MOST_VECTORS = 5000  # points, past which they are drawn as pixels
 
 
 @contextmanager
-def _figure(file: io.BytesIO, kind: str, size: tuple[float, float]) -> Iterator[Figure]:
+def canvas(file: io.BytesIO, kind: str, size: tuple[float, float]) -> Iterator[Figure]:
     """Draw, then write. Text is never read as mathematics, since it may be the user's."""
     with mpl.rc_context({"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}):
         figure = Figure(figsize=size, dpi=150, layout="constrained")
@@ -38,12 +38,21 @@ def _figure(file: io.BytesIO, kind: str, size: tuple[float, float]) -> Iterator[
             figure.savefig(file, format=kind)
 
 
-def rates(sweep: Sweep, kind: str) -> bytes:
+def style(index: int) -> tuple[str, str]:
+    """A colour and a marker, which tell a series apart in grey and to the colour-blind."""
+    return _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
+
+
+def legend_text(text: str) -> str:
+    return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + printable(text)  # or it would be hidden
+
+
+def rates(sweep: Sweep, kind: str, titled: bool = True) -> bytes:
     """Every run, the mean at each size, and each fitted law in its confidence band."""
     fits = [fit for fit in sweep.fits if fit.sizes]
     named = fits[:_MOST_NAMED]
-    height = 4.6 + 0.17 * sum(1 + bool(fit.cautions) for fit in named)
-    with _figure(file := io.BytesIO(), kind, (6.4, height)) as figure:
+    height = 4.1 + 0.5 * titled + 0.17 * sum(1 + bool(fit.cautions) for fit in named)
+    with canvas(file := io.BytesIO(), kind, (6.4, height)) as figure:
         axes = figure.subplots()
         axis, symbol = words.axis(fits), fits[0].axis.symbol
         axes.set(xscale="log", yscale="log", ylabel=printable(words.metric(fits)))
@@ -60,8 +69,9 @@ def rates(sweep: Sweep, kind: str) -> bytes:
         axes.yaxis.set_major_formatter("{x:.0e}")
         axes.yaxis.set_minor_formatter(_minor_labels(axes))
         axes.grid(alpha=0.25)
-        setup = words.setup(sweep.experiments)
-        axes.set_title("\n".join(wrap(text) for _, text in setup[:2]), fontsize=9)
+        if titled:
+            setup = words.setup(sweep.experiments)
+            axes.set_title("\n".join(wrap(text, width=85) for _, text in setup[:2]), fontsize=9)
         figure.legend(
             *zip(*entries, strict=True), loc="outside lower center", frameon=False, fontsize=9
         )
@@ -88,7 +98,7 @@ def _minor_labels(axes: Axes) -> Callable[[float, float], str]:
 
 
 def _draw_curve(axes: Axes, fit: Fit, index: int) -> tuple[object, str]:
-    colour, marker = _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
+    colour, marker = style(index)
     dense = len(fit.runs) > _MOST_VECTORS
     runs = fit.data.size, fit.data.error  # also those outside the range
     axes.plot(*runs, ".", color=colour, ms=5, mew=0, alpha=0.3, rasterized=dense)
@@ -101,16 +111,16 @@ def _draw_curve(axes: Axes, fit: Fit, index: int) -> tuple[object, str]:
         # The errors set the axes' limits, and a vague band must not.
         outline = np.column_stack([np.append(sizes, sizes[::-1]), np.append(low, high[::-1])])
         axes.add_artist(Polygon(outline, color=colour, alpha=0.15, lw=0))
-    label = wrap(f"{fit.label}: exponent {words.exponent(fit)}")
+    label = wrap(legend_text(f"{fit.label}: exponent {words.exponent(fit)}"), width=85)
     if fit.cautions:
         label += f"\nwarnings: {', '.join(words.codes(fit))}"
-    return means, "\N{ZERO WIDTH SPACE}" * label.startswith("_") + label  # or it would be hidden
+    return means, label
 
 
 def target(result: Described, kind: str) -> bytes:
     """The function, on the plane through the centre if it has more than two dimensions."""
     function = result.target
-    with _figure(file := io.BytesIO(), kind, (6.4, 4.6)) as figure:
+    with canvas(file := io.BytesIO(), kind, (6.4, 4.6)) as figure:
         axes = figure.subplots(subplot_kw={"xlabel": "x1"})
         if function.dim == 1:
             if result.sample:
@@ -133,7 +143,7 @@ def network(function: Target, predict: Function, kind: str, bands: Array | None 
     """
     x = _slice(function.dim, 1, 2048) if bands is None else bands
     truth, output = function(x), predict(x)
-    with _figure(file := io.BytesIO(), kind, (6.4, 5.2)) as figure:
+    with canvas(file := io.BytesIO(), kind, (6.4, 5.2)) as figure:
         ratios = (2, 1) if bands is None else (1, 1.5)
         top, bottom = figure.subplots(2, sharex=True, height_ratios=ratios)
         top.plot(x[:, 0], truth, color=_COLOURS[0], label="target")

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ratecli.experiment.construction import Construction
+from ratecli.experiment.settings import Experiment
 from ratecli.rates.compare import Comparison
 from ratecli.rates.fit import Fit
 from ratecli.rates.measurements import size_text
 from ratecli.report import words
-from ratecli.report.results import Curve, largest_norms
+from ratecli.report.results import Curve, Sweep, largest_norms
 from ratecli.theory.bounds import most_pieces
+from ratecli.theory.predictions import Prediction
 
 Grid = list[list[str]]
 
@@ -33,22 +34,36 @@ def orders(fit: Fit) -> Grid:
     return grid
 
 
-def side_by_side(fits: Sequence[Fit]) -> Grid:
+def side_by_side(fits: Sequence[Fit], gap: str = "none") -> Grid:
+    """The average errors: a column for each curve, or if they are many, a row."""
     errors = [dict(zip(fit.sizes, fit.errors, strict=True)) for fit in fits]
-    grid = [[fits[0].axis.symbol, *(fit.label for fit in fits)]]
+    symbols = " or ".join(dict.fromkeys(fit.axis.symbol for fit in fits))
+    grid = [[symbols, *(fit.label for fit in fits)]]
     for size in sorted(set().union(*errors)):
-        grid.append(
-            [size_text(size), *(f"{e[size]:.3e}" if size in e else "diverged" for e in errors)]
-        )
-    return grid
+        grid.append([size_text(size), *(f"{e[size]:.3e}" if size in e else gap for e in errors)])
+    return grid if len(fits) <= max(4, len(grid)) else list(map(list, zip(*grid, strict=True)))
 
 
-def measured(curve: Curve) -> list[Grid]:
+def settings(experiments: Sequence[Experiment]) -> Grid:
+    """Those that have an effect, with each value that the curves give them."""
+    values: dict[str, dict[str, None]] = {}
+    for experiment in experiments:
+        for name, value in experiment.settings().items():
+            values.setdefault(name, {}).update({} if value is None else {words.value(value): None})
+    rows = ([name.replace("_", "-"), " / ".join(texts)] for name, texts in values.items() if texts)
+    return [["setting", "value"], *rows]
+
+
+def measured(curve: Curve, labelled: bool = False) -> list[Grid]:
     """A sweep's errors, with what is known of its networks."""
-    if not isinstance(curve.experiment, Construction):
-        return [_spread(curve.fit)]
-    bounds = curve.lower_bounds
-    return [_built(curve), _limits(curve, bounds)] if bounds else [_built(curve)]
+    found = [_built(curve) if curve.constructed else _spread(curve.fit)]
+    if bounds := curve.lower_bounds:
+        found.append(_limits(curve, bounds))
+    if labelled:
+        found = [
+            [["curve", *head], *([curve.fit.label, *r] for r in rows)] for head, *rows in found
+        ]
+    return found
 
 
 def _built(curve: Curve) -> Grid:
@@ -97,6 +112,22 @@ def exponents(fits: Sequence[Fit]) -> Grid:
         grid.append(
             [fit.label, value, limits, last, floor, words.span(fit), str(fit.repeats), codes]
         )
+    return _without_empty_columns(grid)
+
+
+def summary(sweep: Sweep) -> Grid:
+    """The exponents beside the varied settings and the theory. What all share is left out."""
+    names = sweep.varied or ["activation"]
+    header, *rows = exponents(sweep.fits)
+    same = {name for k, name in enumerate(header) if len({row[k] for row in rows}) == 1}
+    dropped = {"curve", "warnings", *same & {"range", "repeats"}}
+    kept = [k for k, name in enumerate(header) if name not in dropped]
+    grid = [[*(name.replace("_", "-") for name in names), *(header[k] for k in kept)]]
+    grid[0] += "theory", "warnings"
+    for curve, row in zip(sweep.curves, rows, strict=True):
+        theory = f"{curve.theory.alpha:.2f}" if isinstance(curve.theory, Prediction) else ""
+        values = (words.value(curve.setting(name)) for name in names)
+        grid.append([*values, *(row[k] for k in kept), theory, ", ".join(words.codes(curve.fit))])
     return _without_empty_columns(grid)
 
 

@@ -15,10 +15,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
-def wrap(text: str, first: str = "", rest: str = "") -> str:
+def wrap(text: str, first: str = "", rest: str = "", width: int = 0) -> str:
     return textwrap.fill(
         printable(text),
-        min(100, max(40, shutil.get_terminal_size().columns)),
+        width or min(100, max(40, shutil.get_terminal_size().columns)),
         initial_indent=first,
         subsequent_indent=rest,
         break_long_words=False,
@@ -32,7 +32,8 @@ def headed(lines: Iterable[tuple[str, str]]) -> str:
 
 def numeric_columns(rows: Sequence[Sequence[str]]) -> list[bool]:
     """Which columns hold numbers below the header, and so align to the right."""
-    return [any(map(_NUMBER.fullmatch, column[1:])) for column in zip(*rows, strict=True)]
+    columns = [set(column[1:]) - {"", "...", "none"} for column in zip(*rows, strict=True)]
+    return [bool(cells) and all(map(_NUMBER.fullmatch, cells)) for cells in columns]
 
 
 def columns(rows: Sequence[Sequence[str]]) -> str:

@@ -7,10 +7,10 @@ from ratecli.rates.checks import optimizer_effect
 from ratecli.rates.codes import Caution
 from ratecli.rates.fit import Fit
 from ratecli.rates.intervals import Estimate
-from ratecli.rates.measurements import Measurement
+from ratecli.rates.measurements import Measurement, some
 from ratecli.rates.shape import FEWEST_SIZES, drift
 from ratecli.report import words
-from ratecli.report.results import Curve, largest_norms
+from ratecli.report.results import Curve, Sweep, largest_norms
 from ratecli.theory.predictions import NoPrediction, Prediction
 
 Lines = Iterator[tuple[str, str]]
@@ -94,6 +94,28 @@ def theory(curve: Curve) -> Lines:
         yield "Theory", f"no prediction: {found.reason}"
         return
     yield "Theory", f"{found.alpha:.2f}, {standing(found)}"
+
+
+def theories(sweep: Sweep) -> Lines:
+    """What stands behind the predictions in a study's table."""
+    groups: dict[str, list[Curve]] = {}
+    for curve in sweep.curves:
+        if isinstance(found := curve.theory, Prediction):
+            groups.setdefault(standing(found), []).append(curve)
+        elif found:
+            groups.setdefault(f"no prediction: {found.reason}", []).append(curve)
+    for text, curves in groups.items():
+        whole = len(curves) == len(sweep.curves)
+        yield "Theory", text if whole else f"for {_which(curves, sweep)}: {text}"
+
+
+def _which(curves: list[Curve], sweep: Sweep) -> str:
+    """Some of a study's curves: by one setting, if that singles them out."""
+    for name in sweep.varied:
+        values = list(dict.fromkeys(words.value(curve.setting(name)) for curve in curves))
+        if sum(words.value(c.setting(name)) in values for c in sweep.curves) == len(curves):
+            return f"{name.replace('_', '-')} {words.listing(values)}".removeprefix("activation ")
+    return some(curve.fit.label for curve in curves)
 
 
 def standing(prediction: Prediction) -> str:

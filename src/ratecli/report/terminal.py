@@ -12,6 +12,8 @@ from ratecli.targets.series import Series
 
 
 def fit(sweep: Sweep) -> str:
+    if len(sweep.experiments) > 1:
+        return _study(sweep)
     if len(sweep.curves) > 1:
         summary = columns(grids.exponents(sweep.fits))
         return paragraphs(_title(sweep), *map(_block, sweep.curves), summary, _gate(sweep))
@@ -43,6 +45,8 @@ def comparison(sweep: Sweep) -> str:
 
 
 def measurements(sweep: Sweep) -> str:
+    if len(sweep.curves) > 1:
+        return _each_measured(sweep)
     (curve,) = sweep.curves
     facts = (
         *lines.exponent(curve.fit),
@@ -59,6 +63,8 @@ def measurements(sweep: Sweep) -> str:
 
 
 def construction(sweep: Sweep) -> str:
+    if len(sweep.curves) > 1:
+        return _each_measured(sweep)
     (curve,) = sweep.curves
     fit, rate = curve.fit, len(curve.fit.sizes) > 1
     return paragraphs(
@@ -117,9 +123,31 @@ def remarks(sweep: Sweep) -> str:
 
 def _title(sweep: Sweep) -> str:
     what = words.subject(sweep.fits)
-    if not sweep.experiments:
-        return wrap(f"{', '.join(sweep.settings['sources'])}: {what}")
-    return wrap(f"{what[0].upper()}{what[1:]}") + "\n" + headed(words.setup(sweep.experiments))
+    sources = ", ".join(sweep.settings.get("sources", ()))
+    title = wrap(f"{sources}: {what}" if sources else f"{what[0].upper()}{what[1:]}")
+    return "\n".join(filter(None, [title, headed(words.setup(sweep.experiments))]))
+
+
+def _study(sweep: Sweep, *blocks: str) -> str:
+    warnings = [
+        ("Warning", f"{fit.label}: {caution.code}: {caution.message}")
+        for fit in sweep.fits
+        for caution in fit.cautions
+    ]
+    return paragraphs(
+        _title(sweep),
+        *blocks,
+        columns(grids.summary(sweep)),
+        headed(lines.theories(sweep)),
+        headed(warnings),
+        wrap(verdicts.of_study(sweep)),
+        _gate(sweep),
+    )
+
+
+def _each_measured(sweep: Sweep) -> str:
+    tables = ((c.fit.label, "\n\n".join(map(columns, grids.measured(c)))) for c in sweep.curves)
+    return _study(sweep, *(f"{wrap(label)}\n{table}" for label, table in tables))
 
 
 def _facts(curve: Curve, theory: bool = True) -> lines.Lines:

@@ -15,7 +15,7 @@ def of_curve(curve: Curve) -> str:
     if fit.alpha is None:
         return "There is no exponent."
     sentence = f"Over {words.span(fit)}, {_claim(fit, fit.alpha)}{_reservation([fit])}."
-    if curve.experiment and fit.axis.name == "width":
+    if curve.experiment and fit.axis.name == "width" and not curve.constructed:
         sentence += " (A trained error is only an upper bound on the best of its class.)"
     return sentence
 
@@ -57,9 +57,11 @@ def of_comparison(sweep: Sweep) -> str:
         claims = ["these repeats resolve no difference between the exponents"]
     elif any(pair.verdict == "unresolved" for pair in sweep.comparisons):
         claims.append("the other differences are unresolved")
-    spans = {words.span(fit) for fit in sweep.fits if fit.estimate}
-    span = spans.pop() if len(spans) == 1 else "ranges that differ between the curves"
-    return f"Over {span}, {'; '.join(claims)}{_reservation(sweep.fits)}."
+    return f"Over {words.spans(sweep.fits)}, {'; '.join(claims)}{_reservation(sweep.fits)}."
+
+
+def of_study(sweep: Sweep) -> str:
+    return f"The exponents are averages over {words.spans(sweep.fits)}{_reservation(sweep.fits)}."
 
 
 def of_gate(ruling: Ruling) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from ratecli.experiment.construction import Construction
 from ratecli.experiment.settings import Experiment
@@ -43,6 +44,20 @@ def span(fit: Fit) -> str:
     if not fit.sizes:
         return "no sizes"
     return f"{fit.axis.symbol} = {size_text(fit.sizes[0])}..{size_text(fit.sizes[-1])}"
+
+
+def spans(fits: Sequence[Fit]) -> str:
+    found = {span(fit) for fit in fits if fit.estimate} or {span(fits[0])}
+    return found.pop() if len(found) == 1 else "ranges that differ between the curves"
+
+
+def value(setting: Any) -> str:
+    """A setting's, as it would be typed."""
+    if isinstance(setting, list | tuple):
+        return ",".join(map(value, setting))
+    if isinstance(setting, float):
+        return f"{setting:.12g}"
+    return str(setting).lower() if isinstance(setting, bool | None) else str(setting)
 
 
 def codes(fit: Fit) -> list[str]:
@@ -102,15 +117,22 @@ def smoothness(value: float | None) -> str:
 
 def setup(experiments: Sequence[Experiment]) -> list[tuple[str, str]]:
     """Headed lines that say what was run. Where arms differ, each one's phrase is given."""
-    arms = [_phrases(experiment) for experiment in experiments]
     lines = []
-    for heading in arms[0] if arms else ():
-        variants = (
-            dict.fromkeys(texts) for texts in zip(*(arm[heading] for arm in arms), strict=True)
-        )
-        merged = (" / ".join(filter(None, texts)) for texts in variants)
-        lines.append((heading, ", ".join(filter(None, merged))))
+    for kind in dict.fromkeys(map(type, experiments)):
+        arms = [_phrases(experiment) for experiment in experiments if type(experiment) is kind]
+        for heading in arms[0]:
+            phrases = zip(*(arm[heading] for arm in arms), strict=True)
+            lines.append((heading, ", ".join(filter(None, map(_alternatives, phrases)))))
     return lines
+
+
+def _alternatives(phrases: Sequence[str]) -> str:
+    """As in "depth 2 / 4", where a first word is shared."""
+    first, *rest = list(dict.fromkeys(filter(None, phrases))) or [""]
+    word = first.partition(" ")[0] + " "
+    if all(phrase.startswith(word) for phrase in rest):
+        rest = [phrase.removeprefix(word) for phrase in rest]
+    return " / ".join([first, *rest])
 
 
 def _phrases(e: Experiment) -> dict[str, list[str]]:

@@ -1,1 +1,4 @@
-"""Plan the jobs of some experiments, and execute them."""
+"""Carry out a study's jobs, here or on a cluster, and store their results.
+
+Only a job's execution imports torch, so a finished run is read without it.
+"""

@@ -1,50 +1,73 @@
-"""Run jobs on this machine's cores."""
+"""Hand jobs to workers, in an order that keeps them busy."""
 
-import os
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from heapq import heapify, heappop, heappush
+from queue import SimpleQueue
+from typing import Protocol
 
-from ratecli.experiment.jobs import Job, plan
-from ratecli.experiment.settings import Experiment
-from ratecli.measure.job import Outcome, measure
-from ratecli.measure.machine import memory_per_job, physical_memory
+from ratecli.experiment.costs import seconds
+from ratecli.experiment.jobs import Chain, Job
+from ratecli.runs.result import Result
+
+Fetch = Callable[[], Result]  # which raises if the job failed
 
 
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+class Workers(Protocol):
+    capacity: int  # the jobs that they take at once
+
+    def submit(self, job: Job, narrower: Result | None, done: Callable[[Fetch], None]) -> None:
+        """Start a job. `done` will be called from another thread."""
 
 
 def execute(
-    arms: Mapping[str, Experiment], workers: int | None, advance: Callable[[float], None]
-) -> list[Outcome]:
-    """The outcomes by arm, size and seed. `advance` hears of each finished fraction of the work.
-    Only a lone job keeps its networks.
+    chains: Sequence[Chain], known: Mapping[Job, Result], workers: Workers
+) -> Iterator[tuple[Job, Result]]:
+    """Do the jobs that are not `known`, and yield each as it finishes.
 
-    Workers are threads: the kernel and torch release the interpreter's lock, and one copy of
-    torch serves them all. The dearest jobs go first, so that the cores finish together.
+    Seeds go in waves, so that an unfinished run has whole repeats. Within a wave the dearest
+    chains go first, so that the workers finish together.
     """
-    jobs = [job for label, experiment in arms.items() for job in plan(label, experiment)]
-    jobs.sort(key=lambda job: (-sum(map(job.cost, job.sizes)), job.seed))
-    total = sum(job.cost(size) for job in jobs for size in job.sizes)
-    on_cpu = all(experiment.device.startswith("cpu") for experiment in arms.values())
-    cores = workers or (available_cores() if on_cpu else 1)
-    room = int(physical_memory() / max(map(memory_per_job, arms.values())))
-    workers = max(1, min(cores, len(jobs), room))
+    results, wave = dict(known), max(4, 2 * workers.capacity)
+    finished: SimpleQueue[tuple[int, Job, Fetch]] = SimpleQueue()
 
-    def run(job: Job) -> list[Outcome]:
-        outcomes = []
-        for size, outcome in zip(job.sizes, measure(job, threads=cores // workers), strict=True):
-            outcomes.append(outcome if len(jobs) == 1 else Outcome(outcome.row))
-            advance(job.cost(size) / total)
-        return outcomes
+    def place(index: int) -> tuple[int, float, int] | None:
+        if not (left := [job for job in chains[index] if job not in results]):
+            return None
+        later_seeds = left[0].experiment.seeds[-1] - left[0].seed
+        return -(later_seeds // wave), -sum(map(seconds, left)), index
 
-    pool = ThreadPoolExecutor(workers)
-    try:
-        futures = as_completed([pool.submit(run, job) for job in jobs])
-        outcomes = [outcome for future in futures for outcome in future.result()]
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-    order = list(arms)
-    return sorted(outcomes, key=lambda o: (order.index(o.row.label), o.row.size, o.row.seed))
+    def start(index: int) -> None:
+        job, narrower = _next_job(chains[index], results)
+        workers.submit(job, narrower, lambda fetch: finished.put((index, job, fetch)))
+
+    heapify(ready := list(filter(None, map(place, range(len(chains))))))
+    for _ in range(running := min(workers.capacity, len(ready))):
+        start(heappop(ready)[-1])
+    while running:
+        index, job, fetch = finished.get()
+        results[job] = fetch()
+        if again := place(index):
+            heappush(ready, again)
+        if ready:
+            start(heappop(ready)[-1])
+        else:
+            running -= 1
+        yield job, results[job]
+
+
+def shard(chains: Sequence[Chain], index: int, count: int) -> list[Chain]:
+    """One of `count` shares of about equal cost, which depend on nothing but the chains."""
+    loads, mine = [(0.0, share) for share in range(min(count, len(chains)))], []
+    for chain in sorted(chains, key=lambda chain: -sum(map(seconds, chain))):
+        load, share = heappop(loads)
+        heappush(loads, (load + sum(map(seconds, chain)), share))
+        if share == index:
+            mine.append(chain)
+    return mine
+
+
+def _next_job(chain: Chain, results: Mapping[Job, Result]) -> tuple[Job, Result | None]:
+    """The first that is missing, and the last before it that left a network."""
+    position = next(k for k, job in enumerate(chain) if job not in results)
+    earlier = (results[job] for job in reversed(chain[:position]))
+    return chain[position], next((result for result in earlier if result.network), None)

@@ -1,35 +1,32 @@
 """Which curves of some tables are compared with which."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ratecli.errors import InputError
 from ratecli.rates.measurements import Measurements, some
-from ratecli.tables.columns import Reading
-from ratecli.tables.curves import read_curves
-from ratecli.tables.files import source_name
 from ratecli.tables.names import known_axis, known_metric
 
+Family = list[tuple[str, Measurements]]  # curves to compare, each under a label of its own
 
-def read_families(paths: Sequence[str], reading: Reading) -> list[list[Measurements]]:
-    """The curves of one table; or of several, each with its namesakes in the other tables."""
-    if paths.count("-") > 1:
-        raise InputError("Standard input can be read only once. Save one table to a file.")
-    tables = [read_curves(path, reading) for path in paths]
+
+def arrange(
+    sources: Sequence[str], tables: list[list[Measurements]], side_by_side: bool
+) -> list[Family]:
+    """The curves of one table; or of several, each with its namesakes in the other tables.
+
+    Columns that were listed `side_by_side` are compared whatever their names.
+    """
     if len(tables) > 1:
-        families = _across(_distinct(list(map(source_name, paths))), tables)
+        families = _across(_distinct(sources), tables)
     elif len(tables[0]) > 1:
-        families = tables
+        families = [[(curve.label, curve) for curve in tables[0]]]
     else:
         raise InputError(
-            f"A comparison needs two curves, and {paths[0]} holds one. Name another table, add "
-            "--by COLUMN, or give --error-column a list."
+            f"A comparison needs two curves, and {sources[0]} holds one. Name another source; or "
+            "for a table, add --by COLUMN or give --error-column a list."
         )
     for family in families:
-        # Columns that were listed side by side are compared whatever their names.
-        _check_comparable(
-            family, metrics=len(tables) > 1 or "," not in (reading.error_column or "")
-        )
+        _check_comparable([curve for _, curve in family], len(tables) > 1 or not side_by_side)
     return families
 
 
@@ -49,23 +46,22 @@ def _check_comparable(curves: Sequence[Measurements], metrics: bool) -> None:
         )
 
 
-def _across(sources: list[str], tables: list[list[Measurements]]) -> list[list[Measurements]]:
+def _across(sources: list[str], tables: list[list[Measurements]]) -> list[Family]:
     if all(len(table) == 1 for table in tables):
         labels = [table[0].label for table in tables]
         labels = labels if len(set(labels)) == len(labels) else sources
-        return [[replace(t[0], label=label) for t, label in zip(tables, labels, strict=True)]]
-    families: dict[str, list[Measurements]] = {}
+        return [[(label, curve) for label, (curve,) in zip(labels, tables, strict=True)]]
+    families: dict[str, Family] = {}
     for source, table in zip(sources, tables, strict=True):
         for curve in table:
-            named = replace(curve, label=f"{source}: {curve.label}")
-            families.setdefault(curve.label, []).append(named)
+            families.setdefault(curve.label, []).append((f"{source}: {curve.label}", curve))
     if unmatched := [label for label, family in families.items() if len(family) != len(tables)]:
         raise InputError(
-            f"Tables with several curves are compared curve by curve, but not all have "
+            f"Sources with several curves are compared curve by curve, but not all have "
             f"{some(unmatched)}. Give them the same curves, or join them into one table."
         )
     return list(families.values())
 
 
-def _distinct(names: list[str]) -> list[str]:
+def _distinct(names: Sequence[str]) -> list[str]:
     return [f"{name} ({i})" if names.count(name) > 1 else name for i, name in enumerate(names, 1)]

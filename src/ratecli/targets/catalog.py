@@ -45,11 +45,18 @@ def make_target(text: str, dim: int | None, smoothness: float | None, rng: Gener
         return family.draw(dim or 1, smoothness or family.smoothness, rng)
     if is_reference(text):
         return UserFunction(text, dim or 1, smoothness)
-    if text.lower().endswith(".json") or os.path.isfile(text):  # noqa: PTH113 (takes any text)
+    if is_saved(text):
         return _reload(Path(text), dim, smoothness)
     if re.fullmatch(r"[A-Za-z_]{3,}", text):
         raise InputError(f"Unknown target {text}. {suggest(text, FAMILIES)}")
     return Expression(text, dim, smoothness)
+
+
+def is_saved(text: str) -> bool:
+    """Whether the text names a saved target."""
+    if text in FAMILIES or is_reference(text):
+        return False
+    return text.lower().endswith(".json") or os.path.isfile(text)  # noqa: PTH113 (takes any text)
 
 
 def _reload(path: Path, dim: int | None, smoothness: float | None) -> Target:

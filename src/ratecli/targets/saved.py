@@ -83,7 +83,7 @@ _AnyRecord = _SeriesRecord | _CuspRecord | _QuadraticRecord | _ExpressionRecord
 _READER: TypeAdapter[_AnyRecord] = TypeAdapter(Annotated[_AnyRecord, Field(discriminator="kind")])
 
 
-def smoothness_in_json(smoothness: float | None) -> float | str | None:
+def smoothness_in_json(smoothness: float | None) -> float | Literal["infinite"] | None:
     return "infinite" if smoothness == math.inf else smoothness
 
 

@@ -31,7 +31,7 @@ class NoPrediction:
 
 
 def predict(experiment: Experiment) -> Prediction | NoPrediction:
-    s = experiment.smoothness or experiment.draw_target(experiment.seeds[0]).smoothness
+    s = experiment.smoothness or experiment.target_smoothness
     if s is None:
         return NoPrediction("the target's smoothness is unknown; declare it with --smoothness")
     if experiment.metric == "h1" and s <= 1:

@@ -1,0 +1,111 @@
+"""Turn a generator of output into a command that takes flags."""
+
+import inspect
+import sys
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from ratecli.cli.flags import ALL, Flag, Flags, Output
+from ratecli.errors import InputError, InterruptError
+
+Command = Callable[..., Output]
+
+
+class GroupedHelp(TyperCommand):
+    """Plain help under the flags' headings. rich's panels would double the time that it takes."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            default = "Arguments" if parameter.param_type_name == "argument" else "Output"
+            group = getattr(parameter, "rich_help_panel", None) or default
+            if record := parameter.get_help_record(ctx):
+                groups.setdefault(group, []).append(record)
+        for group, records in groups.items():
+            with formatter.section(group):
+                formatter.write_dl(records)
+
+
+def takes(names: Sequence[str], **rewordings: Flag) -> Callable[[Command], Callable[..., None]]:
+    """Give a command these flags. It receives those that were set, and yields its output.
+
+    Nothing else reaches standard output, not even what a user's function prints.
+    """
+
+    def decorate(command: Command) -> Callable[..., None]:
+        _, *own = inspect.signature(command).parameters.values()
+
+        def invoke(**values: Any) -> None:
+            config = values.get("config")  # a flag, or the argument of `run`
+            arguments = {parameter.name: values.pop(parameter.name) for parameter in own}
+            values.pop("config", None)
+            typed = {name: value for name, value in values.items() if value not in (None, False)}
+            results = sys.stdout
+            with _flags(typed, config, command.__name__, names) as flags:
+                try:
+                    with redirect_stdout(sys.stderr):
+                        for text in command(flags, **arguments):
+                            if isinstance(text, int):
+                                raise typer.Exit(text)
+                            print(text, end="", file=results, flush=True)
+                except KeyboardInterrupt:
+                    raise InterruptError(_how_to_resume(flags, names)) from None
+
+        options = (_option(name, rewordings.get(name, ALL[name][1])) for name in names)
+        invoke.__name__, invoke.__doc__ = command.__name__, command.__doc__
+        invoke.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
+        return invoke
+
+    return decorate
+
+
+def _option(name: str, flag: Flag) -> inspect.Parameter:
+    option = typer.Option(
+        "--" + name.replace("_", "-"),
+        metavar=flag.metavar,
+        help=flag.help,
+        rich_help_panel=ALL[name][0],
+        show_default=False,
+    )
+    kind, default = (str | None, None) if flag.metavar else (bool, False)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+    )
+
+
+@contextmanager
+def _flags(
+    typed: dict[str, Any], file: str | None, command: str, names: Sequence[str]
+) -> Iterator[Flags]:
+    """Those that were typed, over those of a config file, whose faults are given their line."""
+    if file is None:
+        yield ChainMap(typed, {})
+        return
+    from ratecli.cli.config import read_config
+
+    config = read_config(file, command, names)
+    flags = ChainMap(typed, config.values)
+    for name in (*typed, *(["format", "json"] if typed.keys() & {"format", "json"} else [])):
+        override(flags, name)
+    try:
+        yield flags
+    except InputError as error:
+        raise InputError(config.locate(str(error), overridden=typed)) from error
+
+
+def override(flags: Flags, name: str) -> None:
+    """Forget what the config file says of a setting, as the command line has decided it."""
+    configured = flags.maps[1]
+    configured.pop(name, None)
+    configured.get("vary", {}).pop(name, None)
+
+
+def _how_to_resume(flags: Flags, names: Sequence[str]) -> str:
+    if "out" in flags:
+        return f"Finished jobs are kept in {flags['out']}. Run the same command to resume."
+    return "Nothing was kept. With --out RUN, the same command would resume." * ("out" in names)

@@ -1,0 +1,34 @@
+from typing import Annotated
+
+import typer
+
+from ratecli.cli.command import takes
+from ratecli.cli.flags import TABLE, Flag, Flags, Output, all_but
+from ratecli.cli.request import Request
+
+
+@takes(
+    all_but("config", "save", *TABLE),
+    plot=Flag("FILE", "Draw the exponents against the varied setting: .png, .pdf or .svg."),
+)
+def run(
+    flags: Flags,
+    config: Annotated[
+        str,
+        typer.Argument(
+            metavar="STUDY.yaml",
+            help="Settings under their flags' names, and a vary: mapping from settings to lists. "
+            "Flags win over it.",
+            show_default=False,
+        ),
+    ],
+) -> Output:
+    """Run a study, and fit an exponent for each of its curves.
+
+    Example: ratecli run examples/smoothness.yaml --out runs/smoothness
+    """
+    from ratecli.cli import sweeps
+    from ratecli.experiment.study import make_study
+
+    request = Request.of(flags)
+    yield from sweeps.measure_exponents(request, "fit", make_study(request.settings, request.vary))

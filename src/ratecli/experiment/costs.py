@@ -1,0 +1,91 @@
+"""What a job will take, known without loading torch.
+
+Times are those of one core of the machine in docs/performance.md. They order the jobs, share them
+out and foretell the wait, so a factor of two does no harm.
+"""
+
+from ratecli.activations import ACTIVATIONS, properties
+from ratecli.experiment.construction import Construction
+from ratecli.experiment.jobs import Job, check_steps, is_chained
+from ratecli.experiment.settings import Experiment
+
+_RIVALS = 2  # against width, the other starts multiply the iterations by about this
+
+
+def seconds(job: Job) -> float:
+    e, size = job.experiment, job.size
+    if isinstance(e, Construction):
+        return _to_construct(e, size)
+    checking = check_steps(e) if job.check else 0
+    if e.solver == "lm":
+        iterations = e.steps * len(e.weight_decay) * (_RIVALS if is_chained(e) else 1) + checking
+        return iterations * _per_iteration(e, size) * (2 if e.metric == "linf" else 1)
+    candidates = len(e.lr) * len(e.weight_decay)
+    return 0.03 + e.steps * _per_step(e, size, candidates) + checking * _per_step(e, size, 1)
+
+
+def memory(experiment: Experiment) -> float:
+    """Roughly the bytes that the largest training holds at once."""
+    e, needs = experiment, []
+    for size in e.sizes:
+        count, points = e.parameters_at(size), _rows(e, size)
+        numbers = 4 * points * (e.dimension + 2)
+        if e.solver == "lm":
+            numbers += 4 * points * count + 6 * count**2
+        else:
+            per_candidate = 6 * count
+            if not e.lowers_squared_error:  # not tiled
+                per_candidate += 4 * points * size * e.depth
+            numbers += per_candidate * len(e.lr) * len(e.weight_decay)
+        needs.append(8 * numbers)
+    return max(needs)
+
+
+def fused_obstacle(experiment: Experiment) -> str | None:
+    """Why the fused engine cannot train this, as the end of a sentence."""
+    if experiment.solver != "adam":
+        return "runs only --solver adam"
+    if experiment.depth != 2:
+        return "trains only depth 2"
+    if not experiment.device.startswith(("auto", "cpu")):
+        return "runs only on the CPU"
+    if experiment.activation not in ACTIVATIONS:
+        return "has only the built-in activations"
+    if not experiment.lowers_squared_error:
+        return f"cannot lower the {experiment.metric} error"
+    return None
+
+
+def _rows(e: Experiment, size: int) -> int:
+    gradients = e.against == "width" and e.metric == "h1"
+    return e.points_at(size) * (e.dimension + 1 if gradients else 1)
+
+
+def _per_step(e: Experiment, size: int, candidates: int) -> float:
+    """Of Adam. A parameter costs some multiplications for each point, a neuron its activation."""
+    curved = not properties(e.activation).piecewise_degree
+    parameters, neurons = e.parameters_at(size), e.width_at(size) * (e.depth - 1)
+    if e.engine != "torch" and not fused_obstacle(e):
+        overhead, per_point = (
+            2e-6 * candidates,
+            0.07 * parameters + (0.6 if curved else 0.1) * neurons,
+        )
+    else:
+        overhead, per_point = 1e-4 * e.depth, 0.12 * parameters + (3 if curved else 1.5) * neurons
+    return overhead + 1e-9 * per_point * _rows(e, size) * candidates * (1 + (e.dtype == "float64"))
+
+
+def _per_iteration(e: Experiment, size: int) -> float:
+    """Of Levenberg-Marquardt, which forms and factorises normal equations."""
+    rows, count = _rows(e, size), e.parameters_at(size)
+    return 2e-3 * e.depth + 1e-9 * (20 * rows * count + 0.1 * rows * count**2 + 0.05 * count**3)
+
+
+def _to_construct(c: Construction, cells: int) -> float:
+    """The width squared, for each of a number of points that grows with the cells."""
+    if c.folded:
+        return 0.01 + 3e-7 * c.depth * cells**c.depth
+    d, copies = min(c.dimension, 8), 2**c.dimension if c.depth == 7 and c.dimension < 8 else 1
+    return 0.05 + 1e-9 * (copies * (c.degree + 2) * (6 * cells) ** d) ** 2 * 500 * cells ** min(
+        d, 2
+    )

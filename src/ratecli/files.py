@@ -1,0 +1,82 @@
+"""Output files: refused before the work if they cannot be written, and never left half done."""
+
+import errno
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ratecli.errors import InputError, RunError
+
+
+def check_writable(flag: str, text: str | None) -> Path | None:
+    if text is None:
+        return None
+    path = Path(text).expanduser()
+    try:
+        if path.is_dir() or text.endswith(("/", os.sep)):
+            raise InputError(f"{flag} {text!r} is a folder. Name a file.")
+        if path.exists():
+            if not os.access(path, os.W_OK):
+                raise InputError(f"{flag} {text} is read-only. Choose another path.")
+            if not path.is_file():  # a pipe or a device
+                return path
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {flag} {text}: {error.strerror}. Choose a writable folder that exists."
+        ) from error
+    return path
+
+
+def write(path: Path, contents: bytes) -> None:
+    """Replace the file in one step, so that a failure or a power cut leaves the old one."""
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(contents)
+            return
+        with _draft(final := path.resolve(), contents) as draft:
+            draft.replace(final)
+    except OSError as error:
+        if not holds(path, contents):  # NFS can report a failure after succeeding
+            raise failure(path, error) from error
+
+
+def create(path: Path, contents: bytes) -> bool:
+    """Write a file in one step, unless another process got there first."""
+    try:
+        with _draft(path, contents) as draft:
+            os.link(draft, path)
+    except FileExistsError:
+        return False
+    except OSError:  # a file system without links, or a fault that this will explain
+        write(path, contents)
+    return True
+
+
+def holds(path: Path, contents: bytes) -> bool:
+    try:
+        return path.is_file() and path.read_bytes() == contents
+    except OSError:
+        return False
+
+
+def failure(path: Path, error: OSError, remedy: str = "Try another path") -> RunError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        remedy = "Free some space, and run the same command again"
+    return RunError(f"Could not write {path}: {error.strerror}. {remedy}.")
+
+
+@contextmanager
+def _draft(beside: Path, contents: bytes) -> Iterator[Path]:
+    draft = beside.with_name(f".ratecli-{uuid.uuid4().hex}")
+    try:
+        with draft.open("wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)

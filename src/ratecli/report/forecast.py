@@ -1,0 +1,75 @@
+"""What a dry run foresees, and what a shard has done."""
+
+from dataclasses import dataclass
+
+from ratecli.experiment.study import Study
+from ratecli.report import as_json, grids, words
+from ratecli.report.layout import columns, headed, paragraphs, wrap
+from ratecli.runs.resources import in_bytes
+
+
+@dataclass(frozen=True)
+class Forecast:
+    study: Study
+    jobs: int
+    stored: int
+    core_seconds: float
+    seconds: float
+    workers: int | None  # unknown on a cluster, where `memory` is one worker's
+    memory: float
+
+
+@dataclass(frozen=True)
+class Share:
+    study: Study
+    index: int
+    count: int
+    jobs: int
+    stored: int  # of those, before it began
+
+
+def text(plan: Forecast) -> str:
+    jobs = f"{plan.jobs:,} for {words.count(len(plan.study.arms), 'curve')}"
+    time = f"about {_duration(plan.core_seconds)} of one core, over all workers"
+    if plan.workers:
+        time = f"about {_duration(plan.seconds)} on {words.count(plan.workers, 'core')}"
+    facts = [
+        ("Jobs", jobs + (f", of which {plan.stored:,} are stored" if plan.stored else "")),
+        ("Time", f"{time}, as a rough guess for a CPU" if plan.seconds else "none"),
+        ("Memory", f"about {in_bytes(plan.memory)}{'' if plan.workers else ' for each worker'}"),
+    ]
+    return paragraphs(columns(grids.settings(list(plan.study.arms.values()))), headed(facts))
+
+
+def json(plan: Forecast) -> str:
+    estimate = {
+        "seconds": round(plan.seconds, 1) if plan.workers else None,
+        "core_seconds": round(plan.core_seconds, 1),
+        "workers": plan.workers,
+        "memory_bytes": round(plan.memory),
+    }
+    return _document(plan.study, jobs=plan.jobs, stored=plan.stored, estimate=estimate)
+
+
+def share_text(share: Share) -> str:
+    done = f"{words.count(share.jobs, 'job')} of {len(share.study.jobs):,}"
+    then = "When all are, repeat the command without --shard for the result."
+    return paragraphs(wrap(f"Shard {share.index}/{share.count} is done: {done}. {then}"))
+
+
+def share_json(share: Share) -> str:
+    shard = {"index": share.index, "count": share.count}
+    return _document(share.study, jobs=share.jobs, stored=share.stored, shard=shard)
+
+
+def _document(study: Study, **fields: object) -> str:
+    settings = as_json.shared_settings(list(study.arms.values()))
+    curves = [{"label": label, "settings": e.settings()} for label, e in study.arms.items()]
+    varied = {"vary": study.values} if study.varied else {}
+    return as_json.document(settings | varied, curves=curves, **fields)
+
+
+def _duration(seconds: float) -> str:
+    units = (1, "s"), (60, "min"), (3600, "h"), (86400, "days")
+    size, name = max(unit for unit in units if unit[0] == 1 or seconds >= 2 * unit[0])
+    return f"{max(1, float(f'{seconds / size:.2g}')):,.0f} {name}"

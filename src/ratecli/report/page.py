@@ -1,0 +1,95 @@
+"""A run's report: a Markdown page, with its tables in LaTeX and its figures as PDF and PNG."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from functools import partial
+
+from ratecli import __version__
+from ratecli.report import figures, grids, lines, markup, study_figure, verdicts, words
+from ratecli.report.markup import in_markdown, markdown_table
+from ratecli.report.results import Sweep
+from ratecli.runs.result import Result
+
+_MOST_IN_A_FIGURE = 6  # curves
+_MOST_FIGURES = 24
+
+Drawing = tuple[str, str, Callable[[str], bytes]]  # its name, caption, and file of a given kind
+
+
+def documents(sweep: Sweep, title: str, results: Collection[Result]) -> dict[str, bytes]:
+    """By file name, the page first."""
+    drawings = list(_drawings(sweep))
+    tables = {"exponents": grids.summary(sweep), "errors": grids.side_by_side(sweep.fits, "")}
+    if sweep.comparisons:
+        tables["differences"] = grids.differences(sweep.comparisons)
+    blocks = [
+        f"# {in_markdown(title)}",
+        "## Exponents",
+        in_markdown(f"Fitted: {words.subject(sweep.fits)}, over {words.spans(sweep.fits)}."),
+        markdown_table(tables["exponents"]),
+        _items([text for _, text in lines.theories(sweep)], "Theory: "),
+        *_comparison(sweep),
+        "## Warnings",
+        _items(list(markup.warnings(sweep))) or "None.",
+        "## Figures",
+        *(f"![{name}]({name}.png)\n\n{in_markdown(text)}" for name, text, _ in drawings),
+        "## Errors",
+        markdown_table(tables["errors"]),
+        "## Settings",
+        markdown_table(grids.settings(sweep.experiments) + _options(sweep)),
+        in_markdown(_provenance(results)),
+    ]
+    texts = {"report.md": "\n\n".join(filter(None, blocks)) + "\n"}
+    texts |= {f"{name}.tex": markup.latex_table(grid) + "\n" for name, grid in tables.items()}
+    texts["exponents.tex"] += markup.latex_notes(sweep)
+    pictures = {
+        f"{name}.{kind}": draw(kind) for name, _, draw in drawings for kind in ("pdf", "png")
+    }
+    return {name: text.encode() for name, text in texts.items()} | pictures
+
+
+def _drawings(sweep: Sweep) -> Iterator[Drawing]:
+    """They have no titles, since a paper gives them captions."""
+    if study_figure.suits(sweep):
+        caption = f"Each exponent, with its {words.interval_name(sweep.fits[0].level)}."
+        yield "exponents", caption, partial(study_figure.exponents, sweep, titled=False)
+    curves = [curve for curve in sweep.curves if curve.fit.sizes]
+    groups = [curves]
+    if len(curves) > _MOST_IN_A_FIGURE or not study_figure.share_axes(curves):
+        groups = study_figure.panels(replace(sweep, curves=curves))
+    for number, group in enumerate(filter(None, groups[:_MOST_FIGURES]), 1):
+        part = replace(sweep, curves=group)
+        caption = (
+            f"The {words.subject(part.fits)}, for {words.listing([f.label for f in part.fits])}: "
+            "every run, the averages, and each fitted law in its confidence band."
+        )
+        name = "rates" if len(groups) == 1 else f"rates-{number}"
+        yield name, caption, partial(figures.rates, part, titled=False)
+
+
+def _comparison(sweep: Sweep) -> Iterator[str]:
+    if sweep.comparisons:
+        yield "## Differences"
+        yield markdown_table(grids.differences(sweep.comparisons))
+        yield in_markdown(verdicts.of_comparison(sweep))
+
+
+def _options(sweep: Sweep) -> grids.Grid:
+    options = sweep.fits[0].options
+    ends = ":".join("" if end is None else f"{end:g}" for end in options.range)
+    rows = [["level", f"{options.level:g}"], ["average", options.average]]
+    return rows + [["range", ends]] * (ends != ":") + [["floor", "true"]] * options.floor
+
+
+def _provenance(results: Collection[Result]) -> str:
+    places = sorted({f"{result.device} ({result.engine} engine)" for result in results})
+    versions = sorted({f"{name} {v}" for result in results for name, v in result.versions.items()})
+    return (
+        f"{words.count(len(results), 'job')} took {sum(r.seconds for r in results):,.0f} s in all, "
+        f"on {words.listing(places)}, with {words.listing(versions)}. "
+        f"Fitted by ratecli {__version__}."
+    )
+
+
+def _items(texts: list[str], heading: str = "") -> str:
+    return "\n".join(f"- {heading}{in_markdown(text)}" for text in texts)

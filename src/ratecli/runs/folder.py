@@ -1,0 +1,118 @@
+"""A run folder. Every file is written in one step, so any number of processes can share it."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ratecli import files
+from ratecli.errors import InputError
+from ratecli.experiment.jobs import Job
+from ratecli.runs.manifest import Manifest
+from ratecli.runs.result import METHOD, Result, decode, encode
+
+MANIFEST, JOBS, MEASUREMENTS, REPORT = "run.json", "jobs", "measurements.csv", "report"
+
+
+@dataclass
+class Found:
+    results: dict[Job, Result] = field(default_factory=dict)
+    damaged: list[Path] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Folder:
+    """`manifest` names the jobs that are wanted of it, which need not be all that it holds."""
+
+    path: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, path: Path) -> "Folder":
+        if (stored := _read_manifest(path)) is None:
+            fault = f"is no run folder, as it has no {MANIFEST}" if path.exists() else "is missing"
+            raise InputError(f"{path} {fault}. Name the folder that was given to --out.")
+        return cls(path, stored)
+
+    @classmethod
+    def aim(cls, path: Path, wanted: Manifest) -> "Folder":
+        """Refuse a folder that is something else's. Nothing is written yet."""
+        try:
+            names = {entry.name for entry in path.iterdir() if not entry.name.startswith(".")}
+        except FileNotFoundError:
+            names = set()
+        except OSError as error:
+            raise InputError(
+                f"Cannot use --out {path}: {error.strerror}. Name a folder."
+            ) from error
+        if stored := _read_manifest(path):
+            return cls(path, wanted.fitted_to(stored, str(path)))
+        if names and not (JOBS in names and names <= {JOBS, MEASUREMENTS, REPORT}):
+            raise InputError(f"--out {path} holds other files, and no run. Name a new folder.")
+        return cls(path, wanted)
+
+    def begin(self, computing: bool) -> Manifest:
+        """Record the experiment, and return what the folder now describes."""
+        if computing and self.manifest.method != METHOD:
+            raise InputError(
+                f"{self.path} was begun by a release that measures differently, and mixing the two "
+                "would bias the exponent. Finish it with that release, or choose another --out."
+            )
+        try:
+            (self.path / JOBS).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise files.failure(self.path, error) from error
+        if computing and not os.access(self.path / JOBS, os.W_OK):
+            raise InputError(f"--out {self.path} is read-only. Copy it, or choose another folder.")
+        file = self.path / MANIFEST
+        if not file.exists() and files.create(file, self.manifest.encode()):
+            return self.manifest
+        stored = Folder.open(self.path).manifest
+        merged = self.manifest.fitted_to(stored, str(self.path)).after(stored)
+        self.update(MANIFEST, merged.encode())
+        return merged
+
+    def find(self, jobs: Iterable[Job]) -> Found:
+        """A result with the optimizer check also serves a job that needs none."""
+        found, folder = Found(), self.path / JOBS
+        try:
+            present = set(os.listdir(folder))  # noqa: PTH208 (ten times as fast)
+        except FileNotFoundError:
+            return found
+        except OSError as error:
+            raise InputError(f"Cannot read {folder}: {error.strerror}. Check it.") from error
+        for job in jobs:
+            names = [self.manifest.name(job, check) for check in sorted({job.check, True})]
+            names = [name for name in names if f"{name}.json" in present]
+            results = (_read_result(folder / f"{name}.json", name) for name in names)
+            if result := next(filter(None, results), None):
+                found.results[job] = result.serving(job)
+            elif names:
+                found.damaged.append(folder / f"{names[0]}.json")
+        return found
+
+    def store(self, job: Job, result: Result) -> None:
+        name = self.manifest.name(job, job.check)
+        files.write(self.path / JOBS / f"{name}.json", encode(result, name))
+
+    def update(self, name: str, contents: bytes) -> None:
+        """An unchanged file is left alone, so that a finished run may be read-only."""
+        if not files.holds(self.path / name, contents):
+            files.write(self.path / name, contents)
+
+
+def _read_manifest(folder: Path) -> Manifest | None:
+    path = folder / MANIFEST
+    try:
+        return Manifest.decode(path.read_bytes(), str(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check it.") from error
+
+
+def _read_result(path: Path, name: str) -> Result | None:
+    try:
+        return decode(path.read_bytes(), name, str(path))
+    except OSError:
+        return None

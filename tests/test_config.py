@@ -1,0 +1,150 @@
+"""Config files and studies."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+SMALL = "samples: 16..64\nwidth: 4\nsteps: 20\nrepeats: 3\n"
+BOMB = "a: &a0 [x, x]\n" + "".join(f"a{k}: &a{k} [*a{k - 1}, *a{k - 1}]\n" for k in range(1, 60))
+
+
+@pytest.fixture
+def planned(cli):
+    def plan(text, line="run s.yaml"):
+        Path("s.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return cli(f"{line} --dry-run --json")
+
+    return plan
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("lr: 1e-3\nnoise: 1E-2\nbound: 1.0e3", "--lr 0.001 --noise 0.01 --bound 1000"),
+        ("lr: [1e-3, 0.01]\nsamples:\n  - 16\n  - 1e2", "--lr 0.001,0.01 --samples 16,100"),
+        ("weight-decay: 0\nwidth_growth: .5", "--weight-decay 0 --width-growth 0.5"),
+        ("seed: 010\nsamples: 8..32", "--seed 10 --samples 8,16,32"),
+        ("no-check: yes\ntruncate: null\nquiet: false", "--no-check"),
+        ("check: false\nnorm: none", "--no-check --norm none"),
+        ("width: &w 8\nrepeats: *w", "--width 8 --repeats 8"),
+        ("inputs: beta(2,5)\ntarget: x1**2 # a remark", "--inputs 'beta(2,5)' --target 'x1**2'"),
+        ("\ufeffdepth: 3\r\n".encode(), "--depth 3"),
+        ("depth: 3\n".encode("utf-16"), "--depth 3"),
+        ('{"depth": 3, "lr": [0.1]}', "--depth 3 --lr 0.1"),
+    ],
+)
+def test_a_file_means_what_its_flags_mean(cli, planned, text, flags):
+    expected = cli(f"fit {flags} --dry-run --json").json
+    assert planned(text).json == planned(text, "fit --config s.yaml").json == expected
+
+
+@pytest.mark.parametrize("axis", ["samples", "width"])
+def test_resolved_settings_are_a_config_file(cli, planned, axis):
+    plan = cli(f"fit --against {axis} --dry-run --json").json
+    assert planned(yaml.safe_dump(plan["settings"])).json == plan
+
+
+def test_flags_and_arguments_win(planned):
+    text = "depth: 3\nactivation: elu\nformat: csv\nvary:\n  width: [4, 8]\n  noise: [0, 1]"
+    plan = planned(text, "run s.yaml --depth 4 --width 5").json
+    assert (plan["settings"]["depth"], plan["settings"]["width"]) == (4, 5)
+    assert [curve["label"] for curve in plan["curves"]] == ["noise=0", "noise=1"]
+    arms = planned("activation: elu", "compare relu tanh --config s.yaml").json["curves"]
+    assert [curve["label"] for curve in arms] == ["relu", "tanh"]
+
+
+def test_fit_options_and_gates_apply_to_a_table(cli):
+    Path("s.yaml").write_text("range: 20:40\ndeterministic: on\nmin: 3")
+    result = cli("fit - --config s.yaml --json", "n,error\n10,9\n20,4\n30,2\n40,1\n80,1\n")
+    assert (result.fit["sizes"], result.json["settings"]["min"]) == ([20, 30, 40], 3)
+
+
+def test_a_study_has_the_exponent_of_each_combination(cli):
+    Path("s.yaml").write_text(SMALL + "vary:\n  activation: [relu, tanh]\n  bound: [0.5, 1e3]\n")
+    study = cli("run s.yaml --json --out run").json
+    assert study["settings"]["vary"] == {"activation": ["relu", "tanh"], "bound": [0.5, 1000]}
+    assert study["comparisons"] == []
+    alone = [
+        cli(f"fit --config s.yaml --activation {name} --bound {bound} --json").fit["ci"]
+        for name in ("relu", "tanh")
+        for bound in (0.5, 1000)
+    ]
+    assert [fit["ci"] for fit in study["fits"]] == alone
+    assert len(cli("compare run --json").json["comparisons"]) == 6
+    assert "activation bound exponent 95% interval theory" in cli("fit run").prose
+
+
+@pytest.mark.parametrize(
+    ("command", "text"),
+    [
+        ("run", "vary: {metric: [l2, linf], truncate: [null, 2]}\n" + SMALL),
+        ("run", "vary: {lr: [[0.01, 0.04], 0.1]}\n" + SMALL),
+        ("run", "vary: {norm: [l2, none], bound: [1, 100]}\n" + SMALL),
+        ("generalize --config", "against: samples\nvary:\n  depth: 2, 3\n" + SMALL),
+        ("construct --config", "activation: relu\ncells: [2, 4]\nvary: {depth: [2, 3]}"),
+    ],
+)
+def test_any_setting_can_be_varied_and_shown(cli, command, text):
+    Path("s.yaml").write_text(text)
+    labels = [fit["label"] for fit in cli(f"{command} s.yaml --out run --json").json["fits"]]
+    assert len(set(labels)) == len(labels) > 1
+    for form in "table", "csv", "markdown", "latex":
+        assert cli(f"{command} s.yaml --out run --format {form}").status == 0
+    assert cli("report run").status == 0
+
+
+def test_a_file_is_found_beside_its_study(cli):
+    Path("studies").mkdir()
+    Path("studies/mine.py").write_text("def f(x): return x[:, 0]")
+    Path("studies/s.yaml").write_text("target: mine.py:f")
+    plan = cli("run studies/s.yaml --dry-run --json").json
+    assert plan["settings"]["target"] == "studies/mine.py:f"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("depth: 2\nwidth: 4\ndepth: 3", "line 3: depth is already on line 1"),
+        ("weight-decay: 0\nweight_decay: 1", "line 2: weight_decay is already on line 1"),
+        ("vary:\n  depth: [2]\n  depth: [3]", "line 3: depth is already on line 2"),
+        ("\nwitdh: 4", "line 2: Unknown key witdh. Did you mean width?"),
+        ("vary:\n  smothness: [1]", "line 2: Unknown key smothness"),
+        ("cells: 4", "line 1: cells does not apply to run"),
+        ("steps: 1\ndepth: two", "line 2: --depth must be a whole number, not two"),
+        ("vary:\n  activation: [relu, tahn]", "line 2: Unknown activation tahn"),
+        ("noise: .nan", "line 1: --noise must be a finite number"),
+        ("activation: [relu, tanh]", "list them under vary"),
+        ("depth: {a: 1}", "takes a plain value"),
+        ("floor: maybe", "is a switch"),
+        ("depth: 2\nvary: {depth: [2, 3]}", "both set and varied"),
+        ("vary: {depth: []}", "has no values"),
+        ("vary: {depth: [2, 2]}", "same depth"),
+        ("vary: {bound: [1000, 1e3]}", "same bound"),
+        ("vary: {level: [0.9, 0.95]}", "changes no measurement"),
+        ("vary: [depth]", "maps settings to lists"),
+        ("vary: {" + "".join(f"{n}: {[*range(2, 40)]}, " for n in ("dim", "seed")) + "}", "1,444"),
+        ("config: other.yaml", "cannot name another"),
+        (BOMB, "expand without end"),
+        ("lr: &a [*a]", "expand without end"),
+        ("lr: " + "[" * 5000, "nested too deeply"),
+        ("lr: !!python/object/apply:os.getcwd []", "are not read"),
+        ("depth: 2\n\twidth: 3", "line 2: not YAML"),
+        ("depth: 2\n---\ndepth: 3", "single document"),
+        ("- depth", "Expected names with values"),
+        ("# nothing", "holds no settings"),
+        (b"\xff\x00\x01", "is not text"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_refusals(planned, text, expected):
+    result = planned(text)
+    assert (result.status, result.out, len(result.err.splitlines())) == (2, "", 1)
+    assert expected in result.err
+
+
+def test_every_example_study_resolves(cli):
+    studies = sorted(Path(__file__).parents[1].glob("examples/*.yaml"))
+    assert studies
+    for study in studies:
+        assert len(cli(f"run {study} --dry-run --json").json["curves"]) > 1

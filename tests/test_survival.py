@@ -1,0 +1,203 @@
+"""Real processes, killed, interrupted and run side by side, must give the same numbers."""
+
+import json
+import os
+import random
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+SWEEPS = {
+    "adam": "compare relu tanh --samples 32..256 --width 16 --steps 300 --repeats 5 --device cpu",
+    "chained": "approx --widths 2,3,4,6 --steps 4 --repeats 6 --target cusp --device cpu",
+}
+# It stops in training for as long as a file says so, so that no test depends on timing.
+GATED = """
+import os, time, torch
+from pathlib import Path
+from helper import SCALE
+
+def target(x):
+    return SCALE * x[:, 0] ** 2
+
+def activation(z):
+    if z.numel() > 100 and (Path({folder!r}) / "hold").exists():
+        (Path({folder!r}) / f"held-{{os.getpid()}}").touch()
+        while (Path({folder!r}) / "hold").exists():
+            time.sleep(0.01)
+    return torch.tanh(z)
+"""
+OWN = "fit --target mine.py:target --activation mine.py:activation --samples 16..64 --width 8"
+OWN += " --steps 40 --repeats 6 --device cpu"
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 180
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+    return found
+
+
+def stored():
+    return len(list(Path("run/jobs").glob("*.json")))
+
+
+def held():
+    return [int(path.name.removeprefix("held-")) for path in Path().glob("held-*")]
+
+
+def alive(group):
+    def belongs(process):
+        with suppress(OSError, psutil.Error):
+            return os.getsid(process.pid) == group.pid and process.status() != "zombie"
+
+    return list(filter(belongs, psutil.process_iter()))
+
+
+@pytest.fixture
+def start(cli):
+    """Start a Python module in a session of its own, and kill what is left of it afterwards."""
+    started = []
+
+    def start(line, module="ratecli", **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        process = subprocess.Popen(
+            [sys.executable, "-m", module, *line.split()],
+            text=True,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(
+                signal.SIGINT, signal.SIG_DFL
+            ),  # a shell's & ignores it
+            **options,
+        )
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        for member in alive(process):
+            with suppress(psutil.Error):
+                member.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def own_code(cli, tmp_path):
+    Path("mine.py").write_text(GATED.format(folder=str(tmp_path)))
+    Path("helper.py").write_text("SCALE = 3\n")
+
+
+@pytest.fixture
+def cluster(start, tmp_path_factory):
+    """A scheduler on loopback, and a function that adds a worker which cannot see our folder."""
+    away = tmp_path_factory.mktemp("cluster")
+    quiet = {"cwd": away, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    flags = (
+        f"--host 127.0.0.1 --dashboard-address 127.0.0.1:0 --no-dashboard --scheduler-file {away}/s"
+    )
+    scheduler = start(f"scheduler --port 0 {flags}", "dask", **quiet)
+
+    def address():
+        with suppress(OSError, ValueError):
+            return json.loads((away / "s").read_text())["address"]
+
+    flags += f" --nthreads 1 --no-nanny --local-directory {away}"
+    return wait_for(address), scheduler, lambda: start(f"worker {flags}", "dask", **quiet)
+
+
+@pytest.mark.parametrize("sweep", SWEEPS)
+def test_killed_at_random_moments_a_sweep_gives_the_same_numbers(cli, start, sweep):
+    line, rng = f"{SWEEPS[sweep]} --json", random.Random(sweep)
+    expected, counts = cli(line).json, []
+    for _ in range(3):
+        goal, process = stored() + rng.randint(1, 3), start(f"{line} --out run")
+        wait_for(lambda: stored() >= goal or process.poll() is not None)  # noqa: B023
+        time.sleep(rng.uniform(0, 0.03))
+        process.kill()
+        process.communicate()
+        wait_for(lambda: not alive(process))  # noqa: B023
+        counts.append(stored())
+    assert 0 < counts[0] < len(expected["measurements"])
+    resumed = cli(f"{line} --out run")
+    assert resumed.json == expected
+    assert "damaged" not in resumed.err
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_an_interrupt_exits_130_at_once_and_says_how_to_resume(cli, start, own_code, terminal):
+    process = start(f"{OWN} --out run --steps 400 --jobs 2")
+    wait_for(stored)
+    Path("hold").touch()  # it is never lifted, so the exit waits for no job
+    wait_for(held)
+    (os.killpg if terminal else os.kill)(process.pid, signal.SIGINT)
+    out, err = process.communicate(timeout=2)
+    assert (process.returncode, out) == (130, "")
+    assert err == "Interrupted. Finished jobs are kept in run. Run the same command to resume.\n"
+    assert not alive(process)
+    assert cli(f"{OWN} --out run --steps 400 --dry-run --json").json["stored"] == stored() > 0
+
+
+@pytest.mark.parametrize("sweep", SWEEPS)
+def test_two_shards_at_once_give_the_same_numbers(cli, start, sweep):
+    line = f"{SWEEPS[sweep]} --json"
+    shards = [start(f"{line} --out run --shard {index}/2 --jobs 1") for index in (0, 1)]
+    done = [json.loads(process.communicate()[0])["jobs"] for process in shards]
+    assert [process.returncode for process in shards] == [0, 0]
+    expected = cli(line).json
+    assert sum(done) == stored() == len(expected["measurements"])
+    assert len(Path("run/measurements.csv").read_text().splitlines()) == 1 + stored()
+    assert cli("fit run --json").json["fits"] == expected["fits"]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(cli, start, own_code, cluster):
+    address, _, add_worker = cluster
+    expected, workers = cli(f"{OWN} --json").json, [add_worker(), add_worker()]
+    Path("hold").touch()
+    process = start(f"{OWN} --json --out run --scheduler {address}")
+    wait_for(lambda: sorted(held()) == sorted(worker.pid for worker in workers))
+    Path("mine.py").rename("gone.py")
+    workers[0].kill()  # in the middle of a job
+    Path("hold").unlink()
+    out, err = process.communicate(timeout=180)
+    assert process.returncode == 0, err
+    assert json.loads(out) == expected
+
+    cli("target cusp --save saved.json")
+    for line in f"{SWEEPS['chained']} --target saved.json", "construct --cells 2,3 --device cpu":
+        out, _ = start(f"{line} --json --scheduler {address}").communicate(timeout=180)
+        assert json.loads(out) == cli(f"{line} --json").json
+
+
+def test_a_lost_scheduler_is_an_error(start, own_code, cluster):
+    address, scheduler, add_worker = cluster
+    Path("hold").touch()
+    process, _ = start(f"{OWN} --out run --scheduler {address} --quiet"), add_worker()
+    wait_for(held)
+    scheduler.kill()
+    _, err = process.communicate(timeout=180)
+    assert (process.returncode, len(err.splitlines())) == (4, 1), err
+    assert "Lost the scheduler" in err
+
+
+def test_an_unreachable_scheduler_is_an_error(start):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        process = start(f"fit --out run --scheduler tcp://127.0.0.1:{deaf.getsockname()[1]}")
+        _, err = process.communicate(timeout=60)
+    assert (process.returncode, len(err.splitlines())) == (2, 1), err
+    assert "No Dask scheduler answers" in err
+    assert not Path("run").exists()
+
+
+def test_without_dask_the_error_names_the_extra(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    result = cli("fit --scheduler tcp://127.0.0.1:1")
+    assert (result.status, "[cluster]" in result.err) == (2, True)
