@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/ratecli compare relu tanh
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
