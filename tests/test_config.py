@@ -49,7 +49,7 @@ def test_flags_and_arguments_win(planned):
     text = "depth: 3\nactivation: elu\nformat: csv\nvary:\n  width: [4, 8]\n  noise: [0, 1]"
     plan = planned(text, "run s.yaml --depth 4 --width 5").json
     assert (plan["settings"]["depth"], plan["settings"]["width"]) == (4, 5)
-    assert [curve["label"] for curve in plan["curves"]] == ["noise=0", "noise=1"]
+    assert [curve["label"] for curve in plan["curves"]] == ["width=5 noise=0", "width=5 noise=1"]
     arms = planned("activation: elu", "compare relu tanh --config s.yaml").json["curves"]
     assert [curve["label"] for curve in arms] == ["relu", "tanh"]
 
@@ -92,6 +92,43 @@ def test_any_setting_can_be_varied_and_shown(cli, command, text):
     for form in "table", "csv", "markdown", "latex":
         assert cli(f"{command} s.yaml --out run --format {form}").status == 0
     assert cli("report run").status == 0
+
+
+@pytest.mark.parametrize(
+    ("vary", "flag"),
+    [
+        ("target: [fourier, cusp]", "--target cusp"),
+        ("engine: [fused, torch]", "--engine torch"),
+        ("bound: [1e3, 2]", "--bound 1000"),
+        ("inputs: [uniform, beta(2,3)]", "--inputs 'beta(2,3)'"),
+    ],
+)
+def test_a_flag_selects_a_part_of_a_stored_study(cli, vary, flag):
+    Path("s.yaml").write_text(f"{SMALL}vary: {{{vary}}}")
+    cli("run s.yaml --out run")
+    plan = cli(f"run s.yaml --out run {flag} --dry-run --json").json
+    assert plan["jobs"] == plan["stored"] == 9
+
+
+def test_extending_a_part_leaves_the_other_curves(cli):
+    text = "width: 4\nsteps: 9\nrepeats: 2\nvary: {depth: [2, 3], samples: [[8, 16], [8, 32]]}"
+    Path("s.yaml").write_text(text)
+    cli("run s.yaml --out run")
+    cli("run s.yaml --out run --depth 2 --repeats 3")
+    found = [(fit["sizes"][-1], fit["repeats"]) for fit in cli("fit run --json").json["fits"]]
+    assert found == [(16, 3), (32, 3), (16, 2), (32, 2)]
+
+
+def test_studies_are_compared_by_their_values(cli):
+    for run, values in {"a": "[0.1, 1]", "b": "[1e-1, 1.0]"}.items():
+        Path("s.yaml").write_text(f"{SMALL}vary: {{noise: {values}}}")
+        cli(f"run s.yaml --out {run}")
+    assert [pair["difference"] for pair in cli("compare a b --json").json["comparisons"]] == [0, 0]
+
+
+def test_a_setting_without_effect_makes_no_second_curve(planned):
+    curves = planned("vary: {norm: [l2, none], bound: [1, 9]}").json["curves"]
+    assert [c["label"] for c in curves] == ["norm=l2 bound=1", "norm=l2 bound=9", "norm=none"]
 
 
 def test_a_file_is_found_beside_its_study(cli):

@@ -135,6 +135,15 @@ def test_a_function_is_known_by_its_contents_and_never_run_by_a_refit(cli):
     assert "helper" not in Path("run/run.json").read_text()
 
 
+def test_neighbours_of_one_name_are_not_confused(cli):
+    for folder in "old", "new":
+        Path(folder).mkdir()
+        Path(folder, "mine.py").write_text(MINE)
+        Path(folder, "helper.py").write_text(f"def g(t): return t  # {folder}")
+    result = cli(f"compare --vary target=old/mine.py:f,new/mine.py:f {ADAM}")
+    assert (result.status, "imports its own helper.py" in result.err) == (2, True)
+
+
 def test_a_refit_keeps_the_theory_of_a_target_that_is_gone(cli):
     cli("target sobolev --smoothness 2 --save t.json")
     first = cli(f"fit {ADAM} --target t.json --out run --json")
@@ -171,8 +180,10 @@ def test_a_damaged_result_is_reported_and_recomputed(cli, line, harm):
 def test_a_damaged_description_can_be_rebuilt(cli):
     whole = cli(f"fit {ADAM} --out run --json")
     before = files()
-    Path("run/run.json").write_text('{"format": 1}')
-    for line in "fit run", f"fit {ADAM} --out run":
+    edited = Path("run/run.json").read_text().replace('"noise": 0.1', '"noise": 0.5')
+    Path("run/run.json").write_text(edited)
+    Path("run/notes.txt").touch()
+    for line in "fit run", f"fit {ADAM} --noise 0.5 --out run":
         result = cli(line)
         assert (result.status, "is damaged" in result.err) == (2, True)
     Path("run/run.json").unlink()
@@ -217,11 +228,12 @@ def test_a_full_disk_is_an_error_that_loses_nothing(cli, monkeypatch):
 
 def test_an_incomplete_run_says_so_and_passes_no_gate(cli):
     line = f"fit {ADAM} --repeats 8 --out run"
+    assert cli(f"{line} --repeats 1 --samples 16,64 --plot run/first.png").status == 0
     assert cli(f"{line} --shard 0/2 --json").json["jobs"] == 12
     assert not Path("run/measurements.csv").exists()
     gated = cli("fit run --min -100 --json")
     assert (gated.status, "incomplete" in gated.codes) == (3, True)
-    assert "12 of its 24 jobs are missing" in cli("fit run").prose
+    assert "of its 24 jobs are missing" in cli("fit run").prose
     cli(f"{line} --shard 1/2")
     assert cli("fit run --min -100 --json").status == 0
     assert cli("fit run/measurements.csv --json").fit["ci"] == cli("fit run --json").fit["ci"]
@@ -229,9 +241,10 @@ def test_an_incomplete_run_says_so_and_passes_no_gate(cli):
 
 def test_a_run_with_too_little_for_an_exponent_says_how_to_go_on(cli):
     cli(f"compare relu tanh {ADAM} --out run --shard 0/18")
-    for command in "fit", "compare":
+    for command in "fit", "compare", "report":
         result = cli(f"{command} run")
         assert (result.status, "is incomplete: it holds 1 of 18 jobs" in result.err) == (2, True)
+    cli(f"fit --activation tanh {ADAM} --out run")
     assert cli("report run").status == 0
     assert "incomplete" in Path("run/report/report.md").read_text()
 

@@ -34,8 +34,13 @@ def activation(z):
             time.sleep(0.01)
     return torch.tanh(z)
 """
-OWN = "fit --target mine.py:target --activation mine.py:activation --samples 16..64 --width 8"
-OWN += " --steps 40 --repeats 6 --device cpu"
+READS_DATA = """
+import numpy
+SCALE = numpy.loadtxt("scale.txt")
+def f(x): return SCALE * x[:, 0] ** 3
+"""
+SMALL = "fit --samples 16..64 --width 8 --steps 40 --repeats 6 --device cpu"
+OWN = f"{SMALL} --target mine.py:target --activation mine.py:activation"
 
 
 def wait_for(condition):
@@ -171,9 +176,25 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(cli, start, own_co
     assert json.loads(out) == expected
 
     cli("target cusp --save saved.json")
-    for line in f"{SWEEPS['chained']} --target saved.json", "construct --cells 2,3 --device cpu":
+    Path("scale.txt").write_text("2")
+    Path("data.py").write_text(READS_DATA)
+    targets = f"{SWEEPS['chained']} --target saved.json", f"{SMALL} --target data.py:f"
+    for line in *targets, "construct --cells 2,3 --device cpu":
         out, _ = start(f"{line} --json --scheduler {address}").communicate(timeout=180)
         assert json.loads(out) == cli(f"{line} --json").json
+
+
+def test_a_worker_takes_up_each_version_of_a_neighbour(start, cluster):
+    address, _, add_worker = cluster
+    add_worker()
+    Path("mine.py").write_text("def f(x):\n    import lib.k\n    return lib.k.K * x[:, 0]")
+    Path("lib").mkdir()
+    errors = []
+    for scale in "1", "100":
+        Path("lib/k.py").write_text(f"K = {scale}")
+        process = start(f"{SMALL} --target mine.py:f --repeats 1 --json --scheduler {address}")
+        errors.append(json.loads(process.communicate(timeout=180)[0])["fits"][0]["errors"][-1])
+    assert errors[1] > 10 * errors[0]
 
 
 def test_a_lost_scheduler_is_an_error(start, own_code, cluster):

@@ -11,7 +11,8 @@ from pathlib import Path
 from ratecli.errors import InputError, RunError
 
 
-def check_writable(flag: str, text: str | None) -> Path | None:
+def check_writable(flag: str, text: str | None, coming: Path | None = None) -> Path | None:
+    """`coming` is a folder that will be made first."""
     if text is None:
         return None
     path = Path(text).expanduser()
@@ -23,7 +24,9 @@ def check_writable(flag: str, text: str | None) -> Path | None:
                 raise InputError(f"{flag} {text} is read-only. Choose another path.")
             if not path.is_file():  # a pipe or a device
                 return path
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        folder = path.resolve().parent
+        if folder.exists() or not coming or folder != coming.resolve():
+            tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(
             f"Cannot write {flag} {text}: {error.strerror}. Choose a writable folder that exists."

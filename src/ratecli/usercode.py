@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,8 @@ from types import ModuleType
 from typing import Any
 
 from ratecli.errors import InputError, describe, suggest
+
+_PREFIX = "ratecli_user_"  # of the modules' names
 
 
 def is_reference(text: str) -> bool:
@@ -58,10 +61,24 @@ def _locate(reference: str) -> Path:
     return path
 
 
+def shadowing(reference: str) -> list[Path]:
+    """Files beside other functions of the user's that Python would import in place of its own."""
+    main, *neighbours = source_files(reference)
+    loaded = [module for name, module in list(sys.modules.items()) if name.startswith(_PREFIX)]
+    folders = {Path(str(module.__file__)).parent for module in loaded}
+    twins = ((own, other / own.relative_to(main.parent)) for own in neighbours for other in folders)
+    return [twin for own, twin in twins if twin.is_file() and twin.read_bytes() != own.read_bytes()]
+
+
 @cache
 def _run(path: Path) -> ModuleType:
     """Run the file as a script would be run, so that it can import its neighbours."""
-    module = ModuleType(f"ratecli_user_{path.stem}")
+    if twins := shadowing(f"{path}:any"):
+        raise InputError(
+            f"{path} imports its own {twins[0].name}, but Python would give it {twins[0]}. Rename "
+            "one, or measure each into its own --out and compare the runs."
+        )
+    module = ModuleType(f"{_PREFIX}{zlib.crc32(bytes(path)):08x}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     sys.path.append(str(path.parent))

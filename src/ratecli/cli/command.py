@@ -15,6 +15,8 @@ from ratecli.errors import InputError, InterruptError
 
 Command = Callable[..., Output]
 
+_RIVALS = {"format": "json", "json": "format", "jobs": "scheduler"}  # a flag also wins over these
+
 
 class GroupedHelp(TyperCommand):
     """Plain help under the flags' headings. rich's panels would double the time that it takes."""
@@ -90,8 +92,9 @@ def _flags(
 
     config = read_config(file, command, names)
     flags = ChainMap(typed, config.values)
-    for name in (*typed, *(["format", "json"] if typed.keys() & {"format", "json"} else [])):
-        override(flags, name)
+    for name in typed:
+        config.values.pop(name, None)
+        config.values.pop(_RIVALS.get(name, name), None)
     try:
         yield flags
     except InputError as error:

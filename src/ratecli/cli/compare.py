@@ -62,7 +62,7 @@ def compare(
         if name in flags:
             raise InputError(f"--vary already sets {name}. Drop --{name.replace('_', '-')}.")
     request = Request.of(flags)
-    if clash := [name for name in _MUST_AGREE if name in request.vary | varied]:
+    if clash := [n for n in _MUST_AGREE if n in varied or (n in request.vary and n not in flags)]:
         raise InputError(f"Arms must agree in {clash[0]} to be compared. Run fit once for each.")
     study = make_study(request.settings, {**varied, **request.vary})
     if len(study.arms) < 2:

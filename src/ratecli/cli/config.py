@@ -116,14 +116,18 @@ def _entries(config: Config, mapping: Node) -> Iterator[tuple[str, Node, Node]]:
         if not isinstance(key, ScalarNode):
             raise config.refusal(key, f"A key must be a flag's name. {_EXAMPLE}")
         name = key.value.lstrip("-").replace("-", "_")
-        if name == "check" and isinstance(node, ScalarNode):  # as results spell it
-            name, opposite = "no_check", {True: "false", False: "true"}
-            text = opposite.get(_SWITCH.get(node.value.lower()), node.value)  # type: ignore[arg-type]
-            node = ScalarNode(node.tag, text, node.start_mark)
+        if name == "check":  # as results spell it
+            name, node = "no_check", _negated(node)
         if name in seen:
             raise config.refusal(key, f"{key.value} is already on line {seen[name]}. Keep one.")
         seen[name] = config.lines[name] = key.start_mark.line + 1
         yield name, key, node
+
+
+def _negated(node: Node) -> Node:
+    if isinstance(node, ScalarNode) and node.value.lower() in _SWITCH:
+        return ScalarNode(node.tag, str(not _SWITCH[node.value.lower()]), node.start_mark)
+    return node
 
 
 def _check_key(
@@ -155,8 +159,10 @@ def _varied(
         if name not in VARIABLE:
             raise config.refusal(key, f"{key.value} changes no measurement. Set it outside vary.")
         items = node.value if isinstance(node, SequenceNode) else [node]
-        if isinstance(node, ScalarNode):  # as on the command line
-            items = [ScalarNode(node.tag, text, node.start_mark) for text in split_list(node.value)]
+        texts = [item.value for item in items if isinstance(item, ScalarNode)]
+        if isinstance(node, ScalarNode) or any(t.count("(") != t.count(")") for t in texts):
+            # As on the command line, which unlike YAML does not split beta(2,3) at its comma.
+            items = [ScalarNode("", text, node.start_mark) for text in split_list(",".join(texts))]
         if _is_null(node) or not items:
             raise config.refusal(key, f"{key.value} has no values. List some, as in [2, 4].")
         yield name, [_value(config, name, item) for item in items]

@@ -30,6 +30,15 @@ def varied(study: Study) -> dict[str, Any]:
     return {"vary": study.values} if study.varied else {}
 
 
+def require_exponents(curves: Sequence[Curve], fewest: int) -> None:
+    """Refuse stored curves of which too few have enough sizes."""
+    bare = [curve.fit for curve in curves if curve.fit.alpha is None]
+    if bare and len(curves) - len(bare) < fewest:
+        data = bare[0].data
+        sizes = set(data.size[data.error > 0].tolist())
+        bare[0].options.check_sizes(sizes, f"Measure {data.label} at more, or check the columns.")
+
+
 def conclude(
     request: Request, view: View, families: Sequence[Sequence[Curve]], settings: Mapping[str, Any]
 ) -> Sweep:

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -27,7 +28,7 @@ def report(
 ) -> Output:
     """Write a page, LaTeX tables and PDF figures from a run.
 
-    The fit's options default to those that the run was made with.
+    The fit's options default to those of the last command that made the run.
 
     Example: ratecli report runs/smoothness
     """
@@ -41,7 +42,9 @@ def report(
     request, folder = Request.of(flags, formats=("table", "json")), Folder.open(run.expanduser())
     manifest, chosen = folder.manifest, {name: getattr(request.options, name) for name in FIT}
     options = replace(manifest.fit, **{name: chosen[name] for name in FIT if name in flags})
-    measured, results = stored.refit(folder, options)
+    measured, results = stored.refit(folder, options, fewest=1)
+    if options.range != (None, None):
+        curves.require_exponents(measured, fewest=1)
     compared = manifest.compared and len(measured) > 1
     sweep = curves.conclude(
         replace(request, options=options),
@@ -57,6 +60,9 @@ def report(
         raise files.failure(place, error, "Name another folder with --to") from error
     for name, document in contents.items():
         files.write(place / name, document)
+    for old in () if to else place.iterdir():
+        if re.fullmatch(page.FILES, old.name) and old.name not in contents:
+            old.unlink()  # a paper must not pick up its outdated numbers
     written = [str(place / name) for name in contents]
     curves.remark(sweep, request.quiet)
     if request.format == "json":

@@ -43,6 +43,8 @@ class Request:
         """`formats` are those that the command has, the first being its default."""
         settings = dict(flags)
         settings.pop("traceback", None)
+        out = _text("--out", settings.pop("out", None))
+        run = Path(out).expanduser() if out else None
         request = cls(
             settings,
             _format(settings.pop("format", None), settings.pop("json", False), formats),
@@ -52,10 +54,10 @@ class Request:
             _jobs(settings.pop("jobs", None)),
             _text("--scheduler", settings.pop("scheduler", None)),
             _shard(settings.pop("shard", None)),
-            Path(out).expanduser() if (out := _text("--out", settings.pop("out", None))) else None,
+            run,
             settings.pop("dry_run", False),
-            check_writable("--plot", settings.pop("plot", None)),
-            check_writable("--save", settings.pop("save", None)),
+            check_writable("--plot", settings.pop("plot", None), run),
+            check_writable("--save", settings.pop("save", None), run),
             settings.pop("quiet", False),
         )
         for name in flags:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ def are_sources(arms: Sequence[str]) -> bool:
 
 
 def fit_sources(flags: Flags, view: curves.View, paths: Sequence[str]) -> Output:
-    request = Request.of(flags, tables=True)
+    request, paths = Request.of(flags, tables=True), list(map(_folder_of, paths))
     if paths[0] in ACTIVATIONS and not Path(paths[0]).exists():
         raise InputError(f"There is no file {paths[0]}. To train, write --activation {paths[0]}.")
     if paths.count("-") > 1:
@@ -50,19 +50,18 @@ def fit_sources(flags: Flags, view: curves.View, paths: Sequence[str]) -> Output
             from ratecli.runs.folder import Folder
 
             folder = Folder.open(Path(path).expanduser())
-            families.append(stored.refit(folder, request.options, fewest)[0])
-            settings |= curves.varied(folder.manifest.study) if len(paths) == 1 else {}
+            found, _ = stored.refit(folder, request.options, fewest)
+            if len(paths) == 1:
+                settings |= curves.varied(folder.manifest.study)
+            elif all(map(_is_run, paths)):
+                found = stored.by_resolved_label(found, folder.manifest.varied)
+            families.append(found)
         else:
             tables = read_curves(path, reading)
             families.append([Curve(Fit(data, request.options)) for data in tables])
     if view == "comparison":
         families = _paired_up(sources, families, reading)
-    fits = [curve.fit for family in families for curve in family]
-    bare = [fit for fit in fits if fit.alpha is None]
-    if len(fits) - len(bare) < fewest:
-        data = bare[0].data
-        sizes = set(data.size[data.error > 0].tolist())
-        request.options.check_sizes(sizes, f"Measure {data.label} at more, or check the columns.")
+    curves.require_exponents([curve for family in families for curve in family], fewest)
     sweep = curves.conclude(request, view, families, settings)
     yield from curves.report(request, view, sweep)
     yield curves.status(sweep)
@@ -72,12 +71,13 @@ def _paired_up(names: list[str], sources: list[list[Curve]], reading: Reading) -
     owners = {curve.fit.data: curve for source in sources for curve in source}
     tables = [[curve.fit.data for curve in source] for source in sources]
     families = arrange(names, tables, side_by_side="," in (reading.error_column or ""))
-    return [[_renamed(owners[data], label) for label, data in family] for family in families]
+    return [[owners[data].renamed(label) for label, data in family] for family in families]
 
 
-def _renamed(curve: Curve, label: str) -> Curve:
-    fit = Fit(replace(curve.fit.data, label=label), curve.fit.options)
-    return replace(curve, fit=fit, rows=[replace(row, label=label) for row in curve.rows])
+def _folder_of(path: str) -> str:
+    """A run's description stands for the run."""
+    file = Path(path)
+    return str(file.parent) if file.name == "run.json" and _is_run(f"{file.parent}/jobs") else path
 
 
 def _is_run(path: str) -> bool:

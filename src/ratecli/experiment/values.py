@@ -22,6 +22,15 @@ def split_list(text: str) -> list[str]:
     return [item.strip() for item in items]
 
 
+def spelled(setting: Any) -> str:
+    """A setting's value, as it would be typed."""
+    if isinstance(setting, list | tuple):
+        return ",".join(map(spelled, setting))
+    if isinstance(setting, float):
+        return f"{setting:.12g}"
+    return str(setting).lower() if isinstance(setting, bool | None) else str(setting)
+
+
 def beta_parameters(inputs: str) -> tuple[float, float]:
     """The (a, b) of an input distribution. The uniform one is beta(1,1)."""
     if inputs == "uniform":

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from textwrap import fill
 
 import matplotlib as mpl
 import numpy as np
@@ -71,7 +72,9 @@ def rates(sweep: Sweep, kind: str, titled: bool = True) -> bytes:
         axes.grid(alpha=0.25)
         if titled:
             setup = words.setup(sweep.experiments)
-            axes.set_title("\n".join(wrap(text, width=85) for _, text in setup[:2]), fontsize=9)
+            axes.set_title(
+                "\n".join(fill(printable(text), 85) for _, text in setup[:2]), fontsize=9
+            )
         figure.legend(
             *zip(*entries, strict=True), loc="outside lower center", frameon=False, fontsize=9
         )
@@ -111,7 +114,7 @@ def _draw_curve(axes: Axes, fit: Fit, index: int) -> tuple[object, str]:
         # The errors set the axes' limits, and a vague band must not.
         outline = np.column_stack([np.append(sizes, sizes[::-1]), np.append(low, high[::-1])])
         axes.add_artist(Polygon(outline, color=colour, alpha=0.15, lw=0))
-    label = wrap(legend_text(f"{fit.label}: exponent {words.exponent(fit)}"), width=85)
+    label = fill(legend_text(f"{fit.label}: exponent {words.exponent(fit)}"), 80)
     if fit.cautions:
         label += f"\nwarnings: {', '.join(words.codes(fit))}"
     return means, label

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ratecli.experiment.settings import Experiment
+from ratecli.experiment.values import spelled
 from ratecli.rates.compare import Comparison
 from ratecli.rates.fit import Fit
 from ratecli.rates.measurements import size_text
@@ -49,7 +50,7 @@ def settings(experiments: Sequence[Experiment]) -> Grid:
     values: dict[str, dict[str, None]] = {}
     for experiment in experiments:
         for name, value in experiment.settings().items():
-            values.setdefault(name, {}).update({} if value is None else {words.value(value): None})
+            values.setdefault(name, {}).update({} if value is None else {spelled(value): None})
     rows = ([name.replace("_", "-"), " / ".join(texts)] for name, texts in values.items() if texts)
     return [["setting", "value"], *rows]
 
@@ -126,7 +127,7 @@ def summary(sweep: Sweep) -> Grid:
     grid[0] += "theory", "warnings"
     for curve, row in zip(sweep.curves, rows, strict=True):
         theory = f"{curve.theory.alpha:.2f}" if isinstance(curve.theory, Prediction) else ""
-        values = (words.value(curve.setting(name)) for name in names)
+        values = (spelled(curve.setting(name)) for name in names)
         grid.append([*values, *(row[k] for k in kept), theory, ", ".join(words.codes(curve.fit))])
     return _without_empty_columns(grid)
 

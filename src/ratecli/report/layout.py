@@ -15,10 +15,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
-def wrap(text: str, first: str = "", rest: str = "", width: int = 0) -> str:
+def wrap(text: str, first: str = "", rest: str = "") -> str:
     return textwrap.fill(
         printable(text),
-        width or min(100, max(40, shutil.get_terminal_size().columns)),
+        min(100, max(40, shutil.get_terminal_size().columns)),
         initial_indent=first,
         subsequent_indent=rest,
         break_long_words=False,

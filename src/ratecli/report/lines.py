@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ratecli.experiment.jobs import check_steps
+from ratecli.experiment.values import spelled
 from ratecli.rates.checks import optimizer_effect
 from ratecli.rates.codes import Caution
 from ratecli.rates.fit import Fit
@@ -112,8 +113,8 @@ def theories(sweep: Sweep) -> Lines:
 def _which(curves: list[Curve], sweep: Sweep) -> str:
     """Some of a study's curves: by one setting, if that singles them out."""
     for name in sweep.varied:
-        values = list(dict.fromkeys(words.value(curve.setting(name)) for curve in curves))
-        if sum(words.value(c.setting(name)) in values for c in sweep.curves) == len(curves):
+        values = list(dict.fromkeys(spelled(curve.setting(name)) for curve in curves))
+        if sum(spelled(c.setting(name)) in values for c in sweep.curves) == len(curves):
             return f"{name.replace('_', '-')} {words.listing(values)}".removeprefix("activation ")
     return some(curve.fit.label for curve in curves)
 

@@ -10,8 +10,8 @@ from ratecli.report.markup import in_markdown, markdown_table
 from ratecli.report.results import Sweep
 from ratecli.runs.result import Result
 
+FILES = r"(exponents|differences|rates(-\d+)?)\.(tex|pdf|png)"  # those that a report may lack
 _MOST_IN_A_FIGURE = 6  # curves
-_MOST_FIGURES = 24
 
 Drawing = tuple[str, str, Callable[[str], bytes]]  # its name, caption, and file of a given kind
 
@@ -57,7 +57,7 @@ def _drawings(sweep: Sweep) -> Iterator[Drawing]:
     groups = [curves]
     if len(curves) > _MOST_IN_A_FIGURE or not study_figure.share_axes(curves):
         groups = study_figure.panels(replace(sweep, curves=curves))
-    for number, group in enumerate(filter(None, groups[:_MOST_FIGURES]), 1):
+    for number, group in enumerate(filter(None, groups), 1):
         part = replace(sweep, curves=group)
         caption = (
             f"The {words.subject(part.fits)}, for {words.listing([f.label for f in part.fits])}: "

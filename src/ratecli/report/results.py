@@ -46,8 +46,17 @@ class Curve:
     def constructed(self) -> bool:
         return isinstance(self.experiment, Construction)
 
+    def renamed(self, label: str) -> "Curve":
+        fit = Fit(replace(self.fit.data, label=label), self.fit.options)
+        return replace(self, fit=fit, rows=[replace(row, label=label) for row in self.rows])
+
     def setting(self, name: str) -> Any:
-        return getattr(self.experiment, name, None)
+        """None where it has no effect."""
+        return self._settings.get(name)
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        return self.experiment.settings() if self.experiment else {}
 
     @property
     def norm_growth(self) -> dict[str, float] | None:
@@ -86,8 +95,8 @@ def measured_curves(study: Study, results: Mapping[Job, Result], options: Option
         data = Measurements.of(rows, like=Measurement(label, e.against, e.metric, 0, 0, None))
         if missing := len(jobs[label]) - len(rows):
             message = (
-                f"{missing:,} of its {len(jobs[label]):,} jobs are missing, and the fit is of the "
-                "rest. Repeat the command that made the run, which will resume."
+                f"{missing:,} of its {len(jobs[label]):,} jobs are missing. "
+                "Repeat the command that made the run, which will resume."
             )
             data = replace(data, cautions=(Caution("incomplete", message),))
         exact = options.deterministic or (isinstance(e, Construction) and e.repeats == 1)

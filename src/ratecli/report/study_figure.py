@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
+from ratecli.experiment.values import spelled
 from ratecli.rates.codes import DISQUALIFYING
 from ratecli.report import words
 from ratecli.report.figures import canvas, legend_text, style
-from ratecli.report.layout import printable, wrap
+from ratecli.report.layout import printable
 from ratecli.report.results import Curve, Sweep
 from ratecli.theory.predictions import Prediction, predict
 
@@ -43,48 +45,59 @@ def exponents(sweep: Sweep, kind: str, titled: bool = True) -> bytes:
     """One series for each combination of the other varied settings."""
     setting = _abscissa(sweep)
     series = list(_series(sweep, setting).items())
-    with canvas(file := io.BytesIO(), kind, (5.2, 3.9 + 0.6 * titled)) as figure:
+    with canvas(file := io.BytesIO(), kind, (5.4, 3.4 + 0.6 * titled)) as figure:
         axes = figure.subplots()
         place, nudge = _lay_axis(axes, setting, [curve.setting(setting) for curve in sweep.curves])
         entries = []
         for index, (name, curves) in enumerate(series):
             colour, marker = style(index)
             shift = index - (len(series) - 1) / 2
-            xs = [place[words.value(curve.setting(setting))] for curve in curves]
+            xs = [place[spelled(curve.setting(setting))] for curve in curves]
             for x, curve in zip(xs, curves, strict=True):
                 _draw_exponent(axes, nudge(x, shift / max(1, len(series) / 4)), curve, index)
             _draw_theory(axes, setting, xs, curves, index)
             if name and index < _MOST_SERIES:
                 entries.append((Line2D([], [], color=colour, marker=marker, ls=""), name))
-        if any(isinstance(curve.theory, Prediction) for curve in sweep.curves):
-            entries.append((Line2D([], [], color="grey", ls="--", lw=1), "theory"))
+        if len(series) > _MOST_SERIES:
+            entries.append((Line2D([], [], ls=""), f"and {len(series) - _MOST_SERIES} more"))
+        if proved := {c.theory.applies for c in sweep.curves if isinstance(c.theory, Prediction)}:
+            caveat = (
+                "" if all(proved) else f", not proved for {'all' if any(proved) else 'these'} runs"
+            )
+            entries.append((Line2D([], [], color="grey", ls="--", lw=1), f"theory{caveat}"))
         if any(map(_is_doubted, sweep.curves)):
             hollow = Line2D([], [], color="grey", marker="o", mfc="white", ls="")
             entries.append((hollow, "in doubt: see the warnings"))
         if entries:
             handles, names = zip(*entries, strict=True)
-            columns = 1 + (max(map(len, names)) < 30) + (max(map(len, names)) < 14) * 2
-            where = {"loc": "outside lower center", "ncols": columns, "frameon": False}
-            figure.legend(handles, list(map(legend_text, names)), fontsize=9, **where)  # type: ignore[call-overload]
-        axes.set_ylabel(printable(f"exponent of the {words.metric(sweep.fits)}"
-                                  f" in {words.axis(sweep.fits)}"))  # fmt: skip
+            texts = [fill(legend_text(name), 60) for name in names]
+            columns = 2 if max(map(len, names)) < 36 else 1
+            figure.legend(
+                handles, texts, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
+            )
+            lines = sum(1 + text.count("\n") for text in texts) / columns
+            figure.set_figheight(figure.get_figheight() + 0.17 * lines)
+        metrics = " or ".join(dict.fromkeys(fit.data.metric for fit in sweep.fits))
+        symbols = " or ".join(dict.fromkeys(fit.axis.symbol for fit in sweep.fits))
+        axes.set_ylabel(f"exponent of the {metrics} error in {symbols}".replace("mse error", "mse"))
         axes.grid(alpha=0.25)
         if titled:
             setup = words.setup(sweep.experiments)[:2]
-            axes.set_title("\n".join(wrap(text, width=70) for _, text in setup), fontsize=9)
+            axes.set_title("\n".join(fill(printable(text), 70) for _, text in setup), fontsize=9)
     return file.getvalue()
 
 
 def _abscissa(sweep: Sweep) -> str:
     """Smoothness if it is varied, or else the last numeric setting, or else the last."""
-    numeric = [n for n in sweep.varied if all(_is_number(c.setting(n)) for c in sweep.curves)]
-    return "smoothness" if "smoothness" in numeric else (numeric or sweep.varied or [""])[-1]
+    varied = [name for name, values in sweep.settings.get("vary", {}).items() if len(values) > 1]
+    numeric = [n for n in varied if all(_is_number(c.setting(n)) for c in sweep.curves)]
+    return "smoothness" if "smoothness" in numeric else (numeric or varied or [""])[-1]
 
 
 def _series(sweep: Sweep, setting: str) -> dict[str, list[Curve]]:
     series: dict[str, list[Curve]] = {}
     for curve in sweep.curves:
-        others = {name: words.value(curve.setting(name)) for name in sweep.varied}
+        others = {name: spelled(curve.setting(name)) for name in sweep.varied}
         others.pop(setting, None)
         name = ", ".join(
             value if name == "activation" else f"{name.replace('_', ' ')} {value}"
@@ -97,14 +110,17 @@ def _series(sweep: Sweep, setting: str) -> dict[str, list[Curve]]:
 def _lay_axis(axes: Axes, setting: str, values: list[Any]) -> tuple[dict[str, float], Any]:
     """Each value's position by its text, and a function that moves a position aside."""
     numeric = all(map(_is_number, values))
-    texts = dict(zip(map(words.value, values), values, strict=True))
+    texts = dict(zip(map(spelled, values), values, strict=True))
     place = {text: float(value if numeric else k) for k, (text, value) in enumerate(texts.items())}
     low, high = min(place.values()), max(place.values())
     logarithmic = numeric and 0 < _WIDE * low < high
     axes.set_xscale("log" if logarithmic else "linear")
     if len(place) <= 12 or not numeric:
-        slant = {"rotation": 30, "ha": "right"} if sum(map(len, place)) > 45 else {}
-        axes.set_xticks(list(place.values()), labels=list(map(printable, place)), **slant)  # type: ignore[arg-type]
+        crowded = sum(map(len, place)) > 45
+        labels = [
+            fill(printable(text), max(7, (64 if crowded else 99) // len(place))) for text in place
+        ]
+        axes.set_xticks(list(place.values()), labels=labels, fontsize=7 if crowded else 10)
         axes.xaxis.set_minor_locator(NullLocator())
     if not numeric:
         axes.set_xlim(low - 0.5, high + 0.5)

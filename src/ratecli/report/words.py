@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from ratecli.experiment.construction import Construction
 from ratecli.experiment.settings import Experiment
@@ -49,15 +48,6 @@ def span(fit: Fit) -> str:
 def spans(fits: Sequence[Fit]) -> str:
     found = {span(fit) for fit in fits if fit.estimate} or {span(fits[0])}
     return found.pop() if len(found) == 1 else "ranges that differ between the curves"
-
-
-def value(setting: Any) -> str:
-    """A setting's, as it would be typed."""
-    if isinstance(setting, list | tuple):
-        return ",".join(map(value, setting))
-    if isinstance(setting, float):
-        return f"{setting:.12g}"
-    return str(setting).lower() if isinstance(setting, bool | None) else str(setting)
 
 
 def codes(fit: Fit) -> list[str]:

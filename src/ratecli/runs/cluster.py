@@ -44,11 +44,14 @@ class _Cluster:
 
     @contextmanager
     def _explained(self, job: Job) -> Iterator[None]:
-        from distributed import KilledWorker
+        from distributed import CancelledError, KilledWorker
+        from distributed.comm import CommClosedError
 
         try:
             yield
-        except (InputError, RunError, MemoryError):
+        except InputError as error:
+            raise InputError(f"On a worker: {error}") from error
+        except (RunError, MemoryError):
             raise
         except KilledWorker as error:
             raise RunError(
@@ -56,8 +59,12 @@ class _Cluster:
                 "memory or time. See the workers' logs."
             ) from error
         except Exception as error:
-            if self.client.status != "running" or "Cancelled" in type(error).__name__:
-                raise RunError(f"Lost the scheduler at {self.address}. Restart it.") from error
+            if self.client.status != "running" or isinstance(
+                error, CancelledError | CommClosedError
+            ):
+                raise RunError(
+                    f"Lost the scheduler at {self.address}. Restart it, and run the command again."
+                ) from error
             raise RunError(
                 f"A job failed on the cluster ({describe(error)}). Check that the scheduler and "
                 "the workers have this Python and this ratecli."

@@ -47,7 +47,7 @@ class Folder:
             ) from error
         if stored := _read_manifest(path):
             return cls(path, wanted.fitted_to(stored, str(path)))
-        if names and not (JOBS in names and names <= {JOBS, MEASUREMENTS, REPORT}):
+        if names - {JOBS} and not any(path.glob(f"{JOBS}/{'[0-9a-f]' * 16}-*.json")):
             raise InputError(f"--out {path} holds other files, and no run. Name a new folder.")
         return cls(path, wanted)
 
@@ -69,6 +69,8 @@ class Folder:
             return self.manifest
         stored = Folder.open(self.path).manifest
         merged = self.manifest.fitted_to(stored, str(self.path)).after(stored)
+        if computing and merged.names != stored.names:
+            (self.path / MEASUREMENTS).unlink(missing_ok=True)  # it would pass for the whole
         self.update(MANIFEST, merged.encode())
         return merged
 

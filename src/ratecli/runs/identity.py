@@ -13,7 +13,7 @@ from ratecli.runs.result import METHOD
 from ratecli.targets.catalog import is_saved
 from ratecli.usercode import is_reference, source_files
 
-_EXTENT = "samples", "widths", "cells", "repeats", "check"  # which jobs, not their numbers
+EXTENT = "samples", "widths", "cells", "repeats", "check"  # which jobs, not their numbers
 _MACHINE = "device", "engine"  # which change only the rounding
 
 Identity = dict[str, Any]
@@ -32,7 +32,7 @@ def fingerprints(experiment: Experiment) -> dict[str, str]:
 
 def identity(experiment: Experiment, files: Mapping[str, str], varied: Collection[str]) -> Identity:
     """All that decides the numbers of a size and seed. The machine counts only if it is studied."""
-    free = {*_EXTENT, *(name for name in _MACHINE if name not in varied)}
+    free = {*EXTENT, *(name for name in _MACHINE if name not in varied)}
     settings = experiment.settings() | dict(files)
     return {name: value for name, value in settings.items() if name not in free}
 

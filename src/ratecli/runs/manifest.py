@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from ratecli import __version__
 from ratecli.errors import InputError
@@ -13,10 +13,11 @@ from ratecli.experiment.construction import Construction
 from ratecli.experiment.jobs import Job
 from ratecli.experiment.resolve import flag, validate
 from ratecli.experiment.settings import Experiment
-from ratecli.experiment.study import Study
+from ratecli.experiment.study import Study, resolved_label
+from ratecli.experiment.values import spelled
 from ratecli.rates.options import Options
-from ratecli.runs.identity import Identity, curve_key, fingerprints, identity, job_name
-from ratecli.runs.result import FORMAT, METHOD, refuse_newer
+from ratecli.runs.identity import EXTENT, Identity, curve_key, fingerprints, identity, job_name
+from ratecli.runs.result import FORMAT, METHOD, is_intact, refuse_newer, sealed
 from ratecli.targets.saved import smoothness_in_json
 
 _MOST_NAMED = 3  # of the settings that differ
@@ -79,27 +80,18 @@ class Manifest(BaseModel, frozen=True):
     def decode(cls, contents: bytes, place: str) -> "Manifest":
         try:
             fields = json.loads(contents)
-            refuse_newer(fields.get("format") if isinstance(fields, dict) else None, place)
-            manifest = cls.model_validate(fields)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".lstrip(": ")
-        except (ValueError, RecursionError):
-            cause = "it is not JSON"
-        else:
-            try:
-                if len(manifest.study.arms) == len(manifest.curves):
-                    return manifest
-                cause = "two curves have one label"
-            except InputError as error:
-                cause = str(error).partition(". ")[0].rstrip(".")
+            refuse_newer(fields["format"], place)
+            if is_intact(fields):
+                return cls.model_validate(fields)
+        except (ValueError, TypeError, KeyError, RecursionError):
+            pass
         raise InputError(
-            f"{place} is damaged ({cause}). Delete it and repeat the command that made the run, "
-            "which will find its stored jobs."
+            f"{place} is damaged, or has been edited. Delete it and repeat the command that made "
+            "the run, which will find its stored jobs."
         )
 
     def encode(self) -> bytes:
-        return json.dumps(self.model_dump(), allow_nan=False, indent=2).encode() + b"\n"
+        return sealed(self.model_dump(), indent=2)
 
     @cached_property
     def study(self) -> Study:
@@ -144,14 +136,20 @@ class Manifest(BaseModel, frozen=True):
         """What the folder describes after this command. Asking for a part of it loses nothing."""
         if self.names.keys() <= stored.names.keys() and self._weight < stored._weight:
             return stored
-        newer = {entry.key: entry for entry in self.curves}
-        if set(stored.keys.values()) <= newer.keys():
+        extents = [name for name in stored.varied if name in EXTENT]  # whose curves share a key
+
+        def slot(entry: Entry) -> str:
+            return repr([entry.key, *map(entry.settings.get, extents)])
+
+        newer, curves = {slot(entry): entry for entry in self.curves}, {}
+        if set(map(slot, stored.curves)) <= newer.keys():
             return self
-        curves = [
-            newer.get(entry.key, entry).model_copy(update={"label": entry.label})
-            for entry in stored.curves
-        ]
-        return stored._with(curves=curves)
+        for old in stored.curves:
+            curves[old.label] = newer.pop(slot(old), old).model_copy(update={"label": old.label})
+        for entry in newer.values():
+            name = resolved_label(entry.experiment, stored.varied)
+            curves.setdefault(name, entry.model_copy(update={"label": name}))
+        return stored._with(curves=list(curves.values()))
 
     @property
     def _weight(self) -> tuple[int, int]:
@@ -172,16 +170,10 @@ def _differences(new: Entry, mine: Identity, old: Entry, theirs: Identity) -> It
     for name in mine | theirs:
         if mine.get(name) == theirs.get(name):
             continue
-        was, now = (_shown(entry.settings.get(name)) for entry in (old, new))
+        was, now = (spelled(entry.settings.get(name)) for entry in (old, new))
         if was != now:
             yield f"its {flag(name)} is {was}, not {now}"
         elif name in new.files:
             yield f"its {flag(name)}, {now}, has been edited since"
         else:
             yield f"only one of the two varies {flag(name)}"
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, list):
-        return ",".join(map(_shown, value))
-    return "unset" if value is None else str(value).removesuffix(".0" * isinstance(value, float))

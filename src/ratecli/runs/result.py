@@ -34,8 +34,7 @@ class Result:
 def encode(result: Result, name: str) -> bytes:
     network = result.network and b64encode(result.network).decode()
     fields = {"format": FORMAT, "job": name, **vars(result), "row": vars(result.row)}
-    fields["network"] = network
-    return json.dumps(fields | {"checksum": _checksum(fields)}, allow_nan=False).encode() + b"\n"
+    return sealed(fields | {"network": network})
 
 
 def decode(contents: bytes, name: str, place: str) -> Result | None:
@@ -43,7 +42,7 @@ def decode(contents: bytes, name: str, place: str) -> Result | None:
     try:
         fields = json.loads(contents)
         refuse_newer(fields["format"], place)
-        if fields.pop("checksum") != _checksum(fields) or fields["job"] != name:
+        if not is_intact(fields) or fields["job"] != name:
             return None
         plain = {key: fields[key] for key in ("device", "engine", "seconds", "versions")}
         network = fields["network"] and b64decode(fields["network"])
@@ -55,6 +54,16 @@ def decode(contents: bytes, name: str, place: str) -> Result | None:
 def refuse_newer(number: Any, place: str) -> None:
     if isinstance(number, int | float) and number > FORMAT:
         raise InputError(f"{place} has format {number}, newer than {FORMAT}. Upgrade ratecli.")
+
+
+def sealed(fields: dict[str, Any], indent: int | None = None) -> bytes:
+    """As JSON, with a checksum."""
+    text = json.dumps(fields | {"checksum": _checksum(fields)}, allow_nan=False, indent=indent)
+    return text.encode() + b"\n"
+
+
+def is_intact(fields: dict[str, Any]) -> bool:
+    return bool(fields.pop("checksum") == _checksum(fields))
 
 
 def _checksum(fields: dict[str, Any]) -> str:
