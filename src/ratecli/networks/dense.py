@@ -1,11 +1,13 @@
 """A dense network, with all its parameters in one vector."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
 from torch import Tensor
 
+from ratecli.activations import ACTIVATIONS
 from ratecli.networks.formulas import formula
 
 _ACTIVATIONS_AT_ONCE = 2**18
@@ -30,6 +32,10 @@ class Architecture:
     @classmethod
     def uneven(cls, dim: int, hidden: tuple[int, ...], activation: str) -> "Architecture":
         return cls(dim, max(hidden), len(hidden) + 1, activation, hidden=hidden)
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.activation in ACTIVATIONS
 
     @property
     def parameters(self) -> int:
@@ -69,7 +75,7 @@ class Architecture:
     def _substitute(self, theta: Tensor, scale: float, shift: float) -> Tensor:
         first, *rest = self.layers(theta)
         weights, bias = first[..., :-1, :], first[..., -1:, :]
-        return join([scale * weights, bias + shift * weights.sum(-2, keepdim=True), *rest])
+        return join([scale * weights, bias.add(weights.sum(-2, keepdim=True), alpha=shift), *rest])
 
 
 @dataclass(frozen=True)
@@ -101,7 +107,7 @@ def affine(layer: Tensor, x: Tensor) -> Tensor:
     return x @ layer[..., :-1, :] + layer[..., -1:, :]
 
 
-def join(layers: list[Tensor]) -> Tensor:
+def join(layers: Sequence[Tensor]) -> Tensor:
     """The parameter vector that holds these matrices."""
     return torch.cat([layer.flatten(-2) for layer in layers], dim=-1)
 

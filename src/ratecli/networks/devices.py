@@ -1,10 +1,16 @@
 """Choose a torch device, and make its arithmetic repeatable."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from ratecli.errors import InputError, describe
 
 DTYPES = {"float32": torch.float32, "float64": torch.float64}
+
+_streams = threading.local()
 
 
 def choose_device(name: str, dtype: str, factorises: bool) -> str:
@@ -30,6 +36,30 @@ def choose_device(name: str, dtype: str, factorises: bool) -> str:
             f"--device {name} is not available here ({cause}). Use --device cpu."
         ) from error
     return name
+
+
+def device_memory(device: torch.device) -> int:
+    """An accelerator's bytes in all, which unlike its free bytes are the same in every run."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory
+    return torch.mps.recommended_max_memory() if device.type == "mps" else 2**33
+
+
+@contextmanager
+def own_stream(device: torch.device) -> Iterator[None]:
+    """Queue this thread's CUDA work apart from that of other threads, so that jobs overlap."""
+    if device.type != "cuda" or torch.cuda.current_stream(device) != torch.cuda.default_stream(
+        device
+    ):
+        yield
+        return
+    streams = vars(_streams)
+    if str(device) not in streams:
+        streams[str(device)] = torch.cuda.Stream(device)
+    torch.cuda.default_stream(device).synchronize()
+    with torch.cuda.device(device), torch.cuda.stream(streams[str(device)]):
+        yield
+        streams[str(device)].synchronize()
 
 
 def pin_arithmetic() -> None:

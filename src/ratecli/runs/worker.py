@@ -13,6 +13,7 @@ from ratecli.experiment.settings import Experiment
 from ratecli.measure.job import measure
 from ratecli.measure.task import Task
 from ratecli.networks.dense import Network
+from ratecli.networks.devices import own_stream
 from ratecli.runs.result import Result
 
 _VERSIONS = {
@@ -29,11 +30,13 @@ def perform(job: Job, prepared: Experiment, narrower: Result | None, threads: in
     The network is kept for a wider job to start from, or if it is the curve's only one.
     """
     started = time.perf_counter()
-    start = restore(prepared, narrower) if narrower else None
-    outcome = measure(replace(job, experiment=prepared), start, threads)
-    kept = None
-    if outcome.network and (is_chained(prepared) or prepared.repeats * len(prepared.sizes) == 1):
-        kept = outcome.network.theta.cpu().numpy().astype("<f8").tobytes()
+    with own_stream(torch.device(prepared.device)):
+        start = restore(prepared, narrower) if narrower else None
+        outcome, kept = measure(replace(job, experiment=prepared), start, threads), None
+        if outcome.network and (
+            is_chained(prepared) or prepared.repeats * len(prepared.sizes) == 1
+        ):
+            kept = outcome.network.theta.cpu().numpy().astype("<f8").tobytes()
     seconds = round(time.perf_counter() - started, 4)
     return Result(outcome.row, prepared.device, prepared.engine, seconds, _VERSIONS, kept)
 

@@ -1,0 +1,95 @@
+"""ratecli beside a plain PyTorch loop and JAX, on one core or one GPU."""
+
+import math
+import sys
+import time
+from statistics import geometric_mean
+
+import numpy as np
+import torch
+from trainers import GRID, TRAINERS, Cell
+
+from ratecli.networks.devices import pin_arithmetic
+
+# n, W, depth, and the steps on a CPU
+SHAPES = (
+    (128, 64, 2, 300),
+    (1024, 64, 2, 150),
+    (4096, 256, 2, 20),
+    (2048, 2048, 2, 6),
+    (1024, 32, 4, 100),
+)
+GPU_STEPS = 200
+ROUNDS = 3
+
+
+def peak(device: str) -> float:
+    """The best rate of a large float32 product, in either library."""
+    size = 1024 if device == "cpu" else 8192
+    matrix = torch.rand(size, size, device=device)
+    products = [lambda: (matrix @ matrix)[0, 0].item()]
+    if device == "cpu":
+        products.append(lambda: np.matmul(matrix.numpy(), matrix.numpy() + 1))
+    return 2 * size**3 / min(timed(product)[0] for product in products * 20)
+
+
+def timed(work: object) -> tuple[float, object]:
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
+
+
+def race(cell: Cell) -> tuple[dict[str, float], dict[str, float], float]:
+    """Each trainer's best time and its first call's excess; and how far the losses differ."""
+    names = [name for name in TRAINERS if name != "fused" or cell.device == "cpu"]
+    trainers = {name: TRAINERS[name](cell) for name in names}
+    first = {name: timed(train) for name, train in trainers.items()}
+    losses = {name: cell.losses(thetas) for name, (_, thetas) in first.items()}
+    gap = max((loss / losses["plain"] - 1).abs().max().item() for loss in losses.values())
+    assert gap < 0.01, losses
+    best = {name: seconds for name, (seconds, _) in first.items()}
+    for _ in range(ROUNDS):  # in turn, so that a busy spell hits all alike
+        for name, train in trainers.items():
+            if name != "plain" or cell.device == "cpu":
+                best[name] = min(best[name], timed(train)[0])
+    return best, {name: first[name][0] - best[name] for name in names}, gap
+
+
+def main(device: str) -> None:
+    pin_arithmetic()
+    ours, top = "fused" if device == "cpu" else "torch", peak(device)
+    print(f"Peak: {top / 1e9:,.0f} GFLOP/s. Times are ns per sample, neuron and step.\n")
+    print("| n | W | L | Activation | fused | torch | Plain | JAX | vs plain | vs JAX | Of peak |")
+    print("|---" * 11 + "|")
+    ratios, compiling, gaps = {2: [], 4: []}, [], []
+    for n, width, depth, steps in SHAPES:
+        for activation in "relu", "tanh", "gelu":
+            cell = Cell(
+                n, width, depth, activation, steps if device == "cpu" else GPU_STEPS, device
+            )
+            best, excess, gap = race(cell)
+            best["jax"] = min(best["jax loop"], best["jax vmap"])
+            units = n * width * (depth - 1) * cell.steps * len(GRID) / 1e9
+            times = (
+                best.get(name, math.nan) / units for name in ("fused", "torch", "plain", "jax")
+            )
+            pair = best["plain"] / best[ours], best["jax"] / best[ours]
+            cells = n, width, depth, activation, *(f"{value:.3g}" for value in (*times, *pair))
+            print("", *cells, f"{cell.flops / best[ours] / top:.0%} |", sep=" | ", flush=True)
+            ratios[depth].append(pair)
+            compiling.append((excess[ours], min(excess["jax loop"], excess["jax vmap"])))
+            gaps.append(gap)
+    print()
+    for depth, pairs in ratios.items():
+        for peer, values in zip(("the plain loop", "JAX"), zip(*pairs, strict=True), strict=True):
+            mean, least = geometric_mean(values), min(values)
+            print(f"Depth {depth}: {mean:.2f} times {peer} (geometric mean), at least {least:.2f}")
+    mine, theirs = zip(*compiling, strict=True)
+    print(
+        f"Compiling, not counted above: ratecli {sum(mine):.1f} s in all, JAX {sum(theirs):.1f} s"
+    )
+    print(f"The final losses agree to {max(gaps):.0e}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

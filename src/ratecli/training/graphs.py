@@ -1,0 +1,41 @@
+"""Repeat a step. On CUDA, record its kernels once and replay them, with no Python in between."""
+
+import threading
+from collections.abc import Callable
+
+import torch
+
+from ratecli.networks.devices import own_stream
+
+_RECORDING = threading.Lock()  # torch can record only one graph at a time
+_WARM_UP = 2  # steps, in which the libraries make their handles and workspaces
+_latest = threading.local()  # each thread's last graph, whose memory the next one takes over
+
+
+def repeat(step: Callable[[], None], count: int, device: torch.device, replayable: bool) -> None:
+    """A `replayable` step works in place, and decides nothing on the host."""
+    with torch.autograd.set_multithreading_enabled(False):
+        if device.type != "cuda" or not replayable or count <= 2 * _WARM_UP:
+            for _ in range(count):
+                step()
+            return
+        with own_stream(device):
+            for _ in range(_WARM_UP):
+                step()
+            graph = _record(step, device)
+            for _ in range(count - _WARM_UP):
+                graph.replay()
+
+
+def _record(step: Callable[[], None], device: torch.device) -> torch.cuda.CUDAGraph:
+    graphs = vars(_latest)
+    with _RECORDING:
+        graph, earlier = torch.cuda.CUDAGraph(), graphs.pop(str(device), None)
+        graph.capture_begin(earlier and earlier.pool(), capture_error_mode="thread_local")
+        try:
+            step()
+        finally:
+            graph.capture_end()
+            del earlier
+        graphs[str(device)] = graph
+    return graph
