@@ -44,7 +44,7 @@ def root(z): return z.sqrt()
         ("fit --device cuda:99", "not available"),
         ("fit --device gpu", "not a torch device"),
         ("approx --device mps", "float64"),
-        ("fit --engine fused --depth 3", "only depth 2"),
+        ("fit --engine fused --solver lm", "only --solver adam"),
         ("fit --widths 8..16", "--against width"),
         ("fit --against width --noise 0.1", "--noise does not apply"),
         ("fit --against width --width 8", "--widths"),

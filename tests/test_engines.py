@@ -106,10 +106,11 @@ def test_sizes_that_do_and_do_not_fill_the_tiles(engine, n, dim, width):
     assert_matches(engine, Adam(Architecture(dim, width, 2, "sigmoid"), Ball(), 8, True), n=n)
 
 
+@ENGINES
 @pytest.mark.parametrize("ball", BALLS, ids=lambda ball: ball.norm)
-@pytest.mark.parametrize("depth", [3, 7])
-def test_deep_networks(depth, ball):
-    assert_matches(batched.train, Adam(Architecture(2, 5, depth, "gelu"), ball, 15, True))
+@pytest.mark.parametrize(("depth", "width"), [(3, 5), (3, 15), (4, 16), (4, 37), (7, 5)])
+def test_deep_networks(engine, depth, width, ball):
+    assert_matches(engine, Adam(Architecture(2, width, depth, "softplus"), ball, 15, True))
 
 
 @ENGINES

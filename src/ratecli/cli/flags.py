@@ -113,7 +113,7 @@ _GROUPS = {
     "Machine": {
         "device": Flag("NAME", "auto (default), cpu, cuda, cuda:N or mps."),
         "dtype": Flag("NAME", "float32, or float64, the default against width and for lm."),
-        "engine": Flag("NAME", "auto (default), torch, or fused (Adam at depth 2 on the CPU)."),
+        "engine": Flag("NAME", "auto (default), torch, or fused (compiled Adam on the CPU)."),
         "jobs": Flag("J", "Cores to use, which changes no number. Default: all, or 1 with a GPU."),
         "scheduler": Flag("ADDRESS", "Send the jobs to a running Dask scheduler."),
         "shard": Flag("I/N", "Do only part I of N, from 0, into a shared --out, and fit nothing."),

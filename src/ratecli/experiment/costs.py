@@ -45,8 +45,6 @@ def fused_obstacle(experiment: Experiment) -> str | None:
     """Why the fused engine cannot train this, as the end of a sentence."""
     if experiment.solver != "adam":
         return "runs only --solver adam"
-    if experiment.depth != 2:
-        return "trains only depth 2"
     if not experiment.device.startswith(("auto", "cpu")):
         return "runs only on the CPU"
     if experiment.activation not in ACTIVATIONS:

@@ -18,7 +18,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from numpy.polynomial import Chebyshev, Polynomial
 from numpy.polynomial.chebyshev import chebpts1
 
-BYTES = 128
+BYTES = 64
 
 Vector: TypeAlias = Any  # a value of type `Lanes`, in compiled code
 Typed: TypeAlias = tuple[Any, Callable[..., Any]]  # an intrinsic's signature and code generator
@@ -111,6 +111,19 @@ def load(_: Any, array: Any, row: Any, column: Any) -> Typed:
         return builder.load(_address(context, builder, signature, values), align=4)
 
     return Lanes(array.dtype)(array, row, column), generate
+
+
+@intrinsic
+def spread(_: Any, array: Any, row: Any, column: Any) -> Typed:
+    """array[row, column] in every lane. Bounds are not checked."""
+    lanes = Lanes(array.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        address = _address(context, builder, signature, values)
+        scalar = builder.load(builder.bitcast(address, lanes.llvm.element.as_pointer()))
+        return lanes.broadcast(context, builder, scalar, array.dtype)
+
+    return lanes(array, row, column), generate
 
 
 @intrinsic
