@@ -18,6 +18,7 @@ from ratecli.training import batched, starts
 from ratecli.training.adam import Adam, Candidate
 from ratecli.training.fused import engine as fused
 from ratecli.training.problem import Problem
+from ratecli.training.tiling import Tiling
 
 ENGINES = pytest.mark.parametrize("engine", [fused.train, batched.train], ids=["fused", "torch"])
 BALLS = [Ball(), Ball("linf", 0.3), Ball("l2", 1.5)]
@@ -121,6 +122,48 @@ def test_a_diverging_candidate_harms_no_other(engine, ball):
     wild, tame = engine(adam, start, problem, [Candidate(1e25, 0.0), CANDIDATES[0]])
     assert not wild.isfinite().all()
     assert torch.equal(tame, engine(adam, start, problem, CANDIDATES[::-1])[1])
+
+
+@pytest.mark.parametrize(
+    ("batch", "points", "slabs"), [(1, 77, 1), (2, 30, 1), (2, 77, 4), (1, 20, 3)]
+)
+def test_any_tiling_gives_the_same_result(monkeypatch, batch, points, slabs):
+    monkeypatch.setattr(Tiling, "of", lambda *_: Tiling(batch, points, slabs, divisible=True))
+    assert_matches(batched.train, Adam(Architecture(2, 5, 3, "tanh", 0.5), BALLS[2], 15, True))
+
+
+@pytest.mark.parametrize("worst_case", [False, True])
+def test_tiles_shrink_when_memory_runs_out(monkeypatch, worst_case):
+    adam = Adam(Architecture(2, 5, 2, "tanh"), Ball(), 5, centred=True)
+    start, problem = setup(adam.architecture, Ball(), n=1000)
+    problem = replace(problem, worst_case=worst_case)
+    roomy = batched.train(adam, start, problem, CANDIDATES)
+
+    def cramped(room):
+        def tanh(z):
+            if z.numel() > room:
+                raise torch.OutOfMemoryError
+            return z.tanh()
+
+        monkeypatch.setattr(batched, "formula", lambda _: tanh)
+        return batched.train(adam, start, problem, CANDIDATES)
+
+    torch.testing.assert_close(cramped(5000 if worst_case else 1500), roomy, atol=1e-12, rtol=0)
+    with pytest.raises(MemoryError):
+        cramped(10)
+
+
+@pytest.mark.parametrize("ball", BALLS, ids=lambda ball: ball.norm)
+@pytest.mark.parametrize("loss", ["plain", "sup", "h1"])
+def test_a_step_stays_on_its_device_and_never_waits_for_it(ball, loss):
+    """A meta tensor has no values to read, and mixes with no tensor of another device."""
+    architecture, x = Architecture(2, 5, 3, "gelu", 1.0), torch.empty(900, 2, device="meta")
+    problem = Problem(x, x[:, 0], x[:, 0], worst_case=loss == "sup")
+    if loss == "h1":
+        problem = replace(problem, weights=x[:300, 0], steps=x[:300].T)
+    start = x.new_empty(architecture.parameters)
+    thetas = batched.train(Adam(architecture, ball, 2, True), start, problem, CANDIDATES)
+    assert (thetas.device.type, thetas.shape) == ("meta", (2, len(start)))
 
 
 def test_adam_can_lower_the_largest_residual_instead():

@@ -17,6 +17,7 @@ from ratecli.measure.machine import prepare
 from ratecli.measure.search import binding_edges
 from ratecli.measure.task import Task
 from ratecli.networks.dense import Network
+from ratecli.networks.devices import choose_device
 
 
 def task(size=128, **settings):
@@ -125,3 +126,22 @@ def test_no_tensor_is_made_on_the_default_device(settings):
 
     with ThreadPoolExecutor(1) as pool:  # a job changes its thread's arithmetic
         assert pool.submit(rows, "meta").result() == pool.submit(rows, "cpu").result()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "factorises", "expected"),
+    [("float32", False, "mps"), ("float64", False, "cpu"), ("float32", True, "cpu")],
+)
+def test_auto_takes_mps_only_for_what_it_can_do(monkeypatch, dtype, factorises, expected):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
+    monkeypatch.setattr("torch.ones", lambda *_, **__: torch.eye(1))  # the trial of the device
+    assert choose_device("auto", dtype, factorises) == expected
+
+
+def test_a_job_switches_tf32_off():
+    torch.set_float32_matmul_precision("high")
+    experiment = prepare(resolve({"device": "cpu", "steps": 1, "repeats": 1, "samples": 8}))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(measure, plan("a", experiment)[0][0]).result()
+    assert torch.get_float32_matmul_precision() == "highest"

@@ -62,6 +62,14 @@ def test_without_numba_the_torch_engine_steps_in():
     assert '"engine": "torch"' in python(code).stdout
 
 
+def test_the_kernel_loads_where_no_folder_is_writable():
+    code = (
+        "from numba.core.caching import CacheImpl; CacheImpl._locator_classes = []\n"
+        "from ratecli.training.fused.kernel import descend; print(descend.stats.cache_path)"
+    )
+    assert python(code).stdout == "None\n"
+
+
 def test_a_closed_pipe_is_silent_and_is_not_a_failed_gate():
     read, write = os.pipe()
     os.close(read)

@@ -41,6 +41,7 @@ def f(x): return SCALE * x[:, 0] ** 3
 """
 SMALL = "fit --samples 16..64 --width 8 --steps 40 --repeats 6 --device cpu"
 OWN = f"{SMALL} --target mine.py:target --activation mine.py:activation"
+LONG = "--repeats 1000 --jobs 2"  # enough for a second process
 
 
 def wait_for(condition):
@@ -138,16 +139,37 @@ def test_killed_at_random_moments_a_sweep_gives_the_same_numbers(cli, start, swe
 
 @pytest.mark.parametrize("terminal", [True, False])
 def test_an_interrupt_exits_130_at_once_and_says_how_to_resume(cli, start, own_code, terminal):
-    process = start(f"{OWN} --out run --steps 400 --jobs 2")
+    process = start(f"{OWN} {LONG} --out run")
     wait_for(stored)
     Path("hold").touch()  # it is never lifted, so the exit waits for no job
-    wait_for(held)
+    wait_for(lambda: len(held()) == 2)
     (os.killpg if terminal else os.kill)(process.pid, signal.SIGINT)
     out, err = process.communicate(timeout=2)
     assert (process.returncode, out) == (130, "")
     assert err == "Interrupted. Finished jobs are kept in run. Run the same command to resume.\n"
     assert not alive(process)
-    assert cli(f"{OWN} --out run --steps 400 --dry-run --json").json["stored"] == stored() > 0
+    assert cli(f"{OWN} {LONG} --out run --dry-run --json").json["stored"] == stored() > 0
+
+
+def test_a_worker_process_dies_with_us_and_its_own_death_is_an_error(start, own_code):
+    for victim in "parent", "child":
+        Path("hold").touch()
+        process = start(f"{OWN} {LONG}")
+        wait_for(lambda: len(held()) == 2)
+        (child,) = set(held()) - {process.pid}
+        os.kill(child if victim == "child" else process.pid, signal.SIGKILL)
+        _, err = process.communicate(timeout=60)
+        wait_for(lambda: not alive(process))  # noqa: B023
+        for path in Path().glob("held-*"):
+            path.unlink()
+    assert (process.returncode, "A worker process died" in err) == (4, True)
+
+
+def test_processes_give_the_numbers_of_threads(cli, monkeypatch):
+    line = f"{SWEEPS['chained']} --json --jobs 2"
+    threads = cli(line).json
+    monkeypatch.setattr("ratecli.runs.local._WORTH_A_PROCESS", 1e-9)
+    assert cli(line).json == threads
 
 
 @pytest.mark.parametrize("sweep", SWEEPS)

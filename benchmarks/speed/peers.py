@@ -3,7 +3,9 @@
 import math
 import sys
 import time
+from collections.abc import Callable
 from statistics import geometric_mean
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,14 +15,14 @@ from ratecli.networks.devices import pin_arithmetic
 
 # n, W, depth, and the steps on a CPU
 SHAPES = (
-    (128, 64, 2, 300),
-    (1024, 64, 2, 150),
+    (128, 64, 2, 600),
+    (1024, 64, 2, 200),
     (4096, 256, 2, 20),
     (2048, 2048, 2, 6),
     (1024, 32, 4, 100),
 )
-GPU_STEPS = 200
-ROUNDS = 3
+GPU_STEPS = 150
+ROUNDS = 2
 
 
 def peak(device: str) -> float:
@@ -33,7 +35,7 @@ def peak(device: str) -> float:
     return 2 * size**3 / min(timed(product)[0] for product in products * 20)
 
 
-def timed(work: object) -> tuple[float, object]:
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     started = time.perf_counter()
     result = work()
     return time.perf_counter() - started, result
@@ -75,7 +77,8 @@ def main(device: str) -> None:
             )
             pair = best["plain"] / best[ours], best["jax"] / best[ours]
             cells = n, width, depth, activation, *(f"{value:.3g}" for value in (*times, *pair))
-            print("", *cells, f"{cell.flops / best[ours] / top:.0%} |", sep=" | ", flush=True)
+            share = f"{cell.flops / best[ours] / top:.0%}"
+            print("| " + " | ".join(map(str, (*cells, share))) + " |", flush=True)
             ratios[depth].append(pair)
             compiling.append((excess[ours], min(excess["jax loop"], excess["jax vmap"])))
             gaps.append(gap)

@@ -100,6 +100,7 @@ def _explain(error: Exception) -> tuple[int, str]:
 
 
 def main() -> NoReturn:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's own threads would fight the jobs'
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])

@@ -40,12 +40,10 @@ def train(flags: Flags) -> Output:
 
     from ratecli.measure.metrics import predict
     from ratecli.measure.task import Task
-    from ratecli.networks.devices import pin_arithmetic
     from ratecli.networks.saving import serialise
     from ratecli.runs.worker import restore
 
     (result,) = results.values()
-    pin_arithmetic()
     on_cpu, row = experiment.model_copy(update={"device": "cpu"}), result.row
     task, network = Task.of(on_cpu, row.seed, row.size), restore(on_cpu, result)
     if request.save:

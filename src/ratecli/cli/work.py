@@ -16,6 +16,7 @@ from ratecli.report import as_csv, forecast, words
 from ratecli.report.results import measured_rows
 from ratecli.runs.execute import Workers, execute, shard
 from ratecli.runs.folder import MEASUREMENTS, Folder
+from ratecli.runs.local import local_workers
 from ratecli.runs.manifest import Manifest
 from ratecli.runs.resources import at_once, available_cores
 from ratecli.runs.result import Result
@@ -95,7 +96,7 @@ class _Work:
             described = folder and folder.begin(computing=False)
         else:
             total = sum(seconds(job) for chain in left for job in chain)
-            with self._workers(len(left)) as workers:
+            with self._workers(left) as workers:
                 described = folder and folder.begin(computing=True)
                 if not folder and total > _LONG * workers.capacity:
                     console.note("hint: this will be long. With --out RUN it can resume.", quiet)
@@ -108,7 +109,7 @@ class _Work:
         if folder and described:
             self._tabulate(folder.path, described)
 
-    def _workers(self, chains: int) -> AbstractContextManager[Workers]:
+    def _workers(self, left: list[list[Job]]) -> AbstractContextManager[Workers]:
         request = self.request
         if request.scheduler:
             from ratecli.runs.cluster import cluster_workers
@@ -116,11 +117,7 @@ class _Work:
             return cluster_workers(
                 self.study, request.scheduler, lambda text: console.note(text, request.quiet)
             )
-        at_once(self.study, 1)  # a refusal need not wait for torch to load
-
-        from ratecli.runs.local import local_workers
-
-        return local_workers(self.study, request.jobs, chains)
+        return local_workers(self.study, request.jobs, left)
 
     def _tabulate(self, path: Path, described: Manifest) -> None:
         """Only once the run is whole, since a CSV cannot say that it is not."""

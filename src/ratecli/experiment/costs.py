@@ -9,6 +9,7 @@ from ratecli.experiment.construction import Construction
 from ratecli.experiment.jobs import Job, check_steps, is_chained
 from ratecli.experiment.settings import Experiment
 
+_SET_UP = 0.03  # seconds to draw the data, and to measure the candidates
 _RIVALS = 2  # against width, the other starts multiply the iterations by about this
 
 
@@ -21,7 +22,12 @@ def seconds(job: Job) -> float:
         iterations = e.steps * len(e.weight_decay) * (_RIVALS if is_chained(e) else 1) + checking
         return iterations * _per_iteration(e, size) * (2 if e.metric == "linf" else 1)
     candidates = len(e.lr) * len(e.weight_decay)
-    return 0.03 + e.steps * _per_step(e, size, candidates) + checking * _per_step(e, size, 1)
+    return _SET_UP + e.steps * _per_step(e, size, candidates) + checking * _per_step(e, size, 1)
+
+
+def interpreted_seconds(job: Job) -> float:
+    """The part of the time in which a thread would keep others waiting for the interpreter."""
+    return _SET_UP if _is_fused(job.experiment) else seconds(job)
 
 
 def memory(experiment: Experiment) -> float:
@@ -54,6 +60,10 @@ def fused_obstacle(experiment: Experiment) -> str | None:
     return None
 
 
+def _is_fused(e: Experiment) -> bool:
+    return not (e.engine == "torch" or isinstance(e, Construction) or fused_obstacle(e))
+
+
 def _rows(e: Experiment, size: int) -> int:
     gradients = e.against == "width" and e.metric == "h1"
     return e.points_at(size) * (e.dimension + 1 if gradients else 1)
@@ -63,7 +73,7 @@ def _per_step(e: Experiment, size: int, candidates: int) -> float:
     """Of Adam. A parameter costs some multiplications for each point, a neuron its activation."""
     curved = not properties(e.activation).piecewise_degree
     parameters, neurons = e.parameters_at(size), e.width_at(size) * (e.depth - 1)
-    if e.engine != "torch" and not fused_obstacle(e):
+    if _is_fused(e):
         overhead, per_point = (
             2e-6 * candidates,
             0.07 * parameters + (0.6 if curved else 0.1) * neurons,

@@ -4,9 +4,9 @@ import torch
 
 from ratecli.errors import InputError, describe
 from ratecli.experiment.construction import Construction
-from ratecli.experiment.costs import fused_obstacle
+from ratecli.experiment.costs import fused_obstacle, memory
 from ratecli.experiment.settings import Experiment
-from ratecli.networks.devices import DTYPES, choose_device
+from ratecli.networks.devices import DTYPES, choose_device, device_memory
 from ratecli.networks.formulas import check_formula
 
 
@@ -22,6 +22,20 @@ def prepare(experiment: Experiment) -> Experiment:
     check_formula(experiment.activation, DTYPES[experiment.dtype], torch.device(device))
     engine = "fused" if fusable and device.startswith("cpu") else "torch"
     return experiment.model_copy(update={"device": device, "engine": engine})
+
+
+def jobs_on_device(prepared: Experiment) -> int:
+    """How many jobs an accelerator can take at once. One that cannot fit is refused."""
+    device = torch.device(prepared.device)
+    if isinstance(prepared, Construction) or device.type != "cuda":
+        return 1
+    need, room = memory(prepared), device_memory(device)
+    if need > room:
+        raise InputError(
+            f"The largest job needs about {need / 2**30:,.0f} GiB, and {device} has "
+            f"{room / 2**30:,.0f}. Use --device cpu, or lower the sizes."
+        )
+    return int(room / need)
 
 
 def _is_small(experiment: Experiment) -> bool:

@@ -13,12 +13,20 @@ from ratecli.usercode import load_function
 
 Formula = Callable[[Tensor], Tensor]
 
+
+def _gelu(z: Tensor) -> Tensor:
+    """torch's formula. In float64 on a CPU, its own kernel for it is half as fast as its erf."""
+    if z.dtype == torch.float64 and z.device.type == "cpu":
+        return torch.erf(z * 0.5**0.5).add_(1).mul_(0.5) * z
+    return functional.gelu(z)
+
+
 _BUILT_IN: dict[str, Formula] = {
     "relu": torch.relu,
     "leaky_relu": partial(functional.leaky_relu, negative_slope=LEAK),
     "relu2": lambda z: torch.relu(z).square(),
     "elu": functional.elu,
-    "gelu": functional.gelu,
+    "gelu": _gelu,
     "silu": functional.silu,
     # torch's default switches to z at 20, a jump of 2e-9 that float64 would see.
     "softplus": partial(functional.softplus, threshold=40),

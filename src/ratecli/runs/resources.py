@@ -11,7 +11,7 @@ from ratecli.experiment.construction import Construction
 from ratecli.experiment.settings import Experiment
 from ratecli.experiment.study import Study
 
-_LIBRARY_BYTES = 350 * 2**20  # torch and numba, once in each process
+_LIBRARY_BYTES = 300 * 2**20  # torch and numba, in each process
 _BYTES_TO_BUILD = 40  # for each parameter of a construction: signals, layers, and a file's copies
 _ANY_MACHINE = 2**45
 _GROUPS = Path("/sys/fs/cgroup")
@@ -42,8 +42,8 @@ def at_once(study: Study, most: int, here: bool = True) -> tuple[int, float]:
     """How many jobs this machine can hold, up to `most`, and their bytes. Elsewhere, just one."""
     room, most = (available_memory(), most) if here else (_ANY_MACHINE, 1)
     need = max(memory_needed(experiment, room) for experiment in study.arms.values())
-    count = max(1, min(most, int((room - _LIBRARY_BYTES) / need)))
-    return count, _LIBRARY_BYTES + count * need
+    count = max(1, min(most, int(room / (_LIBRARY_BYTES + need))))
+    return count, count * (_LIBRARY_BYTES + need)
 
 
 def memory_needed(experiment: Experiment, room: float, owner: str = "this machine") -> float:

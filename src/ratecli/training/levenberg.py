@@ -23,7 +23,7 @@ from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture, with_ones
 from ratecli.training import readout
 from ratecli.training.problem import Problem
-from ratecli.training.sensitivity import output_jacobian, step_metric, trace
+from ratecli.training.sensitivity import gram, output_jacobian, step_metric, trace
 
 _FIRST_DAMPING = 1e-4
 _HIGHEST_POWER = 48
@@ -160,10 +160,10 @@ class Levenberg:
         jacobian = self.problem.rows(output_jacobian(traces))
         root = solved.stiffness.sqrt()
         basis = torch.linalg.qr(torch.cat([current.features, root.diag()])).Q
-        projected = basis @ -(basis[: len(jacobian)].T @ jacobian)
-        projected[: len(jacobian)] += jacobian
+        projected = pad(jacobian, (0, 0, 0, len(root)))
+        projected.addmm_(basis, basis[: len(jacobian)].T @ jacobian, alpha=-1)
         gradient = projected.T @ torch.cat([current.residual, solved.force / root])
-        hessian = projected.T @ projected
+        hessian = gram(projected)
         gradient += solved.multiplier * hidden
         hessian.diagonal().add_(solved.multiplier)
         if self.weight_decay:

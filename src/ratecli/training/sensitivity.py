@@ -8,6 +8,8 @@ from torch import Tensor
 from ratecli.networks.dense import Architecture, affine, join, with_ones
 from ratecli.networks.formulas import formula
 
+_WORTH_HALVING = 192  # columns
+
 
 class Trace(NamedTuple):
     """A hidden layer at every point."""
@@ -33,6 +35,15 @@ def trace(architecture: Architecture, theta: Tensor, x: Tensor) -> list[Trace]:
 def output_jacobian(traces: list[Trace]) -> Tensor:
     """The derivative of the output at each point in each hidden parameter."""
     return join([layer.inputs[:, :, None] * layer.effects[:, None, :] for layer in traces])
+
+
+def gram(matrix: Tensor) -> Tensor:
+    """matrix' matrix. Halving it in turn computes little more than one triangle."""
+    if matrix.shape[1] < _WORTH_HALVING:
+        return matrix.T @ matrix
+    left, right = matrix.chunk(2, dim=1)
+    corner = left.T @ right
+    return torch.vstack([torch.hstack([gram(left), corner]), torch.hstack([corner.T, gram(right)])])
 
 
 def step_metric(traces: list[Trace], hessian: Tensor) -> Tensor:

@@ -7,9 +7,9 @@ from ratecli.networks.dense import Architecture
 from ratecli.networks.devices import device_memory
 from ratecli.training.problem import Problem
 
-_CACHE_BYTES = 2**19  # of one layer's signals
+_CACHE_BYTES = 2**21  # of one layer's signals; with less, the calls cost more than the cache saves
 _MEMORY_SHARE = 1 / 64  # for all layers' signals; autograd needs some five times that
-_FEWEST_POINTS = 128
+_FEWEST_POINTS = 256
 _BLOCKS, _BLOCK = 512, 64  # a GPU is full with this many blocks of a product, each this wide
 
 

@@ -1,0 +1,72 @@
+"""All the measurements of speed, in ten minutes. It needs Linux and the extra `benchmark`.
+
+python benchmarks/speed [peers] [growth] [memory] [commands]
+python benchmarks/speed gpu
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+HERE = Path(__file__).parent
+CORES = sorted(os.sched_getaffinity(0))
+LARGE = "train --samples 100000 --width 2048 --steps 2 --no-check --device cpu"
+COMMANDS = "compare relu tanh", "fit --activation gelu", "fit --depth 4 --width 16", "approx"
+
+
+def run(arguments: list[object], cores: int, **options: object) -> tuple[float, float]:
+    """The seconds and peak gigabytes of a Python process that is confined to so many cores."""
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, *map(str, arguments)],
+        preexec_fn=lambda: os.sched_setaffinity(0, CORES[:cores]),
+        **options,
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    assert status == 0
+    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
+
+
+def ratecli(line: str, cores: int) -> tuple[float, float]:
+    return run(["-m", "ratecli", *line.split(), "--quiet"], cores, stdout=subprocess.DEVNULL)
+
+
+def peers() -> None:
+    with tempfile.TemporaryDirectory() as cache:  # so that the kernel's compilation is seen
+        fresh = {"NUMBA_CACHE_DIR": cache, "JAX_PLATFORMS": "cpu"}
+        run([HERE / "peers.py", "cpu"], 1, env=os.environ | fresh)
+
+
+def growth() -> None:
+    run([HERE / "growth.py"], 1)
+
+
+def memory() -> None:
+    for engine in "fused", "torch":
+        _, peak = ratecli(f"{LARGE} --engine {engine}", 2)
+        print(f"{engine}: n = 100,000 and W = 2,048 train in {peak:.2f} GB")
+
+
+def commands() -> None:
+    ratecli("train --steps 1 --device cpu", 1)  # compile
+    print("| Command | One core | Two | Ratio |\n|---|---|---|---|")
+    for line in COMMANDS:
+        one, two = (ratecli(f"{line} --device cpu", cores)[0] for cores in (1, 2))
+        print(f"| `ratecli {line}` | {one:.0f} s | {two:.0f} s | {one / two:.2f} |")
+
+
+def gpu() -> None:
+    shared = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    run([HERE / "peers.py", "cuda"], len(CORES), env=os.environ | shared)
+
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(line_buffering=True)
+    sections = {section.__name__: section for section in (peers, growth, memory, commands, gpu)}
+    for name in sys.argv[1:] or list(sections)[:-1]:
+        print(f"\n## {name}\n")
+        sections[name]()
