@@ -10,6 +10,7 @@ from ratecli.experiment.jobs import Job, check_steps, is_chained
 from ratecli.experiment.settings import Experiment
 
 _SET_UP = 0.03  # seconds to draw the data, and to measure the candidates
+_LANES = 16  # to a multiple of which the kernel pads the width
 _RIVALS = 2  # against width, the other starts multiply the iterations by about this
 
 
@@ -70,17 +71,17 @@ def _rows(e: Experiment, size: int) -> int:
 
 
 def _per_step(e: Experiment, size: int, candidates: int) -> float:
-    """Of Adam. A parameter costs some multiplications for each point, a neuron its activation."""
+    """Of Adam. At each point, a parameter costs some products and a neuron its activation."""
     curved = not properties(e.activation).piecewise_degree
     parameters, neurons = e.parameters_at(size), e.width_at(size) * (e.depth - 1)
     if _is_fused(e):
-        overhead, per_point = (
-            2e-6 * candidates,
-            0.07 * parameters + (0.6 if curved else 0.1) * neurons,
-        )
+        overhead = 2e-6 * candidates
+        nanoseconds = 0.08 * parameters + (0.7 if curved else 0.1) * neurons
+        nanoseconds *= 1 + -e.width_at(size) % _LANES / e.width_at(size)
     else:
-        overhead, per_point = 1e-4 * e.depth, 0.12 * parameters + (3 if curved else 1.5) * neurons
-    return overhead + 1e-9 * per_point * _rows(e, size) * candidates * (1 + (e.dtype == "float64"))
+        overhead, nanoseconds = 1.5e-4 * e.depth, 0.15 * parameters + (5 if curved else 2) * neurons
+    doubled = 2 if e.dtype == "float64" else 1
+    return overhead + 1e-9 * nanoseconds * doubled * _rows(e, size) * candidates
 
 
 def _per_iteration(e: Experiment, size: int) -> float:
@@ -90,10 +91,9 @@ def _per_iteration(e: Experiment, size: int) -> float:
 
 
 def _to_construct(c: Construction, cells: int) -> float:
-    """The width squared, for each of a number of points that grows with the cells."""
+    """Every parameter meets every point, and on a line the points grow with the cells."""
     if c.folded:
-        return 0.01 + 3e-7 * c.depth * cells**c.depth
-    d, copies = min(c.dimension, 8), 2**c.dimension if c.depth == 7 and c.dimension < 8 else 1
-    return 0.05 + 1e-9 * (copies * (c.degree + 2) * (6 * cells) ** d) ** 2 * 500 * cells ** min(
-        d, 2
-    )
+        return 0.01 + 4e-8 * c.depth * cells**c.depth
+    d = min(c.dimension, 8)  # far past any that fits in memory
+    width = (2**d if c.depth == 7 else 1) * (5 + 4 * c.degree) * (2.0 * cells) ** d
+    return 0.1 + width**2 * (4e-7 * cells if d == 1 else 1.2e-6)

@@ -1,6 +1,6 @@
 """Each activation and its derivative on SIMD vectors, to within a few roundings.
 
-All the transcendental ones come from one exponential of a non-positive number, so none overflows.
+All the transcendental ones come from one exponential of a number that is bounded above.
 """
 
 import math
@@ -22,6 +22,7 @@ KINDS = ("relu", "leaky_relu", "relu2", "elu", "gelu", "silu", "softplus", "tanh
 RELU, LEAKY_RELU, RELU2, ELU, GELU, SILU, SOFTPLUS, TANH, SIGMOID = range(len(KINDS))
 
 _LN2 = math.log(2)
+_SATURATED = 20.0  # past which tanh is 1 in float64
 _PIVOT = 4.0  # a in [0, inf) maps to t = 2 PIVOT / (PIVOT + a) - 1 in (-1, 1]
 
 
@@ -43,7 +44,7 @@ _inline = njit(forceinline=True)
 
 @_inline
 def _exp(z: Vector, factor: float) -> tuple[Vector, Vector]:
-    """e^t and e^t - 1, for t = factor * z <= 0."""
+    """e^t and e^t - 1, for t = factor * z below 80."""
     power, r = split_power(z * (factor / _LN2))
     excess = r * _exp2_ratio(r)
     return power * excess + power, power * excess + (power - 1.0)
@@ -64,9 +65,9 @@ def activate(kind: int, z: Vector) -> tuple[Vector, Vector]:
     if kind == RELU:
         return if_greater(z, 0.0, z, 0.0), if_greater(z, 0.0, 1.0, 0.0)
     if kind == TANH:
-        _, m = _exp(with_sign(z, 1.0), -2.0)
-        size = m / (m + 2.0)
-        return with_sign(size, z), 1.0 - size * size
+        _, m = _exp(if_greater(_SATURATED, z, z, _SATURATED), 2.0)
+        value = m / (m + 2.0)
+        return value, 1.0 - value * value
     if kind == GELU:
         bell, _ = _exp(z * z, -0.5)
         tail = bell * _tail_ratio(2 * _PIVOT / (_PIVOT + with_sign(z, 1.0)) - 1.0)
