@@ -30,7 +30,7 @@ def compare(
         ),
     ] = None,
 ) -> Output:
-    """Compare the exponents of activations, settings, tables or runs.
+    """Compare activations, settings, tables or runs.
 
     Arms that are measured get the same seeds and data.
 

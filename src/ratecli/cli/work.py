@@ -21,6 +21,7 @@ from ratecli.runs.manifest import Manifest
 from ratecli.runs.resources import at_once, available_cores
 from ratecli.runs.result import Result
 
+_START = 3  # seconds, to load torch
 _LONG = 600  # seconds of work that would hurt to lose
 
 Results = dict[Job, Result]
@@ -82,7 +83,7 @@ class _Work:
             jobs=sum(map(len, self.chains)),
             stored=len(self.results),
             core_seconds=sum(costs),
-            seconds=max([sum(costs) / workers, *costs]),
+            seconds=max([sum(costs) / workers, *costs]) + _START * bool(left),
             workers=None if self.request.scheduler else workers,
             memory=memory,
         )

@@ -116,8 +116,11 @@ def exponents(fits: Sequence[Fit]) -> Grid:
     return _without_empty_columns(grid)
 
 
-def summary(sweep: Sweep) -> Grid:
-    """The exponents beside the varied settings and the theory. What all share is left out."""
+def summary(sweep: Sweep, brief: bool = False) -> Grid:
+    """The exponents beside the varied settings and the theory. What all share is left out.
+
+    If `brief`, the warnings are only counted.
+    """
     names = sweep.varied or ["activation"]
     header, *rows = exponents(sweep.fits)
     same = {name for k, name in enumerate(header) if len({row[k] for row in rows}) == 1}
@@ -128,7 +131,9 @@ def summary(sweep: Sweep) -> Grid:
     for curve, row in zip(sweep.curves, rows, strict=True):
         theory = f"{curve.theory.alpha:.2f}" if isinstance(curve.theory, Prediction) else ""
         values = (spelled(curve.setting(name)) for name in names)
-        grid.append([*values, *(row[k] for k in kept), theory, ", ".join(words.codes(curve.fit))])
+        codes = words.codes(curve.fit)
+        warnings = str(len(codes) or "") if brief else ", ".join(codes)
+        grid.append([*values, *(row[k] for k in kept), theory, warnings])
     return _without_empty_columns(grid)
 
 

@@ -137,7 +137,7 @@ def _study(sweep: Sweep, *blocks: str) -> str:
     return paragraphs(
         _title(sweep),
         *blocks,
-        columns(grids.summary(sweep)),
+        columns(grids.summary(sweep, brief=True)),
         headed(lines.theories(sweep)),
         headed(warnings),
         wrap(verdicts.of_study(sweep)),

@@ -117,12 +117,11 @@ def setup(experiments: Sequence[Experiment]) -> list[tuple[str, str]]:
 
 
 def _alternatives(phrases: Sequence[str]) -> str:
-    """As in "depth 2 / 4", where a first word is shared."""
-    first, *rest = list(dict.fromkeys(filter(None, phrases))) or [""]
-    word = first.partition(" ")[0] + " "
-    if all(phrase.startswith(word) for phrase in rest):
-        rest = [phrase.removeprefix(word) for phrase in rest]
-    return " / ".join([first, *rest])
+    """As in "depth 2 / 4": a phrase that differs from the last only at its end is cut to that."""
+    parts = [phrase.rpartition(" ") for phrase in dict.fromkeys(filter(None, phrases))]
+    starts = [None, *(start for start, _, _ in parts)]
+    pairs = zip(parts, starts, strict=False)
+    return " / ".join(part[2] if part[0] == before else "".join(part) for part, before in pairs)
 
 
 def _phrases(e: Experiment) -> dict[str, list[str]]:
