@@ -31,12 +31,15 @@ def trained(adam, device, n=1001, **changes):
 
 @pytest.mark.parametrize("ball", [Ball(), Ball("linf", 0.3), Ball("l2", 1.5)], ids=str)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_a_replayed_step_is_the_cpu_s(activation, ball):
+def test_a_replayed_step_is_the_cpu_s(monkeypatch, activation, ball):
+    replays, replay = [], torch.cuda.CUDAGraph.replay
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(replay(graph)))
     adam = Adam(Architecture(3, 19, 3, activation, 0.7), ball, 25, centred=True)
     torch.testing.assert_close(trained(adam, "cuda"), trained(adam, "cpu"), atol=1e-9, rtol=0)
+    assert len(replays) > 20
 
 
-def test_tiles_shrink_when_memory_runs_out(monkeypatch):
+def test_tiles_shrink_when_memory_runs_out():
     adam = Adam(Architecture(2, 512, 2, "tanh"), Ball(), 8, centred=True)
     roomy = trained(adam, "cuda", n=100_000)
     torch.cuda.empty_cache()

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
+from torch.fx.experimental.proxy_tensor import make_fx
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.networks.balls import Ball
@@ -114,6 +115,13 @@ def test_deep_networks(engine, depth, width, ball):
     assert_matches(engine, Adam(Architecture(2, width, depth, "softplus"), ball, 15, True))
 
 
+@settings(max_examples=40)
+@given(st.integers(1, 130), st.integers(1, 14), st.integers(1, 50), st.integers(2, 4))
+def test_the_kernel_takes_any_shape(n, dim, width, depth):
+    adam = Adam(Architecture(dim, width, depth, "sigmoid"), BALLS[2], 3, centred=True)
+    assert_matches(fused.train, adam, n=n)
+
+
 @ENGINES
 @pytest.mark.parametrize("ball", [Ball(), Ball("l2", 1e30)], ids=["none", "l2"])
 def test_a_diverging_candidate_harms_no_other(engine, ball):
@@ -164,6 +172,23 @@ def test_a_step_stays_on_its_device_and_never_waits_for_it(ball, loss):
     start = x.new_empty(architecture.parameters)
     thetas = batched.train(Adam(architecture, ball, 2, True), start, problem, CANDIDATES)
     assert (thetas.device.type, thetas.shape) == ("meta", (2, len(start)))
+
+
+@pytest.mark.parametrize("worst_case", [False, True])
+def test_one_recorded_step_can_stand_for_all(monkeypatch, worst_case):
+    """As in a CUDA graph, the operations of the first step are repeated without its Python."""
+    adam = Adam(Architecture(2, 5, 3, "tanh"), BALLS[1], 12, centred=True)
+    start, problem = setup(adam.architecture, adam.ball)
+    problem = replace(problem, worst_case=worst_case)
+    eager = batched.train(adam, start, problem, CANDIDATES)
+
+    def replay(step, count, *_, **__):
+        recorded = make_fx(step)()
+        for _ in range(count - 1):
+            recorded()
+
+    monkeypatch.setattr(batched, "repeat", replay)
+    assert torch.equal(batched.train(adam, start, problem, CANDIDATES), eager)
 
 
 def test_adam_can_lower_the_largest_residual_instead():

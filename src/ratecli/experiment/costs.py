@@ -31,6 +31,14 @@ def interpreted_seconds(job: Job) -> float:
     return _SET_UP if _is_fused(job.experiment) else seconds(job)
 
 
+def is_small(experiment: Experiment) -> bool:
+    """Whether the CPU's cores would finish a step while a GPU was still being told of it."""
+    e, size = experiment, experiment.sizes[-1]
+    if e.solver == "lm":
+        return _per_iteration(e, size) < 0.1
+    return _per_step(e, size, len(e.lr) * len(e.weight_decay)) < 0.004
+
+
 def memory(experiment: Experiment) -> float:
     """Roughly the bytes that the largest training holds at once."""
     e, needs = experiment, []

@@ -4,7 +4,7 @@ import torch
 
 from ratecli.errors import InputError, describe
 from ratecli.experiment.construction import Construction
-from ratecli.experiment.costs import fused_obstacle, memory
+from ratecli.experiment.costs import fused_obstacle, is_small, memory
 from ratecli.experiment.settings import Experiment
 from ratecli.networks.devices import DTYPES, choose_device, device_memory
 from ratecli.networks.formulas import check_formula
@@ -16,7 +16,7 @@ def prepare(experiment: Experiment) -> Experiment:
         device = choose_device(experiment.device, experiment.dtype, factorises=False)
         return experiment.model_copy(update={"device": device})
     fusable, device = _may_fuse(experiment), experiment.device
-    if device == "auto" and fusable and (experiment.engine == "fused" or _is_small(experiment)):
+    if device == "auto" and (experiment.engine == "fused" or is_small(experiment)):
         device = "cpu"
     device = choose_device(device, experiment.dtype, factorises=experiment.solver == "lm")
     check_formula(experiment.activation, DTYPES[experiment.dtype], torch.device(device))
@@ -36,12 +36,6 @@ def jobs_on_device(prepared: Experiment) -> int:
             f"{room / 2**30:,.0f}. Use --device cpu, or lower the sizes."
         )
     return int(room / need)
-
-
-def _is_small(experiment: Experiment) -> bool:
-    """Whether the kernel finishes a step in about the time that a GPU takes to launch one."""
-    size = experiment.sizes[-1]
-    return experiment.points_at(size) * experiment.width_at(size) <= 2**19
 
 
 def _may_fuse(experiment: Experiment) -> bool:

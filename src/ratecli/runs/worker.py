@@ -32,7 +32,10 @@ def perform(job: Job, prepared: Experiment, narrower: Result | None, threads: in
     started = time.perf_counter()
     with own_stream(torch.device(prepared.device)):
         start = restore(prepared, narrower) if narrower else None
-        outcome, kept = measure(replace(job, experiment=prepared), start, threads), None
+        try:
+            outcome, kept = measure(replace(job, experiment=prepared), start, threads), None
+        except torch.OutOfMemoryError as error:
+            raise MemoryError from error
         if outcome.network and (
             is_chained(prepared) or prepared.repeats * len(prepared.sizes) == 1
         ):

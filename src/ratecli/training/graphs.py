@@ -14,28 +14,27 @@ _latest = threading.local()  # each thread's last graph, whose memory the next o
 
 def repeat(step: Callable[[], None], count: int, device: torch.device, replayable: bool) -> None:
     """A `replayable` step works in place, and decides nothing on the host."""
-    with torch.autograd.set_multithreading_enabled(False):
-        if device.type != "cuda" or not replayable or count <= 2 * _WARM_UP:
-            for _ in range(count):
-                step()
-            return
-        with own_stream(device):
-            for _ in range(_WARM_UP):
-                step()
-            graph = _record(step, device)
-            for _ in range(count - _WARM_UP):
-                graph.replay()
+    with torch.autograd.set_multithreading_enabled(False), own_stream(device):
+        for done in range(count):
+            if done == _WARM_UP and replayable and device.type == "cuda":
+                step = _recorded(step, device)
+            step()
 
 
-def _record(step: Callable[[], None], device: torch.device) -> torch.cuda.CUDAGraph:
+def _recorded(step: Callable[[], None], device: torch.device) -> Callable[[], None]:
+    """Recording runs no kernel, so if it fails, the step itself can still go on."""
     graphs = vars(_latest)
     with _RECORDING:
         graph, earlier = torch.cuda.CUDAGraph(), graphs.pop(str(device), None)
-        graph.capture_begin(earlier and earlier.pool(), capture_error_mode="thread_local")
         try:
-            step()
+            graph.capture_begin(earlier and earlier.pool(), capture_error_mode="thread_local")
+            try:
+                step()
+            finally:
+                graph.capture_end()
+        except RuntimeError:
+            return step
         finally:
-            graph.capture_end()
             del earlier
         graphs[str(device)] = graph
-    return graph
+    return graph.replay
