@@ -230,13 +230,14 @@ def test_a_lost_scheduler_is_an_error(start, own_code, cluster):
     assert "Lost the scheduler" in err
 
 
-def test_an_unreachable_scheduler_is_an_error(start):
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        process = start(f"fit --out run --scheduler tcp://127.0.0.1:{deaf.getsockname()[1]}")
-        _, err = process.communicate(timeout=60)
-    assert (process.returncode, len(err.splitlines())) == (2, 1), err
-    assert "No Dask scheduler answers" in err
+def test_a_closed_or_silent_port_is_an_error(start):
+    with socket.socket() as closed, socket.create_server(("127.0.0.1", 0)) as silent:
+        closed.bind(("127.0.0.1", 0))
+        ports = [end.getsockname()[1] for end in (closed, silent)]
+        for process in [start(f"fit --out run --scheduler 127.0.0.1:{port}") for port in ports]:
+            _, err = process.communicate(timeout=60)
+            assert (process.returncode, len(err.splitlines())) == (2, 1), err
+            assert "No Dask scheduler answers" in err
     assert not Path("run").exists()
 
 

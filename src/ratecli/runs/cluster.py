@@ -3,9 +3,11 @@
 import logging
 import pickle
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from threading import Thread
 from typing import Any
 
 from ratecli import __version__
@@ -73,22 +75,8 @@ class _Cluster:
 
 @contextmanager
 def cluster_workers(study: Study, address: str, note: Callable[[str], None]) -> Iterator[Workers]:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError(
-            "--scheduler needs Dask. Install ratecli with its extra, as in "
-            "pip install '.[cluster]', or use --shard."
-        ) from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # we explain each failure
+    client = _connect(address)
     parcels = {label: pack(experiment) for label, experiment in study.arms.items()}
-    try:
-        client = Client(address, timeout=_PATIENCE, set_as_default=False)
-    except Exception as error:
-        raise InputError(
-            f"No Dask scheduler answers at {address} ({describe(error)}). Start one with dask "
-            "scheduler, and give the address that it prints."
-        ) from error
     limits = [worker["memory_limit"] for worker in client.scheduler_info(-1)["workers"].values()]
     if limits and all(limits):
         for experiment in study.arms.values():
@@ -97,3 +85,30 @@ def cluster_workers(study: Study, address: str, note: Callable[[str], None]) -> 
         note(f"No worker has joined yet. Waiting for one: dask worker {address}")
     yield _Cluster(client, address, parcels)
     client.close()  # after a failure that could take long, and our exit releases the tasks too
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError(
+            "--scheduler needs Dask. Install ratecli with its extra, as in "
+            "pip install '.[cluster]', or use --shard."
+        ) from error
+    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # we explain each failure
+    connection: Future[Any] = Future()
+
+    def connect() -> None:
+        try:
+            connection.set_result(Client(address, timeout=_PATIENCE, set_as_default=False))
+        except Exception as error:
+            connection.set_exception(error)
+
+    Thread(target=connect, daemon=True).start()  # Dask waits for ever on a port that is only silent
+    try:
+        return connection.result(_PATIENCE + 1)
+    except Exception as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({describe(error)}). Start one with dask "
+            "scheduler, and give the address that it prints."
+        ) from error

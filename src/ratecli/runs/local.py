@@ -16,7 +16,6 @@ from ratecli.runs.resources import at_once, available_cores
 from ratecli.runs.result import Result
 
 _WORTH_A_PROCESS = 4  # seconds in the interpreter; one takes about half of that to start
-_STREAMS = 4  # jobs at once on a GPU
 
 
 @dataclass
@@ -58,7 +57,7 @@ def local_workers(
         if accelerated := [e for e in prepared.values() if not e.device.startswith("cpu")]:
             stack.close()  # one process must own the device for its jobs to overlap
             children = []
-            count = min(count, cores or _STREAMS, *map(jobs_on_device, accelerated))
+            count = min(count, cores or 1, *map(jobs_on_device, accelerated))
         idle: SimpleQueue[Callable[..., Result]] = SimpleQueue()
         for k in range(count):
             idle.put(children[k].perform if k < len(children) else perform)
