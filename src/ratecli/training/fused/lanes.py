@@ -187,7 +187,7 @@ def with_sign(_: Any, size: Any, sign: Any) -> Typed:
 
 @intrinsic
 def split_power(_: Any, vector: Any) -> Typed:
-    """For t below 127, the pair (2^k, t - k), with k the nearest integer; 2^k is never subnormal."""
+    """For t < 127, the pair (2^k, t - k), with k the nearest integer; 2^k is never subnormal."""
     limits = vector.limits
     lowest = vector.llvm([1.0 - limits.maxexp] * vector.count)  # whose bits make 2^k zero
     # Adding this rounds t to a whole number and leaves its biased exponent in the low bits.
