@@ -16,6 +16,12 @@ class InterruptError(Exception):
     """Ctrl-C, with what became of the work."""
 
 
+def refuse_newer(number: object, known: int, place: object) -> None:
+    """Refuse a stored file whose format number is past the `known` one."""
+    if isinstance(number, int | float) and number > known:
+        raise InputError(f"{place} has format {number}, newer than {known}. Upgrade ratecli.")
+
+
 def suggest(given: str, choices: Iterable[str], otherwise: str = "") -> str:
     """The remedy for a name that is not among `choices`: the nearest one, or else all of them."""
     names = list(choices)

@@ -48,7 +48,7 @@ def construct(flags: Flags) -> Output:
     if not (results := (yield from carry_out(request, study))):
         return
     measured = measured_curves(study, results, request.options)
-    sweep = curves.conclude(request, "construction", [measured], curves.varied(study))
+    sweep = curves.conclude(request, "construction", [measured], study.settings())
     if not (lone and (request.save or request.plot)):
         yield from curves.report(request, "construction", sweep)
         return

@@ -9,7 +9,6 @@ from typing import Any, Literal
 from ratecli.cli import console
 from ratecli.cli.flags import Output
 from ratecli.cli.request import Request
-from ratecli.experiment.study import Study
 from ratecli.rates.compare import compare
 from ratecli.report import as_csv, as_json, markup, terminal, words
 from ratecli.report.results import Curve, Sweep
@@ -23,11 +22,6 @@ _TERMINAL = {
     "measurements": terminal.measurements,
     "construction": terminal.construction,
 }
-
-
-def varied(study: Study) -> dict[str, Any]:
-    """The settings that say what a study varies."""
-    return {"vary": study.values} if study.varied else {}
 
 
 def require_exponents(curves: Sequence[Curve], fewest: int) -> None:

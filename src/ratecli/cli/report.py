@@ -50,7 +50,7 @@ def report(
         replace(request, options=options),
         "comparison" if compared else "fit",
         [measured],
-        curves.varied(manifest.study),
+        manifest.study.settings(),
     )
     contents = page.documents(sweep, folder.path.resolve().name, results.values())
     place = to.expanduser() if to else folder.path / REPORT

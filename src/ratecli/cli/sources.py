@@ -52,7 +52,7 @@ def fit_sources(flags: Flags, view: curves.View, paths: Sequence[str]) -> Output
             folder = Folder.open(Path(path).expanduser())
             found, _ = stored.refit(folder, request.options, fewest)
             if len(paths) == 1:
-                settings |= curves.varied(folder.manifest.study)
+                settings |= folder.manifest.study.settings()
             elif all(map(_is_run, paths)):
                 found = stored.by_resolved_label(found, folder.manifest.varied)
             families.append(found)

@@ -17,7 +17,7 @@ def measure_exponents(request: Request, view: curves.View, study: Study) -> Outp
     if not (results := (yield from carry_out(request, study, compared=view == "comparison"))):
         return
     measured = measured_curves(study, results, request.options)
-    sweep = curves.conclude(request, view, [measured], curves.varied(study))
+    sweep = curves.conclude(request, view, [measured], study.settings())
     yield from curves.report(request, view, sweep)
     if failed := [fit.label for fit in sweep.fits if fit.alpha is None]:
         raise RunError(f"Too many runs of {failed[0]} diverged to fit an exponent. Lower --lr.")
@@ -32,5 +32,5 @@ def measure_errors(request: Request, against: str) -> Output:
             request.options.check_sizes(experiment.sizes, "Add sizes.")
     if results := (yield from carry_out(request, study)):
         measured = measured_curves(study, results, request.options)
-        sweep = curves.conclude(request, "measurements", [measured], curves.varied(study))
+        sweep = curves.conclude(request, "measurements", [measured], study.settings())
         yield from curves.report(request, "measurements", sweep)

@@ -38,20 +38,19 @@ class Study:
     def chains(self) -> list[Chain]:
         return [chain for arm in self.arms.items() for chain in plan(*arm)]
 
-    @property
+    @cached_property
     def jobs(self) -> list[Job]:
         return [job for chain in self.chains for job in chain]
 
-    @property
-    def values(self) -> dict[str, list[Any]]:
-        """Those of each varied setting, resolved, in their order."""
+    def settings(self) -> dict[str, Any]:
+        """Its own, beyond the curves': `vary`, with each varied setting's resolved values."""
         found: dict[str, list[Any]] = {name: [] for name in self.varied}
         for experiment in self.arms.values():
             settings, unused = experiment.settings(), experiment.inapplicable()
             for name, values in found.items():
                 if name not in unused and settings.get(name) not in values:
                     values.append(settings.get(name))
-        return found
+        return {"vary": found} if found else {}
 
 
 def make_study(given: Given, vary: Vary, resolve: Resolver = resolve_arms) -> Study:

@@ -65,8 +65,7 @@ def share_json(share: Share) -> str:
 def _document(study: Study, **fields: object) -> str:
     settings = as_json.shared_settings(list(study.arms.values()))
     curves = [{"label": label, "settings": e.settings()} for label, e in study.arms.items()]
-    varied = {"vary": study.values} if study.varied else {}
-    return as_json.document(settings | varied, curves=curves, **fields)
+    return as_json.document(settings | study.settings(), curves=curves, **fields)
 
 
 def _duration(seconds: float) -> str:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from ratecli import __version__
-from ratecli.errors import InputError
+from ratecli.errors import InputError, refuse_newer
 from ratecli.experiment.construction import Construction
 from ratecli.experiment.jobs import Job
 from ratecli.experiment.resolve import flag, validate
@@ -17,7 +17,7 @@ from ratecli.experiment.study import Study, resolved_label
 from ratecli.experiment.values import spelled
 from ratecli.rates.options import Options
 from ratecli.runs.identity import EXTENT, Identity, curve_key, fingerprints, identity, job_name
-from ratecli.runs.result import FORMAT, METHOD, is_intact, refuse_newer, sealed
+from ratecli.runs.result import FORMAT, METHOD, is_intact, sealed
 from ratecli.targets.saved import smoothness_in_json
 
 _MOST_NAMED = 3  # of the settings that differ
@@ -80,7 +80,7 @@ class Manifest(BaseModel, frozen=True):
     def decode(cls, contents: bytes, place: str) -> "Manifest":
         try:
             fields = json.loads(contents)
-            refuse_newer(fields["format"], place)
+            refuse_newer(fields["format"], FORMAT, place)
             if is_intact(fields):
                 return cls.model_validate(fields)
         except (ValueError, TypeError, KeyError, RecursionError):

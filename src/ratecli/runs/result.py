@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 from dataclasses import dataclass, replace
 from typing import Any, Final
 
-from ratecli.errors import InputError
+from ratecli.errors import refuse_newer
 from ratecli.experiment.jobs import Job
 from ratecli.rates.measurements import Measurement
 
@@ -41,7 +41,7 @@ def decode(contents: bytes, name: str, place: str) -> Result | None:
     """None if the file is damaged, or is another job's."""
     try:
         fields = json.loads(contents)
-        refuse_newer(fields["format"], place)
+        refuse_newer(fields["format"], FORMAT, place)
         if not is_intact(fields) or fields["job"] != name:
             return None
         plain = {key: fields[key] for key in ("device", "engine", "seconds", "versions")}
@@ -49,11 +49,6 @@ def decode(contents: bytes, name: str, place: str) -> Result | None:
         return Result(Measurement(**fields["row"]), network=network, **plain)
     except (ValueError, TypeError, KeyError, RecursionError):
         return None
-
-
-def refuse_newer(number: Any, place: str) -> None:
-    if isinstance(number, int | float) and number > FORMAT:
-        raise InputError(f"{place} has format {number}, newer than {FORMAT}. Upgrade ratecli.")
 
 
 def sealed(fields: dict[str, Any], indent: int | None = None) -> bytes:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError, model_validator
 
-from ratecli.errors import InputError
+from ratecli.errors import InputError, refuse_newer
 from ratecli.targets.base import MAX_DIM, Target
 from ratecli.targets.closed_forms import Cusp, Quadratic
 from ratecli.targets.expression import Expression
@@ -124,8 +124,7 @@ def load(path: Path) -> Target:
     version = contents.get("format") if isinstance(contents, dict) else None
     if not isinstance(version, int | float) or not version >= 1:
         raise InputError(f"{path} is not a saved target: it has no format number. {remedy}")
-    if version > FORMAT:
-        raise InputError(f"{path} has format {version}, newer than {FORMAT}. Upgrade ratecli.")
+    refuse_newer(version, FORMAT, path)
     try:
         return _READER.validate_python(contents).build()
     except InputError as error:
