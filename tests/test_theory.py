@@ -25,7 +25,7 @@ def prediction(text):
         ("target=fourier", 1, "minimax", False),
         (THEOREM, 4 / 5, "minimax", True),
         (f"{THEOREM} activation=relu", 4 / 5, "minimax", False),
-        (f"{THEOREM} noise=0", 4 / 5, "minimax", False),
+        (f"{THEOREM} noise=0", 4, "minimax", False),
         ("against=width", 4, "guarantee", False),
         ("against=width norm=none dim=2", 2, "guarantee", True),
         ("against=width metric=mse", 8, "guarantee", False),

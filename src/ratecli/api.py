@@ -8,11 +8,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ratecli.arrays import Array
 from ratecli.errors import InputError
 from ratecli.rates import compare as comparing
 from ratecli.rates.copies import clash, combined
 from ratecli.rates.fit import Fit
-from ratecli.rates.measurements import Array, Axis, Measurements, seed_number
+from ratecli.rates.measurements import Axis, Measurements, seed_number
 from ratecli.rates.options import Options
 
 

@@ -1,9 +1,9 @@
 from ratecli.cli.command import takes
-from ratecli.cli.flags import GATE, SAMPLES_ONLY, TABLE, Flags, Output, all_but
+from ratecli.cli.flags import CONSTRUCTION, GATE, SAMPLES_ONLY, TABLE, Flags, Output, all_but
 from ratecli.cli.request import Request
 
 
-@takes(all_but("against", "save", "width", "samples", *SAMPLES_ONLY, *TABLE, *GATE))
+@takes(all_but("against", "save", "width", "samples", *SAMPLES_ONLY, *CONSTRUCTION, *TABLE, *GATE))
 def approx(flags: Flags) -> Output:
     """Measure approximation error against width.
 

@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Annotated, Any
 
@@ -12,6 +12,7 @@ from typer.core import TyperCommand
 
 from ratecli.cli.flags import ALL, Flag, Flags, Output
 from ratecli.errors import InputError, InterruptError
+from ratecli.wording import dashed
 
 Command = Callable[..., Output]
 
@@ -68,7 +69,7 @@ def takes(names: Sequence[str], **rewordings: Flag) -> Callable[[Command], Calla
 
 def _option(name: str, flag: Flag) -> inspect.Parameter:
     option = typer.Option(
-        "--" + name.replace("_", "-"),
+        f"--{dashed(name)}",
         metavar=flag.metavar,
         help=flag.help,
         rich_help_panel=ALL[name][0],
@@ -93,7 +94,7 @@ def _flags(
     config = read_config(file, command, names)
     flags = ChainMap(typed, config.values)
     for name in typed:
-        config.values.pop(name, None)
+        _forget(config.values, name)
         config.values.pop(_RIVALS.get(name, name), None)
     try:
         yield flags
@@ -103,9 +104,13 @@ def _flags(
 
 def override(flags: Flags, name: str) -> None:
     """Forget what the config file says of a setting, as the command line has decided it."""
-    configured = flags.maps[1]
-    configured.pop(name, None)
-    configured.get("vary", {}).pop(name, None)
+    _forget(flags.maps[1], name)
+    flags.maps[1].get("vary", {}).pop(name, None)
+
+
+def _forget(configured: MutableMapping[str, Any], name: str) -> None:
+    for settings in configured, *configured.get("vary", {}).get("case", {}).values():
+        settings.pop(name, None)
 
 
 def _how_to_resume(flags: Flags, names: Sequence[str]) -> str:

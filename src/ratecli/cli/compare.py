@@ -3,14 +3,15 @@ from typing import Annotated
 import typer
 
 from ratecli.cli.command import override, takes
-from ratecli.cli.flags import VARIABLE, Flags, Output, all_but
+from ratecli.cli.flags import CONSTRUCTION, VARIABLE, Flags, Output, all_but
 from ratecli.cli.request import Request
 from ratecli.errors import InputError, suggest
+from ratecli.wording import dashed, flag
 
-_MUST_AGREE = "against", "metric", "samples", "widths", "repeats", "check"
+_MUST_AGREE = "against", "metric", "samples", "widths", "repeats", "check", "average"
 
 
-@takes(all_but("save"))
+@takes(all_but("save", *CONSTRUCTION))
 def compare(
     flags: Flags,
     arms: Annotated[
@@ -60,9 +61,12 @@ def compare(
     for name in varied:
         override(flags, name)
         if name in flags:
-            raise InputError(f"--vary already sets {name}. Drop --{name.replace('_', '-')}.")
+            raise InputError(f"--vary already sets {name}. Drop {flag(name)}.")
     request = Request.of(flags)
-    if clash := [n for n in _MUST_AGREE if n in varied or (n in request.vary and n not in flags)]:
+    in_cases = (name for case in request.vary.get("case", {}).values() for name in case)
+    differing = {*varied, *(name for name in request.vary if name not in flags)}
+    differing |= set(() if "case" in flags else in_cases)
+    if clash := [name for name in _MUST_AGREE if name in differing]:
         raise InputError(f"Arms must agree in {clash[0]} to be compared. Run fit once for each.")
     study = make_study(request.settings, {**varied, **request.vary})
     if len(study.arms) < 2:
@@ -77,8 +81,8 @@ def _parse(vary: str) -> dict[str, list[str]]:
     name = name.strip().lstrip("-").replace("-", "_")
     if not equals:
         raise InputError(f"--vary {vary} lists no values. Write it like --vary depth=2,4.")
-    choices = [choice for choice in all_but(*_MUST_AGREE) if choice in VARIABLE]
+    choices = [choice for choice in VARIABLE if choice not in (*_MUST_AGREE, *CONSTRUCTION)]
     if name not in (*choices, *_MUST_AGREE):
-        remedy = suggest(name, (choice.replace("_", "-") for choice in choices))
+        remedy = suggest(name, map(dashed, choices))
         raise InputError(f"--vary cannot vary {name}. {remedy}")
     return {name: split_list(values)}

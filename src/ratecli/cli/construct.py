@@ -7,7 +7,7 @@ from ratecli.cli.request import Request
 from ratecli.errors import InputError
 
 _NETWORK = "target", "dim", "smoothness", "activation", "depth", "degree", "cells"
-_MEASURING = "repeats", "seed", "metric", "level", "device", "dtype", *RUNNING, "config"
+_MEASURING = "repeats", "seed", "metric", "level", "device", "dtype", *RUNNING, "config", "case"
 _OUTPUT = "format", "json", "plot", "save", "quiet", "traceback"
 
 
@@ -32,9 +32,10 @@ def construct(flags: Flags) -> Output:
 
     from ratecli.cli import curves
     from ratecli.cli.work import carry_out
-    from ratecli.experiment.construction import Construction, resolve_constructions
+    from ratecli.experiment.construction import Construction
+    from ratecli.experiment.resolve_construction import resolve_constructions
     from ratecli.experiment.study import make_study
-    from ratecli.report.results import measured_curves
+    from ratecli.report.curve import measured_curves
 
     request = Request.of(flags)
     study = make_study(request.settings, request.vary, resolve_constructions)
@@ -64,8 +65,8 @@ def construct(flags: Flags) -> Output:
         console.write_file(request.save, serialise(network, Ball()), request.quiet)
     yield from curves.report(replace(request, plot=None), "construction", sweep)
     if request.plot:
-        from ratecli.report import figures
+        from ratecli.report.figures import functions
 
         target, x = construction.draw_target(job.seed), line_of_points(construction)
-        figure = figures.network(target, partial(predict, network), request.figure_kind, x)
+        figure = functions.network(target, partial(predict, network), request.figure_kind, x)
         console.write_file(request.plot, figure, request.quiet)

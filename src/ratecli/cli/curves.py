@@ -11,7 +11,8 @@ from ratecli.cli.flags import Output
 from ratecli.cli.request import Request
 from ratecli.rates.compare import compare
 from ratecli.report import as_csv, as_json, markup, terminal, words
-from ratecli.report.results import Curve, Sweep
+from ratecli.report.curve import Curve
+from ratecli.report.results import Sweep
 
 View = Literal["fit", "comparison", "measurements", "construction"]
 
@@ -66,11 +67,9 @@ def report(request: Request, view: View, sweep: Sweep) -> Output:
         hint = "hint: there is one value per size. If nothing is random, use --deterministic."
         console.note(hint, request.quiet)
     if request.plot:
-        from ratecli.report import figures, study_figure
+        from ratecli.report.figures import exponents, rates
 
-        draw = (
-            study_figure.exponents if view == "fit" and study_figure.suits(sweep) else figures.rates
-        )
+        draw = exponents.exponents if view == "fit" and exponents.has_trend(sweep) else rates.rates
         console.write_file(request.plot, draw(sweep, request.figure_kind), request.quiet)
 
 

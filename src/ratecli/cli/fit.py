@@ -3,11 +3,11 @@ from typing import Annotated
 import typer
 
 from ratecli.cli.command import takes
-from ratecli.cli.flags import Flags, Output, all_but
+from ratecli.cli.flags import CONSTRUCTION, Flags, Output, all_but
 from ratecli.cli.request import Request
 
 
-@takes(all_but("save"))
+@takes(all_but("save", *CONSTRUCTION))
 def fit(
     flags: Flags,
     source: Annotated[

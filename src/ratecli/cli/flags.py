@@ -57,6 +57,7 @@ _GROUPS = {
         "bound_growth": Flag("P", "Multiply the bound by (n/128)^P."),
     },
     "Construction": {
+        "construct": Flag(None, "Build the explicit networks, and do not train."),
         "cells": Flag(
             "K,...", "K^2 cells on each axis; for relu, pieces per layer. Default: by size."
         ),
@@ -120,6 +121,7 @@ _GROUPS = {
     },
     "Runs": {
         "config": Flag("FILE", "Read flags from this YAML file. Those given here win."),
+        "case": Flag("NAME", "Run only this case of a study."),
         "out": Flag("RUN", "Store each job in this folder, from which the command resumes."),
         "dry_run": Flag(None, "Print the settings, the jobs, and the time and memory they need."),
     },
@@ -135,13 +137,15 @@ _GROUPS = {
 ALL = {name: (group, flag) for group, flags in _GROUPS.items() for name, flag in flags.items()}
 
 TABLE, FIT, GATE = (tuple(_GROUPS[group]) for group in ("Table", "Fit", "Gate"))
+CONSTRUCTION = tuple(_GROUPS["Construction"])
 RUNNING = "jobs", "scheduler", "shard", "out", "dry_run"
 VARIABLE = tuple(
     name
     for name, (group, _) in ALL.items()
     if group not in ("Table", "Fit", "Gate", "Output")
-    and name not in (*RUNNING, "config", "no_check")
+    and name not in (*RUNNING, "config", "case", "construct", "no_check")
 )
+IN_A_CASE = *VARIABLE, "construct", "average"
 SAMPLES_ONLY = "noise", "select", "width_growth", "bound_growth", "decay_growth"
 
 Flags = ChainMap[str, Any]  # those that the user typed, then those of a config file
@@ -149,5 +153,4 @@ Output = Iterator[str | int]  # text to print, and at the end perhaps an exit st
 
 
 def all_but(*names: str) -> list[str]:
-    """The flags of a command that trains, less these."""
-    return [name for name in ALL if name not in (*names, *_GROUPS["Construction"])]
+    return [name for name in ALL if name not in names]

@@ -1,9 +1,9 @@
 from ratecli.cli.command import takes
-from ratecli.cli.flags import GATE, TABLE, Flags, Output, all_but
+from ratecli.cli.flags import CONSTRUCTION, GATE, TABLE, Flags, Output, all_but
 from ratecli.cli.request import Request
 
 
-@takes(all_but("against", "save", "widths", "points", *TABLE, *GATE))
+@takes(all_but("against", "save", "widths", "points", *CONSTRUCTION, *TABLE, *GATE))
 def generalize(flags: Flags) -> Output:
     """Measure generalization error against sample size.
 

@@ -1,4 +1,4 @@
-"""The entry point, and the one place where an error becomes a line and an exit status."""
+"""The commands together, and the one place where an error becomes a line and an exit status."""
 
 import io
 import os

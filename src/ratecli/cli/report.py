@@ -42,7 +42,7 @@ def report(
     request, folder = Request.of(flags, formats=("table", "json")), Folder.open(run.expanduser())
     manifest, chosen = folder.manifest, {name: getattr(request.options, name) for name in FIT}
     options = replace(manifest.fit, **{name: chosen[name] for name in FIT if name in flags})
-    measured, results = stored.refit(folder, options, fewest=1)
+    measured, results = stored.refit(folder, options, fewest=1, own_averages="average" not in flags)
     if options.range != (None, None):
         curves.require_exponents(measured, fewest=1)
     compared = manifest.compared and len(measured) > 1

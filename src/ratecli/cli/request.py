@@ -10,6 +10,7 @@ from ratecli.cli.flags import GATE, RUNNING, TABLE, Flags
 from ratecli.errors import InputError, suggest
 from ratecli.files import check_writable
 from ratecli.rates.options import Options
+from ratecli.wording import flag
 
 if TYPE_CHECKING:
     from ratecli.rates.gate import Gate
@@ -26,7 +27,7 @@ class Request:
     format: str
     options: Options
     gate: "Gate | None"
-    vary: dict[str, list[str | None]]
+    vary: dict[str, Any]
     jobs: int | None
     scheduler: str | None
     shard: tuple[int, int] | None
@@ -61,7 +62,7 @@ class Request:
             settings.pop("quiet", False),
         )
         for name in flags:
-            spelled = "--" + name.replace("_", "-")
+            spelled = flag(name)
             if name in TABLE and not tables:
                 raise InputError(f"{spelled} is for reading a table. Name a file, or drop it.")
             if tables and name not in TABLE and (name in settings or name in (*RUNNING, "vary")):
@@ -140,9 +141,9 @@ def _number(what: str, text: str) -> float:
     raise InputError(f"{what} must be a finite number, not {text.strip() or 'empty'}.")
 
 
-def _text(flag: str, text: str | None) -> str | None:
+def _text(what: str, text: str | None) -> str | None:
     if text is not None and (not text.strip() or "\0" in text):
-        raise InputError(f"{flag} is empty or unreadable. Give it a value, or drop it.")
+        raise InputError(f"{what} is empty or unreadable. Give it a value, or drop it.")
     return text
 
 

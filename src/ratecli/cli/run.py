@@ -9,7 +9,10 @@ from ratecli.cli.request import Request
 
 @takes(
     all_but("config", "save", *TABLE),
-    plot=Flag("FILE", "Draw the exponents against the varied setting: .png, .pdf or .svg."),
+    plot=Flag(
+        "FILE",
+        "Draw the exponents against a varied number, or else the errors: .png, .pdf or .svg.",
+    ),
 )
 def run(
     flags: Flags,
@@ -28,7 +31,9 @@ def run(
     Example: ratecli run examples/smoothness.yaml --out runs/smoothness
     """
     from ratecli.cli import sweeps
+    from ratecli.experiment.resolve_construction import resolve_either_kind
     from ratecli.experiment.study import make_study
 
     request = Request.of(flags)
-    yield from sweeps.measure_exponents(request, "fit", make_study(request.settings, request.vary))
+    study = make_study(request.settings, request.vary, resolve_either_kind)
+    yield from sweeps.measure_exponents(request, "fit", study)

@@ -12,12 +12,13 @@ from ratecli.cli.flags import Flags, Output
 from ratecli.cli.request import Request
 from ratecli.errors import InputError
 from ratecli.rates.fit import Fit
-from ratecli.report.results import Curve
+from ratecli.report.curve import Curve
 from ratecli.tables.arms import arrange
 from ratecli.tables.columns import Reading
 from ratecli.tables.curves import read_curves
 from ratecli.tables.files import source_name
 from ratecli.usercode import is_reference
+from ratecli.wording import flag
 
 
 def are_sources(arms: Sequence[str]) -> bool:
@@ -38,8 +39,8 @@ def fit_sources(flags: Flags, view: curves.View, paths: Sequence[str]) -> Output
     if paths.count("-") > 1:
         raise InputError("Standard input can be read only once. Save one table to a file.")
     if request.settings and all(map(_is_run, paths)):
-        spelled = next(iter(request.settings)).replace("_", "-")
-        raise InputError(f"--{spelled} is for reading a table, and {paths[0]} is a run. Drop it.")
+        spelled = flag(next(iter(request.settings)))
+        raise InputError(f"{spelled} is for reading a table, and {paths[0]} is a run. Drop it.")
     reading, sources = Reading(**request.settings), list(map(source_name, paths))
     fewest = 2 if view == "comparison" else 1
     settings: dict[str, Any] = {"sources": sources, **asdict(reading)}

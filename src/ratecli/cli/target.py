@@ -68,6 +68,8 @@ def target(
     else:
         yield as_csv.sample(*sample) if sample else terminal.described(result)
     if request.plot:
-        from ratecli.report import figures
+        from ratecli.report.figures import functions
 
-        console.write_file(request.plot, figures.target(result, request.figure_kind), request.quiet)
+        console.write_file(
+            request.plot, functions.target(result, request.figure_kind), request.quiet
+        )

@@ -2,13 +2,13 @@ from functools import partial
 
 from ratecli.cli import console
 from ratecli.cli.command import takes
-from ratecli.cli.flags import FIT, GATE, TABLE, Flag, Flags, Output, all_but
+from ratecli.cli.flags import CONSTRUCTION, FIT, GATE, TABLE, Flag, Flags, Output, all_but
 from ratecli.cli.request import Request
 from ratecli.errors import InputError
 
 
 @takes(
-    all_but("widths", "repeats", "scheduler", "shard", *TABLE, *FIT, *GATE),
+    all_but("widths", "repeats", "scheduler", "shard", "case", *CONSTRUCTION, *TABLE, *FIT, *GATE),
     against=Flag("AXIS", "samples (default) to learn from a sample, width to approximate."),
     samples=Flag("N", "Sample size. Default: 1024."),
     format=Flag("NAME", "table (default) or json."),
@@ -23,7 +23,8 @@ def train(flags: Flags) -> Output:
     from ratecli.experiment.resolve import resolve
     from ratecli.experiment.study import Study
     from ratecli.report import as_json, terminal, words
-    from ratecli.report.results import Trained, as_run
+    from ratecli.report.curve import as_run
+    from ratecli.report.results import Trained
 
     request = Request.of(flags, formats=("table", "json"))
     given = request.settings | {"repeats": 1}
@@ -52,8 +53,8 @@ def train(flags: Flags) -> Output:
     render = as_json.trained if request.format == "json" else terminal.trained
     yield render(Trained(as_run(experiment, [result]), row, errors))
     if request.plot:
-        from ratecli.report import figures
+        from ratecli.report.figures import functions
 
         target = experiment.draw_target(row.seed)
-        figure = figures.network(target, partial(predict, network), request.figure_kind)
+        figure = functions.network(target, partial(predict, network), request.figure_kind)
         console.write_file(request.plot, figure, request.quiet)

@@ -11,15 +11,15 @@ from ratecli.errors import RunError
 from ratecli.experiment.costs import seconds
 from ratecli.experiment.jobs import Chain, Job
 from ratecli.experiment.study import Study
-from ratecli.rates.measurements import some
-from ratecli.report import as_csv, forecast, words
-from ratecli.report.results import measured_rows
+from ratecli.report import as_csv, forecast
+from ratecli.report.curve import measured_rows
 from ratecli.runs.execute import Workers, execute, shard
 from ratecli.runs.folder import MEASUREMENTS, Folder
 from ratecli.runs.local import local_workers
 from ratecli.runs.manifest import Manifest
 from ratecli.runs.resources import at_once, available_cores
 from ratecli.runs.result import Result
+from ratecli.wording import abridged, count
 
 _START = 3  # seconds, to load torch
 _LONG = 600  # seconds of work that would hurt to lose
@@ -53,11 +53,8 @@ def carry_out(
 def read(folder: Folder, chains: Sequence[Chain]) -> Results:
     found = folder.find(job for chain in chains for job in chain)
     if found.damaged:
-        count, names = (
-            words.count(len(found.damaged), "damaged file"),
-            some(map(str, found.damaged)),
-        )
-        console.note(f"warning: {count} will have to be computed again: {names}", quiet=False)
+        files, names = count(len(found.damaged), "damaged file"), abridged(map(str, found.damaged))
+        console.note(f"warning: {files} will have to be computed again: {names}", quiet=False)
     return found.results
 
 
@@ -91,8 +88,8 @@ class _Work:
     def do(self) -> None:
         folder, left, quiet = self.folder, self.left(), self.request.quiet
         if folder and self.results:
-            count = f"{len(self.results):,} of {words.count(sum(map(len, self.chains)), 'job')}"
-            console.note(f"Found {count} in {folder.path}.", quiet)
+            jobs = f"{len(self.results):,} of {count(sum(map(len, self.chains)), 'job')}"
+            console.note(f"Found {jobs} in {folder.path}.", quiet)
         if not left:
             described = folder and folder.begin(computing=False)
         else:

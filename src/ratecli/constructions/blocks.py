@@ -1,17 +1,17 @@
 """The arithmetic that one layer can do. Each block takes signals, and gives one a layer later."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
-from itertools import product as combinations
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.constructions import stencils
 from ratecli.constructions.circuit import Circuit, Signal, stack, total
-from ratecli.targets.base import Array
 
 Powers = tuple[int, ...]
 
@@ -66,7 +66,7 @@ def _polarisation(powers: Powers) -> dict[tuple[float, ...], float]:
     """
     m = sum(powers)
     terms: dict[tuple[Fraction, ...], Fraction] = defaultdict(Fraction)
-    for backward in combinations(*(range(power + 1) for power in powers)):
+    for backward in itertools.product(*(range(power + 1) for power in powers)):
         t = [power - 2 * steps for power, steps in zip(powers, backward, strict=True)]
         if any(t):
             length = sum(map(abs, t)) * (1 if next(filter(None, t)) > 0 else -1)

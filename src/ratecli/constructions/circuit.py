@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from ratecli.arrays import Array
 from ratecli.networks.dense import Architecture, Network
-from ratecli.targets.base import Array
 
 
 @dataclass(frozen=True, eq=False)

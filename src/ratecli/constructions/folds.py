@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.constructions.circuit import Circuit, Ridge, Signal
 from ratecli.networks.dense import Network
-from ratecli.targets.base import Array
 
 _RELU = Ridge(np.ones(1), np.zeros(1), np.ones(1))
 

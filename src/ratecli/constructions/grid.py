@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.constructions import blocks
 from ratecli.constructions.circuit import Circuit, Signal
-from ratecli.targets.base import Array
 
 
 def power_of_two(at_most: float) -> float:

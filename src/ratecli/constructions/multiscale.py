@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.constructions import stencils
 from ratecli.constructions.blocks import (
     identity,
@@ -20,7 +21,6 @@ from ratecli.constructions.blocks import (
 from ratecli.constructions.circuit import Circuit, Signal, stack
 from ratecli.constructions.grid import Grid
 from ratecli.constructions.polynomials import Polynomials, monomials
-from ratecli.targets.base import Array
 
 
 @dataclass(frozen=True)

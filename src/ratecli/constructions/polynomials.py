@@ -6,12 +6,12 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.polynomial import legendre
-from numpy.typing import NDArray
 from scipy.special import comb
 
+from ratecli.arrays import Array, Index
 from ratecli.constructions.blocks import Powers
 from ratecli.constructions.grid import Grid
-from ratecli.targets.base import Array, Target
+from ratecli.targets.base import Target
 
 
 def monomials(dim: int, degree: int) -> list[Powers]:
@@ -49,7 +49,7 @@ class Polynomials:
         picks = [tuple(index for power in p for index in (slice(None), power)) for p in powers]
         return cls(powers, np.array([table[pick] for pick in picks]), float(abs(values).max()))
 
-    def at(self, x: Array, cells: NDArray[np.int64]) -> Array:
+    def at(self, x: Array, cells: Index) -> Array:
         """The values at points x, (n, dim), given their cells' numbers, also (n, dim)."""
         terms = ((2 * x[:, None] - 1) ** np.array(self.powers)).prod(-1)
         own = np.moveaxis(self.coefficients, 0, -1)[tuple(cells.T)]

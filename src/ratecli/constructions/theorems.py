@@ -1,8 +1,8 @@
 """The depth-6 network of Theorem 4.1, and the depth-7 network of Theorem 4.4."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product as combinations
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Design:
     def grids(self) -> list[list[Grid]]:
         """Each copy's grid on each axis. At depth 7, there is a copy for each set of shifts."""
         band = max(power_of_two(self.ideal_band), _THINNEST[str(properties(self.activation).shape)])
-        choices = combinations((False, True) if self.depth == 7 else (False,), repeat=self.dim)
+        choices = itertools.product((False, True) if self.depth == 7 else (False,), repeat=self.dim)
         return [[Grid(self.cells, band, shifted) for shifted in shifts] for shifts in choices]
 
     @cached_property

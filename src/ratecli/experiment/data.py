@@ -2,9 +2,9 @@
 
 from scipy.special import betaincinv
 
+from ratecli.arrays import Array
 from ratecli.experiment.settings import Experiment, stream
 from ratecli.experiment.values import beta_parameters
-from ratecli.targets.base import Array
 
 
 def distribute(unit: Array, inputs: str) -> Array:

@@ -13,15 +13,12 @@ from pydantic_core import ErrorDetails
 from ratecli.errors import InputError, suggest
 from ratecli.experiment.settings import LM_STEPS, Experiment, stream
 from ratecli.targets.catalog import FAMILIES
+from ratecli.wording import flag
 
 Given = Mapping[str, Any]
 Kind = TypeVar("Kind", bound=Experiment)
 
 _FOURIER_DIM = 5
-
-
-def flag(setting: str) -> str:
-    return "--no-check" if setting == "check" else "--" + setting.replace("_", "-")
 
 
 def resolve(given: Given) -> Experiment:

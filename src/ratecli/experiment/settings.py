@@ -74,8 +74,12 @@ class Experiment(BaseModel, frozen=True, extra="forbid"):
     target_smoothness: float | None = Field(None, exclude=True)
 
     @property
+    def size_setting(self) -> str:
+        return "samples" if self.against == "samples" else "widths"
+
+    @property
     def sizes(self) -> tuple[int, ...]:
-        return self.samples if self.against == "samples" else self.widths
+        return getattr(self, self.size_setting)
 
     @property
     def lowers_squared_error(self) -> bool:

@@ -9,10 +9,10 @@ import torch
 from numpy.polynomial.legendre import leggauss
 from torch.quasirandom import SobolEngine
 
+from ratecli.arrays import Array, Mask
 from ratecli.constructions.theorems import Design
 from ratecli.measure.points import Probe
-from ratecli.rates.measurements import Mask
-from ratecli.targets.base import Array, Target
+from ratecli.targets.base import Target
 
 _SCATTERED = 2**13  # points, in two dimensions or more
 _IN_BANDS = 0.5  # the share of them that is aimed at a band

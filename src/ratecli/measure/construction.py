@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.constructions.folds import fold_widths, folded_square
 from ratecli.constructions.polynomials import Polynomials
 from ratecli.constructions.theorems import Design
@@ -16,8 +17,8 @@ from ratecli.networks.balls import norms
 from ratecli.networks.dense import Architecture, Network
 from ratecli.networks.pieces import count_pieces
 from ratecli.rates.measurements import Measurement
-from ratecli.targets.base import Array
 from ratecli.targets.series import is_resolved
+from ratecli.theory.bounds import least_error
 
 _SPOT_CHECKS = 256
 _MARGIN = 2  # an error within this multiple of float64's part is at the floor
@@ -70,6 +71,7 @@ def construct(construction: Construction, label: str, seed: int, cells: int) -> 
         series_resolved=is_resolved(target, freedom, error, c.metric),
         pieces=pieces,
         cells=cells,
+        lower_bound=least_error(c, row.size),
         depth=network.architecture.depth,
     )
 

@@ -18,6 +18,7 @@ from ratecli.networks.devices import pin_arithmetic
 from ratecli.networks.pieces import count_pieces
 from ratecli.rates.measurements import Measurement
 from ratecli.targets.series import is_resolved
+from ratecli.theory.bounds import least_error
 
 _SEARCHES: dict[str, type[Search]] = {"adam": AdamSearch, "lm": LevenbergSearch}
 _TOUCHING = 0.9  # of the bound
@@ -88,6 +89,7 @@ def _describe(
         series_resolved=is_resolved(probe.target, freedom, error, experiment.metric),
         target_clipped=bool(abs(probe.values).max() > (experiment.truncate or math.inf)),
         pieces=_pieces(network),
+        lower_bound=least_error(experiment, task.size),
     )
 
 

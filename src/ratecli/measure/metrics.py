@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.measure.points import Probe
 from ratecli.networks.dense import Network
-from ratecli.targets.base import Array
 
 _PEAKS = 64  # how many of the worst points are climbed from
 _CLIMBS = 24

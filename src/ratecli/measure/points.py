@@ -8,10 +8,11 @@ import torch
 from scipy.special import betaln, expit, xlog1py, xlogy
 from torch.quasirandom import SobolEngine
 
+from ratecli.arrays import Array
 from ratecli.experiment.data import distribute
 from ratecli.experiment.settings import Experiment, stream
 from ratecli.experiment.values import beta_parameters
-from ratecli.targets.base import Array, Target
+from ratecli.targets.base import Target
 
 _CROWDED_DIMS = 3  # in more, the weights of crowded points would vary too much
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from torch import Tensor
 
+from ratecli.arrays import Array
 from ratecli.measure.task import Task
 from ratecli.networks.balls import Ball
 from ratecli.training import starts
@@ -73,7 +73,7 @@ class Search(ABC):
         return int(scores.argmin()), binding_edges(grid, axes)
 
 
-def binding_edges(scores: NDArray[np.float64], axes: dict[str, Sequence[float]]) -> tuple[str, ...]:
+def binding_edges(scores: Array, axes: dict[str, Sequence[float]]) -> tuple[str, ...]:
     """The ends of the grid at which the best score lies, clearly ahead of its inner neighbour."""
     best = np.unravel_index(scores.argmin(), scores.shape)
     edges = []

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ratecli.arrays import Array
 from ratecli.experiment.data import noisy_sample
 from ratecli.experiment.settings import Experiment
 from ratecli.measure import metrics, points
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture, Network
 from ratecli.networks.devices import DTYPES
-from ratecli.targets.base import Array
 from ratecli.training.problem import Problem
 
 _HELD_OUT = slice(None, None, 5)  # every fifth sample, so that both parts stay nested

@@ -48,9 +48,7 @@ def device_memory(device: torch.device) -> int:
 @contextmanager
 def own_stream(device: torch.device) -> Iterator[None]:
     """Queue this thread's CUDA work apart from that of other threads, so that jobs overlap."""
-    if device.type != "cuda" or torch.cuda.current_stream(device) != torch.cuda.default_stream(
-        device
-    ):
+    if device.type != "cuda" or _has_left_default_stream(device):
         yield
         return
     streams = vars(_streams)
@@ -60,6 +58,10 @@ def own_stream(device: torch.device) -> Iterator[None]:
     with torch.cuda.device(device), torch.cuda.stream(streams[str(device)]):
         yield
         streams[str(device)].synchronize()
+
+
+def _has_left_default_stream(device: torch.device) -> bool:
+    return torch.cuda.current_stream(device) != torch.cuda.default_stream(device)
 
 
 def pin_arithmetic() -> None:

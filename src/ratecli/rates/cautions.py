@@ -11,9 +11,10 @@ import numpy as np
 from ratecli.rates.checks import measurement_cautions
 from ratecli.rates.codes import Caution
 from ratecli.rates.intervals import ROUND_OFF, Estimate
-from ratecli.rates.measurements import size_text, some
+from ratecli.rates.measurements import size_text
 from ratecli.rates.outliers import outliers
 from ratecli.rates.shape import FEWEST_SIZES, drift, has_settled, settled_share
+from ratecli.wording import abridged
 
 if TYPE_CHECKING:
     from ratecli.rates.fit import Fit
@@ -79,7 +80,7 @@ def _outliers(fit: Fit) -> Iterator[Caution]:
     if not flagged.any() or (fit.logs.design == "single" and fit.exponential):
         return
     runs, rest = fit.runs[flagged], fit.refit(fit.runs[~flagged])
-    listed = some(
+    listed = abridged(
         f"{error:.3g} at {fit.axis.symbol} = {size_text(size)}"
         for size, error in zip(runs.size, runs.error, strict=True)
     )

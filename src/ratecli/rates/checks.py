@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ratecli.arrays import Array, Mask
 from ratecli.rates.codes import Caution
-from ratecli.rates.measurements import Array, Mask, Measurements
+from ratecli.rates.measurements import Measurements
+from ratecli.wording import flag
 
 if TYPE_CHECKING:
     from ratecli.rates.fit import Fit
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 OPTIMIZER_SHIFT = 0.05  # of the exponent
 OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
 BOUND_RATIO = 0.7
+NEAR_THE_LEAST = 10  # times the lower bound
 FITTING_GAP = 1.5
 EDGE_SHARE = 0.75  # of the repeats at one size
 DOUBLE_PRECISION = 1e-14  # below which a table's errors may be rounding alone
@@ -34,7 +37,8 @@ class Effect:
 def measurement_cautions(fit: Fit) -> list[Caution]:
     rules = [_diverged, _precision]
     if fit.data.evidence:
-        rules += [_optimizer, _bound, _undersampled, _series, _truncation, _grid_edges, _selection]
+        rules += [_optimizer, _deep, _bound, _undersampled, _series, _truncation]
+        rules += [_grid_edges, _selection]
     return [caution for rule in rules for caution in rule(fit)]
 
 
@@ -112,6 +116,21 @@ def _optimizer(fit: Fit) -> Iterator[Caution]:
     )
 
 
+def _deep(fit: Fit) -> Iterator[Caution]:
+    """Retraining cannot clear a deep network against width. Only a lower bound can."""
+    runs = fit.runs
+    deep = (_numbers(runs, "depth") > 2) & (_numbers(runs, "fitting_error") > 0)
+    if fit.alpha is None or not deep.any() or any(_optimizer(fit)):
+        return
+    if not _geometric_means(fit, runs.error / _numbers(runs, "lower_bound"))[-1] < NEAR_THE_LEAST:
+        yield Caution(
+            "local-optimum",
+            "Beyond depth 2, training stops in local optima that retraining seldom leaves, so the "
+            "class may converge faster than this. Report it as the trained networks' exponent, or "
+            "see ratecli construct.",
+        )
+
+
 def _bound(fit: Fit) -> Iterator[Caution]:
     if (effect := bound_effect(fit)) and effect.ratio < BOUND_RATIO:
         moves = "" if effect.shift is None else f" and the exponent moves by {effect.shift:+.2f}"
@@ -179,7 +198,7 @@ def _grid_edges(fit: Fit) -> Iterator[Caution]:
             if len(sizes := fit.logs.sizes[share >= EDGE_SHARE]):
                 yield Caution(
                     "grid-edge",
-                    f"At {fit.axis.at(sizes)}, the {end}est --{name.replace('_', '-')} keeps "
+                    f"At {fit.axis.at(sizes)}, the {end}est {flag(name)} keeps "
                     "winning by a clear margin, so a better value may lie beyond the grid. "
                     f"Add a {end}er one.",
                 )

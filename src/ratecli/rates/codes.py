@@ -6,6 +6,7 @@ from typing import Literal, get_args
 # Under these, an exponent measures something other than it seems to.
 Disqualifying = Literal[
     "optimizer-limited",
+    "local-optimum",
     "bound-active",
     "precision-floor",
     "undersampled",

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ratecli.rates.measurements import Array, Index, Mask, Measurements
+from ratecli.arrays import Array, Index, Mask
+from ratecli.rates.measurements import Measurements
 
 _FEWEST_SIZES = 3  # at which two seeds must agree for one to be a copy
 _COINCIDENCES = 3

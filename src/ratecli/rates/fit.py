@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.errors import InputError
 from ratecli.rates.cautions import cautions
 from ratecli.rates.codes import Caution
@@ -14,7 +15,7 @@ from ratecli.rates.copies import without_copies
 from ratecli.rates.intervals import ROUND_OFF, Estimate, hc3, jackknife, per_seed, welch
 from ratecli.rates.law import Law, straight, with_floor
 from ratecli.rates.logs import Logs
-from ratecli.rates.measurements import Array, Axis, Measurements, plain_size
+from ratecli.rates.measurements import Axis, Measurements, plain_size
 from ratecli.rates.options import Options
 from ratecli.rates.shape import FEWEST_SIZES, Shape, of_exact, of_noisy
 

@@ -10,8 +10,8 @@ from ratecli.rates.codes import CODES
 from ratecli.rates.compare import Comparison
 from ratecli.rates.fit import Fit
 from ratecli.rates.intervals import ROUND_OFF, Estimate
-from ratecli.rates.measurements import some
 from ratecli.rates.shape import has_settled
+from ratecli.wording import abridged
 
 _NEVER_ALLOWED = "diverged", "incomplete"
 _MOST_REPEATS = 10_000
@@ -139,7 +139,7 @@ class Gate:
             return Ruling("inconclusive", f"There is no exponent for {fit.label}.")
         codes = dict.fromkeys(caution.code for caution in fit.cautions)
         if grave := [code for code in codes if code in _NEVER_ALLOWED]:
-            return Ruling("inconclusive", f"Runs of {fit.label} are missing ({some(grave)}).")
+            return Ruling("inconclusive", f"Runs of {fit.label} are missing ({abridged(grave)}).")
         if self.strict and (barred := [code for code in codes if code not in self.allow]):
             return Ruling(
                 "inconclusive",

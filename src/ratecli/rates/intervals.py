@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
+from ratecli.arrays import Array
 from ratecli.rates.logs import Logs
-from ratecli.rates.measurements import Array
 from ratecli.rates.options import Average
 
 ROUND_OFF = 1e-9  # of an exponent, or of a log error

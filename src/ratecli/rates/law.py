@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.rates.intervals import ROUND_OFF
-from ratecli.rates.measurements import Array
 
 # The floors to start from, as fractions of the least error.
 _FLOORS = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 0.99, 1 - 1e-3, 1 - 1e-4, 1 - 1e-6])

@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from ratecli.rates.measurements import Array, Index, Measurements
+from ratecli.arrays import Array, Index
+from ratecli.rates.measurements import Measurements
 from ratecli.rates.options import Average
 
 

@@ -1,6 +1,6 @@
 """The table that every source of errors becomes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Any, Literal
@@ -8,23 +8,19 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ratecli.arrays import Array, Index, Mask
 from ratecli.rates.codes import Caution
-
-Array = NDArray[np.float64]
-Index = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from ratecli.wording import abridged
 
 # The fields of a Measurement that the checks read.
 NUMERIC_EVIDENCE = (
     *("parameters", "lr", "retrained_error", "unbounded_error", "fitting_error", "resolution"),
-    *("series_resolved", "target_clipped", "cells"),
+    *("series_resolved", "target_clipped", "cells", "depth", "lower_bound"),
 )
 TEXT_EVIDENCE = "selection", "edges"
 
 # In CSV, a label that starts like this gets an apostrophe before it.
 GUARDED = r"'*\s*(?:[-=+@#%]|//|```)"
-
-_MOST_LISTED = 6
 
 
 @dataclass(frozen=True)
@@ -54,6 +50,7 @@ class Measurement:
     depth: int | None = None
     pieces: int | None = None  # of a piecewise linear network on a line
     cells: int | None = None  # the K of a construction
+    lower_bound: float | None = None  # on the error of any network of this shape, if one is known
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,7 @@ class Axis:
         return np.log(sizes) * (-1 if self.step else 1)
 
     def at(self, sizes: Array | Sequence[float]) -> str:
-        return f"{self.symbol} = {some(map(size_text, np.unique(sizes)))}"
+        return f"{self.symbol} = {abridged(map(size_text, np.unique(sizes)))}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,10 +126,3 @@ def plain_size(size: float) -> float:
 def size_text(size: float) -> str:
     plain = plain_size(float(size))
     return str(plain) if isinstance(plain, int) else f"{plain:.6g}"
-
-
-def some(items: Iterable[str]) -> str:
-    """A list that stays short however long the table is."""
-    listed = list(items)
-    more = len(listed) - _MOST_LISTED
-    return ", ".join(listed[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")

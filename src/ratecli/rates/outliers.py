@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from ratecli.arrays import Array, Mask
 from ratecli.rates.logs import Logs
-from ratecli.rates.measurements import Array, Mask
 
 _LEAST_GAP = math.log(5)
 _DEVIATIONS = 4

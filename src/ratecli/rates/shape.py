@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import fdtrc
 
+from ratecli.arrays import Array
 from ratecli.rates.codes import Departure
 from ratecli.rates.intervals import ROUND_OFF, Estimate, basis, leading_weights, per_seed, welch
 from ratecli.rates.law import Law
 from ratecli.rates.logs import Logs
-from ratecli.rates.measurements import Array
 
 FEWEST_SIZES = 4
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.rates.measurements import GUARDED, Measurement
 from ratecli.report import words
 from ratecli.report.as_json import comparison_fields, fit_fields
 from ratecli.report.results import Sweep
-from ratecli.targets.base import Array
 
 _FIT_COLUMNS = (
     *("label", "against", "metric", "alpha", "ci_low", "ci_high", "level", "stderr", "df"),

@@ -13,7 +13,8 @@ from ratecli.experiment.settings import Experiment
 from ratecli.rates.checks import optimizer_effect
 from ratecli.rates.compare import Comparison
 from ratecli.rates.shape import has_settled
-from ratecli.report.results import Curve, Described, Sweep, Trained
+from ratecli.report.curve import Curve
+from ratecli.report.results import Described, Sweep, Trained
 from ratecli.targets.saved import smoothness_in_json
 from ratecli.theory.predictions import Prediction
 
@@ -77,6 +78,7 @@ def fit_fields(curve: Curve) -> Object:
     check, bend, orders = optimizer_effect(fit), fit.shape.bend, fit.local_orders
     fields = {
         "label": fit.label,
+        "case": curve.setting("case"),
         "against": fit.axis.name,
         "step": fit.axis.step,
         "metric": fit.data.metric,
@@ -107,11 +109,12 @@ def fit_fields(curve: Curve) -> Object:
     if fit.axis.name == "width":
         per_parameter = fit.against("parameters")
         fields["alpha_parameters"] = per_parameter and per_parameter.value
+        fields["lower_bounds"] = curve.lower_bounds
     if per_cell := fit.against("cells"):
         fields["alpha_cells"] = per_cell.value
     if isinstance(experiment, Construction):
         fields.setdefault("alpha_cells", None)
-        fields["norm_growth"], fields["lower_bounds"] = curve.norm_growth, curve.lower_bounds
+        fields["norm_growth"] = curve.norm_growth
     return fields
 
 

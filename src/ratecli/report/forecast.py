@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from ratecli.experiment.study import Study
-from ratecli.report import as_json, grids, words
+from ratecli.report import as_json, grids
 from ratecli.report.layout import columns, headed, paragraphs, wrap
 from ratecli.runs.resources import in_bytes
+from ratecli.wording import count
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,10 @@ class Share:
 
 
 def text(plan: Forecast) -> str:
-    jobs = f"{plan.jobs:,} for {words.count(len(plan.study.arms), 'curve')}"
+    jobs = f"{plan.jobs:,} for {count(len(plan.study.arms), 'curve')}"
     time = f"about {_duration(plan.core_seconds)} of one core, over all workers"
     if plan.workers:
-        time = f"about {_duration(plan.seconds)} on {words.count(plan.workers, 'core')}"
+        time = f"about {_duration(plan.seconds)} on {count(plan.workers, 'core')}"
     facts = [
         ("Jobs", jobs + (f", of which {plan.stored:,} are stored" if plan.stored else "")),
         ("Time", f"{time}, as a rough guess for a CPU" if plan.seconds else "none"),
@@ -52,7 +53,7 @@ def json(plan: Forecast) -> str:
 
 
 def share_text(share: Share) -> str:
-    done = f"{words.count(share.jobs, 'job')} of {len(share.study.jobs):,}"
+    done = f"{count(share.jobs, 'job')} of {len(share.study.jobs):,}"
     then = "When all are, repeat the command without --shard for the result."
     return paragraphs(wrap(f"Shard {share.index}/{share.count} is done: {done}. {then}"))
 

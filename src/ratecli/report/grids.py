@@ -10,9 +10,11 @@ from ratecli.rates.compare import Comparison
 from ratecli.rates.fit import Fit
 from ratecli.rates.measurements import size_text
 from ratecli.report import words
-from ratecli.report.results import Curve, Sweep, largest_norms
+from ratecli.report.curve import Curve, largest_norms
+from ratecli.report.results import Sweep
 from ratecli.theory.bounds import most_pieces
 from ratecli.theory.predictions import Prediction
+from ratecli.wording import dashed
 
 Grid = list[list[str]]
 
@@ -51,14 +53,14 @@ def settings(experiments: Sequence[Experiment]) -> Grid:
     for experiment in experiments:
         for name, value in experiment.settings().items():
             values.setdefault(name, {}).update({} if value is None else {spelled(value): None})
-    rows = ([name.replace("_", "-"), " / ".join(texts)] for name, texts in values.items() if texts)
+    rows = ([dashed(name), " / ".join(texts)] for name, texts in values.items() if texts)
     return [["setting", "value"], *rows]
 
 
 def measured(curve: Curve, labelled: bool = False) -> list[Grid]:
     """A sweep's errors, with what is known of its networks."""
     found = [_built(curve) if curve.constructed else _spread(curve.fit)]
-    if bounds := curve.lower_bounds:
+    if curve.constructed and (bounds := curve.lower_bounds):
         found.append(_limits(curve, bounds))
     if labelled:
         found = [
@@ -126,7 +128,7 @@ def summary(sweep: Sweep, brief: bool = False) -> Grid:
     same = {name for k, name in enumerate(header) if len({row[k] for row in rows}) == 1}
     dropped = {"curve", "warnings", *same & {"range", "repeats"}}
     kept = [k for k, name in enumerate(header) if name not in dropped]
-    grid = [[*(name.replace("_", "-") for name in names), *(header[k] for k in kept)]]
+    grid = [[*map(dashed, names), *(header[k] for k in kept)]]
     grid[0] += "theory", "warnings"
     for curve, row in zip(sweep.curves, rows, strict=True):
         theory = f"{curve.theory.alpha:.2f}" if isinstance(curve.theory, Prediction) else ""

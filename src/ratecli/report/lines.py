@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ratecli.experiment.jobs import check_steps
+from ratecli.experiment.study import SELF_EVIDENT
 from ratecli.experiment.values import spelled
 from ratecli.rates.checks import optimizer_effect
 from ratecli.rates.codes import Caution
 from ratecli.rates.fit import Fit
 from ratecli.rates.intervals import Estimate
-from ratecli.rates.measurements import Measurement, some
+from ratecli.rates.measurements import Measurement
 from ratecli.rates.shape import FEWEST_SIZES, drift
 from ratecli.report import words
-from ratecli.report.results import Curve, Sweep, largest_norms
+from ratecli.report.curve import Curve, largest_norms
+from ratecli.report.results import Sweep
 from ratecli.theory.predictions import NoPrediction, Prediction
+from ratecli.wording import abridged, count, dashed, listing
 
 Lines = Iterator[tuple[str, str]]
 
@@ -57,7 +60,7 @@ def _last_order(fit: Fit) -> str:
 def method(fit: Fit) -> Lines:
     if fit.estimate is None:
         return
-    seeds = words.count(fit.repeats, "seed")
+    seeds = count(fit.repeats, "seed")
     text = {
         "per-seed t": f"Student's t on the slopes of {seeds}",
         "jackknife": f"the jackknife over {seeds}",
@@ -115,14 +118,15 @@ def _which(curves: list[Curve], sweep: Sweep) -> str:
     for name in sweep.varied:
         values = list(dict.fromkeys(spelled(curve.setting(name)) for curve in curves))
         if sum(spelled(c.setting(name)) in values for c in sweep.curves) == len(curves):
-            return f"{name.replace('_', '-')} {words.listing(values)}".removeprefix("activation ")
-    return some(curve.fit.label for curve in curves)
+            prefix = "" if name in SELF_EVIDENT else f"{dashed(name)} "
+            return prefix + listing(values)
+    return abridged(curve.fit.label for curve in curves)
 
 
 def standing(prediction: Prediction) -> str:
     covered = "its hypotheses are met"
     if prediction.unmet:
-        covered = f"not proved here, as it needs {words.listing(prediction.unmet)}"
+        covered = f"not proved here, as it needs {listing(prediction.unmet)}"
     return f"the {_KINDS[prediction.kind]} ({prediction.source}); {covered}"
 
 

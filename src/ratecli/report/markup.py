@@ -31,10 +31,8 @@ def latex(sweep: Sweep, errors: bool = False) -> str:
 
 
 def latex_notes(sweep: Sweep, shows_theory: bool = True) -> str:
-    notes = (
-        printable(note).replace("^^", "^ ^") for note in _notes(sweep, shows_theory)
-    )  # ^^M ends a line
-    return "".join(f"% {note}\n" for note in notes)
+    comments = "".join(f"% {printable(note)}\n" for note in _notes(sweep, shows_theory))
+    return comments.replace("^^", "^ ^")  # ^^M would end a line
 
 
 def warnings(sweep: Sweep) -> Iterator[str]:

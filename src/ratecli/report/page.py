@@ -5,13 +5,16 @@ from dataclasses import replace
 from functools import partial
 
 from ratecli import __version__
-from ratecli.report import figures, grids, lines, markup, study_figure, verdicts, words
+from ratecli.report import grids, lines, markup, verdicts, words
+from ratecli.report.curve import grouped
+from ratecli.report.figures import exponents, rates
 from ratecli.report.markup import in_markdown, markdown_table
 from ratecli.report.results import Sweep
 from ratecli.runs.result import Result
+from ratecli.wording import count, listing
 
 FILES = r"(exponents|differences|rates(-\d+)?)\.(tex|pdf|png)"  # those that a report may lack
-_MOST_IN_A_FIGURE = 6  # curves
+_MOST_IN_A_PANEL = 6  # curves
 
 Drawing = tuple[str, str, Callable[[str], bytes]]  # its name, caption, and file of a given kind
 
@@ -50,21 +53,21 @@ def documents(sweep: Sweep, title: str, results: Collection[Result]) -> dict[str
 
 def _drawings(sweep: Sweep) -> Iterator[Drawing]:
     """They have no titles, since a paper gives them captions."""
-    if study_figure.suits(sweep):
+    if exponents.suits(sweep):
         caption = f"Each exponent, with its {words.interval_name(sweep.fits[0].level)}."
-        yield "exponents", caption, partial(study_figure.exponents, sweep, titled=False)
+        yield "exponents", caption, partial(exponents.exponents, sweep, titled=False)
     curves = [curve for curve in sweep.curves if curve.fit.sizes]
-    groups = [curves]
-    if len(curves) > _MOST_IN_A_FIGURE or not study_figure.share_axes(curves):
-        groups = study_figure.panels(replace(sweep, curves=curves))
+    groups, panels = [curves], rates.panels(curves)
+    if len(panels) > rates.MOST_PANELS or any(len(panel) > _MOST_IN_A_PANEL for panel in panels):
+        groups = grouped(curves, lambda c: (exponents.series_name(c, sweep), c.quantity))
     for number, group in enumerate(filter(None, groups), 1):
         part = replace(sweep, curves=group)
         caption = (
-            f"The {words.subject(part.fits)}, for {words.listing([f.label for f in part.fits])}: "
+            f"The {words.subject(part.fits)}, for {listing([f.label for f in part.fits])}: "
             "every run, the averages, and each fitted law in its confidence band."
         )
         name = "rates" if len(groups) == 1 else f"rates-{number}"
-        yield name, caption, partial(figures.rates, part, titled=False)
+        yield name, caption, partial(rates.rates, part, titled=False)
 
 
 def _comparison(sweep: Sweep) -> Iterator[str]:
@@ -77,7 +80,8 @@ def _comparison(sweep: Sweep) -> Iterator[str]:
 def _options(sweep: Sweep) -> grids.Grid:
     options = sweep.fits[0].options
     ends = ":".join("" if end is None else f"{end:g}" for end in options.range)
-    rows = [["level", f"{options.level:g}"], ["average", options.average]]
+    averages = " / ".join(dict.fromkeys(fit.options.average for fit in sweep.fits))
+    rows = [["level", f"{options.level:g}"], ["average", averages]]
     return rows + [["range", ends]] * (ends != ":") + [["floor", "true"]] * options.floor
 
 
@@ -85,8 +89,8 @@ def _provenance(results: Collection[Result]) -> str:
     places = sorted({f"{result.device} ({result.engine} engine)" for result in results})
     versions = sorted({f"{name} {v}" for result in results for name, v in result.versions.items()})
     return (
-        f"{words.count(len(results), 'job')} took {sum(r.seconds for r in results):,.0f} s in all, "
-        f"on {words.listing(places)}, with {words.listing(versions)}. "
+        f"{count(len(results), 'job')} took {sum(r.seconds for r in results):,.0f} s in all, "
+        f"on {listing(places)}, with {listing(versions)}. "
         f"Fitted by ratecli {__version__}."
     )
 

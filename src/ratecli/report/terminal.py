@@ -6,9 +6,12 @@ from ratecli.rates.checks import measurement_cautions
 from ratecli.rates.compare import Comparison
 from ratecli.rates.gate import advice
 from ratecli.report import grids, lines, verdicts, words
+from ratecli.report.curve import Curve
 from ratecli.report.layout import columns, headed, paragraphs, wrap
-from ratecli.report.results import Curve, Described, Sweep, Trained
+from ratecli.report.results import Described, Sweep, Trained
+from ratecli.report.setup import setup_lines
 from ratecli.targets.series import Series
+from ratecli.wording import count
 
 
 def fit(sweep: Sweep) -> str:
@@ -80,14 +83,14 @@ def trained(result: Trained) -> str:
     winner = "" if row.lr is None else f"learning rate {row.lr:g}, "
     size = curve.fit.axis.at([row.size])
     facts = [
-        ("Trained", f"{words.count(row.parameters or 0, 'parameter')}, at {size}"),
+        ("Trained", f"{count(row.parameters or 0, 'parameter')}, at {size}"),
         ("Winner", f"{winner}L2 coefficient {row.weight_decay:g}"),
         *lines.norms([row]),
         *lines.pieces(curve),
         *lines.check(curve),
     ]
     return paragraphs(
-        headed(words.setup([result.experiment])),
+        headed(setup_lines([result.experiment])),
         columns([list(result.errors), [f"{error:.3e}" for error in result.errors.values()]]),
         headed(facts),
         headed(lines.warnings(result.cautions)),
@@ -107,7 +110,7 @@ def described(result: Described) -> str:
     ]
     if isinstance(target, Series):
         highest = f"{target.last_frequency * np.pi:,.4g} radians per unit"
-        facts.append(("Series", f"{words.count(len(target.phases), 'cosine')}, up to {highest}"))
+        facts.append(("Series", f"{count(len(target.phases), 'cosine')}, up to {highest}"))
     return paragraphs(headed(facts))
 
 
@@ -125,7 +128,7 @@ def _title(sweep: Sweep) -> str:
     what = words.subject(sweep.fits)
     sources = ", ".join(sweep.settings.get("sources", ()))
     title = wrap(f"{sources}: {what}" if sources else f"{what[0].upper()}{what[1:]}")
-    return "\n".join(filter(None, [title, headed(words.setup(sweep.experiments))]))
+    return "\n".join(filter(None, [title, headed(setup_lines(sweep.experiments))]))
 
 
 def _study(sweep: Sweep, *blocks: str) -> str:

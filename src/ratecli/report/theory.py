@@ -7,6 +7,7 @@ from ratecli.report import as_json, lines, words
 from ratecli.report.layout import headed, paragraphs
 from ratecli.theory.bounds import Summary, most_pieces
 from ratecli.theory.predictions import NoPrediction, Prediction
+from ratecli.wording import count
 
 _SETTINGS = "smoothness", "dim", "activation", "depth", "width", "norm", "bound", "samples"
 _ASSUMPTIONS = {
@@ -18,7 +19,7 @@ _ASSUMPTIONS = {
 
 def text(summary: Summary) -> str:
     e, known = summary.experiment, properties(summary.experiment.activation)
-    setting = f"smoothness {summary.s:g}, {words.count(summary.d, 'dimension')}, {e.activation}"
+    setting = f"smoothness {summary.s:g}, {count(summary.d, 'dimension')}, {e.activation}"
     verdicts = {True: "met", False: "not met", None: "unknown"}
     assumptions = [
         (number, f"{_ASSUMPTIONS[number]}: {verdicts[holds]}")
@@ -69,7 +70,7 @@ def _learning(summary: Summary) -> lines.Lines:
 
 def _capacity(summary: Summary) -> lines.Lines:
     e, covering = summary.experiment, summary.log_covering_number
-    yield "Size", words.count(summary.parameters, "parameter")
+    yield "Size", count(summary.parameters, "parameter")
     if covering is None:
         yield "Covering", "no bound, which needs a Lipschitz activation and a bound on the norm"
     else:

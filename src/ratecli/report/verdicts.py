@@ -7,7 +7,9 @@ from ratecli.rates.fit import Fit
 from ratecli.rates.gate import Ruling
 from ratecli.rates.shape import has_settled
 from ratecli.report import words
-from ratecli.report.results import Curve, Sweep
+from ratecli.report.curve import Curve
+from ratecli.report.results import Sweep
+from ratecli.wording import listing
 
 
 def of_curve(curve: Curve) -> str:
@@ -48,7 +50,7 @@ def of_comparison(sweep: Sweep) -> str:
         if pair.verdict != "unresolved":
             fast, slow = (pair.a, pair.b) if pair.verdict == "a-faster" else (pair.b, pair.a)
             beaten.setdefault(fast.label, []).append(slow.label)
-    claims = [f"{a} converges faster than {words.listing(slow)}" for a, slow in beaten.items()]
+    claims = [f"{a} converges faster than {listing(slow)}" for a, slow in beaten.items()]
     if not sweep.comparisons:
         claims = ["there are no two exponents to compare"]
     elif all(pair.p is None for pair in sweep.comparisons):
@@ -73,4 +75,4 @@ def _reservation(fits: Sequence[Fit]) -> str:
     for fit in fits:
         if codes := [code for code in words.codes(fit) if code in DISQUALIFYING]:
             doubts.append(f"{fit.label} ({', '.join(codes)})")
-    return f", but distrust the exponent of {words.listing(doubts)}" if doubts else ""
+    return f", but distrust the exponent of {listing(doubts)}" if doubts else ""

@@ -3,23 +3,15 @@
 import math
 from collections.abc import Sequence
 
-from ratecli.experiment.construction import Construction
-from ratecli.experiment.settings import Experiment
 from ratecli.rates.fit import Fit
 from ratecli.rates.intervals import Estimate
-from ratecli.rates.measurements import size_text, some
+from ratecli.rates.measurements import size_text
 from ratecli.theory.bounds import most_pieces
+from ratecli.wording import abridged
 
 METRICS = {"mse": "mean squared error", "l2": "L2 error", "linf": "sup error", "h1": "H1 error"}
 AXES = {"samples": "sample size", "width": "width"}
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listing(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+_MEANS = {"log": "geometric", "mean": "arithmetic"}
 
 
 def metric(fits: Sequence[Fit]) -> str:
@@ -28,15 +20,15 @@ def metric(fits: Sequence[Fit]) -> str:
 
 
 def axis(fits: Sequence[Fit]) -> str:
-    return some(dict.fromkeys(AXES.get(fit.axis.name, fit.axis.name) for fit in fits))
+    return abridged(dict.fromkeys(AXES.get(fit.axis.name, fit.axis.name) for fit in fits))
 
 
 def subject(fits: Sequence[Fit]) -> str:
     text = f"{metric(fits)} against {axis(fits)}"
-    if all(fit.logs.design == "single" for fit in fits):
-        return text
-    mean = "geometric" if fits[0].options.average == "log" else "arithmetic"
-    return f"{text} ({mean} mean over repeats)"
+    means = dict.fromkeys(
+        _MEANS[fit.options.average] for fit in fits if fit.logs.design != "single"
+    )
+    return f"{text} ({' or '.join(means)} mean over repeats)" if means else text
 
 
 def span(fit: Fit) -> str:
@@ -103,60 +95,3 @@ def smoothness(value: float | None) -> str:
     if value is None:
         return "unknown"
     return "infinite" if value == math.inf else f"{value:g}"
-
-
-def setup(experiments: Sequence[Experiment]) -> list[tuple[str, str]]:
-    """Headed lines that say what was run. Where arms differ, each one's phrase is given."""
-    lines = []
-    for kind in dict.fromkeys(map(type, experiments)):
-        arms = [_phrases(experiment) for experiment in experiments if type(experiment) is kind]
-        for heading in arms[0]:
-            phrases = zip(*(arm[heading] for arm in arms), strict=True)
-            lines.append((heading, ", ".join(filter(None, map(_alternatives, phrases)))))
-    return lines
-
-
-def _alternatives(phrases: Sequence[str]) -> str:
-    """As in "depth 2 / 4": a phrase that differs from the last only at its end is cut to that."""
-    parts = [phrase.rpartition(" ") for phrase in dict.fromkeys(filter(None, phrases))]
-    starts = [None, *(start for start, _, _ in parts)]
-    pairs = zip(parts, starts, strict=False)
-    return " / ".join(part[2] if part[0] == before else "".join(part) for part, before in pairs)
-
-
-def _phrases(e: Experiment) -> dict[str, list[str]]:
-    def growing(power: float) -> str:
-        return f" x (n/128)^{power:g}" if power else ""
-
-    sampled = e.against == "samples"
-    bound = f"{e.norm} norm at most {e.bound:g}{growing(e.bound_growth)}"
-    target = [
-        e.target,
-        count(e.dimension, "dimension"),
-        f"smoothness {e.smoothness:g}" if e.smoothness else "",
-        f"noise {e.noise:g}" if sampled else "",
-        f"{e.inputs} inputs",
-    ]
-    if isinstance(e, Construction):
-        target += [count(e.repeats, "draw") if e.repeats > 1 else "", f"seed {e.seed}" * e.random]
-        theorem = f"Theorem {4.1 if e.depth == 6 else 4.4}, with polynomials of degree {e.degree}"
-        how = "folded into K pieces by each layer" if e.folded else f"built as in {theorem}"
-        return {"Target": target, "Network": [e.activation, f"depth {e.depth}", how]}
-    return {
-        "Target": target,
-        "Network": [
-            e.activation,
-            f"depth {e.depth}",
-            f"width {e.width}{growing(e.width_growth)}" if sampled else "",
-            "no bound" if e.norm == "none" else bound,
-            f"truncated at {e.truncate:g}" if e.truncate else "",
-        ],
-        "Training": [
-            {"adam": "Adam", "lm": "Levenberg-Marquardt"}[e.solver],
-            f"{e.init} start",
-            count(e.steps, "step"),
-            f"tuned on {e.select} points" if sampled else "",
-            count(e.repeats, "repeat") if e.repeats > 1 else "",
-            f"seed {e.seed}",
-        ],
-    }

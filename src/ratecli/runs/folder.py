@@ -8,6 +8,7 @@ from pathlib import Path
 from ratecli import files
 from ratecli.errors import InputError
 from ratecli.experiment.jobs import Job
+from ratecli.runs.extension import extended, with_stored_keys
 from ratecli.runs.manifest import Manifest
 from ratecli.runs.result import METHOD, Result, decode, encode
 
@@ -46,7 +47,7 @@ class Folder:
                 f"Cannot use --out {path}: {error.strerror}. Name a folder."
             ) from error
         if stored := _read_manifest(path):
-            return cls(path, wanted.fitted_to(stored, str(path)))
+            return cls(path, with_stored_keys(wanted, stored, str(path)))
         if names - {JOBS} and not any(path.glob(f"{JOBS}/{'[0-9a-f]' * 16}-*.json")):
             raise InputError(f"--out {path} holds other files, and no run. Name a new folder.")
         return cls(path, wanted)
@@ -68,7 +69,7 @@ class Folder:
         if not file.exists() and files.create(file, self.manifest.encode()):
             return self.manifest
         stored = Folder.open(self.path).manifest
-        merged = self.manifest.fitted_to(stored, str(self.path)).after(stored)
+        merged = extended(stored, with_stored_keys(self.manifest, stored, str(self.path)))
         if computing and merged.names != stored.names:
             (self.path / MEASUREMENTS).unlink(missing_ok=True)  # it would pass for the whole
         self.update(MANIFEST, merged.encode())

@@ -9,6 +9,7 @@ from typing import Any
 from ratecli.errors import InputError
 from ratecli.experiment.jobs import Job
 from ratecli.experiment.settings import Experiment
+from ratecli.experiment.study import Case
 from ratecli.runs.result import METHOD
 from ratecli.targets.catalog import is_saved
 from ratecli.usercode import is_reference, source_files
@@ -30,9 +31,12 @@ def fingerprints(experiment: Experiment) -> dict[str, str]:
     return found
 
 
-def identity(experiment: Experiment, files: Mapping[str, str], varied: Collection[str]) -> Identity:
+def identity(
+    experiment: Experiment, files: Mapping[str, str], varied: Collection[str], case: Case | None
+) -> Identity:
     """All that decides the numbers of a size and seed. The machine counts only if it is studied."""
-    free = {*EXTENT, *(name for name in _MACHINE if name not in varied)}
+    studied = {*varied, *(case.settings if case else ())}
+    free = {*EXTENT, *(name for name in _MACHINE if name not in studied)}
     settings = experiment.settings() | dict(files)
     return {name: value for name, value in settings.items() if name not in free}
 

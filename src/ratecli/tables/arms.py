@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from ratecli.errors import InputError
-from ratecli.rates.measurements import Measurements, some
+from ratecli.rates.measurements import Measurements
 from ratecli.tables.names import known_axis, known_metric
+from ratecli.wording import abridged
 
 Family = list[tuple[str, Measurements]]  # curves to compare, each under a label of its own
 
@@ -33,13 +34,13 @@ def arrange(
 def _check_comparable(curves: Sequence[Measurements], metrics: bool) -> None:
     axes = {"a step" if c.axis.step else known_axis(c.axis.name) for c in curves} - {None}
     if len(axes) > 1 or len({curve.axis.step for curve in curves}) > 1:
-        names = some(dict.fromkeys(curve.axis.name for curve in curves))
+        names = abridged(dict.fromkeys(curve.axis.name for curve in curves))
         raise InputError(
             f"These curves are measured against different things ({names}), so their exponents do "
             "not compare. Use fit on each."
         )
     if metrics and len({known_metric(curve.metric) for curve in curves} - {None}) > 1:
-        names = some(dict.fromkeys(curve.metric for curve in curves))
+        names = abridged(dict.fromkeys(curve.metric for curve in curves))
         raise InputError(
             f"These curves have different metrics ({names}), so their exponents do not compare. "
             "Measure them with one --metric."
@@ -58,7 +59,7 @@ def _across(sources: list[str], tables: list[list[Measurements]]) -> list[Family
     if unmatched := [label for label, family in families.items() if len(family) != len(tables)]:
         raise InputError(
             f"Sources with several curves are compared curve by curve, but not all have "
-            f"{some(unmatched)}. Give them the same curves, or join them into one table."
+            f"{abridged(unmatched)}. Give them the same curves, or join them into one table."
         )
     return list(families.values())
 

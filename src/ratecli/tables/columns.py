@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ratecli.errors import InputError
-from ratecli.rates.measurements import some
 from ratecli.tables.names import Role, folded, role
 from ratecli.tables.sheet import Sheet
+from ratecli.wording import abridged
 
 OWN_COLUMNS = "label", "against", "metric", "size", "seed", "error", "status"
 
@@ -119,7 +119,7 @@ def _recognised(sheet: Sheet, flag: str, roles: tuple[Role, ...], taken: list[in
     if len(matches) > 1:
         raise InputError(
             f"In {sheet.source}, the {roles[0]} could be any of "
-            f"{some(sheet.names[i] for i in matches)}. Choose with {flag}. "
+            f"{abridged(sheet.names[i] for i in matches)}. Choose with {flag}. "
             f"The columns are {_listed(sheet)}."
         )
     return matches

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ratecli.arrays import Array, Index, Mask
 from ratecli.errors import InputError
 from ratecli.rates.codes import Caution
 from ratecli.rates.copies import combined
@@ -15,13 +16,9 @@ from ratecli.rates.measurements import (
     GUARDED,
     NUMERIC_EVIDENCE,
     TEXT_EVIDENCE,
-    Array,
     Axis,
-    Index,
-    Mask,
     Measurements,
     seed_number,
-    some,
 )
 from ratecli.tables.columns import Columns, Reading, find_columns
 from ratecli.tables.files import read_sheet
@@ -29,6 +26,7 @@ from ratecli.tables.mixtures import check_mixture
 from ratecli.tables.names import is_summary
 from ratecli.tables.numbers import is_number, read_numbers
 from ratecli.tables.sheet import Sheet, levels
+from ratecli.wording import abridged
 
 MAX_CURVES = 20_000
 
@@ -108,7 +106,7 @@ class _Table:
 
     def _dropped(self, rows: Index) -> Iterator[Caution]:
         if len(rows):
-            lines = some(map(str, self.sheet.lines[rows].tolist()))
+            lines = abridged(map(str, self.sheet.lines[rows].tolist()))
             yield Caution(
                 "dropped-rows",
                 f"Left out, as a cell is empty or invalid: {self.sheet.source}, {self.sheet.unit} "

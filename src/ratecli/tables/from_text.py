@@ -8,7 +8,6 @@ from itertools import chain, islice
 
 from ratecli.errors import InputError
 from ratecli.rates.codes import Caution
-from ratecli.rates.measurements import some
 from ratecli.tables.header import (
     BLANK,
     CELLS,
@@ -24,6 +23,7 @@ from ratecli.tables.header import (
 from ratecli.tables.names import is_rate
 from ratecli.tables.numbers import is_number
 from ratecli.tables.sheet import COMMENTS, Line, Record, Sheet
+from ratecli.wording import abridged
 
 _LOOKAHEAD = 1000  # lines among which the header must be
 
@@ -65,15 +65,15 @@ class _Rows:
         if self._short:
             yield Caution(
                 "short-rows",
-                f"In {self._source}, line {some(map(str, self._short))} has fewer cells than the "
-                "header, so the last ones were taken to be empty. Check that none is missing from "
-                "the middle.",
+                f"In {self._source}, line {abridged(map(str, self._short))} has fewer cells "
+                "than the header, so the last ones were taken to be empty. Check that none is "
+                "missing from the middle.",
             )
         if self._commented and not is_number(str(sheet.columns[0][0])):
             yield Caution(
                 "dropped-rows",
-                f"In {self._source}, line {some(map(str, self._commented))} starts with #, and was "
-                "skipped as a comment. If that is part of a label, put the label in quotes.",
+                f"In {self._source}, line {abridged(map(str, self._commented))} starts with #, "
+                "and was skipped as a comment. If that is part of a label, put it in quotes.",
             )
 
     def _holds_data(self, line: int, text: str) -> bool:

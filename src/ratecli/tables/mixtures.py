@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ratecli.arrays import Array, Index
 from ratecli.errors import InputError
 from ratecli.rates.codes import Caution
 from ratecli.rates.copies import clash, combined
-from ratecli.rates.measurements import Array, Index, some
 from ratecli.tables.columns import Columns
 from ratecli.tables.numbers import is_number
 from ratecli.tables.sheet import Sheet, levels
+from ratecli.wording import abridged
 
 
 def check_mixture(
@@ -35,8 +36,8 @@ def check_mixture(
     if sheet.blocks and seed is None and not columns.by:
         yield Caution(
             "pooled-groups",
-            f"The table starts again on line {some(map(str, sheet.blocks))}, and its blocks were "
-            "pooled. If they are different curves, give each a file, or a label for --by.",
+            f"The table starts again on line {abridged(map(str, sheet.blocks))}, and its blocks "
+            "were pooled. If they are different curves, give each a file, or a label for --by.",
         )
     for name, parts, textual in dividers:
         remedy = f"If they are different curves, add --by {','.join([*by, name])}."

@@ -24,19 +24,8 @@ _DERIVED = {
     *("low", "high", "lower", "upper", "log", "log2", "log10", "ln", "rate", "order", "eoc"),
     *("ratio", "slope", "time", "count", "code", "message", "norm", "penalty", "reg"),
 }
-_SUMMARIES = {
-    "mean",
-    "avg",
-    "average",
-    "median",
-    "std",
-    "stdev",
-    "sd",
-    "min",
-    "max",
-    "sum",
-    "total",
-}
+_SUMMARIES = {"mean", "avg", "average", "median", "min", "max", "sum", "total"}
+_SUMMARIES |= {"std", "stdev", "sd"}
 
 
 def folded(name: str) -> str:

@@ -8,8 +8,8 @@ from itertools import islice
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.errors import InputError
-from ratecli.rates.measurements import Array
 from ratecli.tables.sheet import Sheet, Text, stretches
 
 

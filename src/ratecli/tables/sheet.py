@@ -9,9 +9,9 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
+from ratecli.arrays import Index
 from ratecli.errors import InputError
 from ratecli.rates.codes import Caution
-from ratecli.rates.measurements import Index
 
 Text = NDArray[Any]  # of TEXT
 Line = tuple[int, str]  # its number and its text

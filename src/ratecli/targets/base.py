@@ -3,11 +3,9 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ratecli.arrays import Array
 from ratecli.errors import InputError
-
-Array = NDArray[np.float64]
 
 MAX_DIM = 10_000
 _LARGEST = 1e100  # its square must not overflow

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from ratecli.targets.base import Array, Target
+from ratecli.arrays import Array
+from ratecli.targets.base import Target
 
 
 @dataclass(eq=False)

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.errors import InputError, suggest
-from ratecli.targets.base import Array, Target
+from ratecli.targets.base import Target
 
 MAX_LENGTH = 2000
 MAX_NESTING = 200

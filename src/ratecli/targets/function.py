@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.errors import InputError, describe
-from ratecli.targets.base import Array, Target, show_point
+from ratecli.targets.base import Target, show_point
 from ratecli.usercode import load_function
 
 _STEP = 2.0**-17

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from ratecli.targets.base import Array, Target
+from ratecli.arrays import Array
+from ratecli.targets.base import Target
 
 FOURIER_FEATURES = 50
 SOBOLEV_TERMS = 2047

@@ -15,10 +15,14 @@ def most_pieces(width: int, depth: int) -> int:
     return (width + 1) ** (depth - 1)
 
 
-def square_lower_bound(width: int, depth: int, metric: str) -> float:
-    """The least error on x^2 over [0,1] of a function with that many linear pieces (Lemma D.1)."""
-    error = float(most_pieces(width, depth)) ** -2 / (8 if metric == "linf" else math.sqrt(180))
-    return error**2 if metric == "mse" else error
+def least_error(experiment: Experiment, width: int) -> float | None:
+    """That of any ReLU network on x^2 over [0,1], from its pieces (Lemma D.1); otherwise None."""
+    e = experiment
+    problem = e.against, e.target, e.dimension, e.inputs, e.activation, e.truncate
+    if problem != ("width", "quadratic", 1, "uniform", "relu", None) or e.metric == "h1":
+        return None
+    error = (1 / most_pieces(width, e.depth)) ** 2 / (8 if e.metric == "linf" else math.sqrt(180))
+    return (error**2 if e.metric == "mse" else error) or None  # it may underflow
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,9 @@ class NoPrediction:
     reason: str
 
 
+_ANALYTIC = NoPrediction("on an analytic target, the error can fall faster than any power")
+
+
 def predict(experiment: Experiment) -> Prediction | NoPrediction:
     s = experiment.smoothness or experiment.target_smoothness
     if s is None:
@@ -37,7 +40,7 @@ def predict(experiment: Experiment) -> Prediction | NoPrediction:
     if experiment.metric == "h1" and s <= 1:
         return NoPrediction("the h1 error needs a smoothness above 1")
     if experiment.against == "samples":
-        return _minimax(experiment, s)
+        return _minimax(experiment, s) if experiment.noise else _recovery(experiment, s)
     if isinstance(experiment, Construction) and not experiment.folded:
         s = min(s, experiment.degree + 1)  # its polynomials can use no more
     return approximation_rate(experiment, s)
@@ -79,16 +82,23 @@ def _minimax(experiment: Experiment, s: float) -> Prediction:
             e.width_growth > 0 and abs(e.width_growth - schedule) <= 0.01
         ),
         "a growing bound": e.norm != "none" and e.bound_growth > 0,
-        "noise": e.noise > 0,
         "the mse or l2 metric": e.metric in ("mse", "l2"),
     }
     return Prediction(alpha, "minimax", source, _unmet(hypotheses))
 
 
+def _recovery(experiment: Experiment, s: float) -> Prediction | NoPrediction:
+    """Bumps of width h = n^(-1/d) and height h^s hide between n points, whatever the method."""
+    if s == math.inf:
+        return _ANALYTIC
+    alpha = _in_metric(experiment, s, 1 / experiment.dimension)
+    return Prediction(alpha, "minimax", "optimal recovery", ("a theorem for noiseless samples",))
+
+
 def _smooth_guarantee(experiment: Experiment, s: float) -> Prediction | NoPrediction:
     e, d = experiment, experiment.dimension
     if s == math.inf:
-        return NoPrediction("on an analytic target, the error can fall faster than any power")
+        return _ANALYTIC
     hypotheses = {"no fixed bound": e.norm == "none", "a metric other than h1": e.metric != "h1"}
     if e.depth == 2:
         return Prediction(_in_metric(e, s, 1 / d), "guarantee", "Mhaskar 1996", _unmet(hypotheses))

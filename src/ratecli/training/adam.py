@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 
+from ratecli.arrays import Array
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture
 from ratecli.training.problem import Problem
@@ -39,7 +39,7 @@ class Adam:
     steps: int
     centred: bool
 
-    def schedule(self) -> NDArray[np.float64]:
+    def schedule(self) -> Array:
         """One row (size_t, epsilon_t) for each step."""
         t = np.arange(1, self.steps + 1)
         cosine = (1 + np.cos(np.pi * (t - 1) / self.steps)) / 2

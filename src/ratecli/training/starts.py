@@ -8,10 +8,10 @@ from numpy.random import Generator
 from torch import Tensor
 
 from ratecli.activations import properties
+from ratecli.arrays import Array
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture, affine, join
 from ratecli.networks.formulas import formula
-from ratecli.targets.base import Array
 from ratecli.training import readout
 from ratecli.training.problem import Problem
 

@@ -1,0 +1,8 @@
+"""The kinds of NumPy array that pass between modules."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Index = NDArray[np.int64]
+Mask = NDArray[np.bool_]

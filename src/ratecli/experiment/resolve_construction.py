@@ -1,0 +1,131 @@
+"""From the settings that a user gave to complete constructions, or to one clear refusal."""
+
+import math
+from collections import ChainMap
+from collections.abc import Sequence
+from typing import Any
+
+from ratecli.activations import ACTIVATIONS, properties
+from ratecli.errors import InputError
+from ratecli.experiment.construction import MAX_PIECES, SETTINGS, Construction
+from ratecli.experiment.resolve import (
+    Given,
+    refuse_inapplicable,
+    resolve_arms,
+    validate,
+    with_target,
+)
+from ratecli.experiment.settings import Experiment
+from ratecli.wording import flag
+
+MAX_DEGREE = 12
+
+_OWN = {"cells", "degree"}  # which no trained network has
+_ASSUMPTIONS = {"3.1": "smooth", "3.2": "Lipschitz", "3.3": "like a step or like ReLU"}
+
+
+def resolve_constructions(arms: Sequence[Given]) -> list[Construction]:
+    """A setting must affect at least one of them."""
+    constructions = list(map(_resolve, arms))
+    refuse_inapplicable(constructions, ChainMap(*map(dict, arms)))
+    if any(arm.get("norm", "none") != "none" for arm in arms):
+        raise InputError("--norm does not apply to a construction, which has no bound. Drop it.")
+    repeats = (validate(Construction, {"repeats": arm.get("repeats", 1)}).repeats for arm in arms)
+    if max(repeats) > 1 and not any(construction.random for construction in constructions):
+        raise InputError("Nothing here is random, so repeats would be copies. Drop --repeats.")
+    return constructions
+
+
+def resolve_either_kind(arms: Sequence[Given]) -> Sequence[Experiment]:
+    """The arms that say `construct` are built and the rest trained, each with its own settings."""
+    built = [_without(arm, {"construct"}) for arm in arms if arm.get("construct")]
+    if len(built) == len(arms):
+        return resolve_constructions(built)
+    if not built and (idle := _OWN & {name for arm in arms for name in arm}):
+        raise InputError(f"{flag(min(idle))} does not apply to trained networks. Add --construct.")
+    trained = [_without(arm, {*_OWN, "construct"}) for arm in arms if not arm.get("construct")]
+    kinds = {False: iter(resolve_arms(trained)), True: map(_resolve, built)}
+    return [next(kinds[bool(arm.get("construct"))]) for arm in arms]
+
+
+def _without(given: Given, names: set[str]) -> Given:
+    return {name: value for name, value in given.items() if name not in names}
+
+
+def _resolve(given: Given) -> Construction:
+    folded = given.get("activation") == "relu"
+    defaults = {"against": "width", "metric": "l2", "norm": "none", "dtype": "float64"}
+    defaults |= {"target": "quadratic" if folded else "sobolev", "repeats": "1"}
+    used = given.keys() & SETTINGS - ({"smoothness"} if folded else set())
+    stated = validate(Construction, defaults | {name: given[name] for name in sorted(used)})
+    if stated.against != "width":
+        raise InputError("A construction sees no samples. Use --against width.")
+    if stated.inputs != "uniform":
+        raise InputError("A construction is measured under uniform inputs. Drop --inputs.")
+    if stated.dtype != "float64":
+        raise InputError(
+            "The constructions subtract nearly equal numbers, which float32 cannot do: their error "
+            "would be rounding. Drop --dtype."
+        )
+    if stated.metric == "h1":
+        raise InputError("The theorems cover no h1 error. Use --metric l2, mse or linf.")
+    stated = with_target(stated if stated.random else stated.model_copy(update={"repeats": 1}))
+    return stated.model_copy(update=(_of_fold if folded else _of_theorem)(stated, given))
+
+
+def _of_fold(stated: Construction, given: Given) -> dict[str, Any]:
+    if stated.target != "quadratic" or stated.dimension > 1:
+        raise InputError(
+            "relu is not smooth (Assumption 3.1), so the theorems exclude it. Its one construction "
+            "is for --target quadratic in one dimension; for other targets, use gelu or tanh."
+        )
+    fitting = [m for m in (2, 4, 8, 16, 32) if m ** (stated.depth - 1) <= MAX_PIECES] or [2]
+    cells = stated.cells if "cells" in given else tuple(fitting[-4:])
+    if cells[-1] ** (stated.depth - 1) > MAX_PIECES:
+        raise InputError(
+            f"That network would have {cells[-1]}^{stated.depth - 1} linear pieces. Past "
+            f"{MAX_PIECES:,}, its error nears float64's rounding. Lower --cells or --depth."
+        )
+    return {"cells": cells}
+
+
+def _of_theorem(stated: Construction, given: Given) -> dict[str, Any]:
+    _check_activation(stated.activation)
+    least = 7 if stated.metric == "linf" else 6
+    depth = stated.depth if "depth" in given else least
+    if not least <= depth <= 7:
+        raise InputError(
+            f"There is no construction of depth {depth} for the {stated.metric} error: Theorem 4.1 "
+            "has depth 6 for l2, and Theorem 4.4 depth 7 for linf. Drop --depth."
+        )
+    degree = stated.degree
+    if "degree" not in given and stated.smoothness:
+        degree = math.ceil(stated.smoothness) - 1
+    if degree > MAX_DEGREE:
+        raise InputError(
+            f"Polynomials of degree {degree} would drown in rounding. Use --degree {MAX_DEGREE} "
+            "or less."
+        )
+    cells = stated.cells if "cells" in given else _default_cells(stated.dimension, degree, depth)
+    return {"depth": depth, "degree": degree, "cells": cells}
+
+
+def _default_cells(dim: int, degree: int, depth: int) -> tuple[int, ...]:
+    """They end before rounding sets in, and take under a minute."""
+    if dim == 1:
+        return (4, 6, 8, 12, 16) if degree < 3 else (3, 4, 6, 8, 12) if degree < 4 else (2, 3, 4, 5)
+    if dim == 2:
+        return (2, 3, 4, 6) if depth == 6 and degree < 4 else (2, 3, 4)
+    return (2, 3) if dim == 3 and depth == 6 else (1, 2)
+
+
+def _check_activation(name: str) -> None:
+    choices = [known.name for known in ACTIVATIONS.values() if all(known.assumptions.values())]
+    if name in choices:
+        return
+    unmet = [number for number, holds in properties(name).assumptions.items() if holds is False]
+    reason = f"ratecli cannot tell whether {name} meets the theorems' Assumptions 3.1 to 3.3"
+    if unmet:
+        lack = f"{name} is not {_ASSUMPTIONS[unmet[0]]} (Assumption {unmet[0]})"
+        reason = f"{lack}, so the theorems exclude it"
+    raise InputError(f"{reason}. Use {', '.join(choices)}.")

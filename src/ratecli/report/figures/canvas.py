@@ -1,0 +1,62 @@
+"""What the figures share: the page, the styles, and the labels of a logarithmic axis."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from textwrap import fill
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ratecli.experiment.settings import Experiment
+from ratecli.report.layout import printable
+from ratecli.report.setup import setup_lines
+
+COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
+_MARKERS = "osD^vP"
+
+
+@contextmanager
+def canvas(file: io.BytesIO, kind: str, size: tuple[float, float]) -> Iterator[Figure]:
+    """Draw, then write. Text is never read as mathematics, since it may be the user's."""
+    with mpl.rc_context({"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}):
+        figure = Figure(figsize=size, dpi=150, layout="constrained")
+        with warnings.catch_warnings(action="ignore"):  # such as a glyph that the font lacks
+            yield figure
+            figure.savefig(file, format=kind)
+
+
+def style(index: int) -> tuple[str, str]:
+    """A colour and a marker, which tell a series apart in grey and to the colour-blind."""
+    return COLOURS[index % len(COLOURS)], _MARKERS[index % len(_MARKERS)]
+
+
+def legend_text(text: str) -> str:
+    return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + printable(text)  # or it would be hidden
+
+
+def entitle(figure: Figure, experiments: Sequence[Experiment]) -> None:
+    """With the target and the network, for which the figure grows."""
+    setup = (text for heading, text in setup_lines(experiments) if heading != "Training")
+    columns = int(13 * figure.get_figwidth())
+    if title := "\n".join(fill(printable(text), columns) for text in dict.fromkeys(setup)):
+        figure.suptitle(title, fontsize=9)
+        heighten(figure, lines=1 + title.count("\n"))
+
+
+def heighten(figure: Figure, lines: float) -> None:
+    figure.set_figheight(figure.get_figheight() + 0.17 * lines)
+
+
+def label_decades(axes: Axes) -> None:
+    """On y, label 2 and 5 too where there are few decades, and every tick if less than one."""
+
+    def minor(value: float, _position: float) -> str:
+        low, high = axes.get_ylim()
+        digits = "23456789" if high < 10 * low else "25" if high < 300 * low else ""
+        return text if (text := f"{value:.0e}")[0] in digits else ""
+
+    axes.yaxis.set_major_formatter("{x:.0e}")
+    axes.yaxis.set_minor_formatter(minor)

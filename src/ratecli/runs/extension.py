@@ -1,0 +1,89 @@
+"""How a later command may extend a stored run."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ratecli.errors import InputError
+from ratecli.experiment.study import resolved_label
+from ratecli.experiment.values import spelled
+from ratecli.runs.identity import EXTENT, Identity, identity
+from ratecli.runs.manifest import Entry, Manifest
+from ratecli.wording import flag
+
+_MOST_NAMED = 3  # of the settings that differ
+
+
+def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifest:
+    """Refuse it unless the curves of one are all among the other's."""
+    mine, theirs = _identities(wanted), _identities(stored)
+    strangers = [k for k, one in enumerate(mine) if one not in theirs]
+    absent = [k for k, one in enumerate(theirs) if one not in mine]
+    if strangers and absent:
+        pairs = (
+            list(_differences(wanted.curves[i], mine[i], stored.curves[j], theirs[j]))
+            for i in strangers
+            for j in absent
+        )
+        raise InputError(
+            f"{folder} holds another experiment: {'; '.join(min(pairs, key=len)[:_MOST_NAMED])}. "
+            "Choose another --out, or repeat its settings."
+        )
+    curves = [
+        entry.model_copy(update={"key": stored.curves[theirs.index(one)].key})
+        if one in theirs
+        else entry
+        for entry, one in zip(wanted.curves, mine, strict=True)
+    ]
+    return wanted.changed(curves=curves, method=stored.method)
+
+
+def extended(stored: Manifest, wanted: Manifest) -> Manifest:
+    """What the folder describes after the command. Asking for a part of it loses nothing."""
+    if wanted.names.keys() <= stored.names.keys() and _extent(wanted) < _extent(stored):
+        return stored
+    extents = [name for name in stored.varied if name in EXTENT]
+    shared_keys = _shared_keys(wanted) | _shared_keys(stored)
+
+    def slot(entry: Entry) -> str:
+        """Curves that differ only in extent, or only in their case's name, share a key."""
+        case = entry.case and entry.key in shared_keys and entry.case.name
+        return repr([entry.key, case, *map(entry.settings.get, extents)])
+
+    newer, curves = {slot(entry): entry for entry in wanted.curves}, {}
+    if set(map(slot, stored.curves)) <= newer.keys():
+        return wanted
+    for old in stored.curves:
+        curves[old.label] = newer.pop(slot(old), old).model_copy(update={"label": old.label})
+    for entry in newer.values():
+        name = resolved_label(entry.experiment, entry.case, stored.varied)
+        curves.setdefault(name, entry.model_copy(update={"label": name}))
+    return stored.changed(curves=list(curves.values()))
+
+
+def _shared_keys(manifest: Manifest) -> set[str]:
+    return {key for key, count in Counter(manifest.keys.values()).items() if count > 1}
+
+
+def _extent(manifest: Manifest) -> tuple[int, int]:
+    """Its jobs, and those of them with the optimizer check."""
+    return len(manifest.names), sum(manifest.names.values())
+
+
+def _identities(manifest: Manifest) -> list[Identity]:
+    return [identity(e.experiment, e.files, manifest.varied, e.case) for e in manifest.curves]
+
+
+def _differences(new: Entry, mine: Identity, old: Entry, theirs: Identity) -> Iterator[str]:
+    if new.kind != old.kind:
+        yield f"its networks were {old.kind}, not {new.kind}"
+        return
+    for name in mine | theirs:
+        if mine.get(name) == theirs.get(name):
+            continue
+        was, now = (spelled(entry.settings.get(name)) for entry in (old, new))
+        if was != now:
+            yield f"its {flag(name)} is {was}, not {now}"
+        elif name in new.files:
+            yield f"its {flag(name)}, {now}, has been edited since"
+        else:
+            yield f"only one of the two varies {flag(name)}"

@@ -1,0 +1,27 @@
+"""Small pieces of a message, for any layer."""
+
+from collections.abc import Iterable, Sequence
+
+_MOST_LISTED = 6
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def abridged(items: Iterable[str]) -> str:
+    listed = list(items)
+    more = len(listed) - _MOST_LISTED
+    return ", ".join(listed[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def dashed(setting: str) -> str:
+    return setting.replace("_", "-")
+
+
+def flag(setting: str) -> str:
+    return "--no-check" if setting == "check" else f"--{dashed(setting)}"
