@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format docs
 
 demo: $(INSTALLED)
 	$(BIN)/ratecli compare relu tanh
@@ -19,6 +19,9 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+docs: $(INSTALLED)
+	$(BIN)/python scripts/commands_page.py > docs/commands.md
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -76,6 +76,13 @@ def test_an_exponent_that_is_not_the_networks_is_flagged(cli, flags, code):
     assert code in cli(f"fit --against width {flags} {SMALL}").codes
 
 
+@pytest.mark.parametrize(("target", "doubted"), [("quadratic", False), ("sobolev", True)])
+def test_only_a_lower_bound_clears_a_deep_network(cli, target, doubted):
+    flags = f"--activation relu --depth 3 --target {target} --widths 4,6 --repeats 2 --no-check"
+    table = cli(f"approx {flags} --steps 4 --format csv").out
+    assert ("local-optimum" in cli("fit - --json", table).codes) == doubted
+
+
 @pytest.mark.parametrize(
     "solver", ["adam --steps 150 --samples 256", "lm --against width --steps 6"]
 )

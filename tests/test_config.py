@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 SMALL = "samples: 16..64\nwidth: 4\nsteps: 20\nrepeats: 3\n"
+CASES = "vary: {case: {plain: , other: {width: 3, select: test, average: mean}}}"
 BOMB = "a: &a0 [x, x]\n" + "".join(f"a{k}: &a{k} [*a{k - 1}, *a{k - 1}]\n" for k in range(1, 60))
 
 
@@ -160,6 +161,14 @@ def test_a_file_is_found_beside_its_study(cli):
         ("vary: {depth: [2, 2]}", "same depth"),
         ("vary: {bound: [1000, 1e3]}", "same bound"),
         ("vary: {level: [0.9, 0.95]}", "changes no measurement"),
+        ("vary: {average: [log, mean]}", "varies only by case"),
+        ("vary: {case: [a, b]}", "case maps names to settings"),
+        ("vary:\n  case:\n    a:\n    a:", "line 4: Give each case a name of its own"),
+        ("vary: {case: {a: 3}}", "Expected names with values"),
+        ("vary: {case: {a: {level: 0.9}}}", "level cannot differ by case"),
+        ("vary: {case: {a: {average: median}}}", "--average cannot be median"),
+        ("vary: {depth: [2, 3], case: {a: {depth: 4}}}", "both set and varied"),
+        ("vary: {case: {a: {solver: lm, lr: 1}, b: }}", "--lr does not apply"),
         ("vary: [depth]", "maps settings to lists"),
         ("vary: {" + "".join(f"{n}: {[*range(2, 40)]}, " for n in ("dim", "seed")) + "}", "1,444"),
         ("config: other.yaml", "cannot name another"),
@@ -181,8 +190,75 @@ def test_refusals(planned, text, expected):
     assert expected in result.err
 
 
-def test_every_example_study_resolves(cli):
-    studies = sorted(Path(__file__).parents[1].glob("examples/*.yaml"))
-    assert studies
-    for study in studies:
-        assert len(cli(f"run {study} --dry-run --json").json["curves"]) > 1
+def test_each_case_is_the_command_that_it_spells_out(cli):
+    Path("s.yaml").write_text(SMALL + CASES)
+    study = cli("run s.yaml --out run --json").json
+    assert study["settings"]["vary"] == {"case": ["plain", "other"]}
+    flags = "--samples 16..64 --steps 20 --repeats 3"
+    alone = [
+        cli(f"fit {flags} --width 4 --json").fit,
+        cli(f"fit {flags} --width 3 --select test --average mean --json").fit,
+    ]
+    for fit, expected, name in zip(study["fits"], alone, ["plain", "other"], strict=True):
+        assert fit == expected | {"label": name, "case": name}
+    assert cli("run s.yaml --case other --out run --json").fit == study["fits"][1]
+    assert "geometric or arithmetic mean" in cli("run s.yaml --out run").prose
+    assert cli("report run --json").json["fits"] == study["fits"]
+    for line in "fit run", "run s.yaml --out run --average log":
+        assert [fit["average"] for fit in cli(f"{line} --json").json["fits"]] == ["log", "log"]
+
+
+def test_flags_win_over_cases_and_cases_over_the_rest_of_the_file(planned):
+    text = "depth: 3\nvary:\n  case: {a: {depth: 4, width: 5}, b: {}, c: {depth: null}}"
+    curves = planned(text, "run s.yaml --width 6").json["curves"]
+    found = [(c["label"], c["settings"]["depth"], c["settings"]["width"]) for c in curves]
+    assert found == [("a", 4, 6), ("b", 3, 6), ("c", 2, 6)]
+
+
+def test_a_stored_case_may_be_renamed_or_repeated_but_not_confused(cli):
+    def labels(cases, flags=""):
+        Path("s.yaml").write_text(f"{SMALL}vary: {{case: {{{cases}}}}}")
+        assert cli(f"run s.yaml --out run {flags}").status == 0
+        return [(fit["label"], fit["repeats"]) for fit in cli("fit run --json").json["fits"]]
+
+    assert labels("a: {}, b: {depth: 3}") == [("a", 3), ("b", 3)]
+    assert labels("a: {}, c: {depth: 3}") == [("a", 3), ("c", 3)]
+    three = "a: {}, c: {depth: 3}, d: {average: mean}"
+    assert labels(three) == [("a", 3), ("c", 3), ("d", 3)]
+    assert labels(three, "--case d --repeats 4") == [("a", 3), ("c", 3), ("d", 4)]
+
+
+def test_cases_that_differ_in_their_engine_keep_their_own_jobs(cli):
+    Path("s.yaml").write_text(SMALL + "vary: {case: {a: {engine: fused}, b: {engine: torch}}}")
+    cli("run s.yaml --out run --no-check")
+    engines = [fit["settings"]["engine"] for fit in cli("fit run --json").json["fits"]]
+    assert engines == ["fused", "torch"]
+
+
+def test_a_study_sets_a_construction_beside_a_trained_network(cli):
+    text = "against: width\nactivation: relu\ntarget: quadratic\nwidths: 4,8\nrepeats: 2\n"
+    Path("s.yaml").write_text(text + "vary: {case: {built: {construct: true, cells: [4, 8]}, b: }}")
+    built, trained = cli("run s.yaml --json").json["fits"]
+    assert built["errors"] == pytest.approx([4**-2 / 180**0.5, 8**-2 / 180**0.5])
+    assert trained["errors"] == pytest.approx(built["errors"], rel=0.01)
+    assert trained["lower_bounds"] == pytest.approx([5**-2 / 180**0.5, 9**-2 / 180**0.5])
+    assert (built["repeats"], trained["repeats"]) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "expected"),
+    [
+        (CASES, "run s.yaml --case otter", "no case otter. Did you mean other?"),
+        ("depth: 3", "run s.yaml --case a", "This study has none"),
+        (CASES, "compare --config s.yaml", "must agree in average"),
+        ("construct: true\nsteps: 5", "run s.yaml", "line 2: --steps does not apply"),
+        ("construct: true\nagainst: samples", "run s.yaml", "sees no samples"),
+        ("construct: true\nnorm: l2", "run s.yaml", "has no bound"),
+        ("construct: true\ncells: 4", "run s.yaml", "Give --cells a list"),
+        ("construct: true", "fit --config s.yaml", "does not apply to fit"),
+    ],
+)
+def test_cases_and_constructions_that_cannot_run(planned, text, line, expected):
+    result = planned(text, line)
+    assert (result.status, result.out) == (2, "")
+    assert expected in result.err

@@ -7,7 +7,7 @@ from ratecli.cli.request import Request
 def approx(flags: Flags) -> Output:
     """Measure approximation error against width.
 
-    Example: ratecli approx --activation tanh --smoothness 2 --format csv
+    $ ratecli approx --activation tanh --smoothness 2 --format csv
     """
     from ratecli.cli import sweeps
 

@@ -8,7 +8,6 @@ from contextlib import contextmanager, redirect_stdout
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from ratecli.cli.flags import ALL, Flag, Flags, Output
 from ratecli.errors import InputError, InterruptError
@@ -17,21 +16,6 @@ from ratecli.wording import dashed
 Command = Callable[..., Output]
 
 _RIVALS = {"format": "json", "json": "format", "jobs": "scheduler"}  # a flag also wins over these
-
-
-class GroupedHelp(TyperCommand):
-    """Plain help under the flags' headings. rich's panels would double the time that it takes."""
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        groups: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            default = "Arguments" if parameter.param_type_name == "argument" else "Output"
-            group = getattr(parameter, "rich_help_panel", None) or default
-            if record := parameter.get_help_record(ctx):
-                groups.setdefault(group, []).append(record)
-        for group, records in groups.items():
-            with formatter.section(group):
-                formatter.write_dl(records)
 
 
 def takes(names: Sequence[str], **rewordings: Flag) -> Callable[[Command], Callable[..., None]]:

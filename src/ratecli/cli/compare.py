@@ -17,7 +17,7 @@ def compare(
     arms: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="ARM...",
+            metavar="[ARM...]",
             help="Two or more activations, tables or runs; or one that holds several curves.",
             show_default=False,
         ),
@@ -35,8 +35,9 @@ def compare(
 
     Arms that are measured get the same seeds and data.
 
-    Examples: ratecli compare relu tanh; ratecli compare --vary depth=2,4;
-    ratecli compare old.csv new.csv --min -0.05
+    $ ratecli compare relu tanh
+    $ ratecli compare --vary depth=2,4
+    $ ratecli compare examples/learning_curves.csv --by model
     """
     from ratecli.cli import sources
 

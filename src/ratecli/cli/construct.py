@@ -26,7 +26,7 @@ _OUTPUT = "format", "json", "plot", "save", "quiet", "traceback"
 def construct(flags: Flags) -> Output:
     """Build the paper's explicit networks, and measure them.
 
-    Example: ratecli construct --activation tanh --smoothness 3 --metric linf
+    $ ratecli construct --activation tanh --smoothness 3 --metric linf
     """
     from dataclasses import replace
 

@@ -22,7 +22,9 @@ def fit(
 ) -> Output:
     """Fit the exponent of a curve, measured or stored.
 
-    Examples: ratecli fit --activation gelu; ratecli fit results.csv --min 0.9
+    $ ratecli fit --activation gelu
+    $ ratecli fit --against width --activation tanh --smoothness 2 --metric linf
+    $ ratecli fit examples/learning_curves.csv --by model --min 0.7
     """
     if source is not None:
         from ratecli.cli.sources import fit_sources

@@ -7,7 +7,7 @@ from ratecli.cli.request import Request
 def generalize(flags: Flags) -> Output:
     """Measure generalization error against sample size.
 
-    Example: ratecli generalize --activation tanh --samples 128..1024 --format csv
+    $ ratecli generalize --activation tanh --samples 128..1024 --format csv
     """
     from ratecli.cli import sweeps
 

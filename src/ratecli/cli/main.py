@@ -11,11 +11,11 @@ import typer
 
 from ratecli import __version__
 from ratecli.cli.approx import approx
-from ratecli.cli.command import GroupedHelp
 from ratecli.cli.compare import compare
 from ratecli.cli.construct import construct
 from ratecli.cli.fit import fit
 from ratecli.cli.generalize import generalize
+from ratecli.cli.help import GroupedHelp
 from ratecli.cli.report import report
 from ratecli.cli.run import run as run_study
 from ratecli.cli.target import target
@@ -62,6 +62,9 @@ def _root(
     """Measure how fast neural networks converge, with confidence intervals.
 
     Start with: ratecli compare relu tanh
+
+    The exit status is 0 when done, 1 if a gate failed, 2 for bad input, 3 if a gate was
+    inconclusive, 4 if the work could not finish, and 130 if interrupted.
     """
 
 

@@ -30,7 +30,7 @@ def report(
 
     The fit's options default to those of the last command that made the run.
 
-    Example: ratecli report runs/smoothness
+    $ ratecli report runs/smoothness
     """
     from dataclasses import replace
 

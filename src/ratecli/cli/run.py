@@ -28,7 +28,7 @@ def run(
 ) -> Output:
     """Run a study, and fit an exponent for each of its curves.
 
-    Example: ratecli run examples/smoothness.yaml --out runs/smoothness
+    $ ratecli run examples/smoothness.yaml --out runs/smoothness
     """
     from ratecli.cli import sweeps
     from ratecli.experiment.resolve_construction import resolve_either_kind

@@ -34,7 +34,7 @@ def target(
 ) -> Output:
     """Make a target function and describe it.
 
-    Example: ratecli target sobolev --smoothness 2 --plot target.png
+    $ ratecli target sobolev --smoothness 2 --plot target.png
     """
     from ratecli.experiment.data import draw_inputs, noisy_sample
     from ratecli.experiment.resolve import resolve

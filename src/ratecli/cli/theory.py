@@ -16,7 +16,7 @@ _SETTINGS = "dim", "smoothness", "activation", "depth", "width", "norm", "bound"
 def theory(flags: Flags) -> Output:
     """Print what theory predicts for a setting.
 
-    Example: ratecli theory --smoothness 3 --dim 2 --activation relu --depth 3
+    $ ratecli theory --smoothness 3 --dim 2 --activation relu --depth 3
     """
     from ratecli.experiment.resolve import refuse_inapplicable, validate
     from ratecli.experiment.settings import Experiment

@@ -17,7 +17,7 @@ from ratecli.errors import InputError
 def train(flags: Flags) -> Output:
     """Train one network, and print its errors and norms.
 
-    Example: ratecli train --activation tanh --norm l2 --bound 10 --save network.pt
+    $ ratecli train --activation tanh --norm l2 --bound 10 --save network.pt
     """
     from ratecli.cli.work import carry_out
     from ratecli.experiment.resolve import resolve

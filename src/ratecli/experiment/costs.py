@@ -6,12 +6,12 @@ out and foretell the wait, so a factor of two does no harm.
 
 from ratecli.activations import ACTIVATIONS, properties
 from ratecli.experiment.construction import Construction
-from ratecli.experiment.jobs import Job, check_steps, is_chained
+from ratecli.experiment.jobs import Job, check_steps
 from ratecli.experiment.settings import Experiment
 
 _SET_UP = 0.03  # seconds to draw the data, and to measure the candidates
 _LANES = 16  # to a multiple of which the kernel pads the width
-_RIVALS = 2  # against width, the other starts multiply the iterations by about this
+_RIVALS = 2  # without noise, the other starts multiply the iterations by about this
 
 
 def seconds(job: Job) -> float:
@@ -20,7 +20,7 @@ def seconds(job: Job) -> float:
         return _to_construct(e, size)
     checking = check_steps(e) if job.check else 0
     if e.solver == "lm":
-        iterations = e.steps * len(e.weight_decay) * (_RIVALS if is_chained(e) else 1) + checking
+        iterations = e.steps * len(e.weight_decay) * (1 if e.is_noisy else _RIVALS) + checking
         return iterations * _per_iteration(e, size) * (2 if e.metric == "linf" else 1)
     candidates = len(e.lr) * len(e.weight_decay)
     return _SET_UP + e.steps * _per_step(e, size, candidates) + checking * _per_step(e, size, 1)

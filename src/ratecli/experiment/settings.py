@@ -82,6 +82,10 @@ class Experiment(BaseModel, frozen=True, extra="forbid"):
         return getattr(self, self.size_setting)
 
     @property
+    def is_noisy(self) -> bool:
+        return self.against == "samples" and self.noise > 0
+
+    @property
     def lowers_squared_error(self) -> bool:
         """Only against width is the target known well enough to lower the sup or H1 error."""
         return self.against == "samples" or self.metric in ("mse", "l2")

@@ -49,7 +49,7 @@ class LevenbergSearch(Search):
         task, rng = self.task, stream(self.task.seed, "start")
         start = self._start(task, decay, rng)
         best = self._descend(task, decay, start, 1)
-        if task.experiment.against == "samples":
+        if task.experiment.is_noisy:
             return best
         for rival in self._rivals(start, rng):
             best = self._challenge(decay, best, rival)
@@ -76,9 +76,9 @@ class LevenbergSearch(Search):
         return properties(self.task.architecture.activation).piecewise_degree
 
     def _start(self, task: Task, decay: float, rng: Generator) -> Tensor:
-        """Against width, evenly spread bends with the margins that fit best."""
+        """Without noise, evenly spread bends with the margins that fit best."""
         architecture = task.architecture
-        if task.experiment.against == "samples" or task.experiment.init == "torch":
+        if task.experiment.is_noisy or task.experiment.init == "torch":
             return self._first_start(task, rng)
         lattices = [starts.lattice(architecture, task.problem.x, rng, ends) for ends in _MARGINS]
         fitted = (starts.inside(architecture, lattice, task.ball) for lattice in lattices)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ratecli.experiment.jobs import check_steps
-from ratecli.experiment.study import SELF_EVIDENT
 from ratecli.experiment.values import spelled
 from ratecli.rates.checks import optimizer_effect
 from ratecli.rates.codes import Caution
@@ -15,7 +14,7 @@ from ratecli.report import words
 from ratecli.report.curve import Curve, largest_norms
 from ratecli.report.results import Sweep
 from ratecli.theory.predictions import NoPrediction, Prediction
-from ratecli.wording import abridged, count, dashed, listing
+from ratecli.wording import abridged, count, listing
 
 Lines = Iterator[tuple[str, str]]
 
@@ -118,8 +117,7 @@ def _which(curves: list[Curve], sweep: Sweep) -> str:
     for name in sweep.varied:
         values = list(dict.fromkeys(spelled(curve.setting(name)) for curve in curves))
         if sum(spelled(c.setting(name)) in values for c in sweep.curves) == len(curves):
-            prefix = "" if name in SELF_EVIDENT else f"{dashed(name)} "
-            return prefix + listing(values)
+            return words.setting(name, listing(values))
     return abridged(curve.fit.label for curve in curves)
 
 

@@ -59,7 +59,8 @@ def _drawings(sweep: Sweep) -> Iterator[Drawing]:
     curves = [curve for curve in sweep.curves if curve.fit.sizes]
     groups, panels = [curves], rates.panels(curves)
     if len(panels) > rates.MOST_PANELS or any(len(panel) > _MOST_IN_A_PANEL for panel in panels):
-        groups = grouped(curves, lambda c: (exponents.series_name(c, sweep), c.quantity))
+        kinds = grouped(curves, lambda curve: curve.quantity)
+        groups = [group for kind in kinds for group in exponents.series(sweep, kind).values()]
     for number, group in enumerate(filter(None, groups), 1):
         part = replace(sweep, curves=group)
         caption = (

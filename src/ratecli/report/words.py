@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 
+from ratecli.experiment.study import SELF_EVIDENT
 from ratecli.rates.fit import Fit
 from ratecli.rates.intervals import Estimate
 from ratecli.rates.measurements import size_text
 from ratecli.theory.bounds import most_pieces
-from ratecli.wording import abridged
+from ratecli.wording import abridged, dashed
 
 METRICS = {"mse": "mean squared error", "l2": "L2 error", "linf": "sup error", "h1": "H1 error"}
 AXES = {"samples": "sample size", "width": "width"}
@@ -89,6 +90,10 @@ def piece_limit(width: int, depth: int) -> str:
     return (
         f"(W+1)^(L-1) = {limit:,}" if limit < 10**15 else f"(W+1)^(L-1) = {width + 1}^{depth - 1}"
     )
+
+
+def setting(name: str, value: str) -> str:
+    return value if name in SELF_EVIDENT else f"{dashed(name)} {value}"
 
 
 def smoothness(value: float | None) -> str:

@@ -10,7 +10,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ratecli.experiment.settings import Experiment
+from ratecli.report.curve import Curve
 from ratecli.report.layout import printable
 from ratecli.report.setup import setup_lines
 
@@ -37,13 +37,23 @@ def legend_text(text: str) -> str:
     return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + printable(text)  # or it would be hidden
 
 
-def entitle(figure: Figure, experiments: Sequence[Experiment]) -> None:
-    """With the target and the network, for which the figure grows."""
-    setup = (text for heading, text in setup_lines(experiments) if heading != "Training")
+def entitle(figure: Figure, panels: Sequence[Sequence[Curve]]) -> None:
+    """With the target and the network: once if the panels agree, or else over each."""
     columns = int(13 * figure.get_figwidth())
-    if title := "\n".join(fill(printable(text), columns) for text in dict.fromkeys(setup)):
-        figure.suptitle(title, fontsize=9)
-        heighten(figure, lines=1 + title.count("\n"))
+    titles = [_title(curves, columns) for curves in panels]
+    if len(set(titles)) == 1:
+        figure.suptitle(titles[0], fontsize=9)
+    else:
+        titles = [_title(curves, columns // len(panels) - 6) for curves in panels]
+        for axes, title in zip(figure.axes, titles, strict=True):
+            axes.set_title(title, fontsize=9)
+    heighten(figure, max(len(title.splitlines()) for title in titles))
+
+
+def _title(curves: Sequence[Curve], columns: int) -> str:
+    lines = setup_lines([curve.experiment for curve in curves if curve.experiment])
+    texts = dict.fromkeys(text for heading, text in lines if heading != "Training")
+    return "\n".join(fill(printable(text), columns) for text in texts)
 
 
 def heighten(figure: Figure, lines: float) -> None:
@@ -58,5 +68,5 @@ def label_decades(axes: Axes) -> None:
         digits = "23456789" if high < 10 * low else "25" if high < 300 * low else ""
         return text if (text := f"{value:.0e}")[0] in digits else ""
 
-    axes.yaxis.set_major_formatter("{x:.0e}")
+    axes.yaxis.set_major_formatter(lambda value, _: f"{value:.0e}")
     axes.yaxis.set_minor_formatter(minor)

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from ratecli.experiment.study import SELF_EVIDENT
 from ratecli.experiment.values import spelled
 from ratecli.rates.codes import DISQUALIFYING
 from ratecli.report import words
@@ -41,14 +40,16 @@ def has_trend(sweep: Sweep) -> bool:
     return suits(sweep) and _is_numeric(_abscissa(sweep), sweep.curves)
 
 
-def series_name(curve: Curve, sweep: Sweep, shared: Sequence[str] = ()) -> str:
-    """The curve's varied settings, less the abscissa and those that are `shared`."""
-    names = (name for name in sweep.varied if name not in (_abscissa(sweep), *shared))
-    return ", ".join(
-        ("" if name in SELF_EVIDENT else f"{name.replace('_', ' ')} ")
-        + spelled(curve.setting(name))
-        for name in names
-    )
+def series(
+    sweep: Sweep, curves: Sequence[Curve], shared: Sequence[str] = ()
+) -> dict[str, list[Curve]]:
+    """The curves by their varied settings, less the abscissa and those that are `shared`."""
+    names = [name for name in sweep.varied if name not in (_abscissa(sweep), *shared)]
+
+    def title(curve: Curve) -> str:
+        return ", ".join(words.setting(name, spelled(curve.setting(name))) for name in names)
+
+    return {title(group[0]): group for group in grouped(curves, title)}
 
 
 def exponents(sweep: Sweep, kind: str, titled: bool = True) -> bytes:
@@ -57,17 +58,15 @@ def exponents(sweep: Sweep, kind: str, titled: bool = True) -> bytes:
     if setting in ("metric", "against"):
         panels = [sweep.curves]
     shared = [n for n in sweep.varied if all(len(_values(n, panel)) == 1 for panel in panels)]
-    named = {id(curve): series_name(curve, sweep, shared) for curve in sweep.curves}
-    names = list(dict.fromkeys(named.values()))
+    names = list(series(sweep, sweep.curves, shared))
     with canvas(file := io.BytesIO(), kind, (1.8 + 3.8 * len(panels), 3.4)) as figure:
-        for axes, curves in zip(
-            figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
-        ):
-            series = grouped(curves, lambda curve: named[id(curve)])
-            _draw_panel(axes, setting, {names.index(named[id(one[0])]): one for one in series})
+        (row,) = figure.subplots(1, len(panels), squeeze=False)
+        for axes, curves in zip(row, panels, strict=True):
+            named = series(sweep, curves, shared)
+            _draw_panel(axes, setting, {names.index(name): named[name] for name in named})
         _add_legend(figure, names, sweep.curves)
         if titled:
-            entitle(figure, sweep.experiments)
+            entitle(figure, panels)
     return file.getvalue()
 
 
@@ -78,12 +77,11 @@ def _abscissa(sweep: Sweep) -> str:
     return "smoothness" if "smoothness" in numeric else (numeric or varied or [""])[-1]
 
 
-def _draw_panel(axes: Axes, setting: str, series: dict[int, list[Curve]]) -> None:
-    """`series` are by the index of their style."""
-    everything = [curve for curves in series.values() for curve in curves]
+def _draw_panel(axes: Axes, setting: str, by_style: dict[int, list[Curve]]) -> None:
+    everything = [curve for curves in by_style.values() for curve in curves]
     place, nudge = _lay_axis(axes, setting, everything)
-    for position, (index, curves) in enumerate(series.items()):
-        shift = (position - (len(series) - 1) / 2) / max(1, len(series) / 4)
+    for position, (index, curves) in enumerate(by_style.items()):
+        shift = (position - (len(by_style) - 1) / 2) / max(1, len(by_style) / 4)
         xs = [place[spelled(curve.setting(setting))] for curve in curves]
         for x, curve in zip(xs, curves, strict=True):
             _draw_exponent(axes, nudge(x, shift), curve, index)
@@ -110,10 +108,8 @@ def _add_legend(figure: Figure, names: list[str], curves: list[Curve]) -> None:
         entries.append((hollow, "in doubt: see the warnings"))
     if not entries:
         return
-    handles, texts = (
-        [handle for handle, _ in entries],
-        [fill(legend_text(t), 60) for _, t in entries],
-    )
+    handles = [handle for handle, _ in entries]
+    texts = [fill(legend_text(text), 60) for _, text in entries]
     columns = 2 if max(map(len, texts)) < 36 else 1
     figure.legend(
         handles, texts, loc="outside lower center", ncols=columns, frameon=False, fontsize=9

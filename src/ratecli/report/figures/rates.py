@@ -47,13 +47,13 @@ def rates(sweep: Sweep, kind: str, titled: bool = True) -> bytes:
     size, columns = ((6.4, 4.1), 80) if len(groups) == 1 else ((4.6 * len(groups), 4.0), 64)
     alike = len({group[0].quantity for group in groups}) == 1
     with canvas(file := io.BytesIO(), kind, size) as figure:
-        row = figure.subplots(1, len(groups), sharey=alike, squeeze=False)[0]
+        (row,) = figure.subplots(1, len(groups), sharey=alike, squeeze=False)
         lines = [_draw_panel(*panel, columns) for panel in zip(row, groups, strict=True)]
         for axes in row[1:] if alike else ():
             axes.set_ylabel("")
         heighten(figure, max(lines))
         if titled:
-            entitle(figure, sweep.experiments)
+            entitle(figure, groups)
     return file.getvalue()
 
 
