@@ -13,6 +13,7 @@ from ratecli.experiment.data import distribute
 from ratecli.experiment.settings import Experiment, stream
 from ratecli.experiment.values import beta_parameters
 from ratecli.targets.base import Target
+from ratecli.targets.catalog import FAMILIES
 
 _CROWDED_DIMS = 3  # in more, the weights of crowded points would vary too much
 
@@ -41,6 +42,9 @@ def probe(experiment: Experiment, seed: int, size: int, purpose: str, metric: st
         count = max(2048, 1 << (count - 1).bit_length())  # Sobol points come in powers of two
     if purpose == "test":
         count *= 2 if experiment.dimension == 1 else 4
+    if experiment.target in FAMILIES:  # then the arms of a study can share their points
+        shared = {"target", "dim", "smoothness", "inputs"}
+        experiment = Experiment(**experiment.model_dump(include=shared))
     return _probe(experiment, seed, count, purpose, metric == "linf")
 
 

@@ -1,4 +1,4 @@
-"""Plain-text layout. Prose wraps, but nothing is ever cut short or read as markup."""
+"""Plain-text layout. Prose wraps, but no cell is ever cut short or read as markup."""
 
 import re
 import shutil
@@ -18,7 +18,7 @@ def printable(text: str) -> str:
 def wrap(text: str, first: str = "", rest: str = "") -> str:
     return textwrap.fill(
         printable(text),
-        min(100, max(40, shutil.get_terminal_size().columns)),
+        min(100, _room()),
         initial_indent=first,
         subsequent_indent=rest,
         break_long_words=False,
@@ -36,12 +36,24 @@ def numeric_columns(rows: Sequence[Sequence[str]]) -> list[bool]:
     return [bool(cells) and all(map(_NUMBER.fullmatch, cells)) for cells in columns]
 
 
-def columns(rows: Sequence[Sequence[str]]) -> str:
+def columns(rows: Sequence[Sequence[str]], optional: Sequence[str] = ()) -> str:
+    """If it is too wide, it closes up, and then gives up the `optional` columns in turn."""
     cells = [list(map(printable, column)) for column in zip(*rows, strict=True)]
     for column, numeric in zip(cells, numeric_columns(rows), strict=True):
         width = max(map(len, column))
         column[:] = (cell.rjust(width) if numeric else cell.ljust(width) for cell in column)
-    return "\n".join("   ".join(["", *row]).rstrip() for row in zip(*cells, strict=True))
+
+    def fits(gap: str) -> bool:
+        return sum(len(gap + column[0]) for column in cells) <= _room()
+
+    for name in optional:
+        cells = cells if fits("  ") else [column for column in cells if column[0].strip() != name]
+    gap = "   " if fits("   ") else "  "
+    return "\n".join(gap.join(["", *row]).rstrip() for row in zip(*cells, strict=True))
+
+
+def _room() -> int:
+    return max(40, shutil.get_terminal_size().columns)
 
 
 def paragraphs(*blocks: str) -> str:

@@ -112,6 +112,17 @@ def theories(sweep: Sweep) -> Lines:
         yield "Theory", text if whole else f"for {_which(curves, sweep)}: {text}"
 
 
+def shared_warnings(sweep: Sweep) -> Lines:
+    """One that several curves have word for word is given once."""
+    groups: dict[Caution, list[Curve]] = {}
+    for curve in sweep.curves:
+        for caution in curve.fit.cautions:
+            groups.setdefault(caution, []).append(curve)
+    for caution, curves in groups.items():
+        which = curves[0].fit.label if len(curves) == 1 else _which(curves, sweep)
+        yield "Warning", f"{which}: {caution.code}: {caution.message}"
+
+
 def _which(curves: list[Curve], sweep: Sweep) -> str:
     """Some of a study's curves: by one setting, if that singles them out."""
     for name in sweep.varied:

@@ -132,17 +132,12 @@ def _title(sweep: Sweep) -> str:
 
 
 def _study(sweep: Sweep, *blocks: str) -> str:
-    warnings = [
-        ("Warning", f"{fit.label}: {caution.code}: {caution.message}")
-        for fit in sweep.fits
-        for caution in fit.cautions
-    ]
     return paragraphs(
         _title(sweep),
         *blocks,
-        columns(grids.summary(sweep, brief=True)),
+        columns(grids.summary(sweep, brief=True), optional=("repeats", "last order", "range")),
         headed(lines.theories(sweep)),
-        headed(warnings),
+        headed(lines.shared_warnings(sweep)),
         wrap(verdicts.of_study(sweep)),
         _gate(sweep),
     )

@@ -88,7 +88,7 @@ def _draw_panel(axes: Axes, setting: str, by_style: dict[int, list[Curve]]) -> N
         _draw_theory(axes, setting, xs, curves, index)
     fits = [curve.fit for curve in everything]
     symbols = " or ".join(dict.fromkeys(fit.axis.symbol for fit in fits))
-    axes.set_ylabel(f"exponent of the {words.metric(fits)} in {symbols}")
+    axes.set_ylabel(fill(f"exponent of the {words.metric(fits)} in {symbols}", 32))
     axes.grid(alpha=0.25)
 
 

@@ -44,11 +44,11 @@ def rates(sweep: Sweep, kind: str, titled: bool = True) -> bytes:
     groups = panels(sweep.curves)
     if len(groups) > MOST_PANELS:
         groups = [[curve for group in groups for curve in group]]
-    size, columns = ((6.4, 4.1), 80) if len(groups) == 1 else ((4.6 * len(groups), 4.0), 64)
+    inches = 6.4 if len(groups) == 1 else 4.6  # for each
     alike = len({group[0].quantity for group in groups}) == 1
-    with canvas(file := io.BytesIO(), kind, size) as figure:
+    with canvas(file := io.BytesIO(), kind, (inches * len(groups), 4.1)) as figure:
         (row,) = figure.subplots(1, len(groups), sharey=alike, squeeze=False)
-        lines = [_draw_panel(*panel, columns) for panel in zip(row, groups, strict=True)]
+        lines = [_draw_panel(*panel, inches) for panel in zip(row, groups, strict=True)]
         for axes in row[1:] if alike else ():
             axes.set_ylabel("")
         heighten(figure, max(lines))
@@ -57,15 +57,17 @@ def rates(sweep: Sweep, kind: str, titled: bool = True) -> bytes:
     return file.getvalue()
 
 
-def _draw_panel(axes: Axes, curves: list[Curve], columns: int) -> int:
-    """Return the lines of its legend, which wraps at `columns`."""
+def _draw_panel(axes: Axes, curves: list[Curve], inches: float) -> int:
+    """Return the lines of its legend, which a case that all the curves share heads."""
+    cases = {curve.setting("case") for curve in curves}
+    case = cases.pop() if len(cases) == 1 and len(curves) > 1 else None
     fits = [curve.fit for curve in curves]
     named = fits[:_MOST_NAMED]
     axis, symbol = words.axis(fits), fits[0].axis.symbol
     axes.set(xscale="log", yscale="log", ylabel=printable(words.metric(fits)))
     axes.set_xlabel(printable(axis if axis == symbol else f"{axis} {symbol}"))
     entries: list[tuple[Any, list[str]]] = [
-        (_draw_curve(axes, fit, index), _legend(fit)) for index, fit in enumerate(named)
+        (_draw_curve(axes, fit, index), _legend(fit, case)) for index, fit in enumerate(named)
     ]
     if rest := [np.column_stack([fit.sizes, fit.errors]) for fit in fits[_MOST_NAMED:]]:
         others = axes.add_collection(LineCollection(rest, color="grey", lw=0.3, zorder=0))
@@ -76,9 +78,10 @@ def _draw_panel(axes: Axes, curves: list[Curve], columns: int) -> int:
             axes.plot(curve.fit.sizes, curve.lower_bounds or (), ":", color=style(index)[0], lw=1.2)
         dotted = Line2D([], [], color="grey", ls=":")
         entries.append((dotted, ["the least error of any such ReLU network"]))
-    _mark_sizes(axes, np.unique(np.concatenate([fit.data.size for fit in named])))
+    _mark_sizes(axes, np.unique(np.concatenate([fit.data.size for fit in named])), inches)
     label_decades(axes)
     axes.grid(alpha=0.25)
+    columns = int(13 * inches)
     texts = ["\n".join(fill(legend_text(line), columns) for line in text) for _, text in entries]
     axes.legend(
         [handle for handle, _ in entries],
@@ -88,14 +91,15 @@ def _draw_panel(axes: Axes, curves: list[Curve], columns: int) -> int:
         borderaxespad=4,
         frameon=False,
         fontsize=9,
+        title=case and fill(printable(case), columns - 8),
     )
-    return sum(1 + text.count("\n") for text in texts)
+    return bool(case) + sum(1 + text.count("\n") for text in texts)
 
 
-def _mark_sizes(axes: Axes, sizes: Array) -> None:
+def _mark_sizes(axes: Axes, sizes: Array, inches: float) -> None:
     """Put a tick at each size if their labels fit, and otherwise at round numbers."""
     labels, gaps = list(map(size_text, sizes)), np.diff(np.log(sizes))
-    if not len(gaps) or 60 * gaps.min() / gaps.sum() > max(map(len, labels)):
+    if not len(gaps) or 9.4 * inches * gaps.min() / gaps.sum() > max(map(len, labels)):
         axes.set_xticks(sizes, labels=labels)
     else:
         subs = (1, 2, 5) if gaps.sum() < 4 else (1, 3) if gaps.sum() < 6 else (1,)
@@ -121,6 +125,7 @@ def _draw_curve(axes: Axes, fit: Fit, index: int) -> Line2D:
     return means
 
 
-def _legend(fit: Fit) -> list[str]:
+def _legend(fit: Fit, case: str | None) -> list[str]:
+    label = fit.label.removeprefix(f"{case} ") if case else fit.label
     warnings = [f"warnings: {', '.join(words.codes(fit))}"] if fit.cautions else []
-    return [f"{fit.label}: exponent {words.exponent(fit)}", *warnings]
+    return [f"{label}: exponent {words.exponent(fit)}", *warnings]
