@@ -18,10 +18,8 @@ GROUPS = {
     "seeds": [f"compare relu tanh --seed {seed}" for seed in range(201, 211)],
     "width": [
         f"fit {WIDTH} --activation relu --target quadratic --widths 8..64",
-        *(f"compare relu tanh gelu {WIDTH} --smoothness {s}" for s in (1, 2, 3, 4)),
         f"compare tanh gelu {WIDTH} --steps 128",
         f"compare relu tanh {WIDTH} --dim 2",
-        f"fit {WIDTH} --activation relu --target quadratic --depth 3",
     ],
     "samples": [
         f"compare tanh gelu {SERIES} --smoothness 1 --noise 0.3",

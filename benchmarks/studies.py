@@ -1,0 +1,78 @@
+"""Rerun the studies of docs/paper.md: redraw its figures, and print its numbers as Markdown.
+
+python benchmarks/studies.py [STUDY...] [--out FOLDER]
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import ratecli
+
+ROOT = Path(__file__).parents[1]
+FIGURES = ROOT / "docs" / "figures"
+
+
+def ratecli_json(*arguments: str | Path) -> dict[str, Any]:
+    command = [sys.executable, "-m", "ratecli", *arguments, "--json", "--quiet"]
+    return json.loads(subprocess.check_output(command))
+
+
+def measure(study: str, runs: Path) -> None:
+    started, run, file = time.perf_counter(), runs / study, ROOT / "examples" / f"{study}.yaml"
+    result = ratecli_json("run", file, "--out", run, "--plot", FIGURES / f"{study}.png")
+    print(f"\n`{study}` ({time.perf_counter() - started:.0f} s)\n")
+    print("| Curve | Exponent | Theory | Errors | Check | Warnings |\n|---|---|---|---|---|---|")
+    for fit in result["fits"]:
+        check = fit["optimizer_check"]
+        cells = [
+            fit["label"],
+            interval(fit["alpha"], fit["ci"]),
+            f"{fit['theory']['alpha']:.2f}",
+            " ".join(f"{error:.1e}" for error in fit["errors"]),
+            f"{check['shift']:+.2f}" if check else "",
+            ", ".join(dict.fromkeys(warning["code"] for warning in fit["warnings"])),
+        ]
+        print("|", " | ".join(cells), "|")
+    if study == "depth":
+        ratecli_json("report", run)
+        shutil.copy(run / "report" / "rates.png", FIGURES / "depth-errors.png")
+    if study == "tradeoff":
+        against_bound(result)
+    sys.stdout.flush()
+
+
+def against_bound(result: dict[str, Any]) -> None:
+    """At the largest width, the exponent in the bound, over those that limit the error."""
+    bounds = {
+        fit["label"]: fit["settings"]["bound"]
+        for fit in result["fits"]
+        if any(warning["code"] == "bound-active" for warning in fit["warnings"])
+    }
+    width = max(row["size"] for row in result["measurements"])
+    rows = [
+        (bounds[row["label"]], row["error"], row["seed"])
+        for row in result["measurements"]
+        if row["label"] in bounds and row["size"] == width
+    ]
+    rate = ratecli.fit(*zip(*rows, strict=True))
+    print(f"\n{list(bounds)} at W = {width}, in B: {interval(rate.alpha, rate.ci)}", *rate.warnings)
+
+
+def interval(value: float, limits: Any) -> str:
+    return f"{value:.2f} [{limits[0]:.2f}, {limits[1]:.2f}]" if limits else f"{value:.2f}"
+
+
+if __name__ == "__main__":
+    studies = sorted(path.stem for path in ROOT.glob("examples/*.yaml"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", default=studies, help=", ".join(studies))
+    parser.add_argument("--out", type=Path, default=ROOT / "runs", help="where the runs resume")
+    arguments = parser.parse_args()
+    for name in arguments.studies:
+        measure(name, arguments.out)

@@ -1,0 +1,14 @@
+# Learning without noise, where no method's mean squared error falls faster than n^-2s.
+# The width is n/8, so that approximation keeps pace with the samples.
+target: sobolev
+noise: 0
+samples: 64..512
+width: 16
+width-growth: 1
+norm: none
+solver: lm
+weight-decay: [1e-22, 1e-18, 1e-14, 1e-10]
+repeats: 10
+vary:
+  activation: [relu, tanh, gelu]
+  smoothness: [1, 2, 3]
