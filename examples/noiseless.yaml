@@ -7,7 +7,6 @@ width: 16
 width-growth: 1
 norm: none
 solver: lm
-weight-decay: [1e-22, 1e-18, 1e-14, 1e-10]
 repeats: 10
 vary:
   activation: [relu, tanh, gelu]

@@ -44,7 +44,7 @@ def page() -> str:
         blocks += section(name, command, taken[name], usual)
     blocks.append("## Flags")
     for group, records in usual.items():
-        blocks += f"### {group}", flag_table(records)
+        blocks += f"### {group} flags", flag_table(records)
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -77,7 +77,7 @@ def section(
 
 def share(group: str, records: Records, usual: Records) -> str:
     """The command's part of a group of flags, said the shorter way."""
-    link, names = f"[{group}](#{group.lower()})", list(map(name_of, records))
+    link, names = f"[{group}](#{group.lower()}-flags)", list(map(name_of, records))
     missing = [name for name in map(name_of, usual) if name not in names]
     if len(missing) >= len(names):
         return f"of {link}, {', '.join(f'`{name}`' for name in names)}"

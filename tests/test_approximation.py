@@ -76,6 +76,12 @@ def test_an_exponent_that_is_not_the_networks_is_flagged(cli, flags, code):
     assert code in cli(f"fit --against width {flags} {SMALL}").codes
 
 
+def test_noiseless_samples_are_fitted_as_well_as_the_whole_target(cli):
+    flags = "--target sobolev --smoothness 3 --activation tanh --width 16 --no-check --json"
+    learned = cli(f"train --noise 0 --solver lm --samples 512 {flags}").json["errors"]["l2"]
+    assert learned < 3 * cli(f"train --against width {flags}").json["errors"]["l2"]
+
+
 @pytest.mark.parametrize(("target", "doubted"), [("quadratic", False), ("sobolev", True)])
 def test_only_a_lower_bound_clears_a_deep_network(cli, target, doubted):
     flags = f"--activation relu --depth 3 --target {target} --widths 4,6 --repeats 2 --no-check"

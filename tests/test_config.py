@@ -148,7 +148,7 @@ def test_a_file_is_found_beside_its_study(cli):
         ("vary:\n  depth: [2]\n  depth: [3]", "line 3: depth is already on line 2"),
         ("\nwitdh: 4", "line 2: Unknown key witdh. Did you mean width?"),
         ("vary:\n  smothness: [1]", "line 2: Unknown key smothness"),
-        ("cells: 4", "line 1: --cells does not apply to trained networks"),
+        ("cells: 4", "line 1: --cells does not apply without --construct"),
         ("save: x.pt", "line 1: save does not apply to run"),
         ("steps: 1\ndepth: two", "line 2: --depth must be a whole number, not two"),
         ("vary:\n  activation: [relu, tahn]", "line 2: Unknown activation tahn"),
@@ -226,6 +226,26 @@ def test_a_stored_case_may_be_renamed_or_repeated_but_not_confused(cli):
     three = "a: {}, c: {depth: 3}, d: {average: mean}"
     assert labels(three) == [("a", 3), ("c", 3), ("d", 3)]
     assert labels(three, "--case d --repeats 4") == [("a", 3), ("c", 3), ("d", 4)]
+    Path("s.yaml").write_text(SMALL + "vary: {case: {c: {}}}")
+    assert "holds another experiment" in cli("run s.yaml --out run --case c").err
+
+
+def test_cases_may_be_run_one_at_a_time(cli):
+    cases = "a: {samples: [16, 32]}, b: {}, c: {lr: 0.1}, d: {samples: [32, 64]}"
+    Path("s.yaml").write_text(f"{SMALL}vary: {{case: {{{cases}}}}}")
+    alone = [cli(f"run s.yaml --out run --case {case} --json").fit for case in "abcd"]
+    assert cli("fit run --json").json["fits"] == alone
+
+
+def test_a_case_owes_nothing_to_the_others(planned):
+    text = "against: width\nsteps: 9\nvary: {case: {a: , b: {depth: 3}, c: {construct: true}}}"
+    whole = planned(text).json["curves"]
+    assert [curve["settings"]["widths"] for curve in whole[:2]] == [
+        [8, 16, 32, 64, 128],
+        [4, 6, 8, 12, 16],
+    ]
+    assert [planned(text, f"run s.yaml --case {c}").json["curves"][0] for c in "abc"] == whole
+    assert planned(text, "run s.yaml --case a --metric h1").status == 0
 
 
 def test_cases_that_differ_in_their_engine_keep_their_own_jobs(cli):
@@ -255,6 +275,19 @@ def test_a_study_sets_a_construction_beside_a_trained_network(cli):
         ("construct: true\nagainst: samples", "run s.yaml", "sees no samples"),
         ("construct: true\nnorm: l2", "run s.yaml", "has no bound"),
         ("construct: true\ncells: 4", "run s.yaml", "Give --cells a list"),
+        (
+            "vary: {case: {a: {construct: true}, b: }}",
+            "run s.yaml --case a --steps 5",
+            "--steps does not",
+        ),
+        ("vary: {case: {a: {construct: true, norm: l2}, b: }}", "run s.yaml", "has no bound"),
+        ("vary: {case: {a: {construct: true}, b: {cells: 4}}}", "run s.yaml", "--cells does not"),
+        (
+            "vary: {case: {a: {depth: 3}, b: }}",
+            "compare --against width --config s.yaml",
+            "--widths",
+        ),
+        ("vary:\n case:\n  a: {steps: 0}\n  b: {steps: 5}", "run s.yaml", "line 3 or 4: --steps"),
         ("construct: true", "fit --config s.yaml", "does not apply to fit"),
     ],
 )

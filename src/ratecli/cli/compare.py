@@ -69,9 +69,11 @@ def compare(
     differing |= set(() if "case" in flags else in_cases)
     if clash := [name for name in _MUST_AGREE if name in differing]:
         raise InputError(f"Arms must agree in {clash[0]} to be compared. Run fit once for each.")
-    study = make_study(request.settings, {**varied, **request.vary})
+    study = make_study(request.settings, {**varied, **request.vary}, typed=request.typed)
     if len(study.arms) < 2:
         raise InputError("A comparison needs two arms, as in relu tanh, or --vary depth=2,4.")
+    if len({experiment.sizes for experiment in study.arms.values()}) > 1:
+        raise InputError("These cases' depths have different default widths. Give --widths.")
     yield from sweeps.measure_exponents(request, "comparison", study)
 
 

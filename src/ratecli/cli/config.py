@@ -20,6 +20,7 @@ from ratecli.usercode import is_reference
 from ratecli.wording import dashed
 
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_OWN_AXES = {"approx": "width", "construct": "width", "generalize": "samples"}
 _CASE_EXAMPLE = "Write it like case: {deep: {depth: 4, width: 16}, wide: {width: 256}}."
 
 
@@ -29,15 +30,18 @@ class Config:
     command: str
     accepted: Collection[str]  # the command's flags
     values: dict[str, Any] = field(default_factory=dict)  # with `vary`, if there is one
-    lines: dict[str, int] = field(default_factory=dict)
+    lines: dict[str, list[int]] = field(default_factory=dict)  # cases may repeat a key
 
     def locate(self, message: str, overridden: Collection[str]) -> str:
         """Put the file and line before a complaint about one of its settings."""
         named = re.findall(r"(?:--|^Unknown |^The )([a-z][a-z-]*)", message.partition(". ")[0])
         for name in (name.replace("-", "_") for name in named):
             if name in self.lines and name not in overridden:
-                return f"{self.path}, line {self.lines[name]}: {message}"
+                return f"{self.place(name)}: {message}"
         return message
+
+    def place(self, name: str) -> str:
+        return f"{self.path}, line {' or '.join(map(str, sorted(set(self.lines[name]))))}"
 
     def refusal(self, node: Node, message: str) -> InputError:
         return refusal(self.path, node, message)
@@ -60,9 +64,7 @@ def read_config(file: str, command: str, accepted: Collection[str]) -> Config:
     in_cases = {name for case in vary.get("case", {}).values() for name in case}
     if both := (config.values.keys() | in_cases) & vary.keys():
         name = min(both)
-        raise InputError(
-            f"{config.path}, line {config.lines[name]}: {name} is both set and varied. Keep one."
-        )
+        raise InputError(f"{config.place(name)}: {name} is both set and varied. Keep one.")
     return config
 
 
@@ -79,7 +81,8 @@ def _entries(config: Config, mapping: Node) -> Iterator[tuple[str, Node, Node]]:
             name, node = "no_check", _negated(node)
         if name in seen:
             raise config.refusal(key, f"{key.value} is already on line {seen[name]}. Keep one.")
-        seen[name] = config.lines[name] = key.start_mark.line + 1
+        seen[name] = key.start_mark.line + 1
+        config.lines.setdefault(name, []).append(seen[name])
         yield name, key, node
 
 
@@ -101,7 +104,7 @@ def _check_key(config: Config, key: Node, name: str) -> None:
 
 
 def _is_own_axis(command: str, node: Node) -> bool:
-    return (command, node.value) in [("approx", "width"), ("generalize", "samples")]
+    return node.value == _OWN_AXES.get(command)
 
 
 def _varied(config: Config, mapping: Node) -> Iterator[tuple[str, Any]]:

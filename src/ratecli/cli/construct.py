@@ -38,7 +38,7 @@ def construct(flags: Flags) -> Output:
     from ratecli.report.curve import measured_curves
 
     request = Request.of(flags)
-    study = make_study(request.settings, request.vary, resolve_constructions)
+    study = make_study(request.settings, request.vary, resolve_constructions, request.typed)
     (construction, *_), lone = study.arms.values(), len(study.jobs) == 1
     assert isinstance(construction, Construction)
     if request.save and not lone:

@@ -36,4 +36,5 @@ def fit(
     from ratecli.experiment.study import make_study
 
     request = Request.of(flags)
-    yield from sweeps.measure_exponents(request, "fit", make_study(request.settings, request.vary))
+    study = make_study(request.settings, request.vary, typed=request.typed)
+    yield from sweeps.measure_exponents(request, "fit", study)

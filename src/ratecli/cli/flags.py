@@ -73,7 +73,7 @@ _GROUPS = {
         "weight_decay": Flag(
             "L2,...",
             "L2 coefficients to tune over. Default: 1e-4,3e-4,1e-3,3e-3 times min(d,5); 0 against "
-            "width.",
+            "width; 1e-22,1e-18,1e-14,1e-10 for lm with --noise 0.",
         ),
         "decay_growth": Flag(
             "P", "Multiply those by (n/128)^P. Default: -1, or 0 if --weight-decay is given."

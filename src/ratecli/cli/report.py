@@ -28,7 +28,7 @@ def report(
 ) -> Output:
     """Write a page, LaTeX tables and PDF figures from a run.
 
-    The fit's options default to those of the last command that made the run.
+    The fit's options default to those of the last command that ran all its curves.
 
     $ ratecli report runs/smoothness
     """

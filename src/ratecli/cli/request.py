@@ -28,6 +28,7 @@ class Request:
     options: Options
     gate: "Gate | None"
     vary: dict[str, Any]
+    typed: tuple[str, ...]  # the flags on the command line, as opposed to a config file's
     jobs: int | None
     scheduler: str | None
     shard: tuple[int, int] | None
@@ -52,6 +53,7 @@ class Request:
             _options(settings),
             _gate(settings),
             settings.pop("vary", {}),
+            tuple(flags.maps[0]),
             _jobs(settings.pop("jobs", None)),
             _text("--scheduler", settings.pop("scheduler", None)),
             _shard(settings.pop("shard", None)),

@@ -35,5 +35,5 @@ def run(
     from ratecli.experiment.study import make_study
 
     request = Request.of(flags)
-    study = make_study(request.settings, request.vary, resolve_either_kind)
+    study = make_study(request.settings, request.vary, resolve_either_kind, request.typed)
     yield from sweeps.measure_exponents(request, "fit", study)

@@ -32,7 +32,7 @@ def measure_exponents(request: Request, view: curves.View, study: Study) -> Outp
 
 def measure_errors(request: Request, against: str) -> Output:
     """Report a sweep whose point is its measurements."""
-    study = make_study(request.settings | {"against": against}, request.vary)
+    study = make_study(request.settings | {"against": against}, request.vary, typed=request.typed)
     if request.options.range != (None, None):
         for experiment in study.arms.values():
             request.options.check_sizes(experiment.sizes, "Add sizes.")

@@ -18,7 +18,7 @@ def theory(flags: Flags) -> Output:
 
     $ ratecli theory --smoothness 3 --dim 2 --activation relu --depth 3
     """
-    from ratecli.experiment.resolve import refuse_inapplicable, validate
+    from ratecli.experiment.resolve import refuse_idle, validate
     from ratecli.experiment.settings import Experiment
     from ratecli.report import theory as report
     from ratecli.theory.bounds import Summary
@@ -27,7 +27,7 @@ def theory(flags: Flags) -> Output:
     experiment = validate(
         Experiment, {"smoothness": 4, "dim": 1, "samples": 1024} | request.settings
     )
-    refuse_inapplicable([experiment], request.settings)
+    refuse_idle([experiment], request.settings)
     if len(experiment.samples) > 1:
         raise InputError("theory takes one size in --samples. Drop the others.")
     assert experiment.smoothness is not None

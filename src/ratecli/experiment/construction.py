@@ -1,7 +1,8 @@
 """The settings of the paper's explicit networks, which are built and not trained."""
 
 import math
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -44,3 +45,11 @@ class Construction(Experiment, frozen=True):
     def inapplicable(self) -> dict[str, str]:
         used = {"norm"} | SETTINGS - ({"degree", "smoothness"} if self.folded else set())
         return dict.fromkeys(self.model_dump().keys() - used, "to this construction")
+
+    def idle(self, given: Mapping[str, Any]) -> dict[str, str]:
+        reasons = self.inapplicable()
+        if given.get("norm") != "none":
+            reasons["norm"] = "to a construction, which has no bound"
+        if not self.random and str(given.get("repeats")) != "1":
+            reasons["repeats"] = "where nothing is random, as they would be copies"
+        return {name: reason for name, reason in reasons.items() if name in given}

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -11,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ratecli.errors import InputError, suggest
-from ratecli.experiment.settings import LM_STEPS, Experiment, stream
+from ratecli.experiment.settings import BUILT_ONLY, LM_STEPS, Experiment, stream
 from ratecli.targets.catalog import FAMILIES
 from ratecli.wording import flag
 
@@ -19,29 +18,34 @@ Given = Mapping[str, Any]
 Kind = TypeVar("Kind", bound=Experiment)
 
 _FOURIER_DIM = 5
+_NOISELESS_DECAYS = 1e-22, 1e-18, 1e-14, 1e-10
 
 
 def resolve(given: Given) -> Experiment:
-    return resolve_arms([given])[0]
+    (experiment,) = resolve_arms([given])
+    refuse_idle([experiment], given)
+    return experiment
 
 
 def resolve_arms(arms: Sequence[Given]) -> list[Experiment]:
-    """Experiments with the same default sizes. A setting must affect at least one of them."""
+    """Experiments with the same default sizes."""
     experiments = [_with_late_defaults(with_target(_with_defaults(given))) for given in arms]
-    refuse_inapplicable(experiments, ChainMap(*map(dict, arms)))
     if any("widths" in given for given in arms):
         return experiments
     widths = min((experiment.widths for experiment in experiments), key=max)
     return [experiment.model_copy(update={"widths": widths}) for experiment in experiments]
 
 
-def refuse_inapplicable(experiments: Sequence[Experiment], given: Given) -> None:
-    for name, reason in experiments[0].inapplicable().items():
-        if name in given and all(name in other.inapplicable() for other in experiments):
+def refuse_idle(experiments: Sequence[Experiment], given: Given) -> None:
+    """Each setting must affect at least one of the experiments."""
+    first, *others = (experiment.idle(given) for experiment in experiments)
+    for name, reason in first.items():
+        if all(name in other for other in others):
             raise InputError(f"{flag(name)} does not apply {reason}. Drop it.")
 
 
 def _with_defaults(given: Given) -> Experiment:
+    given = {name: value for name, value in given.items() if name not in BUILT_ONLY}
     stated = validate(Experiment, given)
     defaults: dict[str, Any] = {}
     if stated.against == "width":
@@ -55,6 +59,8 @@ def _with_defaults(given: Given) -> Experiment:
         defaults["decay_growth"] = 0
     if given.get("solver", defaults.get("solver")) == "lm":
         defaults |= {"steps": LM_STEPS, "dtype": "float64"}
+        if stated.against == "samples" and not stated.is_noisy:
+            defaults |= {"weight_decay": _NOISELESS_DECAYS, "decay_growth": 0}
     experiment = validate(Experiment, defaults | dict(given))
     if experiment.select == "holdout" and experiment.samples[0] < 2:
         raise InputError("--select holdout has nothing to hold out of 1 sample. Raise --samples.")

@@ -1,7 +1,6 @@
 """From the settings that a user gave to complete constructions, or to one clear refusal."""
 
 import math
-from collections import ChainMap
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,46 +9,24 @@ from ratecli.errors import InputError
 from ratecli.experiment.construction import MAX_PIECES, SETTINGS, Construction
 from ratecli.experiment.resolve import (
     Given,
-    refuse_inapplicable,
     resolve_arms,
     validate,
     with_target,
 )
 from ratecli.experiment.settings import Experiment
-from ratecli.wording import flag
 
 MAX_DEGREE = 12
 
-_OWN = {"cells", "degree"}  # which no trained network has
 _ASSUMPTIONS = {"3.1": "smooth", "3.2": "Lipschitz", "3.3": "like a step or like ReLU"}
 
 
 def resolve_constructions(arms: Sequence[Given]) -> list[Construction]:
-    """A setting must affect at least one of them."""
-    constructions = list(map(_resolve, arms))
-    refuse_inapplicable(constructions, ChainMap(*map(dict, arms)))
-    if any(arm.get("norm", "none") != "none" for arm in arms):
-        raise InputError("--norm does not apply to a construction, which has no bound. Drop it.")
-    repeats = (validate(Construction, {"repeats": arm.get("repeats", 1)}).repeats for arm in arms)
-    if max(repeats) > 1 and not any(construction.random for construction in constructions):
-        raise InputError("Nothing here is random, so repeats would be copies. Drop --repeats.")
-    return constructions
+    return list(map(_resolve, arms))
 
 
 def resolve_either_kind(arms: Sequence[Given]) -> Sequence[Experiment]:
-    """The arms that say `construct` are built and the rest trained, each with its own settings."""
-    built = [_without(arm, {"construct"}) for arm in arms if arm.get("construct")]
-    if len(built) == len(arms):
-        return resolve_constructions(built)
-    if not built and (idle := _OWN & {name for arm in arms for name in arm}):
-        raise InputError(f"{flag(min(idle))} does not apply to trained networks. Add --construct.")
-    trained = [_without(arm, {*_OWN, "construct"}) for arm in arms if not arm.get("construct")]
-    kinds = {False: iter(resolve_arms(trained)), True: map(_resolve, built)}
-    return [next(kinds[bool(arm.get("construct"))]) for arm in arms]
-
-
-def _without(given: Given, names: set[str]) -> Given:
-    return {name: value for name, value in given.items() if name not in names}
+    """Arms that all say `construct` are built, and others trained."""
+    return resolve_constructions(arms) if arms[0].get("construct") else resolve_arms(arms)
 
 
 def _resolve(given: Given) -> Construction:

@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -22,6 +23,7 @@ from ratecli.experiment.values import (
 from ratecli.targets.base import MAX_DIM, Target
 from ratecli.targets.catalog import make_target
 
+BUILT_ONLY = "cells", "degree"  # the settings that only a construction has
 LM_STEPS = 32
 MAX_REPEATS = 100_000
 REFERENCE_SAMPLES = 128  # the n at which a growing setting has its stated value
@@ -141,6 +143,11 @@ class Experiment(BaseModel, frozen=True, extra="forbid"):
         if self.solver == "lm":
             reasons["lr"] = "to --solver lm, but to --solver adam"
         return reasons
+
+    def idle(self, given: Mapping[str, Any]) -> dict[str, str]:
+        """Likewise those of the `given` settings that it passes over."""
+        reasons = self.inapplicable() | dict.fromkeys(BUILT_ONLY, "without --construct")
+        return {name: reason for name, reason in reasons.items() if name in given}
 
     def settings(self) -> dict[str, Any]:
         """The settings as JSON values, with null for those that have no effect."""

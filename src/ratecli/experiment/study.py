@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from ratecli.errors import InputError, suggest
 from ratecli.experiment.jobs import Chain, Job, plan
-from ratecli.experiment.resolve import Given, refuse_inapplicable, resolve_arms
+from ratecli.experiment.resolve import Given, refuse_idle, resolve_arms
 from ratecli.experiment.settings import Experiment
 from ratecli.experiment.values import spelled
 from ratecli.rates.options import Average, Options
@@ -44,6 +45,7 @@ class Study:
     arms: Mapping[str, Experiment]  # by label
     varied: tuple[str, ...] = ()
     cases: Mapping[str, Case] = field(default_factory=dict)  # by label, if `case` is varied
+    one_case: bool = False  # whether it is a case selected from a larger study
 
     def __post_init__(self) -> None:
         if (count := sum(e.repeats * len(e.sizes) for e in self.arms.values())) > MAX_JOBS:
@@ -72,33 +74,42 @@ class Study:
         return {"vary": found} if found else {}
 
 
+class _Arm(NamedTuple):
+    case: Case | None
+    choice: Choice
+    given: dict[str, Any]
+    experiment: Experiment
+
+
 def arm_settings(experiment: Experiment, case: Case | None) -> dict[str, Any]:
     return experiment.settings() | ({"case": case.name} if case else {})
 
 
-def make_study(given: Given, vary: Vary, resolve: Resolver = resolve_arms) -> Study:
-    """A setting that is both given and varied selects a part of the study, with its defaults."""
-    cases = {name: Case(name, settings) for name, settings in vary.get("case", {}).items()}
-    if "case" in given and given["case"] not in cases:
-        remedy = suggest(given["case"], cases) if cases else "This study has none, so drop --case."
-        raise InputError(f"There is no case {given['case']}. {remedy}")
+def make_study(
+    given: Given, vary: Vary, resolve: Resolver = resolve_arms, typed: Collection[str] = ()
+) -> Study:
+    """A setting that is both given and varied selects a part of the study, with its defaults.
+
+    Each setting must affect a curve. If a case is selected, only those that were `typed` must.
+    """
     chosen = {name: given[name] for name in vary if name in given}
-    choices = _combinations(vary, chosen)
-    arms = [_arm(given, choice, vary) for choice in choices]
-    experiments = resolve(arms)
-    if "target" in vary:  # their default dimensions may differ
-        dim = max(experiment.dimension for experiment in experiments)
-        experiments = resolve([{"dim": dim} | arm for arm in arms])
-    pairs = list(zip(choices, experiments, strict=True))
-    for case in cases.values():
-        stated = {name: value for name, value in case.settings.items() if value is not None}
-        refuse_inapplicable([e for choice, e in pairs if choice["case"] == case.name], stated)
-    pairs = [(choice, e) for choice, e in pairs if chosen.items() <= choice.items()]
-    _refuse_twins(vary, pairs)
+    choices, resolved = _combinations(vary, chosen), []
+    for case in _selected_cases(given, vary):
+        own = [choice for choice in choices if choice.get("case") == (case and case.name)]
+        resolved += _resolve_case(given, case, own, resolve)
+    arms = [arm for arm in resolved if chosen.items() <= arm.choice.items()]
+    stated: Given = ChainMap(*(arm.given for arm in resolved))
+    if "case" in chosen:
+        stated = {name: stated[name] for name in typed if name in stated}
+    refuse_idle([arm.experiment for arm in resolved], stated)
+    _refuse_twins(vary, arms)
+    arms.sort(key=lambda arm: choices.index(arm.choice))
+    labelled = {_label(arm.choice, arm.experiment): arm for arm in arms}
     return Study(
-        {_label(choice, e): e for choice, e in pairs},
+        {label: arm.experiment for label, arm in labelled.items()},
         tuple(vary),
-        {_label(choice, e): cases[str(choice["case"])] for choice, e in pairs if cases},
+        {label: arm.case for label, arm in labelled.items() if arm.case},
+        one_case="case" in chosen,
     )
 
 
@@ -121,8 +132,31 @@ def _combinations(vary: Vary, chosen: Choice) -> list[Choice]:
     return [dict(zip(vary, values, strict=True)) for values in product(*lists)]
 
 
-def _arm(given: Given, choice: Choice, vary: Vary) -> dict[str, Any]:
-    settings = {**given, **(vary["case"][choice["case"]] if "case" in vary else {}), **choice}
+def _selected_cases(given: Given, vary: Vary) -> Sequence[Case | None]:
+    cases = {name: Case(name, settings) for name, settings in vary.get("case", {}).items()}
+    if (name := given.get("case")) is None:
+        return list(cases.values()) or [None]
+    if name not in cases:
+        remedy = suggest(name, cases) if cases else "This study has none, so drop --case."
+        raise InputError(f"There is no case {name}. {remedy}")
+    return [cases[name]]
+
+
+def _resolve_case(
+    given: Given, case: Case | None, choices: list[Choice], resolve: Resolver
+) -> list[_Arm]:
+    """Its curves share their defaults, and those of other cases play no part."""
+    own = case.settings if case else {}
+    arms = [_stated({**given, **own, **choice}) for choice in choices]
+    experiments = resolve(arms)
+    if "target" in choices[0]:  # their default dimensions may differ
+        dim = max(experiment.dimension for experiment in experiments)
+        experiments = resolve([{"dim": dim} | arm for arm in arms])
+    refuse_idle(experiments, _stated(own))
+    return [_Arm(case, *parts) for parts in zip(choices, arms, experiments, strict=True)]
+
+
+def _stated(settings: Given) -> dict[str, Any]:
     return {k: v for k, v in settings.items() if v is not None and k not in ("case", "average")}
 
 
@@ -136,9 +170,9 @@ def _label(choice: Choice, experiment: Experiment) -> str:
     return " ".join(parts) or experiment.activation
 
 
-def _refuse_twins(vary: Vary, pairs: Sequence[tuple[Choice, Experiment]]) -> None:
+def _refuse_twins(vary: Vary, arms: Sequence[_Arm]) -> None:
     seen: dict[tuple[Experiment, str | None], Choice] = {}
-    for choice, experiment in pairs:
+    for _, choice, _, experiment in arms:
         if (twin := seen.setdefault((experiment, choice.get("case")), choice)) is not choice:
             same = [name for name in vary if twin[name] != choice[name]]
             same = same or [name for name in vary if len(set(vary[name])) < len(vary[name])]

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 from ratecli.experiment.study import Study
 from ratecli.report import as_json, grids
-from ratecli.report.layout import columns, headed, paragraphs, wrap
+from ratecli.report.layout import headed, paragraphs, wrap
+from ratecli.report.setup import case_lines
 from ratecli.runs.resources import in_bytes
 from ratecli.wording import count
+
+_NAMES = 15  # columns
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,9 @@ def text(plan: Forecast) -> str:
         ("Time", f"{time}, as a rough guess for a CPU" if plan.seconds else "none"),
         ("Memory", f"about {in_bytes(plan.memory)}{'' if plan.workers else ' for each worker'}"),
     ]
-    return paragraphs(columns(grids.settings(list(plan.study.arms.values()))), headed(facts))
+    _, *settings = grids.settings(list(plan.study.arms.values()))
+    listed = "\n".join(wrap(values, name.ljust(_NAMES), " " * _NAMES) for name, values in settings)
+    return paragraphs(listed, headed(case_lines(plan.study.cases.values())), headed(facts))
 
 
 def json(plan: Forecast) -> str:

@@ -121,9 +121,10 @@ def exponents(fits: Sequence[Fit]) -> Grid:
 def summary(sweep: Sweep, brief: bool = False) -> Grid:
     """The exponents beside the varied settings and the theory. What all share is left out.
 
-    If `brief`, the warnings are only counted.
+    If `brief`, the warnings are only counted, and what each case measures is left to its own line.
     """
-    names = sweep.varied or ["activation"]
+    measured = [n for n in ("against", "metric") if len({c.setting(n) for c in sweep.curves}) > 1]
+    names = list(dict.fromkeys([*(sweep.varied or ["activation"]), *(() if brief else measured)]))
     header, *rows = exponents(sweep.fits)
     same = {name for k, name in enumerate(header) if len({row[k] for row in rows}) == 1}
     dropped = {"curve", "warnings", *same & {"range", "repeats"}}

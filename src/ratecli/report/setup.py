@@ -1,21 +1,34 @@
 """The lines that say what was run: the target, the network and its training."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ratecli.experiment.construction import Construction
 from ratecli.experiment.settings import Experiment
-from ratecli.wording import count
+from ratecli.experiment.study import Case
+from ratecli.wording import count, dashed
 
 
 def setup_lines(experiments: Sequence[Experiment]) -> list[tuple[str, str]]:
     """Each with its heading. Where arms differ, each one's phrase is given."""
     lines = []
-    for kind in dict.fromkeys(map(type, experiments)):
-        arms = [_phrases(experiment) for experiment in experiments if type(experiment) is kind]
+    for kind in dict.fromkeys((type(e), e.against) for e in experiments):
+        arms = [_phrases(e) for e in experiments if (type(e), e.against) == kind]
         for heading in arms[0]:
             phrases = zip(*(arm[heading] for arm in arms), strict=True)
             lines.append((heading, ", ".join(filter(None, map(_alternatives, phrases)))))
-    return lines
+    return list(dict.fromkeys(lines))
+
+
+def case_lines(cases: Iterable[Case]) -> list[tuple[str, str]]:
+    """What each case sets."""
+    texts = {
+        case.name: ", ".join(
+            dashed(name) + ("" if value is True else f" {value or 'default'}")
+            for name, value in case.settings.items()
+        )
+        for case in cases
+    }
+    return [("Case", f"{name}: {text or 'no changes'}") for name, text in texts.items()]
 
 
 def _alternatives(phrases: Sequence[str]) -> str:

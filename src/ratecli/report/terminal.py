@@ -9,7 +9,7 @@ from ratecli.report import grids, lines, verdicts, words
 from ratecli.report.curve import Curve
 from ratecli.report.layout import columns, headed, paragraphs, wrap
 from ratecli.report.results import Described, Sweep, Trained
-from ratecli.report.setup import setup_lines
+from ratecli.report.setup import case_lines, setup_lines
 from ratecli.targets.series import Series
 from ratecli.wording import count
 
@@ -128,7 +128,8 @@ def _title(sweep: Sweep) -> str:
     what = words.subject(sweep.fits)
     sources = ", ".join(sweep.settings.get("sources", ()))
     title = wrap(f"{sources}: {what}" if sources else f"{what[0].upper()}{what[1:]}")
-    return "\n".join(filter(None, [title, headed(setup_lines(sweep.experiments))]))
+    cases = case_lines(curve.case for curve in sweep.curves if curve.case)
+    return "\n".join(filter(None, [title, headed(setup_lines(sweep.experiments) + cases)]))
 
 
 def _study(sweep: Sweep, *blocks: str) -> str:

@@ -1,6 +1,5 @@
 """How a later command may extend a stored run."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from ratecli.errors import InputError
@@ -14,10 +13,14 @@ _MOST_NAMED = 3  # of the settings that differ
 
 
 def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifest:
-    """Refuse it unless the curves of one are all among the other's."""
+    """Refuse it unless the curves of one are all among the other's. A selected case may be new."""
     mine, theirs = _identities(wanted), _identities(stored)
     strangers = [k for k, one in enumerate(mine) if one not in theirs]
     absent = [k for k, one in enumerate(theirs) if one not in mine]
+    if wanted.one_case and set(wanted.varied) == set(stored.varied):
+        namesakes = [k for k, e in enumerate(stored.curves) if _case(e) == _case(wanted.curves[0])]
+        strangers = [k for k, one in enumerate(mine) if one not in [theirs[j] for j in namesakes]]
+        absent = [k for k in namesakes if theirs[k] not in mine]
     if strangers and absent:
         pairs = (
             list(_differences(wanted.curves[i], mine[i], stored.curves[j], theirs[j]))
@@ -39,29 +42,34 @@ def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifes
 
 def extended(stored: Manifest, wanted: Manifest) -> Manifest:
     """What the folder describes after the command. Asking for a part of it loses nothing."""
-    if wanted.names.keys() <= stored.names.keys() and _extent(wanted) < _extent(stored):
-        return stored
-    extents = [name for name in stored.varied if name in EXTENT]
-    shared_keys = _shared_keys(wanted) | _shared_keys(stored)
+    extents = [name for name in stored.varied if name in EXTENT]  # whose curves share a key
 
     def slot(entry: Entry) -> str:
-        """Curves that differ only in extent, or only in their case's name, share a key."""
-        case = entry.case and entry.key in shared_keys and entry.case.name
-        return repr([entry.key, case, *map(entry.settings.get, extents)])
+        return repr([entry.key, _case(entry), *map(entry.settings.get, extents)])
 
-    newer, curves = {slot(entry): entry for entry in wanted.curves}, {}
-    if set(map(slot, stored.curves)) <= newer.keys():
+    newer, slots = {slot(entry): entry for entry in wanted.curves}, set(map(slot, stored.curves))
+    within = wanted.names.keys() <= stored.names.keys() and _extent(wanted) < _extent(stored)
+    if within and (not wanted.one_case or newer.keys() <= slots):
+        return stored
+    renames = (
+        stored.study.cases and not wanted.one_case and stored.names.keys() <= wanted.names.keys()
+    )
+    if renames or slots <= newer.keys():
         return wanted
-    for old in stored.curves:
-        curves[old.label] = newer.pop(slot(old), old).model_copy(update={"label": old.label})
+    curves = {
+        old.label: newer.pop(slot(old), old).model_copy(
+            update={"label": old.label, "case": old.case}
+        )
+        for old in stored.curves
+    }
     for entry in newer.values():
         name = resolved_label(entry.experiment, entry.case, stored.varied)
         curves.setdefault(name, entry.model_copy(update={"label": name}))
     return stored.changed(curves=list(curves.values()))
 
 
-def _shared_keys(manifest: Manifest) -> set[str]:
-    return {key for key, count in Counter(manifest.keys.values()).items() if count > 1}
+def _case(entry: Entry) -> str | None:
+    return entry.case.name if entry.case else None
 
 
 def _extent(manifest: Manifest) -> tuple[int, int]:

@@ -48,6 +48,7 @@ class Manifest(BaseModel, frozen=True):
     compared: bool
     fit: Options
     curves: Annotated[list[Entry], Field(min_length=1)]
+    one_case: bool = Field(False, exclude=True)  # as in `Study`
 
     @classmethod
     def of(cls, study: Study, compared: bool, fit: Options) -> "Manifest":
@@ -72,6 +73,7 @@ class Manifest(BaseModel, frozen=True):
             compared=compared,
             fit=fit,
             curves=curves,
+            one_case=study.one_case,
         )
 
     @classmethod

@@ -27,6 +27,8 @@ def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
     spacing = properties(architecture.activation).spacing
     signal, y = with_ones(problem.x), problem.y
     coordinate, carried = signal.new_tensor([1.0, 0.0]), None
+    deviation = y.std(correction=int(len(y) > 1)).clamp(min=1e-30)
+    level = 0.5 + 0.1 * (y - y.mean()) / deviation  # where all activations are near linear
     layers = []
     for _ in range(architecture.depth - 1):
         cells = width if carried is None else width - 1
@@ -38,7 +40,6 @@ def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
         if not signal.square().sum().isfinite():
             return y.new_full([sum(map(math.prod, architecture.shapes))], math.nan)
         coordinate = readout.solve(signal, zigzag, ball, ridge=1e-12).weights
-        level = 0.5 + 0.1 * (y - y.mean()) / y.std().clamp(min=1e-30)  # where all are near linear
         carried = readout.solve(signal, level, ball, ridge=1e-12).weights
     return join([*layers, y.new_zeros(width + 1, 1)])
 

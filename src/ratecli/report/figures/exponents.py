@@ -100,9 +100,11 @@ def _add_legend(figure: Figure, names: list[str], curves: list[Curve]) -> None:
     ]
     if len(names) > _MOST_SERIES:
         entries.append((Line2D([], [], ls=""), f"and {len(names) - _MOST_SERIES} more"))
-    if proved := {c.theory.applies for c in curves if isinstance(c.theory, Prediction)}:
+    if theories := [c.theory for c in curves if isinstance(c.theory, Prediction)]:
+        proved = {theory.applies for theory in theories}
+        what = "asymptotic ceiling" if {t.kind for t in theories} == {"ceiling"} else "theory"
         caveat = "" if all(proved) else f", not proved for {'all' if any(proved) else 'these'} runs"
-        entries.append((Line2D([], [], color="grey", ls="--", lw=1), f"theory{caveat}"))
+        entries.append((Line2D([], [], color="grey", ls="--", lw=1), what + caveat))
     if any(map(_is_doubted, curves)):
         hollow = Line2D([], [], color="grey", marker="o", mfc="white", ls="")
         entries.append((hollow, "in doubt: see the warnings"))
@@ -160,7 +162,7 @@ def _draw_theory(
         xs = np.linspace(min(xs), max(xs), 301).tolist()
         theories = [predict(experiment.model_copy(update={setting: s})) for s in xs]
     alphas = [theory.alpha if isinstance(theory, Prediction) else np.nan for theory in theories]
-    colour, dashes = style(index)[0], (4.0 * index, (4, 8 if index < 3 else 4))
+    colour, dashes = style(index)[0], (4.0 * index, (3, 9 if index < 3 else 5))
     if len(xs) > 1 and _is_numeric(setting, curves):
         axes.plot(*np.array(sorted(zip(xs, alphas, strict=True))).T, color=colour, ls=dashes, lw=1)
     else:
@@ -170,7 +172,7 @@ def _draw_theory(
 
 def _is_doubted(curve: Curve) -> bool:
     grave = {*DISQUALIFYING, "incomplete", "exponential"}
-    return not grave.isdisjoint(words.codes(curve.fit))
+    return curve.fit.alpha is not None and not grave.isdisjoint(words.codes(curve.fit))
 
 
 def _values(setting: str, curves: Sequence[Curve]) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def rates(sweep: Sweep, kind: str, titled: bool = True) -> bytes:
     """Every run, the mean at each size, and each fitted law in its confidence band."""
     groups = panels(sweep.curves)
     if len(groups) > MOST_PANELS:
-        groups = [[curve for group in groups for curve in group]]
+        groups = grouped((c for group in groups for c in group), lambda curve: curve.quantity)
     inches = 6.4 if len(groups) == 1 else 4.6  # for each
     alike = len({group[0].quantity for group in groups}) == 1
     with canvas(file := io.BytesIO(), kind, (inches * len(groups), 4.1)) as figure:
