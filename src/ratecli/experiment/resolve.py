@@ -38,10 +38,11 @@ def resolve_arms(arms: Sequence[Given]) -> list[Experiment]:
 
 def refuse_idle(experiments: Sequence[Experiment], given: Given) -> None:
     """Each setting must affect at least one of the experiments."""
-    first, *others = (experiment.idle(given) for experiment in experiments)
-    for name, reason in first.items():
-        if all(name in other for other in others):
-            raise InputError(f"{flag(name)} does not apply {reason}. Drop it.")
+    idle = [experiment.idle(given) for experiment in experiments]
+    for name in idle[0]:
+        if all(name in reasons for reasons in idle):
+            why = ", nor ".join(dict.fromkeys(reasons[name] for reasons in idle))
+            raise InputError(f"{flag(name)} does not apply {why}. Drop it.")
 
 
 def _with_defaults(given: Given) -> Experiment:
