@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/ratecli compare relu tanh
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

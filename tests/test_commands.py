@@ -124,7 +124,7 @@ def test_any_one_setting_can_vary(cli, vary, paired):
 
 
 def test_a_flag_need_only_apply_to_one_arm(cli):
-    result = cli(f"compare --vary solver=adam,lm --lr 0.02 {TINY} --no-check --json")
+    result = cli(f"compare --vary solver=adam,lm --lr 0.02 {TINY} --steps 2 --no-check --json")
     assert [fit["settings"]["lr"] for fit in result.json["fits"]] == [[0.02], None]
 
 

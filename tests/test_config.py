@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-SMALL = "samples: 16..64\nwidth: 4\nsteps: 20\nrepeats: 3\n"
+SMALL = "samples: 16..64\nwidth: 4\nsteps: 20\nweight-decay: 1e-3\nrepeats: 3\n"
 CASES = "vary: {case: {plain: , other: {width: 3, select: test, average: mean}}}"
 BOMB = "a: &a0 [x, x]\n" + "".join(f"a{k}: &a{k} [*a{k - 1}, *a{k - 1}]\n" for k in range(1, 60))
 
@@ -194,7 +194,7 @@ def test_each_case_is_the_command_that_it_spells_out(cli):
     Path("s.yaml").write_text(SMALL + CASES)
     study = cli("run s.yaml --out run --json").json
     assert study["settings"]["vary"] == {"case": ["plain", "other"]}
-    flags = "--samples 16..64 --steps 20 --repeats 3"
+    flags = "--samples 16..64 --steps 20 --weight-decay 1e-3 --repeats 3"
     alone = [
         cli(f"fit {flags} --width 4 --json").fit,
         cli(f"fit {flags} --width 3 --select test --average mean --json").fit,

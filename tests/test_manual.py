@@ -51,6 +51,8 @@ def shrunk(cli, line):
         small |= {"samples": "16,32", "widths": "2,3", "cells": "2,3", "repeats": 1}
     if line.startswith(("approx", "compare relu tanh --out")):  # a later --range cuts these
         small |= {"samples": "256,512", "widths": "16,17"}
+    if "--out runs/smoothness" in line:  # whose report would draw a figure for each
+        small["activation"] = "relu"
     for name, value in small.items():
         if any(settings.get(name) for settings in curves):
             line += f" {flag(name)} {value}"

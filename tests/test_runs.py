@@ -13,7 +13,7 @@ from ratecli.experiment.costs import seconds
 from ratecli.experiment.study import make_study
 from ratecli.runs.execute import shard
 
-ADAM = "--samples 16,32,64 --width 4 --steps 20 --repeats 3 --device cpu"
+ADAM = "--samples 16,32,64 --width 4 --steps 20 --weight-decay 1e-3 --repeats 3 --device cpu"
 LM = "--against width --widths 2,3,4 --steps 2 --repeats 2 --target cusp --device cpu"
 BUILT = "construct --cells 2,3 --smoothness 1 --device cpu"
 MINE = "import helper\nopen('ran', 'w').close()\ndef f(x): return helper.g(x[:, 0])\n"
