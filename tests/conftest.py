@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import shlex
@@ -9,6 +10,7 @@ from hypothesis import settings
 
 from ratecli.cli.main import run
 
+gc.set_threshold(50_000)  # each full collection walks all of torch and numba
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -1,5 +1,6 @@
 """The commands together, and the one place where an error becomes a line and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -110,4 +111,5 @@ def main() -> NoReturn:
     if status:  # a worker may be deep in compiled code, and a normal exit would wait for it
         sys.stderr.flush()
         os._exit(status)
+    gc.freeze()  # or the exit would spend half a second sweeping torch's objects
     sys.exit(0)
