@@ -46,7 +46,7 @@ def compare(
         return
 
     from ratecli.cli import sweeps
-    from ratecli.experiment.study import make_study
+    from ratecli.experiment.study import make_study, set_by_cases
     from ratecli.experiment.values import split_list
 
     activations = [name for arm in arms or [] for name in split_list(arm)]
@@ -64,9 +64,9 @@ def compare(
         if name in flags:
             raise InputError(f"--vary already sets {name}. Drop {flag(name)}.")
     request = Request.of(flags)
-    in_cases = (name for case in request.vary.get("case", {}).values() for name in case)
     differing = {*varied, *(name for name in request.vary if name not in flags)}
-    differing |= set(() if "case" in flags else in_cases)
+    if "case" not in flags:
+        differing |= set_by_cases(request.vary)
     if clash := [name for name in _MUST_AGREE if name in differing]:
         raise InputError(f"Arms must agree in {clash[0]} to be compared. Run fit once for each.")
     study = make_study(request.settings, {**varied, **request.vary}, typed=request.typed)

@@ -15,6 +15,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 from ratecli.cli.flags import ALL, IN_A_CASE, VARIABLE
 from ratecli.cli.yaml_tree import EXAMPLE, is_null, read_tree, refusal
 from ratecli.errors import InputError, suggest
+from ratecli.experiment.study import set_by_cases
 from ratecli.experiment.values import split_list
 from ratecli.usercode import is_reference
 from ratecli.wording import dashed
@@ -54,15 +55,14 @@ def read_config(file: str, command: str, accepted: Collection[str]) -> Config:
             config.values["vary"] = dict(_varied(config, node))
         elif name == "vary":
             raise config.refusal(key, f"{command} makes no curves, so it cannot vary. Drop vary.")
-        elif name == "against" and name not in accepted and _is_own_axis(command, node):
+        elif name == "against" and name not in accepted and node.value == _OWN_AXES.get(command):
             continue
         else:
             _check_key(config, key, name)
             if (value := _value(config, name, node)) not in (None, False):
                 config.values[name] = value
     vary = config.values.get("vary", {})
-    in_cases = {name for case in vary.get("case", {}).values() for name in case}
-    if both := (config.values.keys() | in_cases) & vary.keys():
+    if both := (config.values.keys() | set_by_cases(vary)) & vary.keys():
         name = min(both)
         raise InputError(f"{config.place(name)}: {name} is both set and varied. Keep one.")
     return config
@@ -101,10 +101,6 @@ def _check_key(config: Config, key: Node, name: str) -> None:
         raise config.refusal(key, f"Unknown key {key.value}. {remedy}")
     if name not in config.accepted:
         raise config.refusal(key, f"{key.value} does not apply to {config.command}. Drop it.")
-
-
-def _is_own_axis(command: str, node: Node) -> bool:
-    return node.value == _OWN_AXES.get(command)
 
 
 def _varied(config: Config, mapping: Node) -> Iterator[tuple[str, Any]]:

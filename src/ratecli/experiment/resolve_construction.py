@@ -7,12 +7,7 @@ from typing import Any
 from ratecli.activations import ACTIVATIONS, properties
 from ratecli.errors import InputError
 from ratecli.experiment.construction import MAX_PIECES, SETTINGS, Construction
-from ratecli.experiment.resolve import (
-    Given,
-    resolve_arms,
-    validate,
-    with_target,
-)
+from ratecli.experiment.resolve import Given, resolve_arms, validate, with_target
 from ratecli.experiment.settings import Experiment
 
 MAX_DEGREE = 12

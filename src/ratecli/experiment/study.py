@@ -85,6 +85,10 @@ def arm_settings(experiment: Experiment, case: Case | None) -> dict[str, Any]:
     return experiment.settings() | ({"case": case.name} if case else {})
 
 
+def set_by_cases(vary: Vary) -> set[str]:
+    return {name for settings in vary.get("case", {}).values() for name in settings}
+
+
 def make_study(
     given: Given, vary: Vary, resolve: Resolver = resolve_arms, typed: Collection[str] = ()
 ) -> Study:

@@ -15,12 +15,11 @@ _MOST_NAMED = 3  # of the settings that differ
 def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifest:
     """Refuse it unless the curves of one are all among the other's. A selected case may be new."""
     mine, theirs = _identities(wanted), _identities(stored)
-    strangers = [k for k, one in enumerate(mine) if one not in theirs]
-    absent = [k for k, one in enumerate(theirs) if one not in mine]
+    peers = dict(enumerate(theirs))
     if wanted.one_case and set(wanted.varied) == set(stored.varied):
-        namesakes = [k for k, e in enumerate(stored.curves) if _case(e) == _case(wanted.curves[0])]
-        strangers = [k for k, one in enumerate(mine) if one not in [theirs[j] for j in namesakes]]
-        absent = [k for k in namesakes if theirs[k] not in mine]
+        peers = {k: theirs[k] for k in peers if _case(stored.curves[k]) == _case(wanted.curves[0])}
+    strangers = [k for k, one in enumerate(mine) if one not in peers.values()]
+    absent = [k for k, one in peers.items() if one not in mine]
     if strangers and absent:
         pairs = (
             list(_differences(wanted.curves[i], mine[i], stored.curves[j], theirs[j]))

@@ -15,6 +15,7 @@ from ratecli.report.layout import printable
 from ratecli.report.setup import setup_lines
 
 COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
+LETTERS_PER_INCH = 13  # in titles and legends
 _MARKERS = "osD^vP"
 
 
@@ -39,7 +40,7 @@ def legend_text(text: str) -> str:
 
 def entitle(figure: Figure, panels: Sequence[Sequence[Curve]]) -> None:
     """With the target and the network: once if the panels agree, or else over each."""
-    columns = int(13 * figure.get_figwidth())
+    columns = int(LETTERS_PER_INCH * figure.get_figwidth())
     titles = [_title(curves, columns) for curves in panels]
     if len(set(titles)) == 1:
         figure.suptitle(titles[0], fontsize=9)

@@ -18,6 +18,7 @@ from ratecli.rates.measurements import size_text
 from ratecli.report import words
 from ratecli.report.curve import Curve, grouped
 from ratecli.report.figures.canvas import (
+    LETTERS_PER_INCH,
     canvas,
     entitle,
     heighten,
@@ -81,7 +82,7 @@ def _draw_panel(axes: Axes, curves: list[Curve], inches: float) -> int:
     _mark_sizes(axes, np.unique(np.concatenate([fit.data.size for fit in named])), inches)
     label_decades(axes)
     axes.grid(alpha=0.25)
-    columns = int(13 * inches)
+    columns = int(LETTERS_PER_INCH * inches)
     texts = ["\n".join(fill(legend_text(line), columns) for line in text) for _, text in entries]
     axes.legend(
         [handle for handle, _ in entries],
