@@ -22,7 +22,7 @@ def _copied(cli, monkeypatch):
     monkeypatch.setattr("ratecli.cli.work.execute", lambda *_: pytest.fail("it trained"))
 
 
-@pytest.mark.parametrize("run", ["run-1", "construction-1", "training-1"])
+@pytest.mark.parametrize("run", ["run-1", "construction-1", "training-1", "cases-1"])
 def test_a_run_of_format_1_is_reported_whole(cli, run):
     with Path(run, "measurements.csv").open() as file:
         expected = [(row["label"], float(row["error"])) for row in csv.DictReader(file)]
@@ -36,6 +36,13 @@ def test_a_run_of_format_1_is_refitted_and_resumed(cli):
         alphas = [fit["alpha"] for fit in cli(f"{line} --json").json["fits"]]
         assert alphas == pytest.approx([0.8580593482383887, 1.3917528249277147], rel=1e-12)
     assert cli("fit construction-1 --json").fit["alpha"] == pytest.approx(2)
+
+
+def test_cases_of_format_1_keep_their_names_kinds_and_averages(cli):
+    for line in "report cases-1", "run cases-1.yaml --out cases-1":
+        fits = cli(f"{line} --json").json["fits"]
+        found = [(fit["case"], fit["average"], fit["method"]) for fit in fits]
+        assert found == [("built", "log", "deterministic"), ("trained", "mean", "jackknife")]
 
 
 def test_a_network_of_format_1_opens_and_is_the_one_that_is_saved_today(cli):
