@@ -3,9 +3,9 @@
 python benchmarks/constructions.py [ACTIVATION...]
 """
 
-import json
-import subprocess
 import sys
+
+from results import ratecli_json
 
 SINES = {
     1: "sin(2*pi*x1+0.3)",
@@ -31,9 +31,8 @@ CASES = [  # target, dimension, smoothness, metric and cells
 
 def measure(activation: str, target: str, dim: int, s: float, metric: str, cells: str) -> str:
     flags = f"--activation {activation} --target {target} --dim {dim} --smoothness {s}"
-    flags += f" --metric {metric} --cells {cells} --json --quiet"
-    command = [sys.executable, "-m", "ratecli", "construct", *flags.split()]
-    (fit,) = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["fits"]
+    flags += f" --metric {metric} --cells {cells}"
+    (fit,) = ratecli_json("construct", *flags.split())["fits"]
     return f"{fit['alpha_cells']:.2f}, {fit['alpha']:.2f}, {fit['errors'][-1]:.1e}"
 
 

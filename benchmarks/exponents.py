@@ -4,12 +4,11 @@ python benchmarks/exponents.py [GROUP...]
 """
 
 import argparse
-import json
 import shlex
-import subprocess
 import sys
 import time
-from typing import Any
+
+from results import interval, ratecli_json
 
 WIDTH = "--against width"
 SERIES = "--target sobolev --samples 128..4096 --repeats 24"
@@ -34,8 +33,7 @@ GROUPS = {
 
 def measure(command: str) -> None:
     started = time.perf_counter()
-    arguments = [sys.executable, "-m", "ratecli", *shlex.split(command), "--json", "--quiet"]
-    result = json.loads(subprocess.run(arguments, stdout=subprocess.PIPE, check=True).stdout)
+    result = ratecli_json(*shlex.split(command))
     print(f"\n`ratecli {command}` ({time.perf_counter() - started:.0f} s)\n")
     print("| Curve | Exponent | Last error | Check | Warnings |\n|---|---|---|---|---|")
     for fit in result["fits"]:
@@ -47,10 +45,6 @@ def measure(command: str) -> None:
         difference = interval(pair["difference"], pair["ci"])
         print(f"| {pair['b']} - {pair['a']} | {difference} | | | {pair['verdict']} |")
     sys.stdout.flush()
-
-
-def interval(value: float, limits: Any) -> str:
-    return f"{value:.2f} [{limits[0]:.2f}, {limits[1]:.2f}]"
 
 
 if __name__ == "__main__":

@@ -4,23 +4,18 @@ python benchmarks/studies.py [STUDY...] [--out FOLDER]
 """
 
 import argparse
-import json
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import Any
 
+from results import interval, ratecli_json
+
 import ratecli
 
 ROOT = Path(__file__).parents[1]
 FIGURES = ROOT / "docs" / "figures"
-
-
-def ratecli_json(*arguments: str | Path) -> dict[str, Any]:
-    command = [sys.executable, "-m", "ratecli", *arguments, "--json", "--quiet"]
-    return json.loads(subprocess.check_output(command))
 
 
 def measure(study: str, runs: Path) -> None:
@@ -62,10 +57,6 @@ def against_bound(result: dict[str, Any]) -> None:
     ]
     rate = ratecli.fit(*zip(*rows, strict=True))
     print(f"\n{list(bounds)} at W = {width}, in B: {interval(rate.alpha, rate.ci)}", *rate.warnings)
-
-
-def interval(value: float, limits: Any) -> str:
-    return f"{value:.2f} [{limits[0]:.2f}, {limits[1]:.2f}]" if limits else f"{value:.2f}"
 
 
 if __name__ == "__main__":

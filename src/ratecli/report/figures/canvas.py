@@ -53,7 +53,7 @@ def entitle(figure: Figure, panels: Sequence[Sequence[Curve]]) -> None:
 
 def _title(curves: Sequence[Curve], columns: int) -> str:
     lines = setup_lines([curve.experiment for curve in curves if curve.experiment])
-    texts = dict.fromkeys(text for heading, text in lines if heading != "Training")
+    texts = (text for heading, text in lines if heading != "Training")
     return "\n".join(fill(printable(text), columns) for text in texts)
 
 
