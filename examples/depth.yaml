@@ -1,12 +1,10 @@
-# The depth bottleneck: ReLU's exponent of the L2 error in the width, against its depth.
-# The theory line is Proposition 6.1, which caps the exponent as the width grows.
+# Depth against activation: the exponent of the L2 error in the width, on a random target with s = 3.
+# From depth 3 on, smooth activations may reach 2s. ReLU's ceiling is 2(L - 1), by Proposition 6.1.
 against: width
-activation: relu
-target: quadratic
-widths: [4, 6, 8, 12, 16]
+target: sobolev
+smoothness: 3
+widths: [8, 12, 16, 24, 32]
+repeats: 4
 vary:
-  case:
-    constructed: {construct: true, cells: [3, 5, 7, 11, 15]}  # beyond depth 2, W is K + 1
-    trained:
-    trained on sobolev: {target: sobolev, smoothness: 4}
-  depth: [2, 3, 4, 5]
+  activation: [relu, tanh]
+  depth: [2, 3, 4, 6]

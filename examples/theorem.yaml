@@ -13,4 +13,4 @@ vary:
   case:
     linf: {norm: linf, bound: 4, bound-growth: 0.25}
     l2: {norm: l2, bound: 12, bound-growth: 0.35}  # and the parameters' square root grows as n^0.1
-  activation: [tanh, gelu]
+  activation: [relu, tanh, gelu]

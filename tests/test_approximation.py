@@ -82,13 +82,6 @@ def test_noiseless_samples_are_fitted_as_well_as_the_whole_target(cli):
     assert learned < 3 * cli(f"train --against width {flags}").json["errors"]["l2"]
 
 
-@pytest.mark.parametrize(("target", "doubted"), [("quadratic", False), ("sobolev", True)])
-def test_only_a_lower_bound_clears_a_deep_network(cli, target, doubted):
-    flags = f"--activation relu --depth 3 --target {target} --widths 4,6 --repeats 2 --no-check"
-    table = cli(f"approx {flags} --steps 4 --format csv").out
-    assert ("local-optimum" in cli("fit - --json", table).codes) == doubted
-
-
 @pytest.mark.parametrize(
     "solver", ["adam --steps 150 --samples 256", "lm --against width --steps 6"]
 )

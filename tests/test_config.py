@@ -242,7 +242,7 @@ def test_a_case_owes_nothing_to_the_others(planned):
     whole = planned(text).json["curves"]
     assert [curve["settings"]["widths"] for curve in whole[:2]] == [
         [8, 16, 32, 64, 128],
-        [4, 6, 8, 12, 16],
+        [8, 12, 16, 24, 32],
     ]
     assert [planned(text, f"run s.yaml --case {c}").json["curves"][0] for c in "abc"] == whole
     assert planned(text, "run s.yaml --case a --metric h1").status == 0

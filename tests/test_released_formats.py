@@ -53,3 +53,14 @@ def test_a_network_of_format_1_opens_and_is_the_one_that_is_saved_today(cli):
     torch.testing.assert_close(new.pop("state_dict"), old.pop("state_dict"), rtol=0, atol=0)
     assert old.items() <= new.items()
     assert load("network-1.pt")(torch.zeros(5, 2)).shape == (5, 1)
+
+
+def test_a_run_of_a_replaced_solver_prints_its_result_and_is_not_extended(cli):
+    before = {path: path.read_bytes() for path in Path("deep-1").rglob("*.*")}
+    line = "fit --against width --depth 3 --activation relu --steps 1 --no-check --out deep-1"
+    result = cli(f"{line} --repeats 1 --json")
+    assert result.fit["sizes"] == [4, 6, 8, 12, 16]  # the default of its release
+    assert result.fit["alpha"] == pytest.approx(2.017079502661224, rel=1e-12)
+    assert "local-optimum" in result.codes
+    assert "measures it differently" in cli(f"{line} --repeats 2").err
+    assert {path: path.read_bytes() for path in Path("deep-1").rglob("*.*")} == before

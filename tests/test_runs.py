@@ -10,6 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from ratecli.experiment.costs import seconds
+from ratecli.experiment.jobs import METHODS
 from ratecli.experiment.study import make_study
 from ratecli.runs.execute import shard
 
@@ -204,10 +205,12 @@ def test_a_newer_format_is_an_error_and_is_not_overwritten(cli, pattern):
 
 def test_another_method_is_read_but_not_mixed(cli, monkeypatch):
     whole = cli(f"fit {ADAM} --out run --json")
-    for module in "folder", "identity", "manifest":
-        monkeypatch.setattr(f"ratecli.runs.{module}.METHOD", -1)
+    monkeypatch.setitem(METHODS, "lm", 99)
     assert cli(f"fit {ADAM} --out run --json").json == whole.json
-    assert "measures differently" in cli(f"fit {ADAM} --repeats 4 --out run").err
+    assert cli(f"fit {ADAM} --samples 8,16,32,64 --out run --dry-run").status == 0
+    monkeypatch.setitem(METHODS, "adam", 99)
+    assert cli(f"fit {ADAM} --out run --json").json == whole.json
+    assert "measures it differently" in cli(f"fit {ADAM} --repeats 4 --out run").err
 
 
 def test_a_full_disk_is_an_error_that_loses_nothing(cli, monkeypatch):

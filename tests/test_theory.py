@@ -38,7 +38,6 @@ def prediction(text):
         ("against=width activation=relu metric=h1", 1, "ceiling", False),
         ("against=width activation=relu depth=3 target=quadratic", 4, "ceiling", True),
         ("against=width activation=relu depth=6 smoothness=1.5", 3, "ceiling", True),
-        ("against=width activation=relu dim=2", 1.25, "ceiling", False),
         ("against=width activation=relu2", 3, "ceiling", False),
     ],
 )
@@ -53,6 +52,7 @@ def test_predictions(settings, alpha, kind, applies):
         "target=abs(x1-0.5)",
         "against=width target=quadratic",
         "against=width activation=elu",
+        "against=width activation=relu dim=2",
         "smoothness=1 metric=h1",
     ],
 )
@@ -85,6 +85,14 @@ def test_the_lifting_depth_is_the_first_whose_ceiling_is_the_smooth_rate(cli, s)
     )
     assert below["relu_ceiling"]["alpha"] < at["relu_ceiling"]["alpha"] == at["smooth"]["alpha"]
     assert at["activation"]["assumptions"] == {"3.1": False, "3.2": True, "3.3": True}
+
+
+@pytest.mark.parametrize("depth", [2, 3])
+def test_no_ceiling_is_given_beyond_one_dimension(cli, depth):
+    command = f"theory --activation relu --smoothness 20 --dim 10 --depth {depth}"
+    found = cli(f"{command} --json").json
+    assert found["approximation"] is found["relu_ceiling"] is found["relu_lifting_depth"] is None
+    assert "proved only in one dimension" in cli(command).prose
 
 
 def test_the_covering_numbers_grid_is_fine_enough(cli):

@@ -7,7 +7,7 @@ from ratecli.errors import InputError
 if TYPE_CHECKING:
     from ratecli.api import Difference, Rate, compare, fit
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Difference", "InputError", "Rate", "__version__", "compare", "fit"]
 
 

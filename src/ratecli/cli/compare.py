@@ -46,7 +46,8 @@ def compare(
         return
 
     from ratecli.cli import sweeps
-    from ratecli.experiment.study import make_study, set_by_cases
+    from ratecli.cli.work import study_of
+    from ratecli.experiment.study import set_by_cases
     from ratecli.experiment.values import split_list
 
     activations = [name for arm in arms or [] for name in split_list(arm)]
@@ -69,7 +70,7 @@ def compare(
         differing |= set_by_cases(request.vary)
     if clash := [name for name in _MUST_AGREE if name in differing]:
         raise InputError(f"Arms must agree in {clash[0]} to be compared. Run fit once for each.")
-    study = make_study(request.settings, {**varied, **request.vary}, typed=request.typed)
+    study = study_of(request, {**varied, **request.vary})
     if len(study.arms) < 2:
         raise InputError("A comparison needs two arms, as in relu tanh, or --vary depth=2,4.")
     if len({experiment.sizes for experiment in study.arms.values()}) > 1:

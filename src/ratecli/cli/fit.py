@@ -33,8 +33,8 @@ def fit(
         return
 
     from ratecli.cli import sweeps
-    from ratecli.experiment.study import make_study
+    from ratecli.cli.work import study_of
 
     request = Request.of(flags)
-    study = make_study(request.settings, request.vary, typed=request.typed)
+    study = study_of(request, request.vary)
     yield from sweeps.measure_exponents(request, "fit", study)

@@ -43,7 +43,11 @@ _GROUPS = {
         "samples": Flag(
             "N,...", "Sample sizes. Default: 128..2048, which doubles from 128 to 2048."
         ),
-        "widths": Flag("W,...", "Widths. Default: 8..128, or 4,6,8,12,16 beyond depth 2."),
+        "widths": Flag(
+            "W,...",
+            "Widths. Default: 8..128. Beyond depth 2, 8,12,16,24,32; or 4,6,8,12,16 with another "
+            "solver or start.",
+        ),
         "points": Flag(
             "P",
             "Fitting points per parameter, against width. "

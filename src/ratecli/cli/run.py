@@ -31,9 +31,9 @@ def run(
     $ ratecli run examples/smoothness.yaml --out runs/smoothness
     """
     from ratecli.cli import sweeps
+    from ratecli.cli.work import study_of
     from ratecli.experiment.resolve_construction import resolve_either_kind
-    from ratecli.experiment.study import make_study
 
     request = Request.of(flags)
-    study = make_study(request.settings, request.vary, resolve_either_kind, request.typed)
+    study = study_of(request, request.vary, resolve_either_kind)
     yield from sweeps.measure_exponents(request, "fit", study)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from ratecli.cli import curves
 from ratecli.cli.flags import Output
 from ratecli.cli.request import Request
-from ratecli.cli.work import carry_out
+from ratecli.cli.work import carry_out, study_of
 from ratecli.errors import RunError
 from ratecli.experiment.construction import Construction
-from ratecli.experiment.study import Study, make_study
+from ratecli.experiment.study import Study
 from ratecli.report.curve import measured_curves
 
 
@@ -32,7 +32,7 @@ def measure_exponents(request: Request, view: curves.View, study: Study) -> Outp
 
 def measure_errors(request: Request, against: str) -> Output:
     """Report a sweep whose point is its measurements."""
-    study = make_study(request.settings | {"against": against}, request.vary, typed=request.typed)
+    study = study_of(request, request.vary, against=against)
     if request.options.range != (None, None):
         for experiment in study.arms.values():
             request.options.check_sizes(experiment.sizes, "Add sizes.")

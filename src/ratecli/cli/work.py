@@ -5,16 +5,19 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from ratecli import files
 from ratecli.cli import console
 from ratecli.cli.request import Request
 from ratecli.errors import RunError
 from ratecli.experiment.costs import seconds
 from ratecli.experiment.jobs import Chain, Job
-from ratecli.experiment.study import Study
+from ratecli.experiment.resolve import resolve_arms
+from ratecli.experiment.study import Resolver, Study, Vary, make_study
 from ratecli.report import as_csv, forecast
 from ratecli.report.curve import measured_rows
 from ratecli.runs.execute import Workers, execute, shard
-from ratecli.runs.folder import MEASUREMENTS, Folder
+from ratecli.runs.extension import with_stored_widths
+from ratecli.runs.folder import MEASUREMENTS, Folder, read_manifest
 from ratecli.runs.local import local_workers
 from ratecli.runs.manifest import Manifest
 from ratecli.runs.resources import at_once, available_cores
@@ -27,6 +30,12 @@ _LONG = 600  # seconds of work that would hurt to lose
 Results = dict[Job, Result]
 
 
+def study_of(request: Request, vary: Vary, resolve: Resolver = resolve_arms, **more: str) -> Study:
+    study = make_study(request.settings | more, vary, resolve, request.typed)
+    stored = request.out and "widths" not in request.settings and read_manifest(request.out)
+    return with_stored_widths(study, stored) if stored else study
+
+
 def carry_out(
     request: Request, study: Study, compared: bool = False
 ) -> Generator[str, None, Results | None]:
@@ -37,6 +46,8 @@ def carry_out(
         folder = Folder.aim(request.out, Manifest.of(study, compared, request.options))
     work = _Work(request, study, chains, folder, read(folder, chains) if folder else {})
     stored, in_json = len(work.results), request.format == "json"
+    if folder:
+        folder.refuse_outdated(job for chain in work.left() for job in chain)
     if request.dry_run:
         yield (forecast.json if in_json else forecast.text)(work.forecast())
         return None
@@ -53,8 +64,11 @@ def carry_out(
 def read(folder: Folder, chains: Sequence[Chain]) -> Results:
     found = folder.find(job for chain in chains for job in chain)
     if found.damaged:
-        files, names = count(len(found.damaged), "damaged file"), abridged(map(str, found.damaged))
-        console.note(f"warning: {files} will have to be computed again: {names}", quiet=False)
+        damaged, names = (
+            count(len(found.damaged), "damaged file"),
+            abridged(map(str, found.damaged)),
+        )
+        console.note(f"warning: {damaged} will have to be computed again: {names}", quiet=False)
     return found.results
 
 
@@ -104,7 +118,7 @@ class _Work:
                             folder.store(job, result)
                         self.results[job] = result
                         advance(seconds(job) / total)
-        if folder and described:
+        if folder and described and (left or not (folder.path / MEASUREMENTS).exists()):
             self._tabulate(folder.path, described)
 
     def _workers(self, left: list[list[Job]]) -> AbstractContextManager[Workers]:
@@ -126,4 +140,4 @@ class _Work:
             results = folder.find(study.jobs).results
         if len(results) == len(study.jobs):
             rows = measured_rows(study, results).values()
-            folder.update(MEASUREMENTS, as_csv.rows(row for arm in rows for row in arm).encode())
+            files.write(path / MEASUREMENTS, as_csv.rows(r for arm in rows for r in arm).encode())

@@ -6,11 +6,15 @@ out and foretell the wait, so a factor of two does no harm.
 
 from ratecli.activations import ACTIVATIONS, properties
 from ratecli.experiment.construction import Construction
-from ratecli.experiment.jobs import Job, check_steps
+from ratecli.experiment.jobs import POLISH_SHARE, Job, check_steps
 from ratecli.experiment.settings import Experiment
 
+MOST_DESCENDED = 2500  # parameters; a larger network beyond depth 3 is trained at depth 3 only
 _SET_UP = 0.03  # seconds to draw the data, and to measure the candidates
 _LANES = 16  # to a multiple of which the kernel pads the width
+_FRAMES = 10  # the iterations that a structured start's linear fits are worth
+_SHALLOW = 0.5  # seconds, for the network of depth 2 that a deep one also starts from
+_PER_POINT = 2e-4  # seconds, to evaluate a long series at each fitting point and its test points
 _RIVALS = 2  # without noise, the other starts multiply the iterations by about this
 
 
@@ -19,6 +23,11 @@ def seconds(job: Job) -> float:
     if isinstance(e, Construction):
         return _to_construct(e, size)
     checking = check_steps(e) if job.check else 0
+    if e.is_structured:
+        steps = POLISH_SHARE * e.steps * (len(e.weight_decay) + job.check)
+        core = _per_iteration(e.model_copy(update={"depth": 3}), size)
+        iterations = _FRAMES + steps * (2 if e.metric == "linf" else 1)
+        return _SHALLOW + iterations * core + _PER_POINT * _rows(e, size)
     if e.solver == "lm":
         iterations = e.steps * len(e.weight_decay) * (1 if e.is_noisy else _RIVALS) + checking
         return iterations * _per_iteration(e, size) * (2 if e.metric == "linf" else 1)
@@ -45,6 +54,11 @@ def memory(experiment: Experiment) -> float:
     for size in e.sizes:
         count, points = e.parameters_at(size), _rows(e, size)
         numbers = 4 * points * (e.dimension + 2)
+        if e.is_structured and count > MOST_DESCENDED:
+            core = e.model_copy(update={"depth": 3})
+            numbers += 4 * points * size
+            count = max(core.parameters_at(size), MOST_DESCENDED)
+            points = points * count // e.parameters_at(size)
         if e.solver == "lm":
             numbers += 4 * points * count + 6 * count**2
         else:

@@ -6,7 +6,11 @@ from ratecli.experiment.construction import Construction
 from ratecli.experiment.settings import LM_STEPS, Experiment
 
 CHECK_FACTOR = 4  # the optimizer check's multiple of the steps
+POLISH_SHARE = 0.25  # of the steps, for the structured start, which has little left to gain
 _FEWEST_ADAM_STEPS = 200
+
+# Raise a solver's version when a release changes what its jobs compute by more than rounding.
+METHODS = {"construction": 1, "adam": 1, "lm": 1, "deep lm": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,12 @@ def check_steps(experiment: Experiment) -> int:
     return max(
         LM_STEPS, experiment.steps * (CHECK_FACTOR if experiment.against == "samples" else 1)
     )
+
+
+def method(experiment: Experiment) -> int:
+    if isinstance(experiment, Construction):
+        return METHODS["construction"]
+    return METHODS["deep lm" if experiment.is_structured else experiment.solver]
 
 
 def is_chained(experiment: Experiment) -> bool:

@@ -18,6 +18,7 @@ Given = Mapping[str, Any]
 Kind = TypeVar("Kind", bound=Experiment)
 
 _FOURIER_DIM = 5
+STRUCTURED_WIDTHS = 8, 12, 16, 24, 32
 _NOISELESS_DECAYS = 1e-22, 1e-18, 1e-14, 1e-10
 
 
@@ -63,6 +64,8 @@ def _with_defaults(given: Given) -> Experiment:
         if stated.against == "samples" and not stated.is_noisy:
             defaults |= {"weight_decay": _NOISELESS_DECAYS, "decay_growth": 0}
     experiment = validate(Experiment, defaults | dict(given))
+    if experiment.is_structured and "widths" not in given:
+        experiment = experiment.model_copy(update={"widths": STRUCTURED_WIDTHS})
     if experiment.select == "holdout" and experiment.samples[0] < 2:
         raise InputError("--select holdout has nothing to hold out of 1 sample. Raise --samples.")
     return experiment

@@ -88,6 +88,12 @@ class Experiment(BaseModel, frozen=True, extra="forbid"):
         return self.against == "samples" and self.noise > 0
 
     @property
+    def is_structured(self) -> bool:
+        """Whether it is a deep approximation that begins from the structured start."""
+        solved_by = self.against, self.solver, self.init
+        return self.depth > 2 and solved_by == ("width", "lm", "spread")
+
+    @property
     def lowers_squared_error(self) -> bool:
         """Only against width is the target known well enough to lower the sup or H1 error."""
         return self.against == "samples" or self.metric in ("mse", "l2")

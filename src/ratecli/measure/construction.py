@@ -71,7 +71,7 @@ def construct(construction: Construction, label: str, seed: int, cells: int) -> 
         series_resolved=is_resolved(target, freedom, error, c.metric),
         pieces=pieces,
         cells=cells,
-        lower_bound=least_error(c, row.size),
+        lower_bound=least_error(c, target, row.size),
         depth=network.architecture.depth,
     )
 

@@ -9,8 +9,10 @@ from ratecli.experiment.jobs import Job
 from ratecli.measure import metrics
 from ratecli.measure.adam_search import AdamSearch
 from ratecli.measure.construction import construct
+from ratecli.measure.deep_search import DeepSearch
 from ratecli.measure.levenberg_search import LevenbergSearch
 from ratecli.measure.search import Search, Winner
+from ratecli.measure.shallow import shallow_error
 from ratecli.measure.task import Task
 from ratecli.networks.balls import norms
 from ratecli.networks.dense import Network
@@ -39,7 +41,8 @@ def measure(job: Job, narrower: Network | None = None, threads: int = 1) -> Outc
         return Outcome(construct(experiment, job.label, job.seed, job.size))
     task = Task.of(experiment, job.seed, job.size)
     layers = narrower.architecture.layers(narrower.theta) if narrower else None
-    search = _SEARCHES[experiment.solver](task, threads, layers)
+    kind = DeepSearch if experiment.is_structured else _SEARCHES[experiment.solver]
+    search = kind(task, threads, layers)
     row = Measurement(
         job.label, experiment.against, experiment.metric, job.size, job.seed, None, "diverged"
     )
@@ -65,9 +68,11 @@ def _describe(
         retrained = recorded(search.retrained_error(winner))
     if task.ball.size(network.theta) >= _TOUCHING * task.ball.bound:
         unbounded = recorded(search.unbounded_error(winner))
-    fitting = None
+    fitting = shallow = None
     if experiment.against == "width":
         fitting = recorded(metrics.error_at(network, task.probe("fitting"), experiment.metric))
+        if experiment.depth > 2:
+            shallow = recorded(shallow_error(task))
     freedom = min(len(network.theta), task.size if experiment.against == "samples" else math.inf)
     reached = norms(network.theta)
     return replace(
@@ -89,7 +94,9 @@ def _describe(
         series_resolved=is_resolved(probe.target, freedom, error, experiment.metric),
         target_clipped=bool(abs(probe.values).max() > (experiment.truncate or math.inf)),
         pieces=_pieces(network),
-        lower_bound=least_error(experiment, task.size),
+        lower_bound=least_error(experiment, probe.target, task.size),
+        shallow_error=shallow,
+        **search.evidence(winner),
     )
 
 

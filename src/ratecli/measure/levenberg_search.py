@@ -24,11 +24,18 @@ _HEATS = (0.0, math.inf), (0.25, 8.0), (0.75, 1.3)
 class LevenbergSearch(Search):
     def tune(self) -> Winner | None:
         decays = self.task.experiment.decays_at(self.task.size)
-        thetas = [self._solve(decay) for decay in decays]
+        thetas = [self.solve(decay) for decay in decays]
         if (choice := self._choose(thetas, {"weight_decay": decays})) is None:
             return None
         best, edges = choice
         return Winner(thetas[best], decays[best], edges=edges)
+
+    def even_fit(self) -> Tensor:
+        """The best of the evenly spread starts, with only its output layer fitted."""
+        task, rng = self.task, stream(self.task.seed, "start")
+        start = self._start(task, 0.0, rng)
+        others = (self._descend(task, 0.0, rival, 0) for rival in self._rivals(start, rng))
+        return min([start, *others], key=task.score)
 
     def _harder(self, winner: Winner) -> list[Tensor]:
         """More steps do not free a stalled run, so this starts afresh."""
@@ -45,22 +52,22 @@ class LevenbergSearch(Search):
         fresh = self._start(task, decay, stream(task.seed, "start"))
         return [self._descend(task, decay, start, 0.25) for start in (winner.theta, fresh)]
 
-    def _solve(self, decay: float) -> Tensor:
+    def solve(self, decay: float) -> Tensor:
         task, rng = self.task, stream(self.task.seed, "start")
         start = self._start(task, decay, rng)
         best = self._descend(task, decay, start, 1)
         if task.experiment.is_noisy:
             return best
         for rival in self._rivals(start, rng):
-            best = self._challenge(decay, best, rival)
+            best = self.challenge(decay, best, rival)
         architecture = task.architecture
         if (architecture.dim, architecture.depth, self._degree) == (1, 2, 1):
             for _ in range(_RESPACINGS):
                 rival = rivals.respaced(architecture, best, task.problem)
-                best = self._challenge(decay, best, starts.inside(architecture, rival, task.ball))
+                best = self.challenge(decay, best, starts.inside(architecture, rival, task.ball))
         return best
 
-    def _challenge(self, decay: float, best: Tensor, rival: Tensor) -> Tensor:
+    def challenge(self, decay: float, best: Tensor, rival: Tensor) -> Tensor:
         """The best of `best` and of the rival at each stage that it earns."""
         task = self.task
         thetas, scores = [best, rival], [task.score(best), task.score(rival)]

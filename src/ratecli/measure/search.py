@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -47,6 +48,10 @@ class Search(ABC):
     def unbounded_error(self, winner: Winner) -> float:
         task = replace(self.task, ball=Ball())
         return task.test_error(min(winner.theta, *self._again(task, winner), key=task.score))
+
+    def evidence(self, winner: Winner) -> dict[str, Any]:
+        """The fields of the measurement that only this search can give."""
+        return {}
 
     @abstractmethod
     def _harder(self, winner: Winner) -> list[Tensor]:

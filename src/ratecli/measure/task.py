@@ -1,7 +1,7 @@
 """One size and seed of an experiment, as tensors on its device."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,10 +26,18 @@ class Task:
     seed: int
     size: int
     ball: Ball
+    _shallower: dict[int, "Task"] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def of(cls, experiment: Experiment, seed: int, size: int) -> "Task":
         return cls(experiment, seed, size, Ball(experiment.norm, experiment.bound_at(size)))
+
+    def at_depth(self, depth: int) -> "Task":
+        """The same task for a network of another depth."""
+        if depth == self.experiment.depth:
+            return self
+        experiment = self.experiment.model_copy(update={"depth": depth})
+        return self._shallower.setdefault(depth, replace(self, experiment=experiment))
 
     @cached_property
     def architecture(self) -> Architecture:

@@ -31,6 +31,12 @@ class Ball:
             theta = torch.nextafter(theta, torch.zeros_like(theta))
         return theta
 
+    def share(self, fraction: float, parts: int) -> "Ball":
+        """The ball for each of several parts that together may take a fraction of this one."""
+        if self.norm != "l2":
+            return self  # where one weight takes nothing from another
+        return Ball("l2", fraction * self.bound / math.sqrt(parts))
+
     def size(self, theta: Tensor) -> float:
         return norms(theta)["l2" if self.norm == "l2" else "linf"]
 

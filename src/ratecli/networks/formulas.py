@@ -41,6 +41,20 @@ def formula(activation: str) -> Formula:
     return _BUILT_IN.get(activation) or load_function(activation)
 
 
+def derivative(activation: str, z: Tensor) -> Tensor:
+    z = z.detach().requires_grad_()
+    return torch.autograd.grad(formula(activation)(z.clone()).sum(), z)[0]
+
+
+@cache
+def straightest_point(activation: str) -> float:
+    """An input near 0 around which the activation is most like a sloping line."""
+    points = torch.tensor([0, 1, -1, 2, -2], dtype=torch.float64, device="cpu")
+    slopes = derivative(activation, points[:, None] + points.new_tensor([-0.5, 0, 0.5]))
+    bends = slopes.diff().abs().sum(1) / slopes[:, 1].abs()
+    return points[bends.nan_to_num(torch.inf).argmin()].item()
+
+
 def check_formula(activation: str, dtype: torch.dtype, device: torch.device) -> None:
     """Refuse an activation that is not a finite, differentiable, elementwise torch function."""
     function = formula(activation)

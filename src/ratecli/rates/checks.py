@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 OPTIMIZER_SHIFT = 0.05  # of the exponent
 OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
 BOUND_RATIO = 0.7
+SHALLOW_RATIO = 1 / 3  # of the deep network's error
 NEAR_THE_LEAST = 10  # times the lower bound
 FITTING_GAP = 1.5
 EDGE_SHARE = 0.75  # of the repeats at one size
@@ -117,18 +118,31 @@ def _optimizer(fit: Fit) -> Iterator[Caution]:
 
 
 def _deep(fit: Fit) -> Iterator[Caution]:
-    """Retraining cannot clear a deep network against width. Only a lower bound can."""
+    """Retraining seldom leaves a deep network's local optimum, so other networks must show it."""
     runs = fit.runs
     deep = (_numbers(runs, "depth") > 2) & (_numbers(runs, "fitting_error") > 0)
-    if fit.alpha is None or not deep.any() or any(_optimizer(fit)):
+    if not deep.any():
         return
-    if not _geometric_means(fit, runs.error / _numbers(runs, "lower_bound"))[-1] < NEAR_THE_LEAST:
-        yield Caution(
-            "local-optimum",
-            "Beyond depth 2, training stops in local optima that retraining seldom leaves, so the "
-            "class may converge faster than this. Report it as the trained networks' exponent, or "
-            "see ratecli construct.",
+    if _geometric_means(fit, runs.error / _numbers(runs, "lower_bound"))[-1] < NEAR_THE_LEAST:
+        return
+    shallow = np.maximum(_numbers(runs, "shallow_error"), _numbers(runs, "resolution"))
+    if (effect := _effect(fit, shallow)) is None:
+        cause = "These deep networks were never compared with shallower ones"
+        remedy = "Measure them again with this release."
+    elif effect.ratio < SHALLOW_RATIO:
+        cause = (
+            f"At {fit.axis.at([effect.size])}, a network of depth 2 that is no larger has "
+            f"{effect.ratio:.2g} times the error"
         )
+        remedy = "Leave --solver and --init at their defaults, or report it as this training's."
+    elif np.mean(_numbers(runs, "depth_unused") > 0) >= 0.5:
+        cause = "The errors are those of depth 3, where this activation's rate is capped lower"
+        remedy = "Report it as the exponent of depth 3."
+    else:
+        return
+    yield Caution(
+        "local-optimum", f"{cause}, so the best networks may converge faster than these. {remedy}"
+    )
 
 
 def _bound(fit: Fit) -> Iterator[Caution]:

@@ -16,6 +16,7 @@ from ratecli.wording import abridged
 NUMERIC_EVIDENCE = (
     *("parameters", "lr", "retrained_error", "unbounded_error", "fitting_error", "resolution"),
     *("series_resolved", "target_clipped", "cells", "depth", "lower_bound"),
+    *("shallow_error", "depth_unused"),
 )
 TEXT_EVIDENCE = "selection", "edges"
 
@@ -51,6 +52,8 @@ class Measurement:
     pieces: int | None = None  # of a piecewise linear network on a line
     cells: int | None = None  # the K of a construction
     lower_bound: float | None = None  # on the error of any network of this shape, if one is known
+    shallow_error: float | None = None  # of depth 2, at the same width or number of parameters
+    depth_unused: bool = False  # whether it is no better than depth 3, whose rate is lower
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from ratecli.rates.fit import Fit
 from ratecli.rates.measurements import Axis, Measurement, Measurements
 from ratecli.rates.options import Options
 from ratecli.runs.result import Result
-from ratecli.theory.bounds import least_error
 from ratecli.theory.predictions import NoPrediction, Prediction, predict
 
 
@@ -74,10 +73,9 @@ class Curve:
     @property
     def lower_bounds(self) -> list[float] | None:
         """At each width, the least error of any ReLU network, where that is known."""
-        if not self.experiment:
-            return None
-        bounds = [least_error(self.experiment, int(width)) for width in self.fit.sizes]
-        return list(filter(None, bounds)) if all(bounds) else None
+        known = {float(row.size): row.lower_bound for row in self.rows if row.lower_bound}
+        bounds = [known.get(width) for width in self.fit.sizes]
+        return list(filter(None, bounds)) if known and all(bounds) else None
 
 
 def grouped(curves: Iterable[Curve], key: Callable[[Curve], Hashable]) -> list[list[Curve]]:

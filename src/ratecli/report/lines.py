@@ -162,6 +162,8 @@ def check(curve: Curve) -> Lines:
     if experiment:
         adam = experiment.solver == "adam"
         effort = f"{check_steps(experiment):,} steps" if adam else "fresh starts"
+        if experiment.is_structured:
+            effort = "four times the steps"
     outcome = f"would multiply the error by {effect.ratio:.2f}"
     if effect.shift is not None:
         outcome = f"would move the exponent by {effect.shift:+z.2f}"

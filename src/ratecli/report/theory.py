@@ -36,14 +36,16 @@ def text(summary: Summary) -> str:
 
 
 def _approximation(summary: Summary) -> lines.Lines:
-    def rate(prediction: Prediction) -> str:
+    def rate(prediction: Prediction | NoPrediction) -> str:
+        if isinstance(prediction, NoPrediction):
+            return f"no prediction: {prediction.reason}"
         alpha = prediction.alpha
         return (
             f"W^-{alpha:.3g}, N^-{summary.in_parameters(alpha):.3g}, {lines.standing(prediction)}"
         )
 
     here, optimal = summary.approximation, summary.optimal
-    yield "Here", f"no prediction: {here.reason}" if isinstance(here, NoPrediction) else rate(here)
+    yield "Here", rate(here)
     yield (
         "Smooth",
         f"W^-{2 * optimal:.3g}, N^-{optimal:.3g}, which is optimal in N, at depth 6 (Theorem 4.1), "
@@ -51,7 +53,9 @@ def _approximation(summary: Summary) -> lines.Lines:
         "power of W",
     )
     lifted = f"ReLU's ceiling allows W^-{2 * optimal:.3g} from depth {summary.lifting_depth}"
-    if summary.relu_ceiling != here:
+    if summary.lifting_depth is None:
+        lifted = rate(summary.relu_ceiling)
+    elif summary.relu_ceiling != here:
         lifted = f"at this depth {rate(summary.relu_ceiling)}. {lifted}"
     yield "ReLU", lifted
 

@@ -13,12 +13,12 @@ from typing import Any
 from ratecli import __version__
 from ratecli.errors import InputError, RunError, describe
 from ratecli.experiment.costs import seconds
-from ratecli.experiment.jobs import Job
+from ratecli.experiment.jobs import METHODS, Job
 from ratecli.experiment.study import Study
 from ratecli.runs.execute import Fetch, Workers
 from ratecli.runs.remote import Parcel, pack, perform_remotely
 from ratecli.runs.resources import memory_needed
-from ratecli.runs.result import METHOD, Result
+from ratecli.runs.result import Result
 
 _PATIENCE = 5  # seconds, for the scheduler to answer
 _QUEUED = 2000  # jobs, enough for an adaptive cluster to see the load
@@ -36,7 +36,7 @@ class _Cluster:
         order = pickle.dumps((job, narrower, self.parcels[job.label]))
         with self._explained(job):
             self.futures[job] = future = self.client.submit(
-                perform_remotely, (__version__, METHOD), order, pure=False, priority=seconds(job)
+                perform_remotely, (__version__, METHODS), order, pure=False, priority=seconds(job)
             )
         future.add_done_callback(lambda _: done(partial(self._fetch, job)))
 

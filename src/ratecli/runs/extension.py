@@ -1,9 +1,11 @@
 """How a later command may extend a stored run."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ratecli.errors import InputError
-from ratecli.experiment.study import resolved_label
+from ratecli.experiment.resolve import STRUCTURED_WIDTHS
+from ratecli.experiment.study import Study, resolved_label
 from ratecli.experiment.values import spelled
 from ratecli.runs.identity import EXTENT, Identity, identity
 from ratecli.runs.manifest import Entry, Manifest
@@ -30,13 +32,25 @@ def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifes
             f"{folder} holds another experiment: {'; '.join(min(pairs, key=len)[:_MOST_NAMED])}. "
             "Choose another --out, or repeat its settings."
         )
-    curves = [
-        entry.model_copy(update={"key": stored.curves[theirs.index(one)].key})
-        if one in theirs
-        else entry
-        for entry, one in zip(wanted.curves, mine, strict=True)
-    ]
-    return wanted.changed(curves=curves, method=stored.method)
+    curves = []
+    for entry, one in zip(wanted.curves, mine, strict=True):
+        old = stored.curves[theirs.index(one)] if one in theirs else entry
+        curves.append(entry.model_copy(update={"key": old.key, "method": old.method}))
+    return wanted.changed(curves=curves)
+
+
+def with_stored_widths(study: Study, stored: Manifest) -> Study:
+    """An earlier solver had other default widths, and the command that used them still works."""
+    if not any(entry.is_outdated for entry in stored.curves):
+        return study
+    widths = {entry.label: entry.experiment.widths for entry in stored.curves}
+    arms = {
+        label: e.model_copy(update={"widths": widths[label]})
+        if label in widths and e.widths == STRUCTURED_WIDTHS
+        else e
+        for label, e in study.arms.items()
+    }
+    return replace(study, arms=arms)
 
 
 def extended(stored: Manifest, wanted: Manifest) -> Manifest:

@@ -10,7 +10,7 @@ from ratecli.errors import InputError
 from ratecli.experiment.jobs import Job
 from ratecli.runs.extension import extended, with_stored_keys
 from ratecli.runs.manifest import Manifest
-from ratecli.runs.result import METHOD, Result, decode, encode
+from ratecli.runs.result import Result, decode, encode
 
 MANIFEST, JOBS, MEASUREMENTS, REPORT = "run.json", "jobs", "measurements.csv", "report"
 
@@ -30,7 +30,7 @@ class Folder:
 
     @classmethod
     def open(cls, path: Path) -> "Folder":
-        if (stored := _read_manifest(path)) is None:
+        if (stored := read_manifest(path)) is None:
             fault = f"is no run folder, as it has no {MANIFEST}" if path.exists() else "is missing"
             raise InputError(f"{path} {fault}. Name the folder that was given to --out.")
         return cls(path, stored)
@@ -46,19 +46,24 @@ class Folder:
             raise InputError(
                 f"Cannot use --out {path}: {error.strerror}. Name a folder."
             ) from error
-        if stored := _read_manifest(path):
+        if stored := read_manifest(path):
             return cls(path, with_stored_keys(wanted, stored, str(path)))
         if names - {JOBS} and not any(path.glob(f"{JOBS}/{'[0-9a-f]' * 16}-*.json")):
             raise InputError(f"--out {path} holds other files, and no run. Name a new folder.")
         return cls(path, wanted)
 
+    def refuse_outdated(self, jobs: Iterable[Job]) -> None:
+        """Raise if any of these jobs would join results that another method computed."""
+        outdated = {entry.label for entry in self.manifest.curves if entry.is_outdated}
+        if label := next((job.label for job in jobs if job.label in outdated), None):
+            raise InputError(
+                f"In {self.path}, {label} was begun by a release that measures it differently, and "
+                "mixing the two would bias the exponent. Finish it with that release, or choose "
+                "another --out."
+            )
+
     def begin(self, computing: bool) -> Manifest:
         """Record the experiment, and return what the folder now describes."""
-        if computing and self.manifest.method != METHOD:
-            raise InputError(
-                f"{self.path} was begun by a release that measures differently, and mixing the two "
-                "would bias the exponent. Finish it with that release, or choose another --out."
-            )
         try:
             (self.path / JOBS).mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -70,9 +75,10 @@ class Folder:
             return self.manifest
         stored = Folder.open(self.path).manifest
         merged = extended(stored, with_stored_keys(self.manifest, stored, str(self.path)))
-        if computing and merged.names != stored.names:
-            (self.path / MEASUREMENTS).unlink(missing_ok=True)  # it would pass for the whole
-        self.update(MANIFEST, merged.encode())
+        if merged.model_dump(exclude={"version"}) != stored.model_dump(exclude={"version"}):
+            if merged.curves != stored.curves:
+                (self.path / MEASUREMENTS).unlink(missing_ok=True)  # it would pass for the new run
+            files.write(file, merged.encode())
         return merged
 
     def find(self, jobs: Iterable[Job]) -> Found:
@@ -98,13 +104,8 @@ class Folder:
         name = self.manifest.name(job, job.check)
         files.write(self.path / JOBS / f"{name}.json", encode(result, name))
 
-    def update(self, name: str, contents: bytes) -> None:
-        """An unchanged file is left alone, so that a finished run may be read-only."""
-        if not files.holds(self.path / name, contents):
-            files.write(self.path / name, contents)
 
-
-def _read_manifest(folder: Path) -> Manifest | None:
+def read_manifest(folder: Path) -> Manifest | None:
     path = folder / MANIFEST
     try:
         return Manifest.decode(path.read_bytes(), str(path))

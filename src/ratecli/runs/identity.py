@@ -10,7 +10,6 @@ from ratecli.errors import InputError
 from ratecli.experiment.jobs import Job
 from ratecli.experiment.settings import Experiment
 from ratecli.experiment.study import Case
-from ratecli.runs.result import METHOD
 from ratecli.targets.catalog import is_saved
 from ratecli.usercode import is_reference, source_files
 
@@ -41,8 +40,8 @@ def identity(
     return {name: value for name, value in settings.items() if name not in free}
 
 
-def curve_key(of: Identity) -> str:
-    return _hash(json.dumps([METHOD, of], sort_keys=True).encode())
+def curve_key(of: Identity, method: int) -> str:
+    return _hash(json.dumps([method, of], sort_keys=True).encode())
 
 
 def job_name(key: str, job: Job, check: bool) -> str:

@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field
 from ratecli import __version__
 from ratecli.errors import InputError, refuse_newer
 from ratecli.experiment.construction import Construction
-from ratecli.experiment.jobs import Job
+from ratecli.experiment.jobs import Job, method
 from ratecli.experiment.resolve import validate
 from ratecli.experiment.settings import Experiment
 from ratecli.experiment.study import Case, Study
 from ratecli.rates.options import Options
 from ratecli.runs.identity import curve_key, fingerprints, identity, job_name
-from ratecli.runs.result import FORMAT, METHOD, is_intact, sealed
+from ratecli.runs.result import FORMAT, is_intact, sealed
 from ratecli.targets.saved import smoothness_in_json
 
 
@@ -29,6 +29,11 @@ class Entry(BaseModel, frozen=True):
     files: dict[str, str]
     target_smoothness: Annotated[float, Field(gt=0)] | Literal["infinite"] | None
     case: Case | None = None
+    method: int = 1  # the version of its solver
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.method != method(self.experiment)
 
     @cached_property
     def experiment(self) -> Experiment:
@@ -43,7 +48,7 @@ class Manifest(BaseModel, frozen=True):
 
     format: Literal[1]
     version: str
-    method: int
+    method: int  # the highest of the curves', which is all that the first release reads
     varied: tuple[str, ...]
     compared: bool
     fit: Options
@@ -56,19 +61,20 @@ class Manifest(BaseModel, frozen=True):
         for label, experiment in study.arms.items():
             files, case = fingerprints(experiment), study.cases.get(label)
             entry = Entry(
-                key=curve_key(identity(experiment, files, study.varied, case)),
+                key=curve_key(identity(experiment, files, study.varied, case), method(experiment)),
                 label=label,
                 kind="constructed" if isinstance(experiment, Construction) else "trained",
                 settings=experiment.settings(),
                 files=files,
                 target_smoothness=smoothness_in_json(experiment.target_smoothness),
                 case=case,
+                method=method(experiment),
             )
             curves.append(entry)
         return cls(
             format=FORMAT,
             version=__version__,
-            method=METHOD,
+            method=max(entry.method for entry in curves),
             varied=study.varied,
             compared=compared,
             fit=fit,
@@ -112,4 +118,5 @@ class Manifest(BaseModel, frozen=True):
 
     def changed(self, **changes: Any) -> "Manifest":
         """Unlike `model_copy`, this forgets the cached properties."""
-        return Manifest(**{name: getattr(self, name) for name in Manifest.model_fields} | changes)
+        fields = {name: getattr(self, name) for name in Manifest.model_fields} | changes
+        return Manifest(**fields | {"method": max(entry.method for entry in fields["curves"])})

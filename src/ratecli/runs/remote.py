@@ -10,9 +10,10 @@ from threading import Lock
 
 from ratecli import __version__
 from ratecli.errors import InputError
+from ratecli.experiment.jobs import METHODS
 from ratecli.experiment.settings import Experiment
 from ratecli.runs.resources import available_memory, memory_needed
-from ratecli.runs.result import METHOD, Result
+from ratecli.runs.result import Result
 from ratecli.targets.catalog import is_saved
 from ratecli.usercode import is_reference, load_function, shadowing, source_files
 
@@ -44,8 +45,8 @@ def pack(experiment: Experiment) -> list[Parcel]:
     return parcels
 
 
-def perform_remotely(release: tuple[str, int], order: bytes) -> Result:
-    if release != (__version__, METHOD):
+def perform_remotely(release: tuple[str, dict[str, int]], order: bytes) -> Result:
+    if release != (__version__, METHODS):
         raise InputError(f"It has ratecli {__version__}, not {release[0]}. Install one version.")
     job, narrower, parcels = pickle.loads(order)
     with _PREPARING:

@@ -11,7 +11,6 @@ from ratecli.experiment.jobs import Job
 from ratecli.rates.measurements import Measurement
 
 FORMAT: Final = 1
-METHOD = 1  # raise it when a release changes what a job computes by more than rounding
 
 
 @dataclass(frozen=True)

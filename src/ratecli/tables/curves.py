@@ -173,7 +173,7 @@ class _Table:
     def _evidence(self) -> dict[str, NDArray[Any]]:
         own, evidence = self.columns.own, {}
         for name in own.keys() & NUMERIC_EVIDENCE:
-            if name in ("series_resolved", "target_clipped"):
+            if name in ("series_resolved", "target_clipped", "depth_unused"):
                 cells = self.sheet.columns[own[name]]
                 evidence[name] = ((cells == "True") | (cells == "TRUE") | (cells == "true")) * 1.0
             else:

@@ -8,6 +8,7 @@ from ratecli.arrays import Array
 from ratecli.errors import InputError
 
 MAX_DIM = 10_000
+_PARABOLA_POINTS = 512
 _LARGEST = 1e100  # its square must not overflow
 
 
@@ -27,6 +28,18 @@ class Target(ABC):
         """The gradients, (n, dim)."""
         with np.errstate(all="ignore"):
             return self._finite("The gradient of the target", self._gradient(x), x)
+
+    def square_term(self) -> float:
+        """The coefficient of x^2 if this is a parabola on a line, to rounding; otherwise 0."""
+        if self.dim > 1:
+            return 0.0
+        x = (np.arange(_PARABOLA_POINTS) + 0.5) / _PARABOLA_POINTS
+        values = self(x[:, None])
+        coefficients, rounding = np.polyfit(x, values, 2), 1e-14 * abs(values).max()
+        exact = abs(np.polyval(coefficients, x) - values).max() <= rounding
+        return (
+            float(f"{coefficients[0]:.12g}") if exact and abs(coefficients[0]) > rounding else 0.0
+        )
 
     @abstractmethod
     def _values(self, x: Array) -> Array: ...

@@ -7,6 +7,7 @@ import numpy as np
 
 from ratecli.activations import properties
 from ratecli.experiment.settings import Experiment
+from ratecli.targets.base import Target
 from ratecli.theory.predictions import NoPrediction, Prediction, approximation_rate
 
 
@@ -15,13 +16,16 @@ def most_pieces(width: int, depth: int) -> int:
     return (width + 1) ** (depth - 1)
 
 
-def least_error(experiment: Experiment, width: int) -> float | None:
-    """That of any ReLU network on x^2 over [0,1], from its pieces (Lemma D.1); otherwise None."""
-    e = experiment
-    problem = e.against, e.target, e.dimension, e.inputs, e.activation, e.truncate
-    if problem != ("width", "quadratic", 1, "uniform", "relu", None) or e.metric == "h1":
+def least_error(experiment: Experiment, target: Target, width: int) -> float | None:
+    """That of any piecewise linear network on a parabola, from its pieces (Lemma D.1)."""
+    e, degree = experiment, properties(experiment.activation).piecewise_degree
+    problem = e.against, e.inputs, degree, e.truncate
+    if problem != ("width", "uniform", 1, None) or e.metric == "h1":
         return None
-    error = (1 / most_pieces(width, e.depth)) ** 2 / (8 if e.metric == "linf" else math.sqrt(180))
+    on_square = (1 / most_pieces(width, e.depth)) ** 2 / (
+        8 if e.metric == "linf" else math.sqrt(180)
+    )
+    error = abs(target.square_term()) * on_square
     return (error**2 if e.metric == "mse" else error) or None  # it may underflow
 
 
@@ -47,11 +51,9 @@ class Summary:
         return approximation_rate(unbounded, self.s)
 
     @property
-    def relu_ceiling(self) -> Prediction:
+    def relu_ceiling(self) -> Prediction | NoPrediction:
         relu = self.experiment.model_copy(update={"activation": "relu", "metric": "l2"})
-        ceiling = approximation_rate(relu, self.s)
-        assert isinstance(ceiling, Prediction)
-        return ceiling
+        return approximation_rate(relu, self.s)
 
     def in_parameters(self, alpha: float) -> float:
         """The parameters grow as the width at depth 2, and as its square beyond."""
@@ -63,9 +65,9 @@ class Summary:
         return self.s / self.d
 
     @property
-    def lifting_depth(self) -> int:
+    def lifting_depth(self) -> int | None:
         """From which Proposition 6.1 no longer keeps ReLU from the theorems' rate in the width."""
-        return max(3, math.ceil(self.s) + 1)
+        return max(3, math.ceil(self.s) + 1) if self.d == 1 else None
 
     @property
     def minimax(self) -> float:

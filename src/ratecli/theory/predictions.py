@@ -110,15 +110,16 @@ def _smooth_guarantee(experiment: Experiment, s: float) -> Prediction | NoPredic
 
 
 def _piecewise_ceiling(experiment: Experiment, s: float, degree: int) -> Prediction | NoPrediction:
-    e, d = experiment, experiment.dimension
-    if e.depth == 2:  # ridge splines saturate at this order, which is degree + 1 on a line
-        alpha = _in_metric(e, min(s, degree + (d + 1) / 2), 1 / d)
+    e = experiment
+    if e.dimension > 1:
+        return NoPrediction("the ceiling of Proposition 6.1 is proved only in one dimension")
+    if e.depth == 2:  # a spline saturates at this order
+        alpha = _in_metric(e, min(s, degree + 1), 1)
     elif degree == 1:  # W^(L-1) linear pieces, or W^2 parameters, whichever runs out first
-        alpha = min(_in_metric(e, 2, e.depth - 1), _in_metric(e, s, 2)) / d
+        alpha = min(_in_metric(e, 2, e.depth - 1), _in_metric(e, s, 2))
     else:
         return NoPrediction(f"no result covers {e.activation} beyond depth 2")
     hypotheses = {
-        "dimension 1": d == 1,
         "a piecewise linear activation": degree == 1,
         "a metric other than h1": e.metric != "h1",
         "uniform inputs": e.inputs == "uniform",

@@ -8,12 +8,13 @@ from torch import Tensor
 
 from ratecli.activations import properties
 from ratecli.networks.balls import Ball
-from ratecli.networks.dense import Architecture, join, with_ones
-from ratecli.networks.formulas import formula
+from ratecli.networks.dense import Architecture, Network, affine, join, with_ones
+from ratecli.networks.formulas import formula, straightest_point
 from ratecli.training import readout
 from ratecli.training.problem import Problem
 
 _STEEPEST = 4  # times the slope of an even spacing
+_PASSING_REACHES = 0.1, 0.3, 1.0  # how far from its straightest point a neuron's input may go
 
 
 def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
@@ -29,7 +30,8 @@ def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
     coordinate, carried = signal.new_tensor([1.0, 0.0]), None
     deviation = y.std(correction=int(len(y) > 1)).clamp(min=1e-30)
     level = 0.5 + 0.1 * (y - y.mean()) / deviation  # where all activations are near linear
-    layers = []
+    roots = (len(problem.weights) * problem.weights).sqrt().repeat(len(y) // len(problem.weights))
+    layers, roots = [], roots[:, None]
     for _ in range(architecture.depth - 1):
         cells = width if carried is None else width - 1
         layer = spacing * cells * coordinate[:, None].repeat(1, cells)
@@ -40,7 +42,7 @@ def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
         if not signal.square().sum().isfinite():
             return y.new_full([sum(map(math.prod, architecture.shapes))], math.nan)
         coordinate = readout.solve(signal, zigzag, ball, ridge=1e-12).weights
-        carried = readout.solve(signal, level, ball, ridge=1e-12).weights
+        carried = readout.solve(signal * roots, level * roots[:, 0], ball, ridge=1e-12).weights
     return join([*layers, y.new_zeros(width + 1, 1)])
 
 
@@ -83,3 +85,43 @@ def widened(architecture: Architecture, fresh: Tensor, narrow: list[Tensor], bal
         spare = max(0.0, ball.bound**2 - ball.size(known) ** 2)
         silent = Ball("l2", 0.8 * math.sqrt(spare)).project(silent)
     return known + silent
+
+
+def deepened(architecture: Architecture, shallow: Network, x: Tensor, ball: Ball) -> Tensor:
+    """Nearly the same function at the points x, with layers added that pass its output on.
+
+    Each is a network of depth 2 that has been fitted to the identity on the output's range. Its
+    neurons have gentle slopes, so that a few of them cancel each other's curvature to rounding.
+    """
+    *layers, last = shallow.architecture.layers(shallow.theta)
+    if not (added := architecture.depth - shallow.architecture.depth):
+        return shallow.theta
+    outputs = affine(last, shallow.architecture.features(shallow.theta, x))
+    if not outputs.isfinite().all():
+        return x.new_full([architecture.parameters], math.nan)
+    middle, radius = outputs.mean(), max(1.2 * (outputs.max() - outputs.min()).item(), 1e-30)
+    into, out_of = _identity(architecture, x, radius, ball.share(0.4, added))
+    last = torch.vstack([last[:-1], last[-1:] - middle])
+    for _ in range(added):
+        layers.append(last * into[0] + torch.vstack([0 * last[:-1] * into[1], into[1]]))
+        last = out_of
+    return join([*layers, torch.vstack([last[:-1], last[-1:] + middle])])
+
+
+def _identity(
+    architecture: Architecture, like: Tensor, radius: float, ball: Ball
+) -> tuple[Tensor, Tensor]:
+    """The two layers of a network that is close to t on [-radius, radius]."""
+    activation, turns = architecture.activation, np.arange(architecture.width)
+    t = like.new_tensor(radius * np.cos(np.linspace(0, np.pi, 2 * len(turns) + 32)))[:, None]
+    slopes, shifts = np.cos(2.4 * turns), np.sin(1.7 * turns) / 2  # in no pattern, and bounded by 1
+    found = []
+    for reach in _PASSING_REACHES:
+        steepest = min(reach / radius, 1.0)  # so that no weight grows
+        into = like.new_tensor(
+            np.array([steepest * slopes, straightest_point(activation) + reach * shifts])
+        )
+        features = with_ones(formula(activation)(affine(into, t)))
+        out_of = readout.solve(features, t[:, 0], ball).weights[:, None]
+        found.append(((features @ out_of - t).norm().item(), into, out_of))
+    return min(found, key=lambda entry: entry[0])[1:]

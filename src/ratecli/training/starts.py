@@ -68,8 +68,23 @@ def inside(architecture: Architecture, theta: Tensor, ball: Ball) -> Tensor:
     """Scale a start into the ball. Unlike clamping, this leaves the first bends where they are."""
     if ball.norm == "l2":
         return Ball("l2", 0.8 * ball.bound).project(theta)  # with room for the output to grow
-    layers = architecture.layers(theta)
-    return join([layer * (ball.bound / layer.abs().amax(0)).clamp(max=1) for layer in layers])
+    return join([shrunk(layer, ball) for layer in architecture.layers(theta)])
+
+
+def shrunk(layer: Tensor, ball: Ball) -> Tensor:
+    """Scale each neuron's weights and bias into the ball."""
+    sizes = layer.norm(dim=0) if ball.norm == "l2" else layer.abs().amax(0)
+    return layer * (ball.bound / sizes).clamp(max=1)
+
+
+def assembled(
+    architecture: Architecture, first: Tensor, second: Tensor, outputs: Tensor, bias: float
+) -> Tensor:
+    """A network of depth 3. Neurons that `second` lacks repeat its first ones, and are silent."""
+    spare = architecture.width - len(outputs)
+    filler = second[:, torch.arange(spare, device=second.device) % len(outputs)] / 2
+    last = torch.cat([outputs, outputs.new_tensor([0] * spare + [bias])])
+    return join([first, torch.hstack([second, filler]), last[:, None]])
 
 
 def _ridge_output(architecture: Architecture, theta: Tensor, problem: Problem) -> Tensor:

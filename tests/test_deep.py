@@ -1,0 +1,120 @@
+"""Deep networks against width: the structured starts against independent fits, and their rates."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from scipy.interpolate import make_lsq_spline
+
+from ratecli.activations import ACTIVATIONS
+from ratecli.experiment.resolve import resolve
+from ratecli.networks.balls import Ball
+from ratecli.networks.dense import Architecture, Network
+from ratecli.training import pairs, rivals, splines, starts
+from ratecli.training.problem import Problem
+
+X = torch.linspace(0, 1, 600, dtype=torch.float64)[:, None]
+CHIRP = Problem.unweighted(X, torch.sin(25 * X[:, 0] ** 2))
+DEEP = "--against width --repeats 1 --no-check --seed 7 --json"
+
+
+@pytest.mark.parametrize("activation", ["relu", "leaky_relu"])
+@pytest.mark.parametrize("width", [1, 3, 4, 7, 8, 12])
+def test_the_relu_start_is_the_least_squares_spline(activation, width):
+    architecture, pieces = Architecture(1, width, 3, activation), width * ((width - 1) // 3 + 1)
+    theta = splines.spline(architecture, CHIRP, Ball())
+    knots = np.pad(np.linspace(0, 1, pieces + 1), 1, "edge")
+    truth = make_lsq_spline(X[:, 0].numpy(), CHIRP.y.numpy(), knots, k=1)(X[:, 0])
+    np.testing.assert_allclose(architecture.output(theta, X), truth, atol=1e-9)
+
+
+@pytest.mark.parametrize("activation", ["tanh", "gelu"])
+def test_pairs_fit_more_waves_than_a_layer_has_neurons(activation):
+    architecture, rng = Architecture(1, 16, 3, activation), np.random.default_rng(0)
+    problem = Problem.unweighted(X, torch.sin(40 * np.pi * X[:, 0]))
+    networks = pairs.paired(architecture, problem, Ball("linf", 1000), pairs.LAYOUTS[0], 1, rng)
+    assert min(problem.loss(architecture.output(theta, X)) for theta in networks) < 1e-4**2
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("ball", [Ball("linf", 1000), Ball("l2", 1000)], ids=["linf", "l2"])
+def test_added_layers_keep_the_function_and_the_bound(activation, ball):
+    shallow, deep = (Architecture(1, 16, depth, activation) for depth in (2, 6))
+    network = Network(shallow, starts.spread(shallow, CHIRP, np.random.default_rng(0)))
+    theta = rivals.deepened(deep, network, X, ball)
+    torch.testing.assert_close(deep.output(theta, X), network(X), rtol=0, atol=1e-11)
+    assert ball.size(theta) <= ball.bound
+
+
+@pytest.mark.parametrize(
+    ("flags", "rate"),
+    [
+        ("--activation tanh --smoothness 3", 6),
+        ("--activation gelu --smoothness 1", 2),
+        ("--activation relu --smoothness 3", 4),
+        ("--activation tanh --smoothness 2 --dim 2", 2),
+    ],
+)
+def test_depth_3_doubles_the_rate(cli, flags, rate):
+    result = cli(f"fit {DEEP} --depth 3 --widths 8,12,16 {flags}")
+    assert result.fit["alpha"] == pytest.approx(rate, rel=0.25)  # one draw, over one doubling
+    assert result.codes == {"no-interval"}
+
+
+@pytest.mark.parametrize("target", ["sobolev --smoothness 2", "cusp"])
+def test_depth_does_no_harm(cli, target):
+    flags = (
+        f"--against width --target {target} --activation tanh --width 8 --steps 8 --no-check --json"
+    )
+    two, three, five = (cli(f"train {flags} --depth {d}").json["errors"]["l2"] for d in (2, 3, 5))
+    assert five < 1.1 * three < 1.1 * two
+
+
+def test_descent_still_moves_neurons_to_a_kink(cli):
+    flags = "--activation relu --depth 3 --widths 6,8 --target 'abs(x1-0.317)+abs(x1-0.721)'"
+    assert cli(f"fit {DEEP} {flags}").fit["errors"][1] < 1e-9  # an even spline has 1e-3
+
+
+@pytest.mark.parametrize("norm", ["linf", "l2"])
+def test_a_saved_deep_network_has_the_printed_error_within_its_bound(cli, norm):
+    flags = f"--depth 5 --width 12 --activation tanh --smoothness 2 --norm {norm} --bound 300"
+    result = cli(f"train --against width {flags} --no-check --save deep.pt --json").json
+    network = runpy.run_path(Path(__file__).parents[1] / "examples/load_network.py")["load"](
+        "deep.pt"
+    )
+    x = (np.arange(4000)[:, None] + 0.5) / 4000
+    truth = resolve({"against": "width", "smoothness": 2}).draw_target(0)(x)
+    residual = network(torch.tensor(x)).detach().numpy()[:, 0] - truth
+    assert np.sqrt(np.mean(residual**2)) == pytest.approx(result["errors"]["l2"], rel=0.01)
+    assert result["errors"]["l2"] < 2e-4  # depth 2 has 6e-4
+    weights = torch.nn.utils.parameters_to_vector(network.parameters())
+    assert weights.norm(torch.inf if norm == "linf" else 2) <= 300
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--depth 3 --activation tanh --solver adam --steps 100", "a network of depth 2"),
+        ("--depth 3 --activation relu --init torch --steps 1", "a network of depth 2"),
+        ("--depth 4 --activation relu --smoothness 3", "those of depth 3"),
+        ("--depth 4 --activation relu --smoothness 2", None),
+        ("--depth 4 --activation relu --target quadratic", None),
+        ("--depth 3 --activation relu", None),
+    ],
+)
+def test_a_local_optimum_is_named_with_its_evidence(cli, flags, cause):
+    table = cli(f"approx --widths 8,10 --repeats 1 --no-check {flags} --format csv").out
+    warnings = {w["code"]: w["message"] for w in cli("fit - --json", table).fit["warnings"]}
+    assert cause in warnings["local-optimum"] if cause else "local-optimum" not in warnings
+
+
+@pytest.mark.parametrize(
+    ("target", "scale"), [("quadratic", 1), ("x1^2", 1), ("'3*x1*(1-x1)+2'", 3), ("x1^3", None)]
+)
+def test_any_parabola_has_a_lower_bound(cli, target, scale):
+    fit = cli(f"fit {DEEP} --activation relu --widths 3,4 --steps 1 --target {target}").fit
+    assert fit["lower_bounds"] == (
+        scale and pytest.approx([scale / (width + 1) ** 2 / 180**0.5 for width in (3, 4)])
+    )
