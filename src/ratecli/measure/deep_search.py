@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from ratecli.activations import properties
@@ -20,14 +19,11 @@ from ratecli.experiment.settings import stream
 from ratecli.measure.levenberg_search import LevenbergSearch
 from ratecli.measure.metrics import resolution
 from ratecli.measure.search import Winner
+from ratecli.measure.shallow import has_isolated_features
 from ratecli.measure.task import Task
-from ratecli.networks.balls import Ball
-from ratecli.networks.dense import Architecture
 from ratecli.training import pairs, rivals, splines, starts
-from ratecli.training.problem import Problem
 
 _SHARPNESS_STEP, _MOST_FRAMES = 1.25, 6
-_PEAKED = 6.0  # a kurtosis; that of Gaussian noise is 3
 _PROMISING = 2.0  # times the best error
 _CLEARLY_BETTER = 0.5  # times the error
 
@@ -93,7 +89,7 @@ class DeepSearch(LevenbergSearch):
         if not (
             core.score(from_shallow) < _CLEARLY_BETTER * core.score(structured)
             or (self._degree == 1 and not self._is_relu_on_a_line)  # whose pairs are staircases
-            or _has_isolated_features(core)
+            or has_isolated_features(core)
         ):
             return min(structured, from_shallow, key=core.score), False
         search = LevenbergSearch(core, narrower=self.narrower if core is self.task else None)
@@ -113,7 +109,7 @@ class DeepSearch(LevenbergSearch):
         one_step = (architecture.parameters <= MOST_DESCENDED) / task.experiment.steps
         folded = self._descend(task, decay, starts.inside(architecture, start, task.ball), one_step)
         if one_step and task.score(folded) < _PROMISING * task.score(best):
-            folded = self._descend(task, decay, folded, POLISH_SHARE)
+            folded = self._descend(task, decay, folded, 1)
         return min(best, folded, key=task.score)
 
     def _structured(self, core: Task, decay: float) -> Tensor:
@@ -146,23 +142,6 @@ def _best_frame(core: Task) -> Tensor:
         if steps > 1:
             break
     return best
-
-
-def _has_isolated_features(task: Task) -> bool:
-    """Whether an even fit leaves its error in a few places, to which descent could move neurons.
-
-    The fit is the same whatever the width and the activation, so all of them are treated alike.
-    """
-    rule, dim = task.probe("fitting"), task.architecture.dim
-    x, y, weights = (torch.tensor(a, device="cpu") for a in (rule.x, rule.values, rule.weights))
-    problem = Problem(x, y, weights)
-    even = Architecture(dim, 16, 3, "tanh")
-    networks = pairs.paired(
-        even, problem, Ball(), pairs.LAYOUTS[0], 1.0, stream(task.seed, "frame")
-    )
-    outputs = (even.output(theta, problem.x) for theta in networks)
-    squares = (min(outputs, key=problem.loss) - problem.y).square()
-    return bool(problem.weights @ squares**2 > _PEAKED * (problem.weights @ squares) ** 2)
 
 
 def _deepened(source: Task, theta: Tensor, task: Task) -> Tensor:

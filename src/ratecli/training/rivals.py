@@ -30,8 +30,7 @@ def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
     coordinate, carried = signal.new_tensor([1.0, 0.0]), None
     deviation = y.std(correction=int(len(y) > 1)).clamp(min=1e-30)
     level = 0.5 + 0.1 * (y - y.mean()) / deviation  # where all activations are near linear
-    roots = (len(problem.weights) * problem.weights).sqrt().repeat(len(y) // len(problem.weights))
-    layers, roots = [], roots[:, None]
+    layers = []
     for _ in range(architecture.depth - 1):
         cells = width if carried is None else width - 1
         layer = spacing * cells * coordinate[:, None].repeat(1, cells)
@@ -42,7 +41,7 @@ def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
         if not signal.square().sum().isfinite():
             return y.new_full([sum(map(math.prod, architecture.shapes))], math.nan)
         coordinate = readout.solve(signal, zigzag, ball, ridge=1e-12).weights
-        carried = readout.solve(signal * roots, level * roots[:, 0], ball, ridge=1e-12).weights
+        carried = readout.solve(signal, level, ball, ridge=1e-12).weights
     return join([*layers, y.new_zeros(width + 1, 1)])
 
 
