@@ -7,7 +7,6 @@ curve. It therefore runs only where it can win at every width: see `_solve_core`
 
 import math
 from dataclasses import dataclass, field
-from operator import itemgetter
 from typing import Any
 
 from torch import Tensor
@@ -123,24 +122,28 @@ class DeepSearch(LevenbergSearch):
 
 
 def _best_frame(core: Task) -> Tensor:
-    """Choose a layout. Then walk its sharpness up, or else down, for as long as the error falls."""
+    """Walk each promising layout's sharpness up, or else down, for as long as the error falls."""
 
-    def attempt(layout: pairs.Layout, steps: int) -> tuple[float, Tensor, pairs.Layout]:
+    def attempt(layout: pairs.Layout, steps: int) -> Tensor:
         rng, sharpness = stream(core.seed, "frame"), _SHARPNESS_STEP**steps
         networks = pairs.paired(core.architecture, core.problem, core.ball, layout, sharpness, rng)
         failed = core.problem.y.new_full([core.architecture.parameters], math.nan)
-        theta = core.ball.project(min(networks, key=core.score, default=failed))
-        return core.score(theta), theta, layout
+        return core.ball.project(min(networks, key=core.score, default=failed))
 
-    least, best, layout = min((attempt(layout, 0) for layout in pairs.LAYOUTS), key=itemgetter(0))
-    for direction in 1, -1:
-        for steps in range(1, _MOST_FRAMES):
-            score, theta, _ = attempt(layout, direction * steps)
-            if not score < least:
+    best = None
+    for layout in pairs.LAYOUTS:
+        first = attempt(layout, 0)
+        if best is not None and not core.score(first) < core.score(best):
+            continue
+        best = first
+        for direction in 1, -1:
+            for steps in range(1, _MOST_FRAMES):
+                if not core.score(trial := attempt(layout, direction * steps)) < core.score(best):
+                    break
+                best = trial
+            if best is not first:
                 break
-            least, best = score, theta
-        if steps > 1:
-            break
+    assert best is not None
     return best
 
 

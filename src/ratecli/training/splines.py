@@ -20,6 +20,8 @@ from ratecli.training import readout
 from ratecli.training.problem import Problem
 from ratecli.training.starts import assembled, shrunk
 
+_LARGEST = 1000  # of the weights that it gives the carrying neuron
+
 
 def spline(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
     x, width, activation = problem.x, architecture.width, architecture.activation
@@ -52,11 +54,11 @@ def spline(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
 
     coarse = fit(h, problem.y - activate(h @ second) @ outputs)
     lift = 1.5 * (h @ coarse).abs().max().item() or 1.0
-    carrier = torch.cat([coarse[:-1], coarse[-1:] + lift]) / lift
-    second, outputs = (
-        torch.column_stack([second, carrier]),
-        torch.cat([outputs, x.new_tensor([lift])]),
-    )
+    carrier, room = torch.cat([coarse[:-1], coarse[-1:] + lift]), ball.share(0.4, 1)
+    # With an output weight far above the others', it would set the damping and freeze them.
+    weight = max(size, 2 * room.size(carrier) / min(room.bound, _LARGEST))
+    second = torch.column_stack([second, carrier / weight])
+    outputs = torch.cat([outputs, x.new_tensor([weight])])
     return assembled(architecture, first, second, outputs, -lift)
 
 

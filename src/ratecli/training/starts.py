@@ -80,9 +80,10 @@ def shrunk(layer: Tensor, ball: Ball) -> Tensor:
 def assembled(
     architecture: Architecture, first: Tensor, second: Tensor, outputs: Tensor, bias: float
 ) -> Tensor:
-    """A network of depth 3. Neurons that `second` lacks repeat its first ones, and are silent."""
+    """A network of depth 3. Neurons that `second` lacks are like its first ones, but silent."""
     spare = architecture.width - len(outputs)
     filler = second[:, torch.arange(spare, device=second.device) % len(outputs)] / 2
+    filler[-1] += 1 / 16  # or a ramp would be a multiple of its twin, which stalls the solver
     last = torch.cat([outputs, outputs.new_tensor([0] * spare + [bias])])
     return join([first, torch.hstack([second, filler]), last[:, None]])
 
