@@ -11,14 +11,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 
-from ratecli.rates.measurements import Measurement
+from ratecli.stats.table import OWN_COLUMNS
+from ratecli.subjects.common.checks import Evidence
 
-OWN = ",".join(field.name for field in fields(Measurement))
+OWN = ",".join([*OWN_COLUMNS, *vars(Evidence())])
 
 
 def runs(

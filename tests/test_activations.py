@@ -8,8 +8,8 @@ from numba import njit
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.networks.formulas import formula
-from ratecli.training.fused.formulas import KINDS, activate
-from ratecli.training.fused.lanes import lane_count, load, store
+from ratecli.subjects.network.training.fused.formulas import KINDS, activate
+from ratecli.subjects.network.training.fused.lanes import lane_count, load, store
 
 CLOSED_FORMS = {
     "relu": lambda z: max(z, 0),

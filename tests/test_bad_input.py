@@ -87,7 +87,7 @@ def root(z): return z.sqrt()
     ],
 )
 def test_refusals(cli, monkeypatch, line, expected):
-    monkeypatch.setattr("ratecli.cli.work.execute", lambda *_: pytest.fail("it trained"))
+    monkeypatch.setattr("ratecli.app.work.measure", lambda *_: pytest.fail("it trained"))
     files = {"mine.py": MINE, "broken.py": "def f(", "newer.json": '{"format": 2}'}
     for name, text in files.items():
         Path(name).write_text(text)
@@ -99,7 +99,7 @@ def test_refusals(cli, monkeypatch, line, expected):
 
 
 def test_a_crash_is_status_4_with_a_traceback_only_on_request(cli, monkeypatch):
-    monkeypatch.setattr("ratecli.runs.worker.measure", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("ratecli.subjects.network.job.train", lambda *_, **__: 1 / 0)
     plain, full = cli("fit"), cli("fit --traceback")
     assert (plain.status, full.status) == (4, 4)
     assert plain.err.count("\n") == 1

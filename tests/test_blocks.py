@@ -7,15 +7,15 @@ import pytest
 import torch
 from scipy import integrate
 
-from ratecli.constructions import blocks, stencils
-from ratecli.constructions.circuit import Circuit
-from ratecli.constructions.grid import Grid
-from ratecli.constructions.multiscale import locate, look_up
-from ratecli.constructions.polynomials import Polynomials, monomials
-from ratecli.constructions.theorems import Design
-from ratecli.constructions.weights import grid_weights
 from ratecli.networks.dense import Architecture, Network, join
 from ratecli.networks.pieces import count_pieces
+from ratecli.subjects.construction.parts import blocks, stencils
+from ratecli.subjects.construction.parts.circuit import Circuit
+from ratecli.subjects.construction.parts.grid import Grid
+from ratecli.subjects.construction.parts.multiscale import locate, look_up
+from ratecli.subjects.construction.parts.polynomials import Polynomials, monomials
+from ratecli.subjects.construction.parts.theorems import Design
+from ratecli.subjects.construction.parts.weights import grid_weights
 from ratecli.targets.expression import Expression
 
 LINE = np.linspace(0, 1, 1001)[:, None]

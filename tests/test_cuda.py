@@ -10,9 +10,9 @@ import torch
 from ratecli.activations import ACTIVATIONS
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture
-from ratecli.training import batched, starts
-from ratecli.training.adam import Adam, Candidate
-from ratecli.training.problem import Problem
+from ratecli.subjects.network.training import batched, starts
+from ratecli.subjects.network.training.adam import Adam, Candidate
+from ratecli.subjects.network.training.problem import Problem
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 

@@ -9,11 +9,11 @@ import torch
 from scipy.interpolate import make_lsq_spline
 
 from ratecli.activations import ACTIVATIONS
-from ratecli.experiment.resolve import resolve
+from ratecli.app.single import resolve
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture, Network
-from ratecli.training import pairs, rivals, splines, starts
-from ratecli.training.problem import Problem
+from ratecli.subjects.network.training import pairs, rivals, splines, starts
+from ratecli.subjects.network.training.problem import Problem
 
 X = torch.linspace(0, 1, 600, dtype=torch.float64)[:, None]
 CHIRP = Problem.unweighted(X, torch.sin(25 * X[:, 0] ** 2))
@@ -85,7 +85,7 @@ def test_a_saved_deep_network_has_the_printed_error_within_its_bound(cli, norm):
         "deep.pt"
     )
     x = (np.arange(4000)[:, None] + 0.5) / 4000
-    truth = resolve({"against": "width", "smoothness": 2}).draw_target(0)(x)
+    truth = resolve({"against": "width", "smoothness": 2}).data.draw_target(0)(x)
     residual = network(torch.tensor(x)).detach().numpy()[:, 0] - truth
     assert np.sqrt(np.mean(residual**2)) == pytest.approx(result["errors"]["l2"], rel=0.01)
     assert result["errors"]["l2"] < 2e-4  # depth 2 has 6e-4

@@ -15,11 +15,11 @@ from ratecli.activations import ACTIVATIONS
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture, join
 from ratecli.networks.formulas import formula
-from ratecli.training import batched, starts
-from ratecli.training.adam import Adam, Candidate
-from ratecli.training.fused import engine as fused
-from ratecli.training.problem import Problem
-from ratecli.training.tiling import Tiling
+from ratecli.subjects.network.training import batched, starts
+from ratecli.subjects.network.training.adam import Adam, Candidate
+from ratecli.subjects.network.training.fused import engine as fused
+from ratecli.subjects.network.training.problem import Problem
+from ratecli.subjects.network.training.tiling import Tiling
 
 ENGINES = pytest.mark.parametrize("engine", [fused.train, batched.train], ids=["fused", "torch"])
 BALLS = [Ball(), Ball("linf", 0.3), Ball("l2", 1.5)]

@@ -7,10 +7,10 @@ from scipy.optimize import lsq_linear, minimize
 
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture
-from ratecli.training import readout, rivals, starts
-from ratecli.training.levenberg import Levenberg
-from ratecli.training.problem import Problem
-from ratecli.training.sensitivity import output_jacobian, trace
+from ratecli.subjects.network.training import readout, rivals, starts
+from ratecli.subjects.network.training.levenberg import Levenberg
+from ratecli.subjects.network.training.problem import Problem
+from ratecli.subjects.network.training.sensitivity import output_jacobian, trace
 
 X = torch.linspace(0, 1, 200, dtype=torch.float64)[:, None]
 WAVE = Problem.unweighted(X, torch.sin(7 * X[:, 0]))

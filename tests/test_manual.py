@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from ratecli.rates.codes import CODES
+from ratecli.stats.codes import CODES
 from ratecli.wording import flag
 
 ROOT = Path(__file__).parents[1]

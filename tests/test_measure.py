@@ -8,16 +8,13 @@ import torch
 from scipy import stats
 from scipy.integrate import quad
 
-from ratecli.experiment.data import noisy_sample
-from ratecli.experiment.jobs import plan
-from ratecli.experiment.resolve import resolve
-from ratecli.measure import metrics
-from ratecli.measure.job import measure
-from ratecli.measure.machine import prepare
-from ratecli.measure.search import binding_edges
-from ratecli.measure.task import Task
+from ratecli.app.single import resolve
+from ratecli.core.measure import perform
+from ratecli.networks import metrics
 from ratecli.networks.dense import Network
 from ratecli.networks.devices import choose_device
+from ratecli.subjects.network.search.base import binding_edges
+from ratecli.subjects.network.task import Task
 
 
 def task(size=128, **settings):
@@ -30,15 +27,15 @@ def zero_network(task):
 
 
 def test_samples_are_nested_and_shared_by_arms():
-    small = noisy_sample(resolve({"activation": "relu"}), 3, 50)
-    large = noisy_sample(resolve({"activation": "tanh", "depth": 4}), 3, 200)
+    small = resolve({"activation": "relu"}).data.sample(3, 50, 0.1)
+    large = resolve({"activation": "tanh", "depth": 4}).data.sample(3, 200, 0.1)
     for part, whole in zip(small, large, strict=True):
         np.testing.assert_array_equal(part, whole[:50])
 
 
 def test_inputs_and_noise_have_their_distributions():
     experiment = resolve({"target": "x1 + x2", "inputs": "beta(2, 5)", "noise": 0.3})
-    x, y = noisy_sample(experiment, 0, 5000)
+    x, y = experiment.data.sample(0, 5000, 0.3)
     assert stats.kstest(x.ravel(), stats.beta(2, 5).cdf).pvalue > 0.001
     assert stats.kstest(y - x.sum(1), stats.norm(0, 0.3).cdf).pvalue > 0.001
 
@@ -55,7 +52,7 @@ def test_no_two_purposes_share_a_point():
 
 def test_holdout_uses_only_the_sample():
     held = task(100, select="holdout", target="x1", noise=0.5)
-    x, y = noisy_sample(held.experiment, 0, 100)
+    x, y = held.experiment.data.sample(0, 100, 0.5)
     unused = ~np.isin(x[:, 0], held.problem.x[:, 0].numpy())
     assert unused.sum() == 20
     assert held.score(zero_network(held).theta) == pytest.approx(np.mean(y[unused] ** 2))
@@ -116,13 +113,13 @@ def test_an_edge_counts_only_if_it_wins_clearly(scores, decays, edges):
 )
 def test_no_tensor_is_made_on_the_default_device(settings):
     sizes = {"widths": (3, 4)} if "against" in settings else {"samples": 32, "width": 4}
-    experiment = prepare(resolve({"device": "cpu", "steps": 2, "repeats": 1} | sizes | settings))
-    (chain,) = plan("a", experiment)
+    experiment = resolve({"device": "cpu", "steps": 2, "repeats": 1} | sizes | settings).prepared()
+    (chain,) = experiment.chains("a")
 
     def rows(default_device):
         with torch.device(default_device):
-            first = measure(chain[0])
-            return [first.row, *(measure(job, first.network).row for job in chain[1:])]
+            first = perform(chain[0], experiment, None)
+            return [first.row, *(perform(job, experiment, first).row for job in chain[1:])]
 
     with ThreadPoolExecutor(1) as pool:  # a job changes its thread's arithmetic
         assert pool.submit(rows, "meta").result() == pool.submit(rows, "cpu").result()
@@ -141,7 +138,7 @@ def test_auto_takes_mps_only_for_what_it_can_do(monkeypatch, dtype, factorises, 
 
 def test_a_job_switches_tf32_off():
     torch.set_float32_matmul_precision("high")
-    experiment = prepare(resolve({"device": "cpu", "steps": 1, "repeats": 1, "samples": 8}))
+    experiment = resolve({"device": "cpu", "steps": 1, "repeats": 1, "samples": 8}).prepared()
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(measure, plan("a", experiment)[0][0]).result()
+        pool.submit(perform, experiment.chains("a")[0][0], experiment, None).result()
     assert torch.get_float32_matmul_precision() == "highest"

@@ -12,35 +12,29 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 def python(code):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    """What it prints, if it exits with 0."""
+    code = f"import sys; from ratecli.cli.main import run\n{code}"
+    return subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
 @pytest.mark.parametrize(
-    "arguments",
+    ("arguments", "status"),
     [
-        ["--help"],
-        ["fit", "--width", "0"],
-        ["target", "cusp"],
-        ["theory"],
-        ["construct", "--depth", "3"],
-        ["run", str(EXAMPLES / "smoothness.yaml"), "--dry-run"],
+        (["--help"], 0),
+        (["fit", "--width", "0"], 2),
+        (["target", "cusp"], 0),
+        (["theory"], 0),
+        (["construct", "--depth", "3"], 2),
+        (["run", str(EXAMPLES / "smoothness.yaml"), "--dry-run"], 0),
+        (["fit", str(EXAMPLES / "learning_curves.csv"), "--by", "model"], 0),
+        (["fit", str(Path(__file__).parent / "fixtures" / "cases-1")], 0),
     ],
 )
-def test_help_validation_and_targets_load_no_heavy_library(arguments):
-    heavy = {"torch", "numba", "matplotlib", "scipy.stats"}
-    code = (
-        f"import sys, ratecli.cli.main as m; m.run({arguments}); print({heavy} & set(sys.modules))"
-    )
-    assert python(code).stdout.endswith("set()\n")
-
-
-def test_a_table_is_fitted_without_a_heavy_library():
+def test_help_validation_and_fitting_load_no_heavy_library(arguments, status):
     heavy = {"torch", "numba", "matplotlib", "scipy.stats", "scipy.optimize"}
-    arguments = ["fit", str(EXAMPLES / "learning_curves.csv"), "--by", "model"]
-    code = (
-        f"import sys, ratecli.cli.main as m; print(m.run({arguments}), {heavy} & set(sys.modules))"
+    assert python(f"print(run({arguments}), {heavy} & set(sys.modules))").endswith(
+        f"{status} set()\n"
     )
-    assert python(code).stdout.endswith("0 set()\n")
 
 
 @pytest.mark.parametrize(
@@ -58,16 +52,17 @@ def test_the_example_script_acts_on_each_status(bound, status, word):
 
 def test_without_numba_the_torch_engine_steps_in():
     arguments = ["train", "--steps", "5", "--json"]
-    code = f"import sys, ratecli.cli.main as m; sys.modules['numba'] = None; m.run({arguments})"
-    assert '"engine": "torch"' in python(code).stdout
+    code = f"sys.modules['numba'] = None; sys.exit(run({arguments}))"
+    assert '"engine": "torch"' in python(code)
 
 
 def test_the_kernel_loads_where_no_folder_is_writable():
     code = (
         "from numba.core.caching import CacheImpl; CacheImpl._locator_classes = []\n"
-        "from ratecli.training.fused.kernel import descend; print(descend.stats.cache_path)"
+        "from ratecli.subjects.network.training.fused.kernel import descend\n"
+        "print(descend.stats.cache_path)"
     )
-    assert python(code).stdout == "None\n"
+    assert python(code) == "None\n"
 
 
 def test_a_closed_pipe_is_silent_and_is_not_a_failed_gate():

@@ -9,11 +9,12 @@ import pytest
 from scipy import optimize, stats
 
 import ratecli
-from ratecli.rates.checks import bound_effect, optimizer_effect
-from ratecli.rates.fit import Fit
-from ratecli.rates.intervals import holm
-from ratecli.rates.measurements import Measurement, Measurements
-from ratecli.rates.options import Options
+from ratecli.stats.evidence import optimizer_effect
+from ratecli.stats.fit import Fit
+from ratecli.stats.intervals import holm
+from ratecli.stats.options import Options
+from ratecli.stats.table import Axis, Row, Table
+from ratecli.subjects.common.checks import CHECKS, bound_effect
 
 BENCHMARK = runpy.run_path(Path(__file__).parents[1] / "benchmarks" / "intervals.py")
 SIZES = np.array([32, 64, 128, 256, 512])
@@ -29,13 +30,13 @@ def long(errors):
 
 
 def rows(errors):
-    return [
-        Measurement("a", "samples", "mse", n, r, e) for n, e, r in zip(*long(errors), strict=True)
-    ]
+    return [Row("a", "samples", "mse", n, r, e) for n, e, r in zip(*long(errors), strict=True)]
 
 
 def swept(rows, **options):
-    return Fit(Measurements.of(rows), Options(**options))
+    return Fit(
+        Table.of("a", Axis("samples"), "mse", rows, CHECKS.columns), Options(**options), CHECKS
+    )
 
 
 def codes(fit):
@@ -212,22 +213,24 @@ def test_rows_pasted_twice_count_once(labelled, pasted):
     assert f"{pasted} of" in twice.warnings["duplicate-rows"]
 
 
-def test_a_copy_that_lost_digits_counts_once():
+def test_a_copy_that_lost_digits_is_kept_and_reported():
     sizes, errors, _ = long(draw(np.random.default_rng(0), 1, 3))
     twice = ratecli.fit([*sizes, *sizes], [*errors, *(float(f"{e:.8g}") for e in errors)])
-    assert twice.ci == pytest.approx(ratecli.fit(sizes, errors).ci)
+    assert twice.repeats == 6
+    assert "15 of 30 rows have the same size and error" in twice.warnings["duplicate-rows"]
 
 
-def test_seeds_that_copy_others_count_once():
-    assert ratecli.fit(SIZES, ERRORS[[0, 1, 2, 0, 1]]).ci == ratecli.fit(SIZES, ERRORS).ci
+def test_seeds_that_copy_others_are_kept_and_reported():
+    rate = ratecli.fit(SIZES, ERRORS[[0, 1, 2, 0, 1]])
+    assert rate.repeats == 5
+    assert "10 of 25 rows have the same size and error" in rate.warnings["duplicate-rows"]
 
 
-def test_ties_from_rounding_are_no_copies():
-    sizes, errors, _ = long(np.round(30 * draw(np.random.default_rng(0), 0.5, 200), 1))
-    rate = ratecli.fit(sizes, errors)
+def test_ties_from_rounding_are_kept_if_they_have_seeds():
+    sizes, errors, seeds = long(np.round(30 * draw(np.random.default_rng(0), 0.5, 200), 1))
+    rate = ratecli.fit(sizes, errors, seeds)
     assert rate.alpha == pytest.approx(-np.polyfit(np.log(sizes), np.log(errors), 1)[0])
-    assert "duplicate-rows" not in rate.warnings
-    assert ratecli.fit(np.tile(sizes, 2), np.tile(errors, 2)).ci == rate.ci
+    assert ratecli.fit(np.tile(sizes, 2), np.tile(errors, 2), np.tile(seeds, 2)).ci == rate.ci
 
 
 @pytest.mark.parametrize("paired", [True, False])
@@ -322,7 +325,8 @@ def test_the_api_refuses_bad_arrays(arguments, cause):
 @pytest.mark.parametrize(("ratio", "warned"), [(0.5, True), (0.9, False), (1.5, False)])
 def test_the_optimizer_check_refits_with_the_retrained_errors(ratio, warned):
     table = [
-        replace(r, retrained_error=ratio * r.error) if r.size == 512 else r for r in rows(ERRORS)
+        replace(r, evidence={"retrained_error": ratio * r.error}) if r.size == 512 else r
+        for r in rows(ERRORS)
     ]
     moved = slopes(ERRORS * [1, 1, 1, 1, ratio]).mean() - slopes(ERRORS).mean()
     assert optimizer_effect(swept(table)).shift == pytest.approx(moved)
@@ -332,7 +336,9 @@ def test_the_optimizer_check_refits_with_the_retrained_errors(ratio, warned):
 
 def test_a_network_clear_of_its_bound_counts_as_unchanged():
     first, *rest = rows(ERRORS)
-    effect = bound_effect(swept([replace(first, unbounded_error=first.error / 8), *rest]))
+    effect = bound_effect(
+        swept([replace(first, evidence={"unbounded_error": first.error / 8}), *rest])
+    )
     assert (effect.size, effect.ratio) == (32, pytest.approx(0.5))
 
 

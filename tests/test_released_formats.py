@@ -19,7 +19,7 @@ TRAIN = (
 @pytest.fixture(autouse=True)
 def _copied(cli, monkeypatch):
     shutil.copytree(TESTS / "fixtures", ".", dirs_exist_ok=True)
-    monkeypatch.setattr("ratecli.cli.work.execute", lambda *_: pytest.fail("it trained"))
+    monkeypatch.setattr("ratecli.app.work.measure", lambda *_: pytest.fail("it trained"))
 
 
 @pytest.mark.parametrize("run", ["run-1", "construction-1", "training-1", "cases-1"])

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from ratecli.experiment.costs import seconds
-from ratecli.experiment.jobs import METHODS
-from ratecli.experiment.study import make_study
-from ratecli.runs.execute import shard
+from ratecli.core.measure import seconds, shard
+from ratecli.core.study import make_study
+from ratecli.runs.encoding import sealed
+from ratecli.subjects.registry import resolve
 
 ADAM = "--samples 16,32,64 --width 4 --steps 20 --weight-decay 1e-3 --repeats 3 --device cpu"
 LM = "--against width --widths 2,3,4 --steps 2 --repeats 2 --target cusp --device cpu"
@@ -205,12 +205,34 @@ def test_a_newer_format_is_an_error_and_is_not_overwritten(cli, pattern):
 
 def test_another_method_is_read_but_not_mixed(cli, monkeypatch):
     whole = cli(f"fit {ADAM} --out run --json")
-    monkeypatch.setitem(METHODS, "lm", 99)
+    monkeypatch.setattr("ratecli.subjects.network.solvers.levenberg.Levenberg.method", 99)
     assert cli(f"fit {ADAM} --out run --json").json == whole.json
     assert cli(f"fit {ADAM} --samples 8,16,32,64 --out run --dry-run").status == 0
-    monkeypatch.setitem(METHODS, "adam", 99)
+    monkeypatch.setattr("ratecli.subjects.network.solvers.adam.Adam.method", 99)
     assert cli(f"fit {ADAM} --out run --json").json == whole.json
     assert "measures it differently" in cli(f"fit {ADAM} --repeats 4 --out run").err
+
+
+def test_fields_that_this_release_does_not_know_are_read_and_kept(cli):
+    def add_fields(path, *places):
+        fields = json.loads(path.read_text())
+        del fields["checksum"]
+        for place in places:
+            place(fields)["novel"] = [1, "a"]
+        path.write_bytes(sealed(fields))
+
+    whole, manifest = cli(f"fit {ADAM} --out run --json").json["fits"], Path("run/run.json")
+    for job in Path("run/jobs").iterdir():
+        add_fields(job, lambda fields: fields, lambda fields: fields["row"])
+    add_fields(manifest, lambda m: m, lambda m: m["fit"], lambda m: m["curves"][0])
+    result = cli("fit run --json")
+    assert (result.json["fits"], result.err) == (whole, "")
+    assert "Found 9 of 12" in cli(f"fit {ADAM} --repeats 4 --out run").err
+    assert manifest.read_text().count("novel") == 2
+
+    add_fields(manifest, lambda m: m["curves"][0]["settings"])  # which may change the numbers
+    assert cli("fit run --json").fit["repeats"] == 4
+    assert "measures it differently" in cli(f"fit {ADAM} --repeats 5 --out run").err
 
 
 def test_a_full_disk_is_an_error_that_loses_nothing(cli, monkeypatch):
@@ -254,11 +276,11 @@ def test_a_run_with_too_little_for_an_exponent_says_how_to_go_on(cli):
 
 @pytest.mark.parametrize("count", [1, 2, 5, 200])
 def test_shards_share_out_every_chain_once_and_evenly(count):
-    chains = make_study({"repeats": 20}, {}).chains
+    chains = make_study({"repeats": 20}, {}, resolve).chains
     parts = [shard(chains, index, count) for index in range(count)]
     assert sorted(id(chain) for part in parts for chain in part) == sorted(map(id, chains))
-    loads = [sum(seconds(job) for (job,) in part) for part in parts]
-    assert max(loads) - min(loads) <= max(seconds(job) for (job,) in chains)
+    loads = [sum(seconds([job]) for (job,) in part) for part in parts]
+    assert max(loads) - min(loads) <= max(seconds([job]) for (job,) in chains)
 
 
 def test_runs_are_compared_as_their_arms_would_be(cli):

@@ -156,6 +156,13 @@ def test_a_file_past_the_limit_is_refused_unread(cli):
     assert "limit of 500 MB" in cli("fit big.csv").err
 
 
+@pytest.mark.parametrize(("tokens", "runs", "fate"), [(5, 2, "counted once"), (6, 3, "were kept")])
+def test_only_rows_that_are_equal_in_every_column_count_once(cli, tokens, runs, fate):
+    fit = cli("fit - --json", f"n,tokens,loss\n1,5,9\n1,7,8\n1,{tokens},9\n2,8,4\n4,9,2\n").fit
+    (message,) = (w["message"] for w in fit["warnings"] if w["code"] == "duplicate-rows")
+    assert (fit["repeats"], fate in message) == (runs, True)
+
+
 @pytest.mark.parametrize(
     ("text", "code"),
     [

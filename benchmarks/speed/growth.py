@@ -2,21 +2,19 @@
 
 import time
 
-from ratecli.experiment.jobs import plan
-from ratecli.experiment.resolve import resolve
-from ratecli.measure.job import measure
-from ratecli.measure.machine import prepare
+from ratecli.app.single import resolve
+from ratecli.core.measure import perform
 
 STEPS = {"fused": 100, "torch": 20}
 
 
 def seconds(engine: str, n: int, width: int) -> float:
     given = {"samples": n, "width": width, "steps": STEPS[engine], "repeats": 1, "check": False}
-    ((job,),) = plan("", prepare(resolve(given | {"engine": engine, "device": "cpu"})))
+    ((job,),) = resolve(given | {"engine": engine, "device": "cpu"}).prepared().chains("")
     times = []
     for _ in range(4):
         started = time.perf_counter()
-        measure(job)
+        perform(job, job.subject, None)
         times.append(time.perf_counter() - started)
     return min(times)
 

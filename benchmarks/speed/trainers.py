@@ -15,9 +15,9 @@ from torch import Tensor, nn
 
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture, join
-from ratecli.training import batched, starts
-from ratecli.training.adam import BETA1, BETA2, EPSILON, Adam, Candidate
-from ratecli.training.problem import Problem
+from ratecli.subjects.network.training import batched, starts
+from ratecli.subjects.network.training.adam import BETA1, BETA2, EPSILON, Adam, Candidate
+from ratecli.subjects.network.training.problem import Problem
 
 DIM = 5
 GRID = [Candidate(*pair) for pair in product((0.001, 0.004), (1e-4, 3e-4, 1e-3, 3e-3))]
@@ -68,7 +68,7 @@ class Cell:
 
 
 def fused(cell: Cell) -> Train:
-    from ratecli.training.fused import engine
+    from ratecli.subjects.network.training.fused import engine
 
     return partial(_ratecli, engine.train, cell)
 

@@ -1,23 +1,25 @@
 """Measure how fast neural networks converge. Whatever this module does not export is private."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ratecli.errors import InputError
+from ratecli.errors import InputError, RunError
+from ratecli.version import __version__
 
 if TYPE_CHECKING:
-    from ratecli.api import Difference, Rate, compare, fit
+    from ratecli.api.arrays import Difference, Rate, compare, fit
+    from ratecli.api.studies import Report, load, measure
 
-__version__ = "0.2.0"
-__all__ = ["Difference", "InputError", "Rate", "__version__", "compare", "fit"]
+__all__ = ["Difference", "InputError", "Rate", "Report", "RunError", "__version__"]
+__all__ += ["compare", "fit", "load", "measure"]
 
 
 def __getattr__(name: str) -> Any:
     """The API loads on first use, so that the command line starts without NumPy."""
     if name not in __all__:
         raise AttributeError(f"module 'ratecli' has no attribute {name!r}")
-    from ratecli import api
-
-    return getattr(api, name)
+    module = "studies" if name in ("measure", "load", "Report") else "arrays"
+    return getattr(import_module(f"ratecli.api.{module}"), name)
 
 
 def __dir__() -> list[str]:

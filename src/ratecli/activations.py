@@ -1,6 +1,7 @@
-"""The names and mathematical properties of the activations. The engines hold the formulas."""
+"""The built-in activations: all that is known of each, in one record."""
 
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from typing import Literal
 
@@ -9,6 +10,8 @@ from typing import Literal
 class Activation:
     """What is known of an activation; None means unknown.
 
+    `formula` names its torch function as module:name, so that reading this loads no torch.
+    `fused` says that training/fused/formulas.py has it too.
     `smoothness` is the largest k for which the k-th weak derivative is locally bounded.
     `lipschitz` is its steepest slope, rounded up.
     `shape` is the case of the paper's Assumption 3.3 that holds. (tanh is Heaviside-like as
@@ -17,11 +20,13 @@ class Activation:
     """
 
     name: str
+    formula: str = ""
     smoothness: float | None = None
     lipschitz: float | None = None
     shape: Literal["heaviside-like", "relu-like", "neither"] | None = None
     piecewise_degree: int | None = None
     spacing: float = 1.0
+    fused: bool = False
 
     @property
     def assumptions(self) -> dict[str, bool | None]:
@@ -33,18 +38,21 @@ class Activation:
         }
 
 
+_TORCH, _OWN = "torch.nn.functional", "ratecli.networks.formulas"
+_Fused = partial(Activation, fused=True)
+
 ACTIVATIONS = {
     activation.name: activation
     for activation in (
-        Activation("relu", 1, 1, "relu-like", piecewise_degree=1),
-        Activation("leaky_relu", 1, 1, "neither", piecewise_degree=1),
-        Activation("relu2", 2, inf, "neither", piecewise_degree=2),
-        Activation("elu", 2, 1, "relu-like"),
-        Activation("gelu", inf, 1.129, "relu-like", spacing=1.6),
-        Activation("silu", inf, 1.1, "relu-like", spacing=2.4),
-        Activation("softplus", inf, 1, "relu-like", spacing=2.0),
-        Activation("tanh", inf, 1, "heaviside-like", spacing=0.8),
-        Activation("sigmoid", inf, 0.25, "heaviside-like", spacing=1.6),
+        _Fused("relu", "torch:relu", 1, 1, "relu-like", piecewise_degree=1),
+        _Fused("leaky_relu", f"{_OWN}:leaky_relu", 1, 1, "neither", piecewise_degree=1),
+        _Fused("relu2", f"{_OWN}:relu2", 2, inf, "neither", piecewise_degree=2),
+        _Fused("elu", f"{_TORCH}:elu", 2, 1, "relu-like"),
+        _Fused("gelu", f"{_OWN}:gelu", inf, 1.129, "relu-like", spacing=1.6),
+        _Fused("silu", f"{_TORCH}:silu", inf, 1.1, "relu-like", spacing=2.4),
+        _Fused("softplus", f"{_OWN}:softplus", inf, 1, "relu-like", spacing=2.0),
+        _Fused("tanh", "torch:tanh", inf, 1, "heaviside-like", spacing=0.8),
+        _Fused("sigmoid", "torch:sigmoid", inf, 0.25, "heaviside-like", spacing=1.6),
     )
 }
 LEAK = 0.01  # the slope of leaky_relu below zero

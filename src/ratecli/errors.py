@@ -1,11 +1,23 @@
 """The errors that users see as one line."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class InputError(Exception):
     """Bad usage or input. The message names the cause and the remedy."""
+
+    def __init__(self, message: str, setting: str | None = None) -> None:
+        """`setting` is the one at fault, if the cause does not name its flag."""
+        super().__init__(message)
+        self.setting = setting
+
+    @property
+    def settings(self) -> list[str]:
+        """Those that may be at fault, the likeliest first."""
+        flags = re.findall(r"--([a-z][a-z-]*)", str(self).partition(". ")[0])
+        return [name.replace("-", "_") for name in (*flags, self.setting) if name]
 
 
 class RunError(Exception):

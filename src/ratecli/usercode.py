@@ -1,18 +1,110 @@
-"""Load a user's Python function, named as `file.py:function`."""
+"""A user's Python function: named as `file.py:function`, or given as an object."""
 
 import ast
+import hashlib
+import pickle
 import re
 import sys
+import uuid
 import zlib
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Self, TypeVar
 
 from ratecli.errors import InputError, describe, suggest
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 _PREFIX = "ratecli_user_"  # of the modules' names
+_caches: list[Any] = []
+_neighbours: dict[Path, bytes] = {}  # those of the files that have been run, as they were then
+
+
+class Carried(str):
+    """A setting's text together with what it stands for, which is pickled by value.
+
+    This is the one way in which a user's function or saved target reaches another machine.
+    """
+
+    value: Any
+    _modules: dict[str, ModuleType]
+    _token: str
+
+    def __new__(cls, text: str, value: Any, modules: dict[str, ModuleType] | None = None) -> Self:
+        self = super().__new__(cls, text)
+        self.value, self._modules, self._token = value, modules or {}, uuid.uuid4().hex
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Carried) and self._token == other._token
+
+    def __hash__(self) -> int:
+        return hash(self._token)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (str(self), self._token, self._pickled)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        import cloudpickle
+
+        for module in self._modules.values():
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            others = {k: module for k, module in self._modules.items() if not k.startswith(_PREFIX)}
+            return cloudpickle.dumps((self.value, others))
+        except Exception as error:
+            raise InputError(
+                f"{self} cannot be sent to the workers ({describe(error)}). Make that object "
+                "inside the function, or use --shard."
+            ) from error
+        finally:
+            for module in self._modules.values():
+                cloudpickle.unregister_pickle_by_value(module)
+
+
+def _arrive(text: str, token: str, pickled: bytes) -> Carried:
+    value, modules = pickle.loads(pickled)
+    sys.modules.update(modules)  # for a function that imports its neighbours only when called
+    arrived = Carried(text, value)
+    arrived._token = token
+    return arrived
+
+
+def carried(reference: str) -> Carried:
+    """A file's function, with those of its neighbours that have been loaded."""
+    function, files = load_function(reference), source_files(reference)
+    names = {name for name, file in _module_files() if file in files}
+    names |= {name.rsplit(".", up)[0] for name in names for up in range(1, name.count(".") + 1)}
+    return Carried(reference, function, {name: sys.modules[name] for name in sorted(names)})
+
+
+def cached(size: int | None) -> Callable[[Function], Function]:
+    """Cache what depends on a user's files, until `forget_files`."""
+
+    def decorate(function: Any) -> Any:
+        _caches.append(lru_cache(size)(function))
+        return _caches[-1]
+
+    return decorate
+
+
+def forget_files() -> None:
+    """Begin afresh, since in a notebook the files may have been edited since the last study."""
+    for cache in _caches:
+        cache.cache_clear()
+    if any(not file.is_file() or file.read_bytes() != was for file, was in _neighbours.items()):
+        for name, file in _module_files():
+            if file in _neighbours:
+                del sys.modules[name]
+        _neighbours.clear()
+
+
+def is_function(text: str) -> bool:
+    """Whether the text names a user's function. One that was given as an object is `<name>`."""
+    return is_reference(text) or re.fullmatch("<.+>", text) is not None
 
 
 def is_reference(text: str) -> bool:
@@ -20,7 +112,12 @@ def is_reference(text: str) -> bool:
     return re.fullmatch(r".+\.py(:[^:]*)?", text) is not None
 
 
+@cached(256)
 def load_function(reference: str) -> Callable[..., Any]:
+    if isinstance(reference, Carried):
+        return reference.value
+    if not is_reference(reference):
+        raise InputError(f"{reference} was given in Python. Pass it again, or write file.py:NAME.")
     file, _, name = reference.rpartition(":")
     members = vars(_run(_locate(reference)))
     functions = [key for key, value in members.items() if callable(value)]
@@ -39,6 +136,31 @@ def source_files(reference: str) -> list[Path]:
             found = [folder / f"{name}.py", *sorted((folder / name).rglob("*.py"))]
             files += [path for path in found if path.is_file() and path not in files]
     return files
+
+
+def hash_reference(reference: str) -> str:
+    return f"{hash_files(source_files(reference))}:{reference.rpartition(':')[2]}"
+
+
+def hash_files(paths: Iterable[Path]) -> str:
+    try:
+        return short_hash(b"\0".join(path.read_bytes().replace(b"\r\n", b"\n") for path in paths))
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check it.") from error
+
+
+def hash_values(values: Iterable[float]) -> str:
+    """To eight digits, so that another machine's rounding seldom changes it."""
+    return short_hash(" ".join(f"{value:z.7e}" for value in values).encode())
+
+
+def short_hash(contents: bytes) -> str:
+    return hashlib.sha256(contents).hexdigest()[:16]
+
+
+def _module_files() -> list[tuple[str, Path]]:
+    files = ((k, getattr(m, "__dict__", {}).get("__file__")) for k, m in list(sys.modules.items()))
+    return [(name, Path(file)) for name, file in files if isinstance(file, str)]
 
 
 def _imported(file: Path) -> list[str]:
@@ -61,7 +183,7 @@ def _locate(reference: str) -> Path:
     return path
 
 
-def shadowing(reference: str) -> list[Path]:
+def _shadowing(reference: str) -> list[Path]:
     """Files beside other functions of the user's that Python would import in place of its own."""
     main, *neighbours = source_files(reference)
     loaded = [module for name, module in list(sys.modules.items()) if name.startswith(_PREFIX)]
@@ -70,14 +192,15 @@ def shadowing(reference: str) -> list[Path]:
     return [twin for own, twin in twins if twin.is_file() and twin.read_bytes() != own.read_bytes()]
 
 
-@cache
+@cached(None)
 def _run(path: Path) -> ModuleType:
     """Run the file as a script would be run, so that it can import its neighbours."""
-    if twins := shadowing(f"{path}:any"):
+    if twins := _shadowing(f"{path}:any"):
         raise InputError(
             f"{path} imports its own {twins[0].name}, but Python would give it {twins[0]}. Rename "
             "one, or measure each into its own --out and compare the runs."
         )
+    _neighbours.update({file: file.read_bytes() for file in source_files(f"{path}:any")})
     module = ModuleType(f"{_PREFIX}{zlib.crc32(bytes(path)):08x}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module

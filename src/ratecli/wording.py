@@ -1,6 +1,7 @@
 """Small pieces of a message, for any layer."""
 
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 _MOST_LISTED = 6
 
@@ -25,3 +26,10 @@ def dashed(setting: str) -> str:
 
 def flag(setting: str) -> str:
     return "--no-check" if setting == "check" else f"--{dashed(setting)}"
+
+
+def in_bytes(number: float) -> str:
+    size = Decimal(number) / 2**30
+    return (
+        f"{size:.1f} GiB" if size < 100 else f"{size:,.0f} GiB" if size < 1e9 else f"{size:.2e} GiB"
+    )

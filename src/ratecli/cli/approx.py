@@ -1,6 +1,5 @@
-from ratecli.cli.command import takes
-from ratecli.cli.flags import CONSTRUCTION, GATE, SAMPLES_ONLY, TABLE, Flags, Output, all_but
-from ratecli.cli.request import Request
+from ratecli.app.flags import CONSTRUCTION, GATE, SAMPLES_ONLY, TABLE, Flags, all_but
+from ratecli.cli.command import Output, takes
 
 
 @takes(all_but("against", "save", "width", "samples", *SAMPLES_ONLY, *CONSTRUCTION, *TABLE, *GATE))
@@ -9,6 +8,6 @@ def approx(flags: Flags) -> Output:
 
     $ ratecli approx --activation tanh --smoothness 2 --format csv
     """
-    from ratecli.cli import sweeps
+    from ratecli.cli.sweeps import sweep
 
-    yield from sweeps.measure_errors(Request.of(flags), against="width")
+    yield from sweep(flags, "measurements", against="width")

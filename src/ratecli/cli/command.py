@@ -3,19 +3,18 @@
 import inspect
 import sys
 from collections import ChainMap
-from collections.abc import Callable, Iterator, MutableMapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from typing import Annotated, Any
 
 import typer
 
-from ratecli.cli.flags import ALL, Flag, Flags, Output
-from ratecli.errors import InputError, InterruptError
+from ratecli.app.flags import ALL, HIDDEN, Flag, Flags
+from ratecli.errors import InterruptError
 from ratecli.wording import dashed
 
+Output = Iterator[str | int]  # text to print, and at the end perhaps an exit status
 Command = Callable[..., Output]
-
-_RIVALS = {"format": "json", "json": "format", "jobs": "scheduler"}  # a flag also wins over these
 
 
 def takes(names: Sequence[str], **rewordings: Flag) -> Callable[[Command], Callable[..., None]]:
@@ -58,6 +57,7 @@ def _option(name: str, flag: Flag) -> inspect.Parameter:
         help=flag.help,
         rich_help_panel=ALL[name][0],
         show_default=False,
+        hidden=ALL[name][0] == HIDDEN,
     )
     kind, default = (str | None, None) if flag.metavar else (bool, False)
     return inspect.Parameter(
@@ -65,36 +65,14 @@ def _option(name: str, flag: Flag) -> inspect.Parameter:
     )
 
 
-@contextmanager
 def _flags(
     typed: dict[str, Any], file: str | None, command: str, names: Sequence[str]
-) -> Iterator[Flags]:
-    """Those that were typed, over those of a config file, whose faults are given their line."""
+) -> AbstractContextManager[Flags]:
     if file is None:
-        yield ChainMap(typed, {})
-        return
-    from ratecli.cli.config import read_config
+        return nullcontext(ChainMap(typed, {}))
+    from ratecli.app.config import read_config
 
-    config = read_config(file, command, names)
-    flags = ChainMap(typed, config.values)
-    for name in typed:
-        _forget(config.values, name)
-        config.values.pop(_RIVALS.get(name, name), None)
-    try:
-        yield flags
-    except InputError as error:
-        raise InputError(config.locate(str(error), overridden=typed)) from error
-
-
-def override(flags: Flags, name: str) -> None:
-    """Forget what the config file says of a setting, as the command line has decided it."""
-    _forget(flags.maps[1], name)
-    flags.maps[1].get("vary", {}).pop(name, None)
-
-
-def _forget(configured: MutableMapping[str, Any], name: str) -> None:
-    for settings in configured, *configured.get("vary", {}).get("case", {}).values():
-        settings.pop(name, None)
+    return read_config(file, command, names).under(typed)
 
 
 def _how_to_resume(flags: Flags, names: Sequence[str]) -> str:

@@ -2,13 +2,8 @@ from typing import Annotated
 
 import typer
 
-from ratecli.cli.command import override, takes
-from ratecli.cli.flags import CONSTRUCTION, VARIABLE, Flags, Output, all_but
-from ratecli.cli.request import Request
-from ratecli.errors import InputError, suggest
-from ratecli.wording import dashed, flag
-
-_MUST_AGREE = "against", "metric", "samples", "widths", "repeats", "check", "average"
+from ratecli.app.flags import CONSTRUCTION, Flags, all_but
+from ratecli.cli.command import Output, takes
 
 
 @takes(all_but("save", *CONSTRUCTION))
@@ -39,54 +34,16 @@ def compare(
     $ ratecli compare --vary depth=2,4
     $ ratecli compare examples/learning_curves.csv --by model
     """
-    from ratecli.cli import sources
+    from ratecli.app.sources import are_sources
+    from ratecli.cli.show import show_sources
 
-    if arms and sources.are_sources(arms):
-        yield from sources.fit_sources(flags | ({"vary": vary} if vary else {}), "comparison", arms)
+    if arms and are_sources(arms):
+        yield from show_sources(flags | ({"vary": vary} if vary else {}), "comparison", arms)
         return
 
-    from ratecli.cli import sweeps
-    from ratecli.cli.work import study_of
-    from ratecli.experiment.study import set_by_cases
-    from ratecli.experiment.values import split_list
+    from ratecli.app.comparing import plan_comparison, varied_by_arguments
+    from ratecli.app.request import Request
+    from ratecli.cli.sweeps import measured
 
-    activations = [name for arm in arms or [] for name in split_list(arm)]
-    if len(vary or []) + (len(activations) > 1) > 1:
-        raise InputError("Arms differ in one setting. Give several activations or one --vary.")
-    if activations:
-        override(flags, "activation")
-        if "activation" in flags:
-            raise InputError("The activations are already named. Drop --activation.")
-    if len(activations) == 1:
-        flags["activation"] = activations.pop()
-    varied = _parse(vary[0]) if vary else {"activation": activations} if activations else {}
-    for name in varied:
-        override(flags, name)
-        if name in flags:
-            raise InputError(f"--vary already sets {name}. Drop {flag(name)}.")
-    request = Request.of(flags)
-    differing = {*varied, *(name for name in request.vary if name not in flags)}
-    if "case" not in flags:
-        differing |= set_by_cases(request.vary)
-    if clash := [name for name in _MUST_AGREE if name in differing]:
-        raise InputError(f"Arms must agree in {clash[0]} to be compared. Run fit once for each.")
-    study = study_of(request, {**varied, **request.vary})
-    if len(study.arms) < 2:
-        raise InputError("A comparison needs two arms, as in relu tanh, or --vary depth=2,4.")
-    if len({experiment.sizes for experiment in study.arms.values()}) > 1:
-        raise InputError("These cases' depths have different default widths. Give --widths.")
-    yield from sweeps.measure_exponents(request, "comparison", study)
-
-
-def _parse(vary: str) -> dict[str, list[str]]:
-    from ratecli.experiment.values import split_list
-
-    name, equals, values = vary.partition("=")
-    name = name.strip().lstrip("-").replace("-", "_")
-    if not equals:
-        raise InputError(f"--vary {vary} lists no values. Write it like --vary depth=2,4.")
-    choices = [choice for choice in VARIABLE if choice not in (*_MUST_AGREE, *CONSTRUCTION)]
-    if name not in (*choices, *_MUST_AGREE):
-        remedy = suggest(name, map(dashed, choices))
-        raise InputError(f"--vary cannot vary {name}. {remedy}")
-    return {name: split_list(values)}
+    varied = varied_by_arguments(flags, arms or [], vary or [])
+    yield from measured(plan_comparison(Request.of(flags), varied))

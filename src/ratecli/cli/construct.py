@@ -1,10 +1,5 @@
-from functools import partial
-
-from ratecli.cli import console
-from ratecli.cli.command import takes
-from ratecli.cli.flags import RUNNING, Flag, Flags, Output
-from ratecli.cli.request import Request
-from ratecli.errors import InputError
+from ratecli.app.flags import RUNNING, Flag, Flags
+from ratecli.cli.command import Output, takes
 
 _NETWORK = "target", "dim", "smoothness", "activation", "depth", "degree", "cells"
 _MEASURING = "repeats", "seed", "metric", "level", "device", "dtype", *RUNNING, "config", "case"
@@ -30,43 +25,17 @@ def construct(flags: Flags) -> Output:
     """
     from dataclasses import replace
 
-    from ratecli.cli import curves
-    from ratecli.cli.work import carry_out
-    from ratecli.experiment.construction import Construction
-    from ratecli.experiment.resolve_construction import resolve_constructions
-    from ratecli.experiment.study import make_study
-    from ratecli.report.curve import measured_curves
+    from ratecli.app import single
+    from ratecli.app.request import Request
+    from ratecli.app.work import Work, study_of
+    from ratecli.cli.show import show
+    from ratecli.cli.sweeps import carry_out
 
     request = Request.of(flags)
-    study = make_study(request.settings, request.vary, resolve_constructions, request.typed)
-    (construction, *_), lone = study.arms.values(), len(study.jobs) == 1
-    assert isinstance(construction, Construction)
-    if request.save and not lone:
-        raise InputError("--save writes one network. Give --cells one K, and no --repeats.")
-    request.protect_target(construction.target)
-    exact = all(arm.repeats == 1 for arm in study.arms.values())
-    request = replace(request, options=replace(request.options, deterministic=exact))
-    if not (results := (yield from carry_out(request, study))):
-        return
-    measured = measured_curves(study, results, request.options)
-    sweep = curves.conclude(request, "construction", [measured], study.settings())
-    if not (lone and (request.save or request.plot)):
-        yield from curves.report(request, "construction", sweep)
-        return
-
-    from ratecli.measure.construction import build, line_of_points
-    from ratecli.measure.metrics import predict
-    from ratecli.networks.balls import Ball
-    from ratecli.networks.saving import serialise
-
-    (job,) = study.jobs
-    network = build(construction, job.seed, job.size)  # too large to keep, and quick to build
-    if request.save:
-        console.write_file(request.save, serialise(network, Ball()), request.quiet)
-    yield from curves.report(replace(request, plot=None), "construction", sweep)
-    if request.plot:
-        from ratecli.report.figures import functions
-
-        target, x = construction.draw_target(job.seed), line_of_points(construction)
-        figure = functions.network(target, partial(predict, network), request.figure_kind, x)
-        console.write_file(request.plot, figure, request.quiet)
+    work = Work.plan(request, study_of(request, {}, construct=True), "construction")
+    single.check_construction(work)
+    if analysis := (yield from carry_out(work)):
+        if len(work.study.jobs) == 1 and (request.save or request.plot):
+            single.finish_construction(work)
+            request = replace(request, plot=None)
+        yield from show(request, analysis)

@@ -2,9 +2,8 @@ from typing import Annotated
 
 import typer
 
-from ratecli.cli.command import takes
-from ratecli.cli.flags import CONSTRUCTION, Flags, Output, all_but
-from ratecli.cli.request import Request
+from ratecli.app.flags import CONSTRUCTION, Flags, all_but
+from ratecli.cli.command import Output, takes
 
 
 @takes(all_but("save", *CONSTRUCTION))
@@ -26,15 +25,11 @@ def fit(
     $ ratecli fit --against width --activation tanh --smoothness 2 --metric linf
     $ ratecli fit examples/learning_curves.csv --by model --min 0.7
     """
-    if source is not None:
-        from ratecli.cli.sources import fit_sources
+    if source is None:
+        from ratecli.cli.sweeps import sweep
 
-        yield from fit_sources(flags, "fit", [source])
-        return
+        yield from sweep(flags, "fit")
+    else:
+        from ratecli.cli.show import show_sources
 
-    from ratecli.cli import sweeps
-    from ratecli.cli.work import study_of
-
-    request = Request.of(flags)
-    study = study_of(request, request.vary)
-    yield from sweeps.measure_exponents(request, "fit", study)
+        yield from show_sources(flags, "fit", [source])

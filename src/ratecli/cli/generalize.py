@@ -1,6 +1,5 @@
-from ratecli.cli.command import takes
-from ratecli.cli.flags import CONSTRUCTION, GATE, TABLE, Flags, Output, all_but
-from ratecli.cli.request import Request
+from ratecli.app.flags import CONSTRUCTION, GATE, TABLE, Flags, all_but
+from ratecli.cli.command import Output, takes
 
 
 @takes(all_but("against", "save", "widths", "points", *CONSTRUCTION, *TABLE, *GATE))
@@ -9,6 +8,6 @@ def generalize(flags: Flags) -> Output:
 
     $ ratecli generalize --activation tanh --samples 128..1024 --format csv
     """
-    from ratecli.cli import sweeps
+    from ratecli.cli.sweeps import sweep
 
-    yield from sweeps.measure_errors(Request.of(flags), against="samples")
+    yield from sweep(flags, "measurements", against="samples")

@@ -10,7 +10,6 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from ratecli import __version__
 from ratecli.cli.approx import approx
 from ratecli.cli.compare import compare
 from ratecli.cli.construct import construct
@@ -23,7 +22,8 @@ from ratecli.cli.target import target
 from ratecli.cli.theory import theory
 from ratecli.cli.train import train
 from ratecli.errors import InputError, InterruptError, RunError, describe
-from ratecli.report.layout import printable
+from ratecli.render.layout import printable
+from ratecli.version import __version__
 
 BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 4, 130
 

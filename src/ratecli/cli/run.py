@@ -2,13 +2,12 @@ from typing import Annotated
 
 import typer
 
-from ratecli.cli.command import takes
-from ratecli.cli.flags import TABLE, Flag, Flags, Output, all_but
-from ratecli.cli.request import Request
+from ratecli.app.flags import STUDY_KEYS, Flag, Flags
+from ratecli.cli.command import Output, takes
 
 
 @takes(
-    all_but("config", "save", *TABLE),
+    STUDY_KEYS,
     plot=Flag(
         "FILE",
         "Draw the exponents against a varied number, or else the errors: .png, .pdf or .svg.",
@@ -30,10 +29,6 @@ def run(
 
     $ ratecli run examples/smoothness.yaml --out runs/smoothness
     """
-    from ratecli.cli import sweeps
-    from ratecli.cli.work import study_of
-    from ratecli.experiment.resolve_construction import resolve_either_kind
+    from ratecli.cli.sweeps import sweep
 
-    request = Request.of(flags)
-    study = study_of(request, request.vary, resolve_either_kind)
-    yield from sweeps.measure_exponents(request, "fit", study)
+    yield from sweep(flags, "fit")

@@ -1,42 +1,42 @@
-"""The commands whose curves must first be measured."""
+"""Carry out the commands whose curves must first be measured."""
 
-from dataclasses import replace
+from collections.abc import Generator
 
-from ratecli.cli import curves
-from ratecli.cli.flags import Output
-from ratecli.cli.request import Request
-from ratecli.cli.work import carry_out, study_of
+from ratecli.app.flags import Flags
+from ratecli.app.request import Request
+from ratecli.app.work import Work, study_of
+from ratecli.cli.command import Output
+from ratecli.cli.show import show, status
+from ratecli.core.analysis import Analysis, View, require_exponents
 from ratecli.errors import RunError
-from ratecli.experiment.construction import Construction
-from ratecli.experiment.study import Study
-from ratecli.report.curve import measured_curves
+from ratecli.render import forecast
 
 
-def measure_exponents(request: Request, view: curves.View, study: Study) -> Output:
-    """Report a sweep whose point is its exponents, and fail if a curve has none."""
-    for experiment in study.arms.values():
-        remedy = f"Give --{experiment.size_setting} a list or a range."
-        constructed = isinstance(experiment, Construction)  # whose widths are not known yet
-        options = replace(request.options, range=(None, None)) if constructed else request.options
-        options.check_sizes(experiment.sizes, remedy)
-    if not (results := (yield from carry_out(request, study, compared=view == "comparison"))):
+def sweep(flags: Flags, view: View, **settings: str) -> Output:
+    request = Request.of(flags)
+    yield from measured(Work.plan(request, study_of(request, {}, **settings), view))
+
+
+def carry_out(work: Work) -> Generator[str, None, Analysis | None]:
+    """Return the analysis; or after a dry run or a shard, yield its summary instead."""
+    in_json = work.request.format == "json"
+    if work.request.dry_run:
+        yield (forecast.json if in_json else forecast.text)(work.forecast())
+        return None
+    work.do()
+    if work.request.shard:
+        yield (forecast.share_json if in_json else forecast.share_text)(work.share())
+        return None
+    return work.analysis()
+
+
+def measured(work: Work) -> Output:
+    """If the exponents are the point, a curve without one is an error."""
+    if not (analysis := (yield from carry_out(work))):
         return
-    measured = measured_curves(study, results, request.options)
-    sweep = curves.conclude(request, view, [measured], study.settings())
-    yield from curves.report(request, view, sweep)
-    if failed := [fit.label for fit in sweep.fits if fit.alpha is None]:
-        curves.require_exponents([c for c in measured if c.constructed], len(measured))
-        raise RunError(f"Too many runs of {failed[0]} diverged to fit an exponent. Lower --lr.")
-    yield curves.status(sweep)
-
-
-def measure_errors(request: Request, against: str) -> Output:
-    """Report a sweep whose point is its measurements."""
-    study = study_of(request, request.vary, against=against)
-    if request.options.range != (None, None):
-        for experiment in study.arms.values():
-            request.options.check_sizes(experiment.sizes, "Add sizes.")
-    if results := (yield from carry_out(request, study)):
-        measured = measured_curves(study, results, request.options)
-        sweep = curves.conclude(request, "measurements", [measured], study.settings())
-        yield from curves.report(request, "measurements", sweep)
+    yield from show(work.request, analysis)
+    if not analysis.shows_errors and (bare := [c for c in analysis.curves if c.fit.alpha is None]):
+        require_exponents([c for c in bare if all(row.error for row in c.rows)], len(bare))
+        label = bare[0].fit.label
+        raise RunError(f"Too many runs of {label} diverged to fit an exponent. Lower --lr.")
+    yield status(analysis)

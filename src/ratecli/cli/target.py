@@ -2,14 +2,11 @@ from typing import Annotated
 
 import typer
 
-from ratecli.cli import console
-from ratecli.cli.command import override, takes
-from ratecli.cli.flags import Flag, Flags, Output
-from ratecli.cli.request import Request
+from ratecli.app.flags import Flag, Flags, override
+from ratecli.cli.command import Output, takes
 from ratecli.errors import InputError
 
 _DATA = "target", "dim", "smoothness", "noise", "inputs", "samples", "seed"
-_SUMMARY_POINTS = 4096
 
 
 @takes(
@@ -36,11 +33,9 @@ def target(
 
     $ ratecli target sobolev --smoothness 2 --plot target.png
     """
-    from ratecli.experiment.data import draw_inputs, noisy_sample
-    from ratecli.experiment.resolve import resolve
-    from ratecli.report import as_csv, as_json, terminal
-    from ratecli.report.results import Described
-    from ratecli.targets.saved import serialise
+    from ratecli.app.request import Request
+    from ratecli.app.single import describe_target
+    from ratecli.render import as_csv, single
 
     sampled = "samples" in flags
     if not sampled and ("noise" in flags or flags.get("format") == "csv"):
@@ -49,27 +44,10 @@ def target(
         override(flags, "target")
         if "target" in flags:
             raise InputError("The target is named twice. Drop --target.")
+        flags["target"] = name
     request = Request.of(flags, formats=("csv" if sampled else "table", "json"))
-    experiment = resolve(request.settings | ({} if name is None else {"target": name}))
-    if sampled and len(experiment.samples) > 1:
-        raise InputError(
-            "target takes one size in --samples. A smaller set is a larger one's start."
-        )
-
-    seed = experiment.seeds[0]
-    function = experiment.draw_target(seed)
-    if request.save:
-        console.write_file(request.save, serialise(function), request.quiet)
-    values = function(draw_inputs(experiment, seed, _SUMMARY_POINTS))
-    sample = noisy_sample(experiment, seed, experiment.samples[0]) if sampled else None
-    result = Described(experiment, function, values, sample)
+    found = describe_target(request, sampled)
     if request.format == "json":
-        yield as_json.described(result)
+        yield single.described_json(found)
     else:
-        yield as_csv.sample(*sample) if sample else terminal.described(result)
-    if request.plot:
-        from ratecli.report.figures import functions
-
-        console.write_file(
-            request.plot, functions.target(result, request.figure_kind), request.quiet
-        )
+        yield as_csv.sample(*found.sample) if found.sample else single.described_text(found)

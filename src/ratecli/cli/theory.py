@@ -1,7 +1,5 @@
-from ratecli.cli.command import takes
-from ratecli.cli.flags import Flag, Flags, Output
-from ratecli.cli.request import Request
-from ratecli.errors import InputError
+from ratecli.app.flags import Flag, Flags
+from ratecli.cli.command import Output, takes
 
 _SETTINGS = "dim", "smoothness", "activation", "depth", "width", "norm", "bound", "samples"
 
@@ -18,18 +16,9 @@ def theory(flags: Flags) -> Output:
 
     $ ratecli theory --smoothness 3 --dim 2 --activation relu --depth 3
     """
-    from ratecli.experiment.resolve import refuse_idle, validate
-    from ratecli.experiment.settings import Experiment
-    from ratecli.report import theory as report
-    from ratecli.theory.bounds import Summary
+    from ratecli.app.request import Request
+    from ratecli.app.single import summarise_theory
+    from ratecli.render import theory
 
     request = Request.of(flags, formats=("table", "json"))
-    experiment = validate(
-        Experiment, {"smoothness": 4, "dim": 1, "samples": 1024} | request.settings
-    )
-    refuse_idle([experiment], request.settings)
-    if len(experiment.samples) > 1:
-        raise InputError("theory takes one size in --samples. Drop the others.")
-    assert experiment.smoothness is not None
-    render = report.json if request.format == "json" else report.text
-    yield render(Summary(experiment, experiment.smoothness))
+    yield (theory.json if request.format == "json" else theory.text)(summarise_theory(request))

@@ -2,13 +2,16 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
+import numpy as np
 import torch
 
 from ratecli.errors import InputError, describe
 
 DTYPES = {"float32": torch.float32, "float64": torch.float64}
+VERSIONS = {"torch": str(torch.__version__), "numpy": np.__version__}
 
 _streams = threading.local()
 
@@ -73,3 +76,20 @@ def pin_arithmetic() -> None:
     torch.set_num_threads(1)
     torch.set_float32_matmul_precision("highest")
     torch.set_flush_denormal(True)
+
+
+@contextmanager
+def arithmetic_restored() -> Iterator[None]:
+    """Undo the parts of `pin_arithmetic` that reach beyond the thread that calls it."""
+    backends: Any = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    threads, precisions = torch.get_num_threads(), [each.fp32_precision for each in backends]
+    overall = "highest"
+    with suppress(RuntimeError):  # there is none if the backends' were set one by one
+        overall = torch.get_float32_matmul_precision()
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.set_float32_matmul_precision(overall)
+        for backend, precision in zip(backends, precisions, strict=True):
+            backend.fp32_precision = precision

@@ -2,43 +2,46 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from pkgutil import resolve_name
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ratecli.activations import LEAK
+from ratecli.activations import ACTIVATIONS, LEAK
+from ratecli.arrays import Array
 from ratecli.errors import InputError, describe
 from ratecli.usercode import load_function
 
 Formula = Callable[[Tensor], Tensor]
 
 
-def _gelu(z: Tensor) -> Tensor:
+def gelu(z: Tensor) -> Tensor:
     """torch's formula. In float64 on a CPU, its own kernel for it is half as fast as its erf."""
     if z.dtype == torch.float64 and z.device.type == "cpu":
         return torch.erf(z * 0.5**0.5).add_(1).mul_(0.5) * z
     return functional.gelu(z)
 
 
-_BUILT_IN: dict[str, Formula] = {
-    "relu": torch.relu,
-    "leaky_relu": partial(functional.leaky_relu, negative_slope=LEAK),
-    "relu2": lambda z: torch.relu(z).square(),
-    "elu": functional.elu,
-    "gelu": _gelu,
-    "silu": functional.silu,
-    # torch's default switches to z at 20, a jump of 2e-9 that float64 would see.
-    "softplus": partial(functional.softplus, threshold=40),
-    "tanh": torch.tanh,
-    "sigmoid": torch.sigmoid,
-}
+def relu2(z: Tensor) -> Tensor:
+    return torch.relu(z).square()
 
 
-@cache
+leaky_relu = partial(functional.leaky_relu, negative_slope=LEAK)
+# torch's default switches to z at 20, a jump of 2e-9 that float64 would see.
+softplus = partial(functional.softplus, threshold=40)
+_named = cache(resolve_name)
+
+
 def formula(activation: str) -> Formula:
-    """The function for a built-in name or for `file.py:function`."""
-    return _BUILT_IN.get(activation) or load_function(activation)
+    """The function for a built-in name, or a user's own."""
+    known = ACTIVATIONS.get(activation)
+    return _named(known.formula) if known else load_function(activation)
+
+
+def values_at(activation: str, points: Array) -> list[float]:
+    check_formula(activation, torch.float64, torch.device("cpu"))
+    return formula(activation)(torch.tensor(points, device="cpu")).tolist()
 
 
 def derivative(activation: str, z: Tensor) -> Tensor:
@@ -46,7 +49,6 @@ def derivative(activation: str, z: Tensor) -> Tensor:
     return torch.autograd.grad(formula(activation)(z.clone()).sum(), z)[0]
 
 
-@cache
 def straightest_point(activation: str) -> float:
     """An input near 0 around which the activation is most like a sloping line."""
     points = torch.tensor([0, 1, -1, 2, -2], dtype=torch.float64, device="cpu")
@@ -55,6 +57,7 @@ def straightest_point(activation: str) -> float:
     return points[bends.nan_to_num(torch.inf).argmin()].item()
 
 
+@torch.enable_grad()
 def check_formula(activation: str, dtype: torch.dtype, device: torch.device) -> None:
     """Refuse an activation that is not a finite, differentiable, elementwise torch function."""
     function = formula(activation)

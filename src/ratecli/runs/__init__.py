@@ -1,4 +1,1 @@
-"""Carry out a study's jobs, here or on a cluster, and store their results.
-
-Only a job's execution imports torch, so a finished run is read without it.
-"""
+"""Workers, here or on a cluster, and the folder in which their results are stored."""

@@ -5,21 +5,19 @@ import pickle
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import partial
-from threading import Thread
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from threading import Lock, Thread
 from typing import Any
 
-from ratecli import __version__
+from ratecli.core.measure import Fetch, Workers, perform, seconds
+from ratecli.core.study import Study
+from ratecli.core.subject import Job, Result, Subject
 from ratecli.errors import InputError, RunError, describe
-from ratecli.experiment.costs import seconds
-from ratecli.experiment.jobs import METHODS, Job
-from ratecli.experiment.study import Study
-from ratecli.runs.execute import Fetch, Workers
-from ratecli.runs.remote import Parcel, pack, perform_remotely
-from ratecli.runs.resources import memory_needed
-from ratecli.runs.result import Result
+from ratecli.runs.resources import available_memory, memory_needed
+from ratecli.version import __version__
 
+_PREPARING = Lock()  # a worker's threads must not load torch at the same time
 _PATIENCE = 5  # seconds, for the scheduler to answer
 _QUEUED = 2000  # jobs, enough for an adaptive cluster to see the load
 
@@ -28,15 +26,16 @@ _QUEUED = 2000  # jobs, enough for an adaptive cluster to see the load
 class _Cluster:
     client: Any
     address: str
-    parcels: Mapping[str, list[Parcel]]
+    portable: Mapping[str, Subject]
     capacity: int = _QUEUED
     futures: dict[Job, Any] = field(default_factory=dict)  # Dask drops a task that none refers to
 
-    def submit(self, job: Job, narrower: Result | None, done: Callable[[Fetch], None]) -> None:
-        order = pickle.dumps((job, narrower, self.parcels[job.label]))
+    def submit(self, job: Job, earlier: Result | None, done: Callable[[Fetch], None]) -> None:
+        order = pickle.dumps((replace(job, subject=self.portable[job.label]), earlier))
+        release = __version__, job.subject.method
         with self._explained(job):
             self.futures[job] = future = self.client.submit(
-                perform_remotely, (__version__, METHODS), order, pure=False, priority=seconds(job)
+                _perform_remotely, release, order, pure=False, priority=seconds([job])
             )
         future.add_done_callback(lambda _: done(partial(self._fetch, job)))
 
@@ -75,16 +74,38 @@ class _Cluster:
 
 @contextmanager
 def cluster_workers(study: Study, address: str, note: Callable[[str], None]) -> Iterator[Workers]:
+    portable = {label: subject.portable() for label, subject in study.arms.items()}
+    pickle.dumps(portable)  # to refuse now what cannot be sent
     client = _connect(address)
-    parcels = {label: pack(experiment) for label, experiment in study.arms.items()}
     limits = [worker["memory_limit"] for worker in client.scheduler_info(-1)["workers"].values()]
     if limits and all(limits):
-        for experiment in study.arms.values():
-            memory_needed(experiment, max(limits), "the largest worker")
+        for subject in study.arms.values():
+            memory_needed(subject, max(limits), "the largest worker")
     if not limits:
         note(f"No worker has joined yet. Waiting for one: dask worker {address}")
-    yield _Cluster(client, address, parcels)
-    client.close()  # after a failure that could take long, and our exit releases the tasks too
+    try:
+        yield _Cluster(client, address, portable)
+    except BaseException:  # closing releases the tasks, but may take long if the scheduler is lost
+        Thread(target=client.close, daemon=True).start()
+        raise
+    client.close()
+
+
+def _perform_remotely(release: tuple[str, int], order: bytes) -> Result:
+    with _PREPARING:
+        job, earlier = pickle.loads(order) if release[0] == __version__ else (None, None)
+        if job is None or job.subject.method != release[1]:
+            raise InputError(
+                f"It has ratecli {__version__}, not {release[0]}. Install one version."
+            )
+        prepared = _prepared(job.subject)
+    return perform(job, prepared, earlier)
+
+
+@lru_cache(maxsize=64)
+def _prepared(subject: Subject) -> Subject:
+    memory_needed(subject, available_memory(), "its machine")
+    return subject.prepared()
 
 
 def _connect(address: str) -> Any:

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ratecli.core.study import Study, resolved_label
+from ratecli.core.values import Given, spelled
 from ratecli.errors import InputError
-from ratecli.experiment.resolve import STRUCTURED_WIDTHS
-from ratecli.experiment.study import Study, resolved_label
-from ratecli.experiment.values import spelled
-from ratecli.runs.identity import EXTENT, Identity, identity
+from ratecli.runs.identity import Identity, identity
 from ratecli.runs.manifest import Entry, Manifest
 from ratecli.wording import flag
 
@@ -15,7 +14,7 @@ _MOST_NAMED = 3  # of the settings that differ
 
 
 def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifest:
-    """Refuse it unless the curves of one are all among the other's. A selected case may be new."""
+    """Raise unless the request is a subset or superset of the stored run. A case may be added."""
     mine, theirs = _identities(wanted), _identities(stored)
     peers = dict(enumerate(theirs))
     if wanted.one_case and set(wanted.varied) == set(stored.varied):
@@ -35,27 +34,24 @@ def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifes
     curves = []
     for entry, one in zip(wanted.curves, mine, strict=True):
         old = stored.curves[theirs.index(one)] if one in theirs else entry
-        curves.append(entry.model_copy(update={"key": old.key, "method": old.method}))
-    return wanted.changed(curves=curves)
+        kept = {"key": old.key, "method": old.method, "settings": old.settings | entry.settings}
+        curves.append(entry.model_copy(update=(old.model_extra or {}) | kept))
+    return wanted.changed(**stored.model_extra or {}, curves=curves)
 
 
-def with_stored_widths(study: Study, stored: Manifest) -> Study:
-    """An earlier solver had other default widths, and the command that used them still works."""
+def with_stored_defaults(study: Study, stored: Manifest, given: Given) -> Study:
+    """An earlier method may have had other defaults, and the command that used them still works."""
     if not any(entry.is_outdated for entry in stored.curves):
         return study
-    widths = {entry.label: entry.experiment.widths for entry in stored.curves}
-    arms = {
-        label: e.model_copy(update={"widths": widths[label]})
-        if label in widths and e.widths == STRUCTURED_WIDTHS
-        else e
-        for label, e in study.arms.items()
-    }
+    old = stored.study.arms
+    arms = {k: new.with_defaults_of(old.get(k, new), given) for k, new in study.arms.items()}
     return replace(study, arms=arms)
 
 
 def extended(stored: Manifest, wanted: Manifest) -> Manifest:
     """What the folder describes after the command. Asking for a part of it loses nothing."""
-    extents = [name for name in stored.varied if name in EXTENT]  # whose curves share a key
+    free = {name for entry in stored.curves for name in entry.subject.extent_settings}
+    extents = [name for name in stored.varied if name in free]  # whose curves share a key
 
     def slot(entry: Entry) -> str:
         return repr([entry.key, _case(entry), *map(entry.settings.get, extents)])
@@ -76,7 +72,7 @@ def extended(stored: Manifest, wanted: Manifest) -> Manifest:
         for old in stored.curves
     }
     for entry in newer.values():
-        name = resolved_label(entry.experiment, entry.case, stored.varied)
+        name = resolved_label(entry.subject, entry.case, stored.varied)
         curves.setdefault(name, entry.model_copy(update={"label": name}))
     return stored.changed(curves=list(curves.values()))
 
@@ -86,17 +82,17 @@ def _case(entry: Entry) -> str | None:
 
 
 def _extent(manifest: Manifest) -> tuple[int, int]:
-    """Its jobs, and those of them with the optimizer check."""
+    """The number of its jobs, and of those with the optimizer check."""
     return len(manifest.names), sum(manifest.names.values())
 
 
 def _identities(manifest: Manifest) -> list[Identity]:
-    return [identity(e.experiment, e.files, manifest.varied, e.case) for e in manifest.curves]
+    return [identity(e.subject, e.files, manifest.varied, e.case) for e in manifest.curves]
 
 
 def _differences(new: Entry, mine: Identity, old: Entry, theirs: Identity) -> Iterator[str]:
     if new.kind != old.kind:
-        yield f"its networks were {old.kind}, not {new.kind}"
+        yield f"its kind is {old.kind}, not {new.kind}"
         return
     for name in mine | theirs:
         if mine.get(name) == theirs.get(name):

@@ -6,24 +6,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ratecli import files
+from ratecli.core.subject import Job, Result, Results
 from ratecli.errors import InputError
-from ratecli.experiment.jobs import Job
+from ratecli.runs.encoding import decode, encode
 from ratecli.runs.extension import extended, with_stored_keys
 from ratecli.runs.manifest import Manifest
-from ratecli.runs.result import Result, decode, encode
 
 MANIFEST, JOBS, MEASUREMENTS, REPORT = "run.json", "jobs", "measurements.csv", "report"
 
 
 @dataclass
 class Found:
-    results: dict[Job, Result] = field(default_factory=dict)
+    results: Results = field(default_factory=dict)
     damaged: list[Path] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Folder:
-    """`manifest` names the jobs that are wanted of it, which need not be all that it holds."""
+    """`manifest` names the jobs that the command wants. The folder may hold others too."""
 
     path: Path
     manifest: Manifest
@@ -37,7 +37,7 @@ class Folder:
 
     @classmethod
     def aim(cls, path: Path, wanted: Manifest) -> "Folder":
-        """Refuse a folder that is something else's. Nothing is written yet."""
+        """Raise if the folder holds another experiment, or other files. This writes nothing."""
         try:
             names = {entry.name for entry in path.iterdir() if not entry.name.startswith(".")}
         except FileNotFoundError:

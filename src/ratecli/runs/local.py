@@ -1,41 +1,59 @@
 """Workers on this machine: threads where the work releases the interpreter, or else processes."""
 
+import ctypes
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from queue import SimpleQueue
+from typing import Any
 
-from ratecli.experiment.costs import interpreted_seconds
-from ratecli.experiment.jobs import Job
-from ratecli.experiment.settings import Experiment
-from ratecli.experiment.study import Study
-from ratecli.runs.child import Child
-from ratecli.runs.execute import Fetch, Workers
+from ratecli.core.measure import Fetch, Workers, perform
+from ratecli.core.study import Study
+from ratecli.core.subject import Job, Result, Subject
+from ratecli.errors import RunError
 from ratecli.runs.resources import at_once, available_cores
-from ratecli.runs.result import Result
 
 _WORTH_A_PROCESS = 4  # seconds in the interpreter; one takes about half of that to start
 
 
 @dataclass
 class _Pool:
+    """Each thread takes an idle way to perform a job: in the thread itself, or in a process."""
+
     capacity: int
     threads_per_job: int
-    prepared: Mapping[str, Experiment]
+    prepared: Mapping[str, Subject]
     threads: ThreadPoolExecutor
     idle: SimpleQueue[Callable[..., Result]]
+    busy: set[int] = field(default_factory=set)  # the threads that are performing one themselves
 
-    def submit(self, job: Job, narrower: Result | None, done: Callable[[Fetch], None]) -> None:
-        future = self.threads.submit(self._perform, job, narrower)
+    def submit(self, job: Job, earlier: Result | None, done: Callable[[Fetch], None]) -> None:
+        future = self.threads.submit(self._perform, job, earlier)
         future.add_done_callback(lambda _: done(future.result))
 
-    def _perform(self, job: Job, narrower: Result | None) -> Result:
-        perform = self.idle.get()
+    def cancel(self) -> None:
+        """Raise in each busy thread, so that no job goes on after Ctrl-C in a notebook."""
+        stop = ctypes.py_object(CancelledError)
+        for thread in self.busy.copy():
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), stop)
+
+    def _perform(self, job: Job, earlier: Result | None) -> Result:
+        performer = self.idle.get()
         try:
-            return perform(job, self.prepared[job.label], narrower, self.threads_per_job)
+            if performer is perform:
+                self.busy.add(threading.get_ident())
+            return performer(job, self.prepared[job.label], earlier, self.threads_per_job)
         finally:
-            self.idle.put(perform)
+            self.busy.discard(threading.get_ident())
+            self.idle.put(performer)
 
 
 @contextmanager
@@ -44,23 +62,71 @@ def local_workers(
 ) -> Iterator[Workers]:
     """Enough for the chains that are `left`. Cores to spare share each job's candidates."""
     count, _ = at_once(study, min(cores or available_cores(), len(left)))
-    interpreted = sum(interpreted_seconds(job) for chain in left for job in chain)
+    interpreted = sum(job.subject.interpreted_seconds(job) for chain in left for job in chain)
+    others = max(0, min(count, int(interpreted / _WORTH_A_PROCESS)) - 1)
     with ExitStack() as stack:
-        children = [Child() for _ in range(min(count, int(interpreted / _WORTH_A_PROCESS)) - 1)]
-        for child in children:  # they load torch while we do
-            stack.callback(child.stop)
-
-        from ratecli.measure.machine import jobs_on_device, prepare
-        from ratecli.runs.worker import perform
-
-        prepared = {label: prepare(experiment) for label, experiment in study.arms.items()}
-        if accelerated := [e for e in prepared.values() if not e.device.startswith("cpu")]:
-            stack.close()  # one process must own the device for its jobs to overlap
-            children = []
-            count = min(count, cores or 1, *map(jobs_on_device, accelerated))
-        idle: SimpleQueue[Callable[..., Result]] = SimpleQueue()
-        for k in range(count):
-            idle.put(children[k].perform if k < len(children) else perform)
+        processes = stack.enter_context(ExitStack())
+        elsewhere = processes.enter_context(_processes(others, study)) if others else []
+        for subject in {subject.kind: subject for subject in study.arms.values()}.values():
+            stack.enter_context(subject.session())
         threads = ThreadPoolExecutor(count)
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
-        yield _Pool(count, (cores or available_cores()) // count, prepared, threads, idle)
+        # In a thread, where none of the caller's modes, such as torch.no_grad, is in force.
+        prepared = {k: threads.submit(s.prepared).result() for k, s in study.arms.items()}
+        if slots := list(filter(None, (s.accelerator_slots() for s in prepared.values()))):
+            processes.close()  # one process must own the device for its jobs to overlap
+            count, elsewhere = min(count, cores or 1, *slots), []
+        idle: SimpleQueue[Callable[..., Result]] = SimpleQueue()
+        for performer in elsewhere + [perform] * (count - len(elsewhere)):
+            idle.put(performer)
+        pool = _Pool(count, (cores or available_cores()) // count, prepared, threads, idle)
+        stack.callback(pool.cancel)
+        yield pool
+
+
+@contextmanager
+def _processes(count: int, study: Study) -> Iterator[list[Callable[..., Result]]]:
+    """A way to perform a job in each. loky's need no `__main__` guard, and take lambdas."""
+    import cloudpickle
+    from loky import ProcessPoolExecutor
+
+    try:
+        subjects = cloudpickle.dumps(list(study.arms.values()))
+    except Exception:  # a user's function that cannot leave this process
+        yield []
+        return
+    executor = ProcessPoolExecutor(count, initializer=_start_process, initargs=(os.getpid(),))
+    try:
+        for _ in range(count):  # they load their libraries while we load ours
+            executor.submit(_warm_up, subjects)
+        yield [partial(_perform_in, executor)] * count
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+def _warm_up(subjects: bytes) -> None:
+    with pickle.loads(subjects)[0].session():
+        pass
+
+
+def _perform_in(executor: Any, *arguments: Any) -> Result:
+    try:
+        return executor.submit(perform, *arguments).result()
+    except BrokenExecutor as error:
+        raise RunError(
+            "A worker process died, perhaps for want of memory. Lower --jobs."
+        ) from error
+
+
+def _start_process(parent: int) -> None:
+    import psutil
+
+    def die_with_parent() -> None:
+        while parent in (process.pid for process in psutil.Process().parents()):
+            time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
+    os.dup2(2, 1)  # what a user's function prints must not mix with the results
+    sys.stdout = sys.stderr
+    threading.Thread(target=die_with_parent, daemon=True).start()

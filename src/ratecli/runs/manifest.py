@@ -6,44 +6,39 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from ratecli import __version__
+from ratecli.core.study import Case, Study
+from ratecli.core.subject import Job, Subject
 from ratecli.errors import InputError, refuse_newer
-from ratecli.experiment.construction import Construction
-from ratecli.experiment.jobs import Job, method
-from ratecli.experiment.resolve import validate
-from ratecli.experiment.settings import Experiment
-from ratecli.experiment.study import Case, Study
-from ratecli.rates.options import Options
-from ratecli.runs.identity import curve_key, fingerprints, identity, job_name
-from ratecli.runs.result import FORMAT, is_intact, sealed
-from ratecli.targets.saved import smoothness_in_json
+from ratecli.runs.encoding import FORMAT, is_intact, sealed
+from ratecli.runs.identity import curve_key, identity, job_name
+from ratecli.stats.options import Options
+from ratecli.subjects.registry import of_kind
+from ratecli.version import __version__
 
 
-class Entry(BaseModel, frozen=True):
-    """One curve. Its key begins the names of its jobs' files."""
+class Entry(BaseModel, frozen=True, extra="allow"):
+    """One curve. Its key begins the names of its jobs' files, and other fields are its findings."""
 
     key: Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
     label: str
-    kind: Literal["trained", "constructed"]
+    kind: str
     settings: dict[str, Any]
     files: dict[str, str]
-    target_smoothness: Annotated[float, Field(gt=0)] | Literal["infinite"] | None
     case: Case | None = None
-    method: int = 1  # the version of its solver
+    method: int = 1  # as in `Subject`
 
     @property
     def is_outdated(self) -> bool:
-        return self.method != method(self.experiment)
+        """Whether this release would compute its jobs otherwise, or lacks one of its settings."""
+        stated = {name for name, value in self.settings.items() if value is not None}
+        return self.method != self.subject.method or not stated <= self.subject.settings().keys()
 
     @cached_property
-    def experiment(self) -> Experiment:
-        given = {name: value for name, value in self.settings.items() if value is not None}
-        smoothness = self.target_smoothness
-        given["target_smoothness"] = float("inf") if smoothness == "infinite" else smoothness
-        return validate(Construction if self.kind == "constructed" else Experiment, given)
+    def subject(self) -> Subject:
+        return of_kind(self.kind).restore(self.settings, self.model_extra or {})
 
 
-class Manifest(BaseModel, frozen=True):
+class Manifest(BaseModel, frozen=True, extra="allow"):
     """`compared` and `fit` say how the command presented the curves, for a report to follow."""
 
     format: Literal[1]
@@ -58,17 +53,17 @@ class Manifest(BaseModel, frozen=True):
     @classmethod
     def of(cls, study: Study, compared: bool, fit: Options) -> "Manifest":
         curves = []
-        for label, experiment in study.arms.items():
-            files, case = fingerprints(experiment), study.cases.get(label)
+        for label, subject in study.arms.items():
+            files, case = subject.fingerprints(), study.cases.get(label)
             entry = Entry(
-                key=curve_key(identity(experiment, files, study.varied, case), method(experiment)),
+                key=curve_key(identity(subject, files, study.varied, case), subject.method),
                 label=label,
-                kind="constructed" if isinstance(experiment, Construction) else "trained",
-                settings=experiment.settings(),
+                kind=subject.kind,
+                settings=subject.settings(),
                 files=files,
-                target_smoothness=smoothness_in_json(experiment.target_smoothness),
                 case=case,
-                method=method(experiment),
+                method=subject.method,
+                **subject.findings(),
             )
             curves.append(entry)
         return cls(
@@ -97,11 +92,11 @@ class Manifest(BaseModel, frozen=True):
         )
 
     def encode(self) -> bytes:
-        return sealed(self.model_dump(), indent=2)
+        return sealed(self.model_dump() | {"fit": self.fit.settings()}, indent=2)
 
     @cached_property
     def study(self) -> Study:
-        arms = {entry.label: entry.experiment for entry in self.curves}
+        arms = {entry.label: entry.subject for entry in self.curves}
         return Study(arms, self.varied, {e.label: e.case for e in self.curves if e.case})
 
     @cached_property
@@ -113,10 +108,11 @@ class Manifest(BaseModel, frozen=True):
 
     @cached_property
     def names(self) -> dict[str, bool]:
-        """Those of the jobs without the check, and whether each has it."""
+        """Each job's name as it is without the optimizer check, and whether it asks for that."""
         return {self.name(job, check=False): job.check for job in self.study.jobs}
 
     def changed(self, **changes: Any) -> "Manifest":
         """Unlike `model_copy`, this forgets the cached properties."""
-        fields = {name: getattr(self, name) for name in Manifest.model_fields} | changes
+        fields = {name: getattr(self, name) for name in Manifest.model_fields}
+        fields |= (self.model_extra or {}) | changes
         return Manifest(**fields | {"method": max(entry.method for entry in fields["curves"])})

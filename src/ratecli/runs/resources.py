@@ -2,17 +2,14 @@
 
 import os
 from contextlib import suppress
-from decimal import Decimal
 from pathlib import Path
 
+from ratecli.core.study import Study
+from ratecli.core.subject import Subject
 from ratecli.errors import InputError
-from ratecli.experiment import costs
-from ratecli.experiment.construction import Construction
-from ratecli.experiment.settings import Experiment
-from ratecli.experiment.study import Study
+from ratecli.wording import in_bytes
 
 _LIBRARY_BYTES = 300 * 2**20  # torch and numba, in each process
-_BYTES_TO_BUILD = 40  # for each parameter of a construction: signals, layers, and a file's copies
 _ANY_MACHINE = 2**45
 _GROUPS = Path("/sys/fs/cgroup")
 
@@ -41,37 +38,15 @@ def available_memory() -> int:
 def at_once(study: Study, most: int, here: bool = True) -> tuple[int, float]:
     """How many jobs this machine can hold, up to `most`, and their bytes. Elsewhere, just one."""
     room, most = (available_memory(), most) if here else (_ANY_MACHINE, 1)
-    need = max(memory_needed(experiment, room) for experiment in study.arms.values())
+    need = max(memory_needed(subject, room) for subject in study.arms.values())
     count = max(1, min(most, int(room / (_LIBRARY_BYTES + need))))
     return count, count * (_LIBRARY_BYTES + need)
 
 
-def memory_needed(experiment: Experiment, room: float, owner: str = "this machine") -> float:
+def memory_needed(subject: Subject, room: float, owner: str = "this machine") -> float:
     """The bytes of the largest job, which must fit in `room`."""
-    if isinstance(experiment, Construction):
-        from ratecli.measure.construction import parameters
-
-        count = parameters(experiment, room / _BYTES_TO_BUILD)
-        need: float = count * _BYTES_TO_BUILD
-        subject = (  # a Decimal, as the count may be past any float
-            f"The network for --cells {experiment.cells[-1]} has at least {Decimal(count):.3g} "
-            "parameters, and"
-        )
-        remedy = "Lower --cells, --dim or --degree."
-    else:
-        need, subject = costs.memory(experiment), "The largest job"
-        other = ", or use --solver adam" if experiment.solver == "lm" else ""
-        remedy = f"Lower the width, depth or samples{other}."
+    need, what, remedy = subject.memory(room)
     if need > room:
-        raise InputError(
-            f"{subject} needs about {in_bytes(need)} of memory, but {owner} has {in_bytes(room)}. "
-            + remedy
-        )
+        lack = f"needs about {in_bytes(need)} of memory, but {owner} has {in_bytes(room)}"
+        raise InputError(f"{what} {lack}. {remedy}")
     return need
-
-
-def in_bytes(count: float) -> str:
-    size = Decimal(count) / 2**30
-    return (
-        f"{size:.1f} GiB" if size < 100 else f"{size:,.0f} GiB" if size < 1e9 else f"{size:.2e} GiB"
-    )

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 
 from ratecli.errors import InputError
-from ratecli.rates.measurements import Measurements
+from ratecli.stats.table import Table
 from ratecli.tables.names import known_axis, known_metric
 from ratecli.wording import abridged
 
-Family = list[tuple[str, Measurements]]  # curves to compare, each under a label of its own
+Family = list[tuple[str, Table]]  # curves to compare, each under a label of its own
 
 
-def arrange(
-    sources: Sequence[str], tables: list[list[Measurements]], side_by_side: bool
-) -> list[Family]:
+def arrange(sources: Sequence[str], tables: list[list[Table]], side_by_side: bool) -> list[Family]:
     """The curves of one table; or of several, each with its namesakes in the other tables.
 
     Columns that were listed `side_by_side` are compared whatever their names.
@@ -27,11 +25,11 @@ def arrange(
             "for a table, add --by COLUMN or give --error-column a list."
         )
     for family in families:
-        _check_comparable([curve for _, curve in family], len(tables) > 1 or not side_by_side)
+        check_comparable([curve for _, curve in family], len(tables) > 1 or not side_by_side)
     return families
 
 
-def _check_comparable(curves: Sequence[Measurements], metrics: bool) -> None:
+def check_comparable(curves: Sequence[Table], metrics: bool = True) -> None:
     axes = {"a step" if c.axis.step else known_axis(c.axis.name) for c in curves} - {None}
     if len(axes) > 1 or len({curve.axis.step for curve in curves}) > 1:
         names = abridged(dict.fromkeys(curve.axis.name for curve in curves))
@@ -47,7 +45,7 @@ def _check_comparable(curves: Sequence[Measurements], metrics: bool) -> None:
         )
 
 
-def _across(sources: list[str], tables: list[list[Measurements]]) -> list[Family]:
+def _across(sources: list[str], tables: list[list[Table]]) -> list[Family]:
     if all(len(table) == 1 for table in tables):
         labels = [table[0].label for table in tables]
         labels = labels if len(set(labels)) == len(labels) else sources

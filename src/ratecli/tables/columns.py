@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ratecli.errors import InputError
+from ratecli.stats.table import OWN_COLUMNS
 from ratecli.tables.names import Role, folded, role
 from ratecli.tables.sheet import Sheet
 from ratecli.wording import abridged
-
-OWN_COLUMNS = "label", "against", "metric", "size", "seed", "error", "status"
 
 _MOST_LISTED = 30
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,9 @@ from numpy.typing import NDArray
 
 from ratecli.arrays import Array, Index, Mask
 from ratecli.errors import InputError
-from ratecli.rates.codes import Caution
-from ratecli.rates.copies import combined
-from ratecli.rates.measurements import (
-    GUARDED,
-    NUMERIC_EVIDENCE,
-    TEXT_EVIDENCE,
-    Axis,
-    Measurements,
-    seed_number,
-)
+from ratecli.stats.codes import Caution
+from ratecli.stats.copies import combined
+from ratecli.stats.table import GUARDED, Axis, Source, Table, seed_number
 from ratecli.tables.columns import Columns, Reading, find_columns
 from ratecli.tables.files import read_sheet
 from ratecli.tables.mixtures import check_mixture
@@ -31,13 +24,17 @@ from ratecli.wording import abridged
 MAX_CURVES = 20_000
 
 
-def read_curves(path: str, reading: Reading) -> list[Measurements]:
-    """One for each group and error column, in the file's order. A lone one is named after it."""
+def read_curves(path: str, reading: Reading, evidence: Mapping[str, type] = {}) -> list[Table]:
+    """One for each group and error column, in the file's order. A lone one is named after it.
+
+    `evidence` gives the further columns to read, with their types, if ratecli wrote the table.
+    """
     sheet = read_sheet(path, reading.is_name)
-    return list(_Table(sheet, find_columns(sheet, reading), reading.drop_invalid).curves())
+    reader = _Reader(sheet, find_columns(sheet, reading), reading.drop_invalid)
+    return list(reader.curves(evidence))
 
 
-class _Table:
+class _Reader:
     def __init__(self, sheet: Sheet, columns: Columns, drop_invalid: bool) -> None:
         self.sheet, self.columns, self.drop_invalid = sheet, columns, drop_invalid
         self.numeric = [columns.size, *columns.errors]
@@ -46,22 +43,24 @@ class _Table:
         self.group, self.groups = self._groups()
         self.size = self._positive(columns.size, sizes=True)
         self.seed, self.seeded = self._seeds()
-        self.evidence = self._evidence()
 
-    def curves(self) -> Iterator[Measurements]:
+    def curves(self, kinds: Mapping[str, type]) -> Iterator[Table]:
+        own = self.columns.own
+        evidence = {name: self._evidence(own[name], kinds[name]) for name in own.keys() & kinds}
         errors = {column: self._errors(column) for column in self.columns.errors}
         for rows in self.groups:
             for column, (error, usable, cautions) in errors.items():
-                kept = rows[usable[rows]]
-                yield Measurements(
+                kept, used = rows[usable[rows]], (self.columns.size, self.columns.seed, column)
+                yield Table(
                     self._label(rows[0], column),
                     Axis(self._shared(rows, "against", self.columns.size), self.columns.step),
                     self._shared(rows, "metric", column),
                     self.size[kept],
                     error[kept],
                     None if self.seed is None else self.seed[kept],
-                    {name: values[kept] for name, values in self.evidence.items()},
+                    {name: values[kept] for name, values in evidence.items()},
                     (*cautions, *self._dropped(rows[~usable[rows]])),
+                    Source(kept, [c for k, c in enumerate(self.sheet.columns) if k not in used]),
                 )
 
     def _errors(self, column: int) -> tuple[Array, Mask, tuple[Caution, ...]]:
@@ -170,17 +169,11 @@ class _Table:
         seeded = (self.sheet.columns[column] != "") & ~summaries
         return np.array([seed_number(name) for name in names])[codes], seeded
 
-    def _evidence(self) -> dict[str, NDArray[Any]]:
-        own, evidence = self.columns.own, {}
-        for name in own.keys() & NUMERIC_EVIDENCE:
-            if name in ("series_resolved", "target_clipped", "depth_unused"):
-                cells = self.sheet.columns[own[name]]
-                evidence[name] = ((cells == "True") | (cells == "TRUE") | (cells == "true")) * 1.0
-            else:
-                evidence[name] = read_numbers(self.sheet, own[name], self.numeric)
-        for name in own.keys() & TEXT_EVIDENCE:
-            evidence[name] = self.sheet.columns[own[name]]
-        return evidence
+    def _evidence(self, column: int, kind: type) -> NDArray[Any]:
+        cells = self.sheet.columns[column]
+        if kind is bool:
+            return ((cells == "True") | (cells == "TRUE") | (cells == "true")) * 1.0
+        return cells if kind is str else read_numbers(self.sheet, column, self.numeric)
 
     def _label(self, row: int, column: int) -> str:
         parts = []

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from ratecli.errors import InputError
-from ratecli.rates.codes import Caution
+from ratecli.stats.codes import Caution
 from ratecli.tables.header import (
     BLANK,
     CELLS,

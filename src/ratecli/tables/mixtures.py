@@ -6,8 +6,8 @@ import numpy as np
 
 from ratecli.arrays import Array, Index
 from ratecli.errors import InputError
-from ratecli.rates.codes import Caution
-from ratecli.rates.copies import clash, combined
+from ratecli.stats.codes import Caution
+from ratecli.stats.copies import clash, combined
 from ratecli.tables.columns import Columns
 from ratecli.tables.numbers import is_number
 from ratecli.tables.sheet import Sheet, levels

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ratecli.arrays import Index
 from ratecli.errors import InputError
-from ratecli.rates.codes import Caution
+from ratecli.stats.codes import Caution
 
 Text = NDArray[Any]  # of TEXT
 Line = tuple[int, str]  # its number and its text

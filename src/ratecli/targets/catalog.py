@@ -16,13 +16,14 @@ from ratecli.targets.closed_forms import Quadratic, cusp
 from ratecli.targets.expression import Expression
 from ratecli.targets.function import UserFunction
 from ratecli.targets.series import fourier, lacunary, sobolev
-from ratecli.usercode import is_reference
+from ratecli.usercode import Carried, is_function
 
 
 @dataclass(frozen=True)
 class Family:
     draw: Callable[[int, float, Generator], Target]
     smoothness: float  # the default, or inf for a family that has no other
+    random: bool = True
 
 
 FAMILIES = {
@@ -30,7 +31,7 @@ FAMILIES = {
     "sobolev": Family(sobolev, 4.0),
     "lacunary": Family(lacunary, 1.5),
     "cusp": Family(cusp, 1.5),
-    "quadratic": Family(lambda dim, _smoothness, _rng: Quadratic(dim), math.inf),
+    "quadratic": Family(lambda dim, _smoothness, _rng: Quadratic(dim), math.inf, random=False),
 }
 
 
@@ -43,10 +44,12 @@ def make_target(text: str, dim: int | None, smoothness: float | None, rng: Gener
                 "Drop it, or use --target sobolev."
             )
         return family.draw(dim or 1, smoothness or family.smoothness, rng)
-    if is_reference(text):
+    if isinstance(text, Carried) and isinstance(text.value, Target):
+        return _as_stated(text.value, text, dim, smoothness)
+    if is_function(text):
         return UserFunction(text, dim or 1, smoothness)
     if is_saved(text):
-        return _reload(Path(text), dim, smoothness)
+        return _as_stated(saved.load(Path(text)), text, dim, smoothness)
     if re.fullmatch(r"[A-Za-z_]{3,}", text):
         raise InputError(f"Unknown target {text}. {suggest(text, FAMILIES)}")
     return Expression(text, dim, smoothness)
@@ -54,13 +57,12 @@ def make_target(text: str, dim: int | None, smoothness: float | None, rng: Gener
 
 def is_saved(text: str) -> bool:
     """Whether the text names a saved target."""
-    if text in FAMILIES or is_reference(text):
+    if text in FAMILIES or is_function(text):
         return False
     return text.lower().endswith(".json") or os.path.isfile(text)  # noqa: PTH113 (takes any text)
 
 
-def _reload(path: Path, dim: int | None, smoothness: float | None) -> Target:
-    target = saved.load(path)
+def _as_stated(target: Target, path: str, dim: int | None, smoothness: float | None) -> Target:
     target.smoothness = target.smoothness or smoothness
     for name, given in (("dim", dim), ("smoothness", smoothness)):
         if given and given != (stored := getattr(target, name)):

@@ -13,10 +13,10 @@ _STEP = 2.0**-17
 
 
 class UserFunction(Target):
-    """`file.py:function`, which maps an (n, dim) array, or else a tensor, to n values."""
+    """One that maps an (n, dim) array, or else a tensor, to n values."""
 
     def __init__(self, reference: str, dim: int, smoothness: float | None) -> None:
-        self.description, self.dim, self.smoothness = reference, dim, smoothness
+        self.description, self.dim, self.smoothness = str(reference), dim, smoothness
         self._function = load_function(reference)
 
     def _values(self, x: Array) -> Array:

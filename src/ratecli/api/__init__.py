@@ -1,0 +1,1 @@
+"""The Python API. Only what `ratecli` itself exports is public."""

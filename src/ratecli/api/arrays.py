@@ -1,0 +1,155 @@
+"""The command line's fit and comparison, on arrays."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ratecli.arrays import Array
+from ratecli.errors import InputError
+from ratecli.stats import compare as comparing
+from ratecli.stats.copies import clash, combined
+from ratecli.stats.fit import Fit
+from ratecli.stats.options import Options
+from ratecli.stats.table import Axis, Table, seed_number
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A fitted exponent. The fields are those of the same names in the JSON output."""
+
+    label: str
+    alpha: float
+    ci: tuple[float, float] | None
+    level: float
+    stderr: float | None
+    df: float | None
+    method: str
+    average: str
+    constant: float | None
+    floor: float | None
+    sizes: list[float]
+    errors: list[float]
+    repeats: int
+    local_orders: list[float]
+    warnings: dict[str, str]  # each code's message
+    _fit: Fit = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, fit: Fit) -> "Rate":
+        return cls(
+            label=fit.label,
+            alpha=math.nan if fit.alpha is None else fit.alpha,
+            ci=fit.interval,
+            level=fit.level,
+            stderr=fit.estimate.stderr if fit.estimate else None,
+            df=fit.estimate.df if fit.estimate else None,
+            method=fit.method,
+            average=fit.options.average,
+            constant=fit.constant,
+            floor=fit.floor,
+            sizes=fit.sizes,
+            errors=fit.errors,
+            repeats=fit.repeats,
+            local_orders=fit.local_orders.tolist(),
+            warnings={caution.code: caution.message for caution in fit.cautions},
+            _fit=fit,
+        )
+
+
+@dataclass(frozen=True)
+class Difference:
+    """alpha(b) - alpha(a). `p` is adjusted for all the pairs by Holm's method, and `ci` is not."""
+
+    a: str
+    b: str
+    difference: float
+    ci: tuple[float, float] | None
+    p: float | None
+    verdict: Literal["a-faster", "b-faster", "unresolved"]
+    paired: bool
+    repeats_needed: int | None
+
+    @classmethod
+    def of(cls, pair: comparing.Comparison) -> "Difference":
+        labels, estimate = (pair.a.label, pair.b.label), (pair.difference.value, pair.interval)
+        return cls(*labels, *estimate, pair.p, pair.verdict, pair.paired, pair.repeats_needed)
+
+
+def fit(
+    sizes: ArrayLike,
+    errors: ArrayLike,
+    seeds: Sequence[Hashable] | ArrayLike | None = None,
+    *,
+    label: str = "",
+    step: bool = False,
+    level: float = 0.95,
+    range: tuple[float | None, float | None] = (None, None),
+    average: Literal["log", "mean"] = "log",
+    floor: bool = False,
+    deterministic: bool = False,
+) -> Rate:
+    """Fit error ~ constant * size^-alpha, or with `step`, constant * size^alpha.
+
+    Either `sizes`, `errors` and `seeds` have an entry for each run, or `errors` has a row for each
+    seed and a column for each size. The rows are seeds 0, 1, ... unless `seeds` names them.
+    The other arguments are the command line's flags. Bad input raises InputError.
+    """
+    size, error = _positive("sizes", sizes), _positive("errors", errors)
+    if size.ndim != 1 or error.ndim not in (1, 2) or error.shape[-1] != len(size):
+        raise InputError(
+            f"sizes has the shape {size.shape} and errors {error.shape}. Give one error for each "
+            "size, or a row of such errors for each seed."
+        )
+    names = np.arange(len(error)) if seeds is None and error.ndim == 2 else seeds
+    seed = None
+    if names is not None:
+        if (named := np.asarray(names)).shape != error.shape[:1]:
+            raise InputError(f"seeds has the shape {named.shape}. Give {len(error)} of them.")
+        seed = np.repeat([seed_number(str(name)) for name in named.tolist()], error[:1].size)
+    size = np.broadcast_to(size, error.shape).ravel()
+    data = Table(label, Axis("h" if step else "n", step), "error", size, error.ravel(), seed)
+    _refuse_clashes(data)
+    if not (isinstance(range, tuple | list) and len(range) == 2):
+        raise InputError(f"range cannot be {range!r}. Give a pair, such as (32, None).")
+    found = Fit(data, Options(level, (range[0], range[1]), average, floor, deterministic))
+    if found.estimate is None:
+        raise InputError(next(c.message for c in found.cautions if c.code == "no-interval"))
+    return Rate.of(found)
+
+
+def compare(*rates: Rate) -> list[Difference]:
+    """Every pair of results of `fit`, paired if they share seeds. Labels default to 1, 2, ..."""
+    if len(rates) < 2 or not all(isinstance(rate, Rate) for rate in rates):
+        raise InputError("compare takes two or more results of fit, as in compare(a, b).")
+    fits = [
+        Fit(replace(rate._fit.data, label=rate.label or str(i)), rate._fit.options)
+        for i, rate in enumerate(rates, 1)
+    ]
+    if len({(replace(fit.options, range=(None, None)), fit.axis) for fit in fits}) > 1:
+        raise InputError("These fits differ in more than their range. Give them the same options.")
+    return list(map(Difference.of, comparing.compare(fits)))
+
+
+def _positive(name: str, values: ArrayLike) -> Array:
+    try:
+        array: Array = np.ma.filled(np.ma.array(values, dtype=float, ndmin=1, copy=True), math.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers: {error}") from error
+    if len(faults := np.argwhere(~((array > 0) & (array < math.inf)))):
+        raise InputError(
+            f"{name}{faults[0].tolist()} is {array[tuple(faults[0])]:g}, which has no finite "
+            "logarithm. Mend it, or leave that run out."
+        )
+    return array
+
+
+def _refuse_clashes(data: Table) -> None:
+    if data.seed is not None and (rows := clash(combined(data.size, data.seed), data.error)):
+        raise InputError(
+            f"Runs {rows[0]} and {rows[1]} have the same size and seed, but different errors. "
+            "Give each run its own seed."
+        )

@@ -1,0 +1,114 @@
+"""The work of the commands that concern one network, one target or one setting."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ratecli.app.request import Request
+from ratecli.app.work import Work
+from ratecli.arrays import Array
+from ratecli.core.study import Study, refuse_idle
+from ratecli.core.values import Given, validate
+from ratecli.errors import InputError
+from ratecli.render import console, words
+from ratecli.render.single import Described
+from ratecli.subjects.construction.settings import Construction
+from ratecli.subjects.network.subject import TrainedNetworks
+from ratecli.subjects.network.theory import Summary
+from ratecli.targets.base import Target
+from ratecli.targets.saved import serialise
+
+_SUMMARY_POINTS = 4096
+
+
+def resolve(given: Given) -> TrainedNetworks:
+    (subject,) = TrainedNetworks.resolve([given])
+    refuse_idle([subject], given)
+    return subject
+
+
+def plan_training(request: Request) -> Work:
+    given: dict[str, Any] = request.settings | {"repeats": 1}
+    if given.get("against") == "width":
+        width = resolve({"width": given.pop("width")} if "width" in given else {}).width
+        subject = resolve(given | {"widths": width})
+    else:
+        subject = resolve({"samples": 1024} | given)
+    if len(subject.job_sizes) > 1:
+        raise InputError("train takes one size in --samples. For several, use generalize.")
+    request.protect_target(subject.target)
+    return Work.plan(request, Study({subject.name: subject}), "measurements")
+
+
+def finish_training(work: Work) -> dict[str, float]:
+    """Save and draw the network, if that was asked for, and return its error in each metric."""
+    from ratecli.networks import metrics, saving
+    from ratecli.subjects.network.job import restore
+    from ratecli.subjects.network.task import Task
+
+    ((job, result),), request = work.results.items(), work.request
+    assert isinstance(job.subject, TrainedNetworks)
+    on_cpu = job.subject.model_copy(update={"device": "cpu"})
+    task, network = Task.of(on_cpu, job.seed, job.size), restore(on_cpu, result)
+    if request.save:
+        console.write_file(request.save, saving.serialise(network, task.ball), request.quiet)
+    _draw(request, on_cpu.data.draw_target(job.seed), partial(metrics.predict, network))
+    return {metric: task.test_error(network.theta, metric) for metric in words.METRICS}
+
+
+def check_construction(work: Work) -> None:
+    if work.request.save and len(work.study.jobs) > 1:
+        raise InputError("--save writes one network. Give --cells one K, and no --repeats.")
+    work.request.protect_target(work.study.jobs[0].subject.settings()["target"])
+
+
+def finish_construction(work: Work) -> None:
+    """Save and draw a lone network. It is too large to store, and quick to build again."""
+    from ratecli.networks import balls, metrics, saving
+    from ratecli.subjects.construction.job import build, line_of_points
+
+    (job,), request = work.study.jobs, work.request
+    construction = job.subject
+    assert isinstance(construction, Construction)
+    network = build(construction, job.seed, job.size)
+    if request.save:
+        console.write_file(request.save, saving.serialise(network, balls.Ball()), request.quiet)
+    target = construction.data.draw_target(job.seed)
+    _draw(request, target, partial(metrics.predict, network), line_of_points(construction))
+
+
+def describe_target(request: Request, sampled: bool) -> Described:
+    subject = resolve(request.settings)
+    if sampled and len(subject.samples) > 1:
+        raise InputError(
+            "target takes one size in --samples. A smaller set is a larger one's start."
+        )
+    data, seed = subject.data, subject.seeds[0]
+    target = data.draw_target(seed)
+    if request.save:
+        console.write_file(request.save, serialise(target), request.quiet)
+    sample = data.sample(seed, subject.samples[0], subject.noise) if sampled else None
+    if request.plot:
+        from ratecli.render.figures import functions
+
+        request.draw(functions.target(target, sample))
+    return Described(subject, target, target(data.draw_inputs(seed, _SUMMARY_POINTS)), sample)
+
+
+def summarise_theory(request: Request) -> Summary:
+    defaults = {"smoothness": 4, "dim": 1, "samples": 1024}
+    subject = validate(TrainedNetworks, defaults | request.settings)
+    refuse_idle([subject], request.settings)
+    if len(subject.samples) > 1:
+        raise InputError("theory takes one size in --samples. Drop the others.")
+    assert subject.smoothness is not None
+    return Summary(subject, subject.smoothness)
+
+
+def _draw(
+    request: Request, target: Target, predict: Callable[[Array], Array], x: Array | None = None
+) -> None:
+    if request.plot:
+        from ratecli.render.figures import functions
+
+        request.draw(functions.network(target, predict, x))

@@ -1,0 +1,1 @@
+"""What every subject shares: studies, jobs, their execution, and the analysis of results."""

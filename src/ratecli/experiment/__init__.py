@@ -1,1 +1,0 @@
-"""What to measure, as frozen, validated data."""

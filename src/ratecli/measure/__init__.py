@@ -1,1 +1,0 @@
-"""One job to its rows: sample, train, select, and integrate the error."""

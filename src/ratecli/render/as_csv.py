@@ -1,0 +1,77 @@
+"""Results as CSV, with every digit."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from ratecli.arrays import Array
+from ratecli.core.analysis import Analysis
+from ratecli.render import words
+from ratecli.render.as_json import comparison_fields, fit_fields
+from ratecli.stats.table import GUARDED, OWN_COLUMNS, Row
+
+_FIT_COLUMNS = (
+    *("label", "against", "metric", "alpha", "ci_low", "ci_high", "level", "stderr", "df"),
+    *("constant", "size_min", "size_max", "repeats", "warnings"),
+    *("method", "average", "floor", "last_local_order"),
+)
+_COMPARISON_COLUMNS = "baseline", "difference", "difference_low", "difference_high", "p", "verdict"
+
+
+def text(analysis: Analysis) -> str:
+    if analysis.shows_errors:
+        return rows([row for curve in analysis.curves for row in curve.rows])
+    return _fits(analysis)
+
+
+def rows(measured: Sequence[Row]) -> str:
+    cells = [row.cells() for row in measured]
+    names = list(dict.fromkeys(chain(OWN_COLUMNS, *cells)))
+    return _table(names, (list(map(row.get, names)) for row in cells))
+
+
+def _fits(analysis: Analysis) -> str:
+    """In a comparison, each row also has its difference from the first arm."""
+    names = _FIT_COLUMNS + (_COMPARISON_COLUMNS if analysis.comparisons else ())
+    baselines = {pair.b: pair for pair in reversed(analysis.comparisons)}
+    rows = []
+    for curve in analysis.curves:
+        fit, row = curve.fit, fit_fields(curve)
+        row["ci_low"], row["ci_high"] = fit.interval or (None, None)
+        row["size_min"], row["size_max"] = (
+            min(fit.sizes, default=None),
+            max(fit.sizes, default=None),
+        )
+        row["warnings"] = " ".join(words.codes(fit))
+        row["last_local_order"] = next(reversed(row["local_orders"]), None)
+        if pair := baselines.get(fit):
+            row |= comparison_fields(pair) | {"baseline": pair.a.label}
+            row["difference_low"], row["difference_high"] = pair.interval or (None, None)
+        rows.append([row.get(name) for name in names])
+    return _table(names, rows)
+
+
+def sample(x: Array, y: Array) -> str:
+    header = [*(f"x{axis + 1}" for axis in range(x.shape[1])), "y"]
+    return _table(header, np.column_stack([x, y]).tolist())
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows(map(_inert, row) for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula, and a reader skip a # line."""
+    if isinstance(cell, str):
+        text = cell.replace("\r", "\n")  # which the writer quotes
+        return "'" + text if re.match(GUARDED, text) else text
+    return cell

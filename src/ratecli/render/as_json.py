@@ -1,0 +1,96 @@
+"""Results as one object of strict JSON."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from ratecli.core.analysis import Analysis, Curve
+from ratecli.core.subject import Subject
+from ratecli.core.theory import Prediction
+from ratecli.stats.compare import Comparison
+from ratecli.stats.evidence import optimizer_effect
+from ratecli.stats.shape import has_settled
+from ratecli.version import __version__
+
+FORMAT = 1
+
+Object = dict[str, Any]
+
+
+def text(result: Analysis, **more: Any) -> str:
+    rows = [row.cells() for curve in result.curves for row in curve.rows]
+    return document(
+        shared_settings(result.subjects) | dict(result.settings),
+        fits=[fit_fields(curve) for curve in result.curves],
+        comparisons=[comparison_fields(pair) for pair in result.comparisons],
+        gate=result.ruling and asdict(result.ruling),
+        measurements=rows or None,
+        **more,
+    )
+
+
+def shared_settings(subjects: Sequence[Subject]) -> Object:
+    """A setting in which the curves differ is null here, and given with each."""
+    first, *others = [subject.settings() for subject in subjects] or [{}]
+    return {k: v if all(other.get(k) == v for other in others) else None for k, v in first.items()}
+
+
+def fit_fields(curve: Curve) -> Object:
+    fit, theory, subject = curve.fit, curve.theory, curve.subject
+    check, bend, orders = optimizer_effect(fit), fit.shape.bend, fit.local_orders
+    fields = {
+        "label": fit.label,
+        "case": curve.setting("case"),
+        "against": fit.axis.name,
+        "step": fit.axis.step,
+        "metric": fit.data.metric,
+        "alpha": fit.alpha,
+        "ci": fit.interval,
+        "level": fit.level,
+        "stderr": fit.estimate and fit.estimate.stderr,
+        "df": fit.estimate and fit.estimate.df,
+        "method": fit.method,
+        "average": fit.options.average,
+        "constant": fit.constant,
+        "floor": fit.floor,
+        "sizes": fit.sizes,
+        "errors": fit.errors,
+        "repeats": fit.repeats,
+        "local_orders": orders.tolist(),
+        "settled": has_settled(orders) if fit.options.deterministic else None,
+        "bend": bend and {"change": bend.value, "ci": bend.interval(fit.level), "p": bend.p},
+        "lack_of_fit_p": fit.shape.misfit_p,
+        "theory": asdict(theory) | {"applies": theory.applies}
+        if isinstance(theory, Prediction)
+        else None,
+        "warnings": [asdict(caution) for caution in fit.cautions],
+        "optimizer_check": check and asdict(check),
+        "activation": None,
+        "settings": subject and subject.settings(),
+    }
+    if fit.axis.name == "width":
+        per_parameter = fit.against("parameters")
+        fields["alpha_parameters"] = per_parameter and per_parameter.value
+        fields["lower_bounds"] = curve.lower_bounds
+    if per_cell := fit.against("cells"):
+        fields["alpha_cells"] = per_cell.value
+    return fields | (subject.json_fields(fit, curve.rows) if subject else {})
+
+
+def comparison_fields(pair: Comparison) -> Object:
+    return {
+        "a": pair.a.label,
+        "b": pair.b.label,
+        "difference": pair.difference.value,
+        "ci": pair.interval,
+        "p": pair.p,
+        "verdict": pair.verdict,
+        "paired": pair.paired,
+        "repeats_needed": pair.repeats_needed,
+    }
+
+
+def document(settings: Object, **fields: Any) -> str:
+    document = {"format": FORMAT, "version": __version__, "settings": settings, **fields}
+    return json.dumps(document, allow_nan=False, indent=2) + "\n"

@@ -1,0 +1,195 @@
+"""The figure of a study: the exponent against a varied setting."""
+
+from collections.abc import Callable, Sequence
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import NullLocator
+
+from ratecli.core.analysis import Analysis, Curve, grouped
+from ratecli.core.theory import Prediction
+from ratecli.core.values import spelled
+from ratecli.render import words
+from ratecli.render.figures.canvas import canvas, entitle, heighten, legend_text, style
+from ratecli.render.figures.rates import rates
+from ratecli.render.layout import printable
+from ratecli.stats.codes import DISQUALIFYING
+
+_WIDE = 20  # the ratio of the largest value to the least, past which the axis is logarithmic
+_MOST_SERIES = 12
+_NUDGE = 0.012  # of the axis, between series, so that their intervals do not overlap
+_AXIS_NAMES = {
+    "smoothness": "smoothness s",
+    "depth": "depth L",
+    "dim": "dimension d",
+    "bound": "norm bound B",
+}
+
+
+def best_figure(analysis: Analysis) -> Figure:
+    """The exponents, if a number was varied and they are the point; otherwise the errors."""
+    trend = suits(analysis) and _is_numeric(_abscissa(analysis), analysis.curves)
+    return exponents(analysis) if trend and analysis.view == "fit" else rates(analysis)
+
+
+def suits(analysis: Analysis) -> bool:
+    return (
+        bool(analysis.varied)
+        and len(analysis.curves) > 1
+        and any(fit.alpha for fit in analysis.fits)
+    )
+
+
+def series(
+    analysis: Analysis, curves: Sequence[Curve], shared: Sequence[str] = ()
+) -> dict[str, list[Curve]]:
+    """The curves by their varied settings, less the abscissa and those that are `shared`."""
+    names = [name for name in analysis.varied if name not in (_abscissa(analysis), *shared)]
+
+    def title(curve: Curve) -> str:
+        return ", ".join(words.setting(name, spelled(curve.setting(name))) for name in names)
+
+    return {title(group[0]): group for group in grouped(curves, title)}
+
+
+def exponents(analysis: Analysis, titled: bool = True) -> Figure:
+    """A panel for each kind of measurement, and a series for each choice of the other settings."""
+    setting, panels = _abscissa(analysis), grouped(analysis.curves, lambda curve: curve.quantity)
+    if setting in ("metric", "against"):
+        panels = [analysis.curves]
+    shared = [n for n in analysis.varied if all(len(_values(n, panel)) == 1 for panel in panels)]
+    names = list(series(analysis, analysis.curves, shared))
+    with canvas((1.8 + 3.8 * len(panels), 3.4)) as figure:
+        (row,) = figure.subplots(1, len(panels), squeeze=False)
+        for axes, curves in zip(row, panels, strict=True):
+            named = series(analysis, curves, shared)
+            _draw_panel(axes, setting, {names.index(name): named[name] for name in named})
+        _add_legend(figure, names, analysis.curves)
+        if titled:
+            entitle(figure, panels)
+    return figure
+
+
+def _abscissa(analysis: Analysis) -> str:
+    """Smoothness if it is varied, or else the last numeric setting, or else the last."""
+    varied = [name for name, values in analysis.settings.get("vary", {}).items() if len(values) > 1]
+    numeric = [name for name in varied if _is_numeric(name, analysis.curves)]
+    return "smoothness" if "smoothness" in numeric else (numeric or varied or [""])[-1]
+
+
+def _draw_panel(axes: Axes, setting: str, by_style: dict[int, list[Curve]]) -> None:
+    everything = [curve for curves in by_style.values() for curve in curves]
+    place, nudge = _lay_axis(axes, setting, everything)
+    for position, (index, curves) in enumerate(by_style.items()):
+        shift = (position - (len(by_style) - 1) / 2) / max(1, len(by_style) / 4)
+        xs = [place[spelled(curve.setting(setting))] for curve in curves]
+        for x, curve in zip(xs, curves, strict=True):
+            _draw_exponent(axes, nudge(x, shift), curve, index)
+        _draw_theory(axes, setting, xs, curves, index)
+    fits = [curve.fit for curve in everything]
+    symbols = " or ".join(dict.fromkeys(fit.axis.symbol for fit in fits))
+    axes.set_ylabel(fill(f"exponent of the {words.metric(fits)} in {symbols}", 32))
+    axes.grid(alpha=0.25)
+
+
+def _add_legend(figure: Figure, names: list[str], curves: list[Curve]) -> None:
+    entries = [
+        (Line2D([], [], color=style(index)[0], marker=style(index)[1], ls=""), name)
+        for index, name in enumerate(names[:_MOST_SERIES])
+        if name
+    ]
+    if len(names) > _MOST_SERIES:
+        entries.append((Line2D([], [], ls=""), f"and {len(names) - _MOST_SERIES} more"))
+    if theories := [c.theory for c in curves if isinstance(c.theory, Prediction)]:
+        proved = {theory.applies for theory in theories}
+        what = "asymptotic ceiling" if {t.kind for t in theories} == {"ceiling"} else "theory"
+        caveat = "" if all(proved) else f", not proved for {'all' if any(proved) else 'these'} runs"
+        entries.append((Line2D([], [], color="grey", ls="--", lw=1), what + caveat))
+    if any(map(_is_doubted, curves)):
+        hollow = Line2D([], [], color="grey", marker="o", mfc="white", ls="")
+        entries.append((hollow, "in doubt: see the warnings"))
+    if not entries:
+        return
+    handles = [handle for handle, _ in entries]
+    texts = [fill(legend_text(text), 60) for _, text in entries]
+    columns = 2 if max(map(len, texts)) < 36 else 1
+    figure.legend(
+        handles, texts, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
+    )
+    heighten(figure, sum(1 + text.count("\n") for text in texts) / columns)
+
+
+def _lay_axis(
+    axes: Axes, setting: str, curves: list[Curve]
+) -> tuple[dict[str, float], Callable[[float, float], float]]:
+    """Each value's position by its text, and a function that moves a position aside."""
+    numeric, texts = _is_numeric(setting, curves), _values(setting, curves)
+    place = {text: float(value if numeric else k) for k, (text, value) in enumerate(texts.items())}
+    low, high = min(place.values()), max(place.values())
+    logarithmic = numeric and 0 < _WIDE * low < high
+    axes.set_xscale("log" if logarithmic else "linear")
+    if len(place) <= 12 or not numeric:
+        crowded = sum(map(len, place)) > 45
+        labels = [
+            fill(printable(text), max(7, (64 if crowded else 99) // len(place))) for text in place
+        ]
+        axes.set_xticks(list(place.values()), labels=labels, fontsize=7 if crowded else 10)
+        axes.xaxis.set_minor_locator(NullLocator())
+    if not numeric:
+        axes.set_xlim(low - 0.5, high + 0.5)
+    axes.set_xlabel(_AXIS_NAMES.get(setting, setting.replace("_", " ")))
+    if logarithmic:
+        return place, lambda x, steps: x * (high / low) ** (_NUDGE * steps)
+    return place, lambda x, steps: x + (high - low or 1) * _NUDGE * steps * (1 if numeric else 4)
+
+
+def _draw_exponent(axes: Axes, x: float, curve: Curve, index: int) -> None:
+    if (alpha := curve.fit.alpha) is None:
+        return
+    colour, marker = style(index)
+    if interval := curve.fit.interval:
+        axes.plot([x, x], interval, color=colour, lw=1.2, marker="_", ms=6)
+    axes.plot(x, alpha, marker, color=colour, mfc="white" if _is_doubted(curve) else colour, ms=5)
+
+
+def _draw_theory(
+    axes: Axes, setting: str, xs: list[float], curves: list[Curve], index: int
+) -> None:
+    """Series often share a prediction, so their dashes interleave."""
+    alphas, subject = [_alpha(curve.theory) for curve in curves], curves[0].subject
+    if setting == "smoothness" and len(xs) > 1 and subject:
+
+        def predicted(values: list[float]) -> list[float]:
+            return [_alpha(subject.model_copy(update={setting: s}).theory(())) for s in values]
+
+        if predicted(xs) == alphas:  # so no other setting moves with s, and the line can be dense
+            xs = np.linspace(min(xs), max(xs), 301).tolist()
+            alphas = predicted(xs)
+    colour, dashes = style(index)[0], (4.0 * index, (3, 9 if index < 3 else 5))
+    if len(xs) > 1 and _is_numeric(setting, curves):
+        axes.plot(*np.array(sorted(zip(xs, alphas, strict=True))).T, color=colour, ls=dashes, lw=1)
+    else:
+        for x, alpha in zip(xs, alphas, strict=True):
+            axes.plot([x - 0.35, x + 0.35], [alpha] * 2, color=colour, ls=dashes, lw=1)
+
+
+def _alpha(theory: object) -> float:
+    return theory.alpha if isinstance(theory, Prediction) else np.nan
+
+
+def _is_doubted(curve: Curve) -> bool:
+    grave = {*DISQUALIFYING, "incomplete", "exponential"}
+    return curve.fit.alpha is not None and not grave.isdisjoint(words.codes(curve.fit))
+
+
+def _values(setting: str, curves: Sequence[Curve]) -> dict[str, Any]:
+    """Those that the curves have, by their text."""
+    return {spelled(curve.setting(setting)): curve.setting(setting) for curve in curves}
+
+
+def _is_numeric(setting: str, curves: Sequence[Curve]) -> bool:
+    return all(isinstance(curve.setting(setting), int | float) for curve in curves)

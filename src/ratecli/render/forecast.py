@@ -1,0 +1,79 @@
+"""What a dry run foresees, and what a shard has done."""
+
+from dataclasses import dataclass
+
+from ratecli.core.study import Study
+from ratecli.render import as_json, grids
+from ratecli.render.layout import headed, paragraphs, wrap
+from ratecli.render.setup import case_lines
+from ratecli.wording import count, in_bytes
+
+_NAMES = 15  # columns
+
+
+@dataclass(frozen=True)
+class Forecast:
+    study: Study
+    jobs: int
+    stored: int
+    core_seconds: float
+    seconds: float
+    workers: int | None  # unknown on a cluster, where `memory` is one worker's
+    memory: float
+
+
+@dataclass(frozen=True)
+class Share:
+    study: Study
+    index: int
+    count: int
+    jobs: int
+    stored: int  # of those, before it began
+
+
+def text(plan: Forecast) -> str:
+    jobs = f"{plan.jobs:,} for {count(len(plan.study.arms), 'curve')}"
+    time = f"about {_duration(plan.core_seconds)} of one core, over all workers"
+    if plan.workers:
+        time = f"about {_duration(plan.seconds)} on {count(plan.workers, 'core')}"
+    facts = [
+        ("Jobs", jobs + (f", of which {plan.stored:,} are stored" if plan.stored else "")),
+        ("Time", f"{time}, as a rough guess for a CPU" if plan.seconds else "none"),
+        ("Memory", f"about {in_bytes(plan.memory)}{'' if plan.workers else ' for each worker'}"),
+    ]
+    _, *settings = grids.settings(list(plan.study.arms.values()))
+    listed = "\n".join(wrap(values, name.ljust(_NAMES), " " * _NAMES) for name, values in settings)
+    return paragraphs(listed, headed(case_lines(plan.study.cases.values())), headed(facts))
+
+
+def json(plan: Forecast) -> str:
+    estimate = {
+        "seconds": round(plan.seconds, 1) if plan.workers else None,
+        "core_seconds": round(plan.core_seconds, 1),
+        "workers": plan.workers,
+        "memory_bytes": round(plan.memory),
+    }
+    return _document(plan.study, jobs=plan.jobs, stored=plan.stored, estimate=estimate)
+
+
+def share_text(share: Share) -> str:
+    done = f"{count(share.jobs, 'job')} of {len(share.study.jobs):,}"
+    then = "When all are, repeat the command without --shard for the result."
+    return paragraphs(wrap(f"Shard {share.index}/{share.count} is done: {done}. {then}"))
+
+
+def share_json(share: Share) -> str:
+    shard = {"index": share.index, "count": share.count}
+    return _document(share.study, jobs=share.jobs, stored=share.stored, shard=shard)
+
+
+def _document(study: Study, **fields: object) -> str:
+    settings = as_json.shared_settings(list(study.arms.values()))
+    curves = [{"label": label, "settings": e.settings()} for label, e in study.arms.items()]
+    return as_json.document(settings | study.settings(), curves=curves, **fields)
+
+
+def _duration(seconds: float) -> str:
+    units = (1, "s"), (60, "min"), (3600, "h"), (86400, "days")
+    size, name = max(unit for unit in units if unit[0] == 1 or seconds >= 2 * unit[0])
+    return f"{max(1, float(f'{seconds / size:.2g}')):,.0f} {name}"

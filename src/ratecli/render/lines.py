@@ -1,0 +1,158 @@
+"""The headed lines that describe one curve."""
+
+from collections.abc import Iterable, Iterator
+
+from ratecli.core.analysis import Analysis, Curve
+from ratecli.core.theory import NoPrediction, Prediction
+from ratecli.core.values import spelled
+from ratecli.render import words
+from ratecli.stats.codes import Caution
+from ratecli.stats.evidence import optimizer_effect
+from ratecli.stats.fit import Fit
+from ratecli.stats.intervals import Estimate
+from ratecli.stats.shape import FEWEST_SIZES, drift
+from ratecli.stats.table import RETRAINED
+from ratecli.wording import abridged, count, listing
+
+Lines = Iterator[tuple[str, str]]
+
+_KINDS = {
+    "minimax": "minimax rate",
+    "guarantee": "guaranteed rate",
+    "ceiling": "ceiling for the hardest target of the class",
+}
+
+
+def exponent(fit: Fit) -> Lines:
+    if fit.estimate is None:
+        yield "Exponent", "none"
+        return
+    if fit.options.deterministic:
+        yield "Order", _last_order(fit)
+    yield "Exponent", f"{words.exponent(fit)} over {words.span(fit)}"
+    if fit.exponential:
+        return
+    if fit.axis.name == "width" and (per_parameter := fit.against("parameters")):
+        yield "", f"{_value(fit, per_parameter)} in the parameter count"
+    if per_cell := fit.against("cells"):
+        yield "", f"{_value(fit, per_cell)} in the cells K"
+    if fit.floor is not None:
+        yield "Floor", f"{fit.floor:.4g}, fitted together with the exponent"
+
+
+def _value(fit: Fit, estimate: Estimate) -> str:
+    if fit.options.deterministic:
+        return f"{estimate.value:z.2f}"
+    return words.with_interval(estimate, fit.level)
+
+
+def _last_order(fit: Fit) -> str:
+    orders = fit.local_orders
+    text = f"{orders[-1]:z.2f} between the last two sizes"
+    if (change := drift(orders)) is None or fit.exponential:
+        return text
+    return f"{text}; as a rough guide, within {3 * change:.2f} of its limit"
+
+
+def method(fit: Fit) -> Lines:
+    if fit.estimate is None:
+        return
+    seeds = count(fit.repeats, "seed")
+    text = {
+        "per-seed t": f"Student's t on the slopes of {seeds}",
+        "jackknife": f"the jackknife over {seeds}",
+        "Welch": "Welch's t, which takes all runs to be independent",
+        "HC3": "least squares, with an HC3 interval that takes the errors to be independent",
+        "least squares": "least squares",
+        "deterministic": "least squares, with no interval as nothing is random",
+    }[fit.method if fit.interval or fit.options.deterministic else "least squares"]
+    if fit.method == "Welch" and fit.data.seed is None:
+        text += ". If sizes share seeds, name them with --seed-column"
+    if words.might_be_deterministic(fit):
+        text += ". If nothing in this table is random, use --deterministic"
+    yield "Method", text
+
+
+def shape(fit: Fit) -> Lines:
+    if fit.estimate is None or fit.options.deterministic:
+        return
+    if not fit.shape.tested:
+        needs = "four sizes" if len(fit.sizes) < FEWEST_SIZES else "repeats at every size"
+        yield "Shape", f"not tested, which needs {needs}"
+        return
+    law = "a power law with a floor" if fit.floor else "a power law"
+    text = fit.shape.departure or f"no departure detected from {law}"
+    if fit.shape.bend:
+        change = words.with_interval(fit.shape.bend, fit.level, sign="+")
+        text += f"; across the range, the local exponent changes by {change}"
+    yield "Shape", text
+
+
+def theory(curve: Curve) -> Lines:
+    if (found := curve.theory) is None:
+        return
+    if isinstance(found, NoPrediction):
+        yield "Theory", f"no prediction: {found.reason}"
+        return
+    yield "Theory", f"{found.alpha:.2f}, {standing(found)}"
+
+
+def theories(analysis: Analysis) -> Lines:
+    """What stands behind the predictions in a study's table."""
+    groups: dict[str, list[Curve]] = {}
+    for curve in analysis.curves:
+        if isinstance(found := curve.theory, Prediction):
+            groups.setdefault(standing(found), []).append(curve)
+        elif found:
+            groups.setdefault(f"no prediction: {found.reason}", []).append(curve)
+    for text, curves in groups.items():
+        whole = len(curves) == len(analysis.curves)
+        yield "Theory", text if whole else f"for {_which(curves, analysis)}: {text}"
+
+
+def shared_warnings(analysis: Analysis) -> Lines:
+    """A warning that several curves have word for word is given once."""
+    groups: dict[Caution, list[Curve]] = {}
+    for curve in analysis.curves:
+        for caution in curve.fit.cautions:
+            groups.setdefault(caution, []).append(curve)
+    for caution, curves in groups.items():
+        which = curves[0].fit.label if len(curves) == 1 else _which(curves, analysis)
+        yield "Warning", f"{which}: {caution.code}: {caution.message}"
+
+
+def _which(curves: list[Curve], analysis: Analysis) -> str:
+    """Some of a study's curves: by one setting, if that singles them out."""
+    for name in analysis.varied:
+        values = list(dict.fromkeys(spelled(curve.setting(name)) for curve in curves))
+        if sum(spelled(c.setting(name)) in values for c in analysis.curves) == len(curves):
+            return words.setting(name, listing(values))
+    return abridged(curve.fit.label for curve in curves)
+
+
+def standing(prediction: Prediction) -> str:
+    covered = "its hypotheses are met"
+    if prediction.unmet:
+        covered = f"it does not cover this run, as it needs {listing(prediction.unmet)}"
+    return f"the {_KINDS[prediction.kind]} ({prediction.source}); {covered}"
+
+
+def own(curve: Curve, beside_errors: bool = False) -> Lines:
+    if curve.subject:
+        yield from curve.subject.facts(curve.rows, beside_errors).items()
+
+
+def check(curve: Curve) -> Lines:
+    if (effect := optimizer_effect(curve.fit)) is None:
+        if RETRAINED in curve.fit.data.evidence:
+            yield "Optimizer", "not checked"
+        return
+    effort = curve.subject.check_effort if curve.subject else "more optimization"
+    outcome = f"would multiply the error by {effect.ratio:.2f}"
+    if effect.shift is not None:
+        outcome = f"would move the exponent by {effect.shift:+z.2f}"
+    yield "Optimizer", f"{effort} at {curve.fit.axis.at([effect.size])} {outcome}"
+
+
+def warnings(cautions: Iterable[Caution]) -> Lines:
+    return (("Warning", f"{caution.code}: {caution.message}") for caution in cautions)

@@ -1,0 +1,38 @@
+"""The lines that say what was run: the target, the network and its training."""
+
+from collections.abc import Iterable, Sequence
+
+from ratecli.core.study import Case
+from ratecli.core.subject import Subject
+from ratecli.wording import dashed
+
+
+def setup_lines(subjects: Sequence[Subject]) -> list[tuple[str, str]]:
+    """Each with its heading. Where arms differ, each one's phrase is given."""
+    lines = []
+    for kind in dict.fromkeys((type(e), e.against) for e in subjects):
+        arms = [e.describe() for e in subjects if (type(e), e.against) == kind]
+        for heading in arms[0]:
+            phrases = zip(*(arm[heading] for arm in arms), strict=True)
+            lines.append((heading, ", ".join(filter(None, map(_alternatives, phrases)))))
+    return list(dict.fromkeys(lines))
+
+
+def case_lines(cases: Iterable[Case]) -> list[tuple[str, str]]:
+    """What each case sets."""
+    texts = {
+        case.name: ", ".join(
+            dashed(name) + ("" if value is True else f" {value or 'default'}")
+            for name, value in case.settings.items()
+        )
+        for case in cases
+    }
+    return [("Case", f"{name}: {text or 'no changes'}") for name, text in texts.items()]
+
+
+def _alternatives(phrases: Sequence[str]) -> str:
+    """As in "depth 2 / 4": a phrase that differs from the last only at its end is cut to that."""
+    parts = [phrase.rpartition(" ") for phrase in dict.fromkeys(filter(None, phrases))]
+    starts = [None, *(start for start, _, _ in parts)]
+    pairs = zip(parts, starts, strict=False)
+    return " / ".join(part[2] if part[0] == before else "".join(part) for part, before in pairs)

@@ -1,0 +1,99 @@
+"""One trained network, and one target: for people and as JSON."""
+
+import math
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from ratecli.arrays import Array
+from ratecli.core.analysis import Curve
+from ratecli.render import as_json, lines, words
+from ratecli.render.layout import columns, headed, paragraphs
+from ratecli.render.setup import setup_lines
+from ratecli.subjects.network.settings import Experiment
+from ratecli.targets.base import Target
+from ratecli.targets.saved import smoothness_in_json
+from ratecli.targets.series import Series
+from ratecli.wording import count
+
+
+@dataclass(frozen=True)
+class Described:
+    """A target, its values at points drawn from the inputs, and a noisy sample if asked for."""
+
+    subject: Experiment
+    target: Target
+    values: Array
+    sample: tuple[Array, Array] | None
+
+
+def trained_text(curve: Curve, errors: dict[str, float]) -> str:
+    """`errors` are by metric."""
+    assert curve.subject is not None
+    (row,) = curve.rows
+    found, size = row.evidence, curve.fit.axis.at([row.size])
+    winner = "" if found["lr"] is None else f"learning rate {found['lr']:g}, "
+    facts = [
+        ("Trained", f"{count(found['parameters'], 'parameter')}, at {size}"),
+        ("Winner", f"{winner}L2 coefficient {found['weight_decay']:g}"),
+        *lines.own(curve),
+        *lines.check(curve),
+    ]
+    return paragraphs(
+        headed(setup_lines([curve.subject])),
+        columns([list(errors), [f"{error:.3e}" for error in errors.values()]]),
+        headed(facts),
+        headed(lines.warnings(curve.fit.error_cautions)),
+    )
+
+
+def trained_json(curve: Curve, errors: dict[str, float]) -> str:
+    assert curve.subject is not None
+    found = curve.rows[0].evidence
+    return as_json.document(
+        curve.subject.settings(),
+        **curve.subject.json_fields(curve.fit, curve.rows),
+        errors={metric: _finite(error) for metric, error in errors.items()},
+        norms={"linf": found["norm_linf"], "l2": found["norm_l2"]},
+        **{k: found[k] for k in ("parameters", "pieces", "lr", "weight_decay", "retrained_error")},
+        warnings=[asdict(caution) for caution in curve.fit.error_cautions],
+    )
+
+
+def described_text(result: Described) -> str:
+    target, values = result.target, result.values
+    facts = [
+        ("Target", f"{target.description}, on [0,1]^{target.dim}"),
+        ("Class", f"smoothness {words.smoothness(target.smoothness)}"),
+        (
+            "Values",
+            f"mean {values.mean():.3g}, standard deviation {values.std():.3g}, from "
+            f"{values.min():.3g} to {values.max():.3g} at {len(values):,} points",
+        ),
+    ]
+    if isinstance(target, Series):
+        highest = f"{target.last_frequency * np.pi:,.4g} radians per unit"
+        facts.append(("Series", f"{count(len(target.phases), 'cosine')}, up to {highest}"))
+    return paragraphs(headed(facts))
+
+
+def described_json(result: Described) -> str:
+    settings, values = result.subject.settings(), result.values
+    names = ["target", "dim", "smoothness", "inputs", "seed"]
+    samples = None
+    if result.sample:
+        names += ["noise", "samples"]
+        samples = {"x": result.sample[0].tolist(), "y": result.sample[1].tolist()}
+    summary = {"mean": values.mean(), "std": values.std(), "min": values.min(), "max": values.max()}
+    target = {
+        "description": result.target.description,
+        "dim": result.target.dim,
+        "smoothness": smoothness_in_json(result.target.smoothness),
+    } | {name: _finite(value) for name, value in summary.items()}
+    return as_json.document(
+        {name: settings[name] for name in names}, target=target, samples=samples
+    )
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None

@@ -1,0 +1,118 @@
+"""`ratecli theory`, for people and as JSON."""
+
+from dataclasses import asdict
+
+from ratecli.activations import properties
+from ratecli.core.theory import NoPrediction, Prediction
+from ratecli.render import as_json, lines
+from ratecli.render.layout import headed, paragraphs
+from ratecli.subjects.common.theory import most_pieces, piece_limit
+from ratecli.subjects.network.theory import Summary
+from ratecli.wording import count
+
+_SETTINGS = "smoothness", "dim", "activation", "depth", "width", "norm", "bound", "samples"
+_ASSUMPTIONS = {
+    "3.1": "infinitely differentiable and no polynomial",
+    "3.2": "Lipschitz",
+    "3.3": "Heaviside-like or ReLU-like",
+}
+
+
+def text(summary: Summary) -> str:
+    e, known = summary.experiment, properties(summary.experiment.activation)
+    setting = f"smoothness {summary.s:g}, {count(summary.d, 'dimension')}, {e.activation}"
+    verdicts = {True: "met", False: "not met", None: "unknown"}
+    assumptions = [
+        (number, f"{_ASSUMPTIONS[number]}: {verdicts[holds]}")
+        for number, holds in known.assumptions.items()
+    ]
+    return paragraphs(
+        headed([("Setting", f"{setting}, depth {e.depth}")]),
+        f"Assumptions on the activation\n{headed(assumptions)}",
+        f"L2 error against width W and parameter count N\n{headed(_approximation(summary))}",
+        f"Mean squared error against sample size n\n{headed(_learning(summary))}",
+        f"The class of width {e.width}\n{headed(_capacity(summary))}",
+        headed([("Constants", "unknown in every rate above; logarithms are left out")]),
+    )
+
+
+def _approximation(summary: Summary) -> lines.Lines:
+    def rate(prediction: Prediction | NoPrediction) -> str:
+        if isinstance(prediction, NoPrediction):
+            return f"no prediction: {prediction.reason}"
+        alpha = prediction.alpha
+        return (
+            f"W^-{alpha:.3g}, N^-{summary.in_parameters(alpha):.3g}, {lines.standing(prediction)}"
+        )
+
+    here, optimal = summary.approximation, summary.optimal
+    yield "Here", rate(here)
+    yield (
+        "Smooth",
+        f"W^-{2 * optimal:.3g}, N^-{optimal:.3g}, which is optimal in N, at depth 6 (Theorem 4.1), "
+        "and in the sup norm at depth 7 (Theorem 4.4). The parameters' bound grows as an unknown "
+        "power of W",
+    )
+    lifted = f"ReLU's ceiling allows W^-{2 * optimal:.3g} from depth {summary.lifting_depth}"
+    if summary.lifting_depth is None:
+        lifted = rate(summary.relu_ceiling)
+    elif summary.relu_ceiling != here:
+        lifted = f"at this depth {rate(summary.relu_ceiling)}. {lifted}"
+    yield "ReLU", lifted
+
+
+def _learning(summary: Summary) -> lines.Lines:
+    growth = summary.width_growth
+    yield "Minimax", f"n^-{summary.minimax:.3g}, which no method beats on the whole class"
+    yield (
+        "Schedule",
+        f"a smooth activation reaches it at depth 7, truncated, with W = C n^{growth:.3g} "
+        f"(--width-growth {growth:.3g}): C times {summary.n**growth:.3g} at n = {summary.n}, for "
+        "an unknown C. The linf bound is an unknown power of n (Theorem 5.1), and the l2 bound "
+        "that times the square root of N (Theorem C.4)",
+    )
+
+
+def _capacity(summary: Summary) -> lines.Lines:
+    e, covering = summary.experiment, summary.log_covering_number
+    yield "Size", count(summary.parameters, "parameter")
+    if covering is None:
+        yield "Covering", "no bound, which needs a Lipschitz activation and a bound on the norm"
+    else:
+        yield (
+            "Covering",
+            f"with {e.norm} norm at most {e.bound:g}, the log covering number at sup radius "
+            f"1/{summary.n} is at most {covering:.4g} (Lemma C.3)",
+        )
+    if properties(e.activation).piecewise_degree == 1:
+        yield "Pieces", f"on a line, at most {piece_limit(e.width, e.depth)}"
+
+
+def json(summary: Summary) -> str:
+    def rate(prediction: Prediction | NoPrediction) -> as_json.Object | None:
+        if isinstance(prediction, NoPrediction):
+            return None
+        more = {"alpha_parameters": summary.in_parameters(prediction.alpha)}
+        return asdict(prediction) | {"applies": prediction.applies} | more
+
+    e, settings = summary.experiment, summary.experiment.settings()
+    linear = properties(e.activation).piecewise_degree == 1
+    pieces = most_pieces(e.width, e.depth)
+    return as_json.document(
+        {name: settings[name] for name in _SETTINGS},
+        activation=e.activation_fields(),
+        approximation=rate(summary.approximation),
+        smooth={"alpha": 2 * summary.optimal, "alpha_parameters": summary.optimal},
+        relu_ceiling=rate(summary.relu_ceiling),
+        relu_lifting_depth=summary.lifting_depth,
+        minimax={"mse": summary.minimax, "l2": summary.minimax / 2},
+        schedule={
+            "width_growth": summary.width_growth,
+            "width_constant": None,
+            "bound_growth": None,
+        },
+        parameters=summary.parameters,
+        log_covering_number=summary.log_covering_number,
+        covering_radius=1 / summary.n,
+        most_pieces=pieces if linear and pieces < 2**53 else None,
+    )

@@ -1,0 +1,94 @@
+"""The phrases that the terminal and the figures share."""
+
+import math
+from collections.abc import Sequence
+
+from ratecli.core.study import SELF_EVIDENT
+from ratecli.stats.fit import Fit
+from ratecli.stats.intervals import Estimate
+from ratecli.stats.table import size_text
+from ratecli.wording import abridged, dashed
+
+METRICS = {"mse": "mean squared error", "l2": "L2 error", "linf": "sup error", "h1": "H1 error"}
+AXES = {"samples": "sample size", "width": "width"}
+_MEANS = {"log": "geometric", "mean": "arithmetic"}
+
+
+def metric(fits: Sequence[Fit]) -> str:
+    names = {fit.data.metric for fit in fits}
+    return METRICS.get(name := names.pop(), name) if len(names) == 1 else "error"
+
+
+def axis(fits: Sequence[Fit]) -> str:
+    return abridged(dict.fromkeys(AXES.get(fit.axis.name, fit.axis.name) for fit in fits))
+
+
+def subject(fits: Sequence[Fit]) -> str:
+    text = f"{metric(fits)} against {axis(fits)}"
+    means = dict.fromkeys(
+        _MEANS[fit.options.average] for fit in fits if fit.logs.design != "single"
+    )
+    return f"{text} ({' or '.join(means)} mean over repeats)" if means else text
+
+
+def span(fit: Fit) -> str:
+    if not fit.sizes:
+        return "no sizes"
+    return f"{fit.axis.symbol} = {size_text(fit.sizes[0])}..{size_text(fit.sizes[-1])}"
+
+
+def spans(fits: Sequence[Fit]) -> str:
+    found = {span(fit) for fit in fits if fit.estimate} or {span(fits[0])}
+    return found.pop() if len(found) == 1 else "ranges that differ between the curves"
+
+
+def codes(fit: Fit) -> list[str]:
+    return list(dict.fromkeys(caution.code for caution in fit.cautions))
+
+
+def orders(fit: Fit) -> str:
+    return " ".join(f"{order:z.2f}" for order in fit.local_orders.tolist())
+
+
+def might_be_deterministic(fit: Fit) -> bool:
+    """Whether a table, as opposed to a sweep of ours, has one value per size."""
+    return fit.logs.design == "single" and not (fit.options.deterministic or fit.data.evidence)
+
+
+def exponent(fit: Fit) -> str:
+    if fit.estimate is None:
+        return "none"
+    if fit.exponential:
+        return "none, as the decay looks exponential"
+    if fit.options.deterministic:
+        return f"{fit.estimate.value:z.2f} on average"
+    return with_interval(fit.estimate, fit.level)
+
+
+def interval_name(level: float) -> str:
+    return f"{100 * level:.10g}% interval"
+
+
+def value_and_limits(estimate: Estimate, level: float, sign: str = "") -> tuple[str, str]:
+    """To two decimals, or to as many more as the interval needs."""
+    if (interval := estimate.interval(level)) is None:
+        return f"{estimate.value:{sign}z.2f}", ""
+    low, high = interval
+    decimals = math.ceil(-math.log10((high - low) / 4)) if high - low > 1e-8 else 2
+    form = f"{sign}z.{min(6, max(2, decimals))}f"
+    return f"{estimate.value:{form}}", f"{low:{form}} to {high:{form}}"
+
+
+def with_interval(estimate: Estimate, level: float, sign: str = "") -> str:
+    value, limits = value_and_limits(estimate, level, sign)
+    return f"{value} ({interval_name(level)} {limits})" if limits else f"{value} (no interval)"
+
+
+def setting(name: str, value: str) -> str:
+    return value if name in SELF_EVIDENT else f"{dashed(name)} {value}"
+
+
+def smoothness(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return "infinite" if value == math.inf else f"{value:g}"

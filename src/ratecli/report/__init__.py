@@ -1,1 +1,0 @@
-"""Results as text, JSON, CSV and figures. Each function returns its output, and none prints."""

@@ -1,0 +1,181 @@
+"""The reasons to distrust an exponent. Each message names its cause and what to do next."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ratecli.arrays import ROUND_OFF
+from ratecli.stats.codes import Caution
+from ratecli.stats.copies import suspects
+from ratecli.stats.intervals import Estimate
+from ratecli.stats.outliers import outliers
+from ratecli.stats.regression import Regression
+from ratecli.stats.shape import FEWEST_SIZES, drift, has_settled, settled_share
+from ratecli.stats.table import size_text
+from ratecli.wording import abridged
+
+_VAGUE = 0.5  # of the exponent, as the half-width of a floor model's interval
+_DETERMINISTIC = "If nothing in it is random, use --deterministic."
+_MOST_CUTS, _MOST_RUNS = 4, 100_000  # the limits of the search for a range to suggest
+
+
+class Checks(NamedTuple):
+    """A subject's own rules, and the type of each column of evidence that is to be kept."""
+
+    columns: Mapping[str, type] = {}
+    rules: tuple[Callable[[Regression], Iterator[Caution]], ...] = ()
+
+
+def statistical_cautions(fit: Regression) -> list[Caution]:
+    rules = _copies, _departure, _outliers, _floor, _no_interval, _unsettled, _no_decay
+    return [caution for rule in rules for caution in rule(fit)]
+
+
+def _copies(fit: Regression) -> Iterator[Caution]:
+    if copies := np.sum(~np.isnan(fit.attempts.error)) - len(fit.runs):
+        remedy = "Remove them, or if they are separate runs, give each its own seed."
+        if fit.logs.design == "single" and not fit.options.deterministic:
+            remedy = f"That leaves one value per size. {_DETERMINISTIC}"
+        yield Caution(
+            "duplicate-rows",
+            f"{copies:,} of {len(fit.attempts):,} rows repeat others exactly, and are counted "
+            f"once. {remedy}",
+        )
+    if len(fit.runs) and not fit.options.deterministic and (alike := suspects(fit.runs)):
+        yield Caution(
+            "duplicate-rows",
+            f"{alike:,} of {len(fit.attempts):,} rows have the same size and error as others, and "
+            "were kept. If they are copies, the interval is too narrow: remove them, and check "
+            "that each run used its own seed.",
+        )
+
+
+def _departure(fit: Regression) -> Iterator[Caution]:
+    if (departure := fit.shape.departure) is None:
+        return
+    # Noise would swamp single local orders, so it takes the two halves of the curve.
+    steps = 1 if fit.options.deterministic else len(fit.local_orders) // 2
+    first, last = (np.mean(fit.local_orders[end]) for end in (slice(steps), slice(-steps, None)))
+    course = f"The local exponent goes from about {first:z.2f} to {last:z.2f}"
+    average = "so the exponent is only an average over this range"
+    messages = {
+        "exponential": f"{course}, as it does when the error falls faster than any power, so no "
+        "exponent describes it. Plot the log error against the size itself.",
+        "flattening": f"{course}, {average}. If the error has a floor, fit it with --floor.",
+        "steepening": f"{course}, {average}. The first sizes may be too coarse to show the rate.",
+        "irregular": f"The errors stray from the fitted law by more than their noise, {average}. "
+        "Look at the local exponents, and at --plot.",
+    }
+    yield Caution(departure, messages[departure] + _window(fit))
+
+
+def _window(fit: Regression) -> str:
+    """Suggest the longest range without an alarm, less one more size at the end that was cut."""
+    if fit.shape.departure not in ("flattening", "steepening"):
+        return ""
+    sizes = fit.logs.sizes if fit.shape.departure == "flattening" else fit.logs.sizes[::-1]
+    cuts = min(len(sizes) - FEWEST_SIZES, _MOST_CUTS) if len(fit.runs) <= _MOST_RUNS else 0
+    for cut in range(1, cuts + 1):
+        for kept in sizes[:-cut], sizes[::-1][:-cut]:  # the likelier end first
+            if fit.refit(fit.runs[np.isin(fit.runs.size, kept)]).shape.departure is None:
+                ends = ":".join(f"{end:.10g}" for end in sorted((kept[0], kept[-2])))
+                return f" To explore, try --range {ends}; a range picked afterwards may mislead."
+    return " --range fits a part of the curve."
+
+
+def _outliers(fit: Regression) -> Iterator[Caution]:
+    flagged = outliers(fit.logs)
+    if not flagged.any() or (fit.logs.design == "single" and fit.exponential):
+        return
+    runs, rest = fit.runs[flagged], fit.refit(fit.runs[~flagged])
+    listed = abridged(
+        f"{error:.3g} at {fit.axis.symbol} = {size_text(size)}"
+        for size, error in zip(runs.size, runs.error, strict=True)
+    )
+    where = "off the line of the others" if fit.logs.design == "single" else "above the other runs"
+    refit = "" if rest.alpha is None else f"; without, the exponent is {rest.alpha:z.2f}"
+    if rest.interval:
+        refit += " ({:z.2f} to {:z.2f})".format(*rest.interval)
+    yield Caution(
+        "outlier",
+        f"Far {where}: {listed}. Nothing was left out{refit}. Check for a failed run or a typo.",
+    )
+
+
+def _floor(fit: Regression) -> Iterator[Caution]:
+    if fit.law is None or not fit.law.has_floor:
+        return
+    interval, spare = fit.interval, len(fit.logs.x) - 3
+    if interval is None and spare and fit.weights is not None:  # judge by the residuals
+        scatter = np.linalg.norm(fit.centres - fit.law(fit.logs.x)) / math.sqrt(spare)
+        stderr = float(scatter * np.linalg.norm(fit.weights))
+        interval = Estimate(fit.law.alpha, stderr, spare).interval(fit.level)
+    if interval is None or interval[1] - fit.law.alpha > _VAGUE * abs(fit.law.alpha):
+        yield Caution(
+            "floor-unidentified",
+            "These errors cannot tell the floor from the exponent: quite different pairs fit them "
+            "about as well. Add repeats, and sizes well before and after the curve levels off.",
+        )
+
+
+def _no_interval(fit: Regression) -> Iterator[Caution]:
+    if fit.alpha is None:
+        needed = fit.options.fewest_sizes
+        yield Caution("no-interval", f"An exponent needs errors at {needed} sizes. Measure more.")
+    elif fit.interval is None and not fit.options.deterministic:
+        yield Caution("no-interval", _why_no_interval(fit))
+
+
+def _why_no_interval(fit: Regression) -> str:
+    logs, repeat = fit.logs, "Repeat the runs with five seeds or more."
+    if logs.one_run:
+        return f"The errors of one seed move together, so they give no interval. {repeat}"
+    if logs.design == "single":
+        cause = "These errors lie on a line to within rounding, so they give no interval."
+        if fit.method != "HC3":
+            limit = "with --floor" if fit.options.floor else "for fewer than four sizes"
+            cause = f"One value per size gives no interval {limit}."
+        return f"{cause} If the table is random, add repeats. {_DETERMINISTIC}"
+    if fit.method == "least squares" and fit.options.average == "log":
+        return f"--floor gives an interval only if sizes are repeated. {repeat}"
+    if fit.method == "least squares":
+        return (
+            "--average mean has a sound interval only with seed labels and two runs at each size. "
+            "Name the seeds with --seed-column, or use --average log."
+        )
+    if fit.weights is None:
+        return "The sizes do not determine the exponent. Measure over a wider range."
+    return "All repeats gave the same slope, so they give no interval. Check that the seeds differ."
+
+
+def _unsettled(fit: Regression) -> Iterator[Caution]:
+    orders = fit.local_orders
+    if fit.options.deterministic and len(orders) and not has_settled(orders):
+        cause = "One local order cannot show that it has settled"
+        if (change := drift(orders)) is not None:
+            cause = (
+                f"The local order, now {orders[-1]:z.2f}, moved by {change:.2g} in one of its last "
+                f"two steps, which is over {settled_share(orders):.0%} of it"
+            )
+        yield Caution("not-settled", f"{cause}. Refine further.")
+
+
+def _no_decay(fit: Regression) -> Iterator[Caution]:
+    if fit.alpha is None:
+        return
+    lowest = fit.local_orders[-1] if fit.options.deterministic else fit.alpha
+    if (fit.interval[0] if fit.interval else lowest) <= ROUND_OFF:
+        cause = "The interval reaches 0" if fit.interval else "The exponent is not above 0"
+        remedy = "Add repeats, or widen the range of sizes."
+        if fit.options.deterministic:
+            remedy = "Look at the local orders, and at --plot."
+        if (fit.interval[1] if fit.interval else fit.alpha) < 0:
+            cause = "The exponent is negative"
+            if not fit.data.evidence:
+                remedy = "A step, such as h, takes --step-column, and a size --size-column."
+        yield Caution(
+            "decay-not-established",
+            f"{cause}, so these errors do not show convergence. {remedy}",
+        )

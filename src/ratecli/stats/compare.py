@@ -1,0 +1,89 @@
+"""Differences between the exponents of curves."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from ratecli.errors import InputError
+from ratecli.stats.copies import combined
+from ratecli.stats.fit import Fit
+from ratecli.stats.intervals import Estimate, holm
+
+MAX_PAIRS = 5000
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """alpha(b) - alpha(a). `p` is adjusted for all the `tests` made, and the interval is not."""
+
+    a: Fit
+    b: Fit
+    difference: Estimate
+    shared: Fit | None  # a's part of the runs that both have, if the arms are paired
+    p: float | None
+    tests: int
+
+    @property
+    def paired(self) -> bool:
+        return self.shared is not None
+
+    @property
+    def repeats(self) -> int:
+        return self.shared.repeats if self.shared else min(self.a.repeats, self.b.repeats)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return self.difference.interval(self.a.level)
+
+    @property
+    def verdict(self) -> Literal["a-faster", "b-faster", "unresolved"]:
+        if self.p is None or self.p >= 1 - self.a.level:
+            return "unresolved"
+        return "b-faster" if self.difference.value > 0 else "a-faster"
+
+    @property
+    def repeats_needed(self) -> int | None:
+        """To resolve it, if the difference is as estimated."""
+        if self.verdict != "unresolved":
+            return None
+        return self.difference.repeats_to_clear(
+            0, self.repeats, 1 - (1 - self.a.level) / self.tests
+        )
+
+
+def compare(*families: Sequence[Fit]) -> list[Comparison]:
+    """Every pair of curves with exponents within each family, with Holm's correction over all."""
+    count = sum(math.comb(len(fits), 2) for fits in families)
+    if count > MAX_PAIRS:
+        raise InputError(
+            f"These curves make {count:,} pairs, and the limit is {MAX_PAIRS:,}. Compare fewer, or "
+            "use fit for their exponents."
+        )
+    pairs = []
+    for fits in families:
+        usable = [(fit, fit.estimate) for fit in fits if fit.estimate]
+        for (a, alpha_a), (b, alpha_b) in combinations(usable, 2):
+            difference, shared = _paired(a, b) or (alpha_b.minus(alpha_a), None)
+            pairs.append((a, b, difference, shared))
+    adjusted = holm([difference.p for _, _, difference, _ in pairs])
+    return [Comparison(*pair, p, len(pairs)) for pair, p in zip(pairs, adjusted, strict=True)]
+
+
+def _paired(a: Fit, b: Fit) -> tuple[Estimate, Fit] | None:
+    """The difference over the runs that both have, if those are at least half of either arm."""
+    if a.runs.seed is None or b.runs.seed is None:
+        return None
+    cells = combined(np.append(a.runs.seed, b.runs.seed), np.append(a.runs.size, b.runs.size))
+    _, in_a, in_b = np.intersect1d(cells[: len(a.runs)], cells[len(a.runs) :], return_indices=True)
+    if 2 * len(in_a) < min(len(a.runs), len(b.runs)):
+        return None
+    if not len(in_a) == len(a.runs) == len(b.runs):
+        a, b = a.refit(a.runs[in_a]), b.refit(b.runs[in_b])
+    if not (a.estimate and b.estimate and len(a.runs) == len(b.runs) == len(in_a)):
+        return None
+    difference = b.estimate.minus_paired(a.estimate)
+    return (difference, a) if difference else None

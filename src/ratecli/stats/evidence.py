@@ -1,0 +1,81 @@
+"""Read the evidence beside a curve's errors, and raise the doubts that any subject may have."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ratecli.arrays import Array, Mask
+from ratecli.stats.codes import Caution
+from ratecli.stats.regression import Regression
+from ratecli.stats.table import RETRAINED, Table
+
+DOUBLE_PRECISION = 1e-14  # below which a table's errors may be rounding alone
+
+
+@dataclass(frozen=True)
+class Effect:
+    """`ratio` is the new error over the old at `size`, where it fell most."""
+
+    size: float
+    ratio: float
+    shift: float | None  # of the exponent, if there is one
+
+
+def optimizer_effect(fit: Regression) -> Effect | None:
+    return effect_of(fit, numbers(fit.runs, RETRAINED))
+
+
+def effect_of(fit: Regression, new_errors: Array) -> Effect | None:
+    """Of these errors in place of the runs'. At each size, the known ones stand for all."""
+    if not np.any(new_errors > 0):
+        return None
+    ratios = geometric_means(fit, new_errors / fit.runs.error)
+    errors = fit.runs.error * np.nan_to_num(ratios, nan=1)[fit.logs.k]
+    moved = fit.refit(replace(fit.runs, error=errors)).alpha
+    shift = None if fit.alpha is None or moved is None else moved - fit.alpha
+    k = int(np.nanargmin(ratios))
+    return Effect(fit.sizes[k], float(ratios[k]), shift)
+
+
+def numbers(runs: Table, column: str) -> Array:
+    return runs.evidence.get(column, np.full(len(runs), np.nan))
+
+
+def share(fit: Regression, rows: Mask) -> Array:
+    """The share of each size's runs that are among `rows`."""
+    return fit.logs.per_size(rows.astype(float)) / fit.logs.counts
+
+
+def geometric_means(fit: Regression, values: Array) -> Array:
+    """Of the positive values at each size; NaN where there are none."""
+    known = values > 0
+    totals = fit.logs.per_size(np.log(np.where(known, values, 1)))
+    counts = fit.logs.per_size(known.astype(float))
+    return np.exp(totals / np.where(counts, counts, np.nan))
+
+
+def diverged(fit: Regression) -> Iterator[Caution]:
+    if len(sizes := fit.attempts.size[np.isnan(fit.attempts.error)]):
+        yield Caution(
+            "diverged",
+            f"Training diverged in {len(sizes)} of {len(fit.attempts)} runs "
+            f"({fit.axis.at(sizes)}). They are left out, which may flatter the rest. Lower --lr.",
+        )
+
+
+def precision_floor(fit: Regression) -> Iterator[Caution]:
+    resolution, orders = numbers(fit.runs, "resolution"), fit.local_orders
+    if np.any(resolution > 0):
+        if len(sizes := fit.logs.sizes[share(fit, fit.runs.error <= resolution) >= 0.5]):
+            yield Caution(
+                "precision-floor",
+                f"At {fit.axis.at(sizes)}, errors reach the least that the arithmetic resolves, so "
+                "they cannot keep falling. Use smaller sizes or a rougher target. Keep to float64.",
+            )
+    elif len(orders) and fit.errors[-1] < DOUBLE_PRECISION and orders[-1] <= max(0, *orders) / 4:
+        yield Caution(
+            "precision-floor",
+            f"The last error, {fit.errors[-1]:.2g}, is at the level of rounding and has stopped "
+            "falling, so the exponent describes round-off. Leave such sizes out with --range.",
+        )

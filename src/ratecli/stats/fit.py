@@ -1,0 +1,24 @@
+"""A curve's exponent, together with the reasons to distrust it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ratecli.stats.cautions import Checks, statistical_cautions
+from ratecli.stats.codes import Caution
+from ratecli.stats.evidence import diverged, precision_floor
+from ratecli.stats.regression import Regression
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Regression):
+    checks: Checks = field(default_factory=Checks)  # those of whatever was measured
+
+    @cached_property
+    def error_cautions(self) -> list[Caution]:
+        """The doubts about the errors themselves, which hold even at a single size."""
+        rules = diverged, precision_floor, *(self.checks.rules if self.data.evidence else ())
+        return [caution for rule in rules for caution in rule(self)]
+
+    @cached_property
+    def cautions(self) -> list[Caution]:
+        return [*self.data.cautions, *self.error_cautions, *statistical_cautions(self)]

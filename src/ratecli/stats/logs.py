@@ -1,0 +1,76 @@
+"""A curve's runs in logarithms, where a power law is a straight line."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from ratecli.arrays import Array, Index
+from ratecli.stats.options import Average
+from ratecli.stats.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Logs:
+    """Run i has the log error y[i], at the size numbered k[i], with the seed numbered r[i]."""
+
+    sizes: Array  # (K,) from coarse to fine
+    x: Array  # (K,) their positions on the axis, ascending
+    k: Index
+    r: Index | None
+    y: Array
+
+    @classmethod
+    def of(cls, runs: Table) -> "Logs":
+        position = runs.axis.position(runs.size)
+        x, first, k = np.unique(position, return_index=True, return_inverse=True)
+        r = None if runs.seed is None else np.unique(runs.seed, return_inverse=True)[1]
+        return cls(runs.size[first], x, k, r, np.log(runs.error))
+
+    @cached_property
+    def design(self) -> Literal["seeds", "repeats", "single"]:
+        """Whether seeds are followed across sizes, sizes merely repeated, or each measured once."""
+        if self.r is not None:
+            followed = (lengths := np.bincount(self.r))[lengths > 1]
+            if len(followed) > 1 and 2 * followed.sum() > len(self.y):
+                return "seeds"
+        return "repeats" if len(self.y) > len(self.x) else "single"
+
+    @property
+    def one_run(self) -> bool:
+        """Whether every error is known to come from the same seed."""
+        return self.r is not None and not self.r.any()
+
+    @cached_property
+    def counts(self) -> Index:
+        return np.bincount(self.k, minlength=len(self.x))
+
+    def per_size(self, values: Array) -> Array:
+        """The sum at each size."""
+        return np.bincount(self.k, values, len(self.x)).astype(float, copy=False)
+
+    @cached_property
+    def means(self) -> Array:
+        return self.per_size(self.y) / self.counts
+
+    @cached_property
+    def squares(self) -> Array:
+        """The sum of squared deviations from the mean, at each size."""
+        return self.per_size((self.y - self.means[self.k]) ** 2)
+
+    def centres(self, average: Average) -> Array:
+        """The log of the average error at each size."""
+        if average == "log":
+            return self.means
+        totals = np.full(len(self.x), -np.inf)
+        np.logaddexp.at(totals, self.k, self.y)
+        return totals - np.log(self.counts)
+
+    def omissions(self, average: Average) -> Array:
+        """How far its size's centre would move without each run. Every size needs two runs."""
+        others, centres = self.counts[self.k] - 1, self.centres(average)[self.k]
+        if average == "log":
+            return (centres - self.y) / others
+        rest = others + 1 - np.exp(self.y - centres)  # in units of the mean
+        return np.log(np.maximum(rest, np.finfo(float).eps) / others)

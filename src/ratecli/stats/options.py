@@ -1,0 +1,69 @@
+"""What a user may choose about a fit. None of it is ever chosen from the data."""
+
+import math
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from ratecli.errors import InputError, suggest
+from ratecli.stats.law import LAWS, Family
+
+Average = Literal["log", "mean"]
+
+
+@dataclass(frozen=True)
+class Options:
+    level: float = 0.95
+    range: tuple[float | None, float | None] = (None, None)  # inclusive
+    average: Average = "log"
+    floor: bool = False
+    deterministic: bool = False
+    law: str | None = None  # one of `LAWS`, if not the one that `floor` implies
+
+    def __post_init__(self) -> None:
+        if not 0 < self.level < 1 - 1e-12:
+            raise InputError(f"--level must lie between 0 and 1, as 0.95 does, not {self.level:g}.")
+        if self.average not in ("log", "mean"):
+            remedy = suggest(str(self.average), ("log", "mean"))
+            raise InputError(f"--average cannot be {self.average}. {remedy}")
+        if self.law is not None and self.law not in LAWS:
+            raise InputError(f"--law cannot be {self.law}. {suggest(self.law, LAWS)}")
+        low, high = self.limits
+        if not 0 <= low <= high:
+            raise InputError(
+                f"--range {low:g}:{high:g} holds no size. Put the smaller end first, as in 32:512."
+            )
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The range, with room for a size that was rounded."""
+        low, high = self.range
+        return (low or 0) * (1 - 1e-9), math.inf if high is None else high * (1 + 1e-9)
+
+    @property
+    def family(self) -> Family:
+        return LAWS[self.law or ("floor" if self.floor else "power")]
+
+    @property
+    def is_power_law(self) -> bool:
+        return self.family is LAWS["power"]
+
+    @property
+    def fewest_sizes(self) -> int:
+        return self.family.fewest_sizes
+
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "law" or value}
+
+    def check_sizes(self, sizes: Collection[float], remedy: str) -> None:
+        """Refuse distinct sizes that are too few for an exponent."""
+        low, high = self.limits
+        if (inside := sum(low <= size <= high for size in sizes)) >= self.fewest_sizes:
+            return
+        count = {2: "two", 3: "three"}.get(self.fewest_sizes, self.fewest_sizes)
+        needed = f"{count} sizes or more{' with --floor' * self.floor}"
+        if inside < len(sizes):
+            remedy = (
+                f"--range keeps {inside} of those from {min(sizes):g} to {max(sizes):g}. Widen it."
+            )
+        raise InputError(f"An exponent needs {needed}. {remedy}")

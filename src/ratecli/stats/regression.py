@@ -1,0 +1,205 @@
+"""One curve's exponent: error ~ constant * size^-alpha, or constant * step^alpha."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+
+from ratecli.arrays import ROUND_OFF, Array
+from ratecli.errors import InputError
+from ratecli.stats.copies import without_copies
+from ratecli.stats.intervals import Estimate, hc3, jackknife, per_seed, welch
+from ratecli.stats.law import Law, straight
+from ratecli.stats.logs import Logs
+from ratecli.stats.options import Options
+from ratecli.stats.shape import FEWEST_SIZES, Shape, of_exact, of_noisy
+from ratecli.stats.table import Axis, Table, plain_size
+
+Method = Literal["per-seed t", "jackknife", "Welch", "HC3", "least squares", "deterministic"]
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """What follows from one curve's measurements. Each property is computed when first read."""
+
+    data: Table
+    options: Options = field(default_factory=Options)
+
+    @property
+    def label(self) -> str:
+        return self.data.label
+
+    @property
+    def axis(self) -> Axis:
+        return self.data.axis
+
+    @property
+    def level(self) -> float:
+        return self.options.level
+
+    @cached_property
+    def attempts(self) -> Table:
+        """The rows within the range."""
+        low, high = self.options.limits
+        size = self.data.size
+        return self.data[(size >= low) & (size <= high)]
+
+    @cached_property
+    def runs(self) -> Table:
+        """The attempts that have an error, each counted once."""
+        return without_copies(self.attempts[~np.isnan(self.attempts.error)])
+
+    @cached_property
+    def logs(self) -> Logs:
+        logs = Logs.of(self.runs)
+        if self.options.deterministic and len(noisy := logs.sizes[logs.squares > ROUND_OFF**2]):
+            raise InputError(
+                f"{self.label} has different errors at {self.axis.at(noisy)}, so it is not "
+                "deterministic. Drop --deterministic, or separate its curves with --by."
+            )
+        return logs
+
+    def refit(self, runs: Table) -> Self:
+        return replace(self, data=runs, options=replace(self.options, range=(None, None)))
+
+    @cached_property
+    def sizes(self) -> list[float]:
+        return list(map(plain_size, self.logs.sizes.tolist()))
+
+    @property
+    def repeats(self) -> int:
+        """The seeds, or without them the most runs at a size."""
+        logs = self.logs
+        if logs.r is not None and logs.design == "seeds":
+            return int(logs.r.max()) + 1
+        return int(logs.counts.max(initial=0))
+
+    @cached_property
+    def centres(self) -> Array:
+        return self.logs.centres(self.options.average)
+
+    @cached_property
+    def errors(self) -> list[float]:
+        """The average at each size. A lone error keeps its digits."""
+        errors = np.exp(self.centres)
+        lone = self.logs.counts[self.logs.k] == 1
+        errors[self.logs.k[lone]] = self.runs.error[lone]
+        return errors.tolist()
+
+    @cached_property
+    def local_orders(self) -> Array:
+        """The exponent between each size and the next."""
+        return (self.centres[:-1] - self.centres[1:]) / np.diff(self.logs.x)
+
+    @cached_property
+    def law(self) -> Law | None:
+        x = self.logs.x
+        if len(x) < self.options.fewest_sizes:
+            return None
+        if not self.options.is_power_law:
+            return self.options.family.fit(x, self.centres)
+        return straight(x, self.centres, self._per_seed.value if self._per_seed else None)
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """How the exponent responds to each centre."""
+        return self.law.exponent_weights(self.logs.x) if self.law else None
+
+    @cached_property
+    def method(self) -> Method:
+        """The one that suits the table. Plain least squares gives no interval."""
+        if self.options.deterministic:
+            return "deterministic"
+        return "per-seed t" if self._per_seed else self._method_for_centres
+
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        if self.law is None:
+            return None
+        spread = self._per_seed or (None if self.weights is None else self._spread(self.weights))
+        if spread is None or not ROUND_OFF < (spread.stderr or 0) < math.inf:
+            return Estimate(self.law.alpha)
+        return replace(spread, value=self.law.alpha)
+
+    @property
+    def alpha(self) -> float | None:
+        return self.law.alpha if self.law else None
+
+    @cached_property
+    def interval(self) -> tuple[float, float] | None:
+        return self.estimate.interval(self.level) if self.estimate else None
+
+    @property
+    def constant(self) -> float | None:
+        """None also if it is too large for a float."""
+        return math.exp(self.law.log_constant) if self.law and self.law.log_constant < 709 else None
+
+    @property
+    def floor(self) -> float | None:
+        return math.exp(self.law.log_floor) if self.law and self.law.has_floor else None
+
+    @cached_property
+    def shape(self) -> Shape:
+        if self.law is None:
+            return Shape()
+        if self.options.deterministic:
+            found = of_exact(self.logs, self.local_orders)
+            return Shape() if self.floor and found.departure == "flattening" else found
+        if self.options.average == "mean":  # the tests are made for mean logarithms
+            return Regression(self.data, replace(self.options, average="log")).shape
+        return of_noisy(self.logs, self.law)
+
+    @property
+    def exponential(self) -> bool:
+        return self.shape.departure == "exponential"
+
+    def against(self, column: str) -> Estimate | None:
+        """The exponent with another column as the size, such as the number of parameters."""
+        sizes = self.runs.evidence.get(column)
+        if sizes is None or not np.all(sizes > 0):
+            return None
+        return self.refit(replace(self.runs, size=sizes)).estimate
+
+    def band(self, sizes: Array) -> Array:
+        """The law between its pointwise confidence limits, as three rows."""
+        assert self.law is not None
+        x = self.axis.position(sizes)
+        half = np.zeros_like(x)
+        if self.interval:
+            tangents = self.law.tangents(np.append(self.logs.x, x))
+            response = np.linalg.pinv(tangents[: -len(x)])
+            for i, tangent in enumerate(tangents[-len(x) :]):
+                spread = self._spread(tangent @ response)
+                if spread and (limits := spread.interval(self.level)):
+                    half[i] = limits[1] - spread.value
+        return np.exp(np.clip(self.law(x) + np.outer([-1, 0, 1], half), -700, 700))
+
+    @cached_property
+    def _per_seed(self) -> Estimate | None:
+        options = self.options
+        if self.logs.design != "seeds" or not options.is_power_law or options.average == "mean":
+            return None
+        return per_seed(replace(self.logs, y=-self.logs.y), degree=1)
+
+    @cached_property
+    def _method_for_centres(self) -> Method:
+        logs, options = self.logs, self.options
+        if logs.design == "single":
+            enough = len(logs.x) >= FEWEST_SIZES and options.is_power_law and not logs.one_run
+            return "HC3" if enough else "least squares"
+        if logs.design == "seeds" and logs.counts.min() > 1:
+            return "jackknife"
+        return "Welch" if options.average == "log" and logs.counts.max() > 1 else "least squares"
+
+    def _spread(self, weights: Array) -> Estimate | None:
+        """The standard error of a weighted sum of the centres."""
+        match None if self.options.deterministic else self._method_for_centres:
+            case "jackknife":
+                return jackknife(self.logs, weights, self.options.average)
+            case "Welch":
+                return welch(self.logs, weights)
+            case "HC3":
+                return hc3(self.logs, weights)
+        return None

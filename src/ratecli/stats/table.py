@@ -1,0 +1,133 @@
+"""The table that every source of errors becomes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ratecli.arrays import Array, Index, Mask
+from ratecli.stats.codes import Caution
+from ratecli.wording import abridged
+
+OWN_COLUMNS = "label", "against", "metric", "size", "seed", "error", "status"
+RETRAINED = "retrained_error"  # the evidence of the optimizer check
+
+# In CSV, a label that starts like this gets an apostrophe before it.
+GUARDED = r"'*\s*(?:[-=+@#%]|//|```)"
+
+
+@dataclass(frozen=True)
+class Row:
+    """The error of one curve at one size and seed, with the evidence that the checks need."""
+
+    label: str
+    against: str
+    metric: str
+    size: int
+    seed: int
+    error: float | None
+    status: str = "ok"  # or diverged, with no error
+    evidence: dict[str, Any] = field(default_factory=dict)  # numbers, switches and text
+
+    def cells(self) -> dict[str, Any]:
+        """As JSON and CSV have it, with the evidence beside the rest."""
+        return {name: getattr(self, name) for name in OWN_COLUMNS} | self.evidence
+
+    @classmethod
+    def of(cls, cells: Mapping[str, Any]) -> "Row":
+        evidence = {name: value for name, value in cells.items() if name not in OWN_COLUMNS}
+        return cls(**{name: cells[name] for name in OWN_COLUMNS}, evidence=evidence)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """What the error is measured against. A step is a size that shrinks, such as a mesh width."""
+
+    name: str
+    step: bool = False
+
+    @property
+    def symbol(self) -> str:
+        return {"samples": "n", "width": "W"}.get(self.name, self.name)
+
+    def position(self, sizes: Array) -> Array:
+        """The log of a size, or minus the log of a step, so that it rises with refinement."""
+        return np.log(sizes) * (-1 if self.step else 1)
+
+    def at(self, sizes: Array | Sequence[float]) -> str:
+        return f"{self.symbol} = {abridged(map(size_text, np.unique(sizes)))}"
+
+
+class Source(NamedTuple):
+    """Where a curve's runs stand in a user's file, and its columns that the curve does not use."""
+
+    rows: Index
+    other_columns: Sequence[NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One curve, as columns with an entry for each run. The error is NaN if the run diverged."""
+
+    label: str
+    axis: Axis
+    metric: str
+    size: Array
+    error: Array
+    seed: Index | None = None  # from `seed_number`
+    evidence: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    cautions: tuple[Caution, ...] = ()  # about how they were read
+    source: Source | None = None
+
+    @classmethod
+    def of(
+        cls,
+        label: str,
+        axis: Axis,
+        metric: str,
+        rows: Sequence[Row],
+        columns: Mapping[str, type] = {},
+    ) -> "Table":
+        """`columns` names the evidence to keep, with its types. Switches become 0 and 1."""
+        evidence = {
+            name: np.array([row.evidence.get(name) for row in rows], str if kind is str else float)
+            for name, kind in columns.items()
+        }
+        size, error = (
+            np.array([getattr(r, name) for r in rows], float) for name in ("size", "error")
+        )
+        seeds = np.array([seed_number(str(row.seed)) for row in rows], np.int64)
+        return cls(label, axis, metric, size, error, seeds, evidence)
+
+    def __len__(self) -> int:
+        return len(self.size)
+
+    def __getitem__(self, rows: Mask | Index) -> "Table":
+        return replace(
+            self,
+            size=self.size[rows],
+            error=self.error[rows],
+            seed=None if self.seed is None else self.seed[rows],
+            evidence={name: column[rows] for name, column in self.evidence.items()},
+            source=self.source and self.source._replace(rows=self.source.rows[rows]),
+        )
+
+
+def seed_number(name: str) -> int:
+    """A number for a seed's name, the same in every file, so that shared seeds pair up."""
+    whole, _, fraction = name.partition(".")
+    if whole.isdecimal() and len(whole) < 19 and not fraction.strip("0"):
+        return int(whole)
+    return -1 - (int.from_bytes(blake2b(ascii(name).encode(), digest_size=8).digest()) >> 1)
+
+
+def plain_size(size: float) -> float:
+    return int(size) if size.is_integer() and size < 1e15 else size
+
+
+def size_text(size: float) -> str:
+    plain = plain_size(float(size))
+    return str(plain) if isinstance(plain, int) else f"{plain:.6g}"

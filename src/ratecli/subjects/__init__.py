@@ -1,0 +1,1 @@
+"""What can be measured. Each kind has its line in `registry`."""

@@ -1,0 +1,1 @@
+"""What trained and constructed networks share: their setting, theory and checks."""

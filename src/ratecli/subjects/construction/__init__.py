@@ -1,0 +1,1 @@
+"""The explicit networks of the paper, which are built and not trained."""

@@ -1,0 +1,1 @@
+"""How each solver looks for the best network of a task."""

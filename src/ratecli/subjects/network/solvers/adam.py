@@ -1,0 +1,68 @@
+"""Adam, tuned over a grid of learning rates and L2 coefficients."""
+
+from typing import Any
+
+from ratecli.activations import properties
+from ratecli.core.subject import Job
+from ratecli.subjects.network.settings import Experiment
+from ratecli.subjects.network.solvers.base import Solver
+
+_FEWEST_CHECK_STEPS = 200  # enough to show up a very short run
+_SET_UP = 0.03  # seconds to draw the data, and to measure the candidates
+_LANES = 16  # to a multiple of which the kernel pads the width
+
+
+class Adam(Solver):
+    title = "Adam"
+
+    def search(self) -> type[Any]:
+        from ratecli.subjects.network.search.adam import AdamSearch
+
+        return AdamSearch
+
+    def check_steps(self, e: Experiment) -> int:
+        return max(_FEWEST_CHECK_STEPS, super().check_steps(e))
+
+    def fused_obstacle(self, e: Experiment) -> str | None:
+        if not e.device.startswith(("auto", "cpu")):
+            return "runs only on the CPU"
+        if not properties(e.activation).fused:
+            return f"has no formula for {e.activation}"
+        if not e.lowers_squared_error:
+            return f"cannot lower the {e.metric} error"
+        return None
+
+    def seconds(self, e: Experiment, job: Job) -> float:
+        tuning = _SET_UP + e.steps * self._per_step(e, job.size, _candidates(e))
+        return tuning + job.check * self.check_steps(e) * self._per_step(e, job.size, 1)
+
+    def interpreted_seconds(self, e: Experiment, job: Job) -> float:
+        return _SET_UP if self._is_fused(e) else self.seconds(e, job)
+
+    def is_small(self, e: Experiment) -> bool:
+        return self._per_step(e, e.job_sizes[-1], _candidates(e)) < 0.004
+
+    def numbers_held(self, e: Experiment, size: int) -> int:
+        signals = 0 if e.lowers_squared_error else 4 * e.rows_at(size) * size * e.depth  # not tiled
+        return (6 * e.parameters_at(size) + signals) * _candidates(e)
+
+    def _is_fused(self, e: Experiment) -> bool:
+        return not (e.engine == "torch" or self.fused_obstacle(e))
+
+    def _per_step(self, e: Experiment, size: int, candidates: int) -> float:
+        """At each point, a parameter costs some products and a neuron its activation."""
+        curved, width = not properties(e.activation).piecewise_degree, e.width_at(size)
+        parameters, neurons = e.parameters_at(size), width * (e.depth - 1)
+        if self._is_fused(e):
+            overhead = 2e-6 * candidates
+            nanoseconds = 0.08 * parameters + (0.7 if curved else 0.1) * neurons
+            nanoseconds *= 1 + -width % _LANES / width
+        else:
+            overhead = 1.5e-4 * e.depth
+            nanoseconds = 0.15 * parameters + (5 if curved else 2) * neurons
+        doubled = 2 if e.dtype == "float64" else 1
+        return overhead + 1e-9 * nanoseconds * doubled * e.rows_at(size) * candidates
+
+
+def _candidates(e: Experiment) -> int:
+    return len(e.lr) * len(e.weight_decay)

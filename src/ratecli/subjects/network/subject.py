@@ -1,0 +1,135 @@
+"""Trained networks as a subject."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import ClassVar, Self
+
+from pydantic import field_validator
+
+from ratecli.core.subject import Chain, Job, Memory, Result, Subject
+from ratecli.core.theory import NoPrediction, Prediction
+from ratecli.core.values import Given
+from ratecli.errors import suggest
+from ratecli.stats.table import Row
+from ratecli.subjects.common import facts
+from ratecli.subjects.network.resolve import resolve_arms
+from ratecli.subjects.network.settings import STRUCTURED_WIDTHS, Experiment
+from ratecli.subjects.network.solvers.registry import SOLVERS, solver_of
+from ratecli.subjects.network.theory import predict
+from ratecli.wording import count
+
+
+class TrainedNetworks(Experiment, frozen=True):
+    kind: ClassVar[str] = "trained"
+
+    @field_validator("solver")
+    @classmethod
+    def _check_solver(cls, name: str) -> str:
+        if name not in SOLVERS:
+            raise ValueError(suggest(name, SOLVERS))
+        return name
+
+    @classmethod
+    def _resolve_arms(cls, arms: Sequence[Given]) -> Sequence[Self]:
+        return resolve_arms(cls, list(map(cls.own, arms)))
+
+    def inapplicable(self) -> dict[str, str]:
+        return super().inapplicable() | solver_of(self).inapplicable
+
+    def why_foreign(self, name: str) -> str:
+        return "without --construct" if name in ("cells", "degree") else super().why_foreign(name)
+
+    @property
+    def method(self) -> int:
+        return solver_of(self).method
+
+    def with_defaults_of(self, stored: Subject, given: Given) -> Self:
+        is_default = self.widths == STRUCTURED_WIDTHS and "widths" not in given
+        if is_default and isinstance(stored, Experiment):
+            return self.model_copy(update={"widths": stored.widths})
+        return self
+
+    def chains(self, label: str) -> list[Chain]:
+        sizes, chained = self.job_sizes, solver_of(self).is_chained(self)
+        stride = 2 if chained else 1  # a chain's check costs as much as its widest fit
+
+        def job(seed: int, k: int) -> Job:
+            check = self.check and k == len(sizes) - 1 and not seed % stride
+            return Job(label, self, seed, sizes[k], check, sizes[:k] if chained else ())
+
+        if chained:
+            return [tuple(job(seed, k) for k in range(len(sizes))) for seed in self.seeds]
+        return [(job(seed, k),) for seed in self.seeds for k in range(len(sizes))]
+
+    def seconds(self, job: Job) -> float:
+        return solver_of(self).seconds(self, job)
+
+    def interpreted_seconds(self, job: Job) -> float:
+        return solver_of(self).interpreted_seconds(self, job)
+
+    def memory(self, room: float) -> Memory:
+        solver = solver_of(self)
+        numbers = max(
+            4 * self.rows_at(size) * (self.dimension + 2) + solver.numbers_held(self, size)
+            for size in self.job_sizes
+        )
+        return Memory(8 * numbers, remedy=solver.memory_remedy)
+
+    def prepared(self) -> Self:
+        from ratecli.subjects.network import machine
+
+        return self.model_copy(update=machine.device_and_engine(self))
+
+    def accelerator_slots(self) -> int | None:
+        from ratecli.subjects.network import machine
+
+        return machine.slots(self)
+
+    def run(self, job: Job, earlier: Result | None, threads: int) -> Result:
+        from ratecli.subjects.network.job import train
+
+        return train(self, job, earlier, threads)
+
+    def describe(self) -> dict[str, list[str]]:
+        def growing(power: float) -> str:
+            return f" x (n/128)^{power:g}" if power else ""
+
+        sampled = self.against == "samples"
+        bound = f"{self.norm} norm at most {self.bound:g}{growing(self.bound_growth)}"
+        return {
+            "Target": self._target_phrases(self.noise if sampled else None),
+            "Network": [
+                self.activation,
+                f"depth {self.depth}",
+                f"width {self.width}{growing(self.width_growth)}" if sampled else "",
+                "no bound" if self.norm == "none" else bound,
+                f"truncated at {self.truncate:g}" if self.truncate else "",
+            ],
+            "Training": [
+                solver_of(self).title,
+                f"{self.init} start",
+                count(self.steps, "step"),
+                f"tuned on {self.select} points" if sampled else "",
+                count(self.repeats, "repeat") if self.repeats > 1 else "",
+                f"seed {self.seed}",
+            ],
+        }
+
+    def theory(self, rows: Sequence[Row]) -> Prediction | NoPrediction:
+        found = predict(self)
+        if isinstance(found, Prediction) and any(row.evidence["target_clipped"] for row in rows):
+            return replace(found, unmet=(*found.unmet, "a target within the truncation"))
+        return found
+
+    @property
+    def check_effort(self) -> str:
+        return solver_of(self).check_effort(self)
+
+    @property
+    def caveat(self) -> str:
+        upper_bound = "(A trained error is only an upper bound on the best of its class.)"
+        return upper_bound if self.against == "width" else ""
+
+    def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
+        norms = {} if beside_errors else facts.norms(rows)
+        return norms | facts.pieces(rows, self.width_at, self.depth)

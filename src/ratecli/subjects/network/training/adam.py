@@ -1,0 +1,66 @@
+"""Full-batch projected Adam with cosine decay, as both engines carry it out.
+
+With g the gradient of the loss plus weight_decay * theta, step t = 1..T is
+
+    m <- beta1 m + (1 - beta1) g        v <- beta2 v + (1 - beta2) g^2
+    theta <- project(theta - lr size_t m / (sqrt(v) + epsilon_t))
+
+where size_t and epsilon_t carry the cosine and the corrections of bias. This is
+`torch.optim.Adam` under `CosineAnnealingLR`. With centred inputs theta is the network of 2x - 1,
+which is far better conditioned, but what gets projected is still the network of x.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from torch import Tensor
+
+from ratecli.arrays import Array
+from ratecli.networks.balls import Ball
+from ratecli.networks.dense import Architecture
+from ratecli.subjects.network.training.problem import Problem
+
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+
+
+class Candidate(NamedTuple):
+    """One point of the tuning grid."""
+
+    lr: float
+    weight_decay: float
+
+
+@dataclass(frozen=True)
+class Adam:
+    architecture: Architecture
+    ball: Ball
+    steps: int
+    centred: bool
+
+    def schedule(self) -> Array:
+        """One row (size_t, epsilon_t) for each step."""
+        t = np.arange(1, self.steps + 1)
+        cosine = (1 + np.cos(np.pi * (t - 1) / self.steps)) / 2
+        root = np.sqrt(1 - BETA2**t)
+        return np.stack([cosine * root / (1 - BETA1**t), EPSILON * root], axis=1)
+
+    def inputs(self, x: Tensor) -> Tensor:
+        return 2 * x - 1 if self.centred else x
+
+    def from_raw(self, theta: Tensor) -> Tensor:
+        return self.architecture.to_centred(theta) if self.centred else theta
+
+    def to_raw(self, theta: Tensor) -> Tensor:
+        return self.architecture.to_raw(theta) if self.centred else theta
+
+
+class Engine(Protocol):
+    def __call__(
+        self, adam: Adam, start: Tensor, problem: Problem, candidates: Sequence[Candidate]
+    ) -> Tensor:
+        """Train from `start` once per candidate. Both it and the result are networks of x.
+
+        A candidate that diverges gives a row that is not finite, and affects no other.
+        """

@@ -1,1 +1,0 @@
-"""What the theory says: exponents for an experiment, and the bounds behind them."""
