@@ -31,6 +31,14 @@ settings = dict(target=lambda x: x[:, 0] ** 2, activation=activation, samples=[8
 two, one = (ratecli.measure(jobs=jobs, **settings).to_dict() for jobs in (2, 1))
 print(one == two)
 """
+CHANGED = """
+import threading, ratecli, ratecli.runs.local, mine, helper
+ratecli.runs.local._WORTH_A_PROCESS = 1e-9
+helper.SCALE, lock = 100, threading.Lock()
+for target in mine.f, lambda x: x[:, 0] + lock.locked():
+    settings = dict(target=target, samples=[8, 16], steps=3, engine="torch")
+    print(ratecli.measure(jobs=2, **settings).fits == ratecli.measure(jobs=1, **settings).fits)
+"""
 
 
 def test_measure_gives_the_json_of_the_commands(cli):
@@ -153,6 +161,19 @@ def test_a_script_needs_no_guard_for_lambdas_in_two_processes(cli):
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "begun\nTrue\n"), done.stderr
     assert len(list(Path().glob("used-*"))) == 2
+
+
+def test_a_function_that_another_process_would_not_see_stays_here(cli):
+    Path("mine.py").write_text("import helper\ndef f(x): return helper.SCALE * x[:, 0]")
+    Path("helper.py").write_text("SCALE = 1")
+    done = subprocess.run([sys.executable, "-c", CHANGED], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("True\nTrue\n", "")
+
+
+def test_a_case_is_selected_and_arrays_are_lists():
+    cases = {"case": {"a": {"depth": 3}, "b": {}}}
+    report = ratecli.measure(vary=cases, case="a", **SMALL | {"samples": torch.tensor([8, 16])})
+    assert [(rate.label, rate.sizes) for rate in report.fits] == [("a", [8, 16])]
 
 
 def test_the_example_measures_and_draws(cli):

@@ -72,6 +72,26 @@ def test_depth_does_no_harm(cli, target):
     assert five < 1.1 * three < 1.1 * two
 
 
+@pytest.mark.parametrize("flags", ["--dim 1", "--dim 3 --activation relu"])
+def test_the_narrowest_networks_train(cli, flags):
+    errors = cli(f"fit {DEEP} --depth 4 --widths 1,2,3 --steps 2 --target cusp {flags}").fit[
+        "errors"
+    ]
+    assert errors[2] <= errors[1] <= errors[0] < 1
+
+
+def test_a_penalty_holds_a_deep_network_back(cli):
+    flags = f"{DEEP} --depth 3 --widths 4,6 --target 'sin(5*x1)'"
+    assert cli(f"fit {flags} --weight-decay 0.1").fit["errors"][1] > 0.01  # without it, 1e-9
+
+
+def test_a_relu_from_a_file_gets_the_spline_too(cli):
+    Path("mine.py").write_text("import torch\nf = torch.nn.ReLU(inplace=True)")
+    flags = f"{DEEP} --depth 3 --widths 7,10 --target 'sin(5*x1)' --steps 1 --activation"
+    mine, built_in = (cli(f"fit {flags} {name}").fit["errors"] for name in ("mine.py:f", "relu"))
+    assert mine == pytest.approx(built_in, rel=0.01)
+
+
 def test_descent_still_moves_neurons_to_a_kink(cli):
     flags = "--activation relu --depth 3 --widths 6,8 --target 'abs(x1-0.317)+abs(x1-0.721)'"
     assert cli(f"fit {DEEP} {flags}").fit["errors"][1] < 1e-9  # an even spline has 1e-3

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import inspect
 import pickle
 import re
 import sys
@@ -79,6 +80,14 @@ def carried(reference: str) -> Carried:
     names = {name for name, file in _module_files() if file in files}
     names |= {name.rsplit(".", up)[0] for name in names for up in range(1, name.count(".") + 1)}
     return Carried(reference, function, {name: sys.modules[name] for name in sorted(names)})
+
+
+def given(text: str, function: Callable[..., Any]) -> Carried:
+    """A function that was given as an object. Unless it is a library's, it too goes by value."""
+    module = inspect.getmodule(getattr(function, "func", function))
+    file = getattr(module, "__file__", None) or sys.prefix
+    installed = file.startswith((sys.prefix, sys.base_prefix)) or "site-packages" in file
+    return Carried(text, function, {} if installed or not module else {_PREFIX: module})
 
 
 def cached(size: int | None) -> Callable[[Function], Function]:

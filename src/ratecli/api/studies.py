@@ -82,7 +82,9 @@ def measure(*, compare: bool = False, **settings: Any) -> Report:
     `target` and `activation` may be functions. With `compare`, this is the command compare: the
     output has the differences, and a gate bounds them. Bad input raises InputError.
     """
-    with _request(settings, "run", set(STUDY_KEYS) - {"dry_run"}) as request:
+    with _request(settings, "run", STUDY_KEYS) as request:
+        if request.dry_run:
+            raise InputError("measure makes no dry run. Drop --dry-run, or use the command run.")
         work = (
             plan_comparison(request, {})
             if compare
@@ -92,12 +94,15 @@ def measure(*, compare: bool = False, **settings: Any) -> Report:
         return _report(request, work.analysis())
 
 
-def load(source: str | PathLike[str], *, compare: bool = False, **options: Any) -> Report:
-    """Fit a run folder or a table. The options are the flags of the command fit, or compare."""
+def load(
+    source: str | PathLike[str], *more: str | PathLike[str], compare: bool = False, **options: Any
+) -> Report:
+    """Fit a run folder or a table, or compare several. The options are the commands' flags."""
     keys = *TABLE, *FIT, *GATE, "format", "json", "plot", "quiet"
     with _request(options, "fit", keys) as request:
-        view: Any = "comparison" if compare else "fit"
-        return _report(request, analyse_sources(request, view, [str(Path(source).expanduser())]))
+        view: Any = "comparison" if compare or more else "fit"
+        paths = [str(Path(path).expanduser()) for path in (source, *more)]
+        return _report(request, analyse_sources(request, view, paths))
 
 
 @contextmanager
@@ -107,8 +112,9 @@ def _request(keywords: dict[str, Any], command: str, keys: Collection[str]) -> I
     def keyword(flag: re.Match[str]) -> str:
         return name if (name := flag[1].replace("-", "_")) in (*ALL, "vary") else flag[0]
 
+    selection = {"case": str(case)} if (case := keywords.pop("case", None)) else {}
     try:
-        with read_config(keywords, command, keys).under({}) as flags:
+        with read_config(keywords, command, keys).under(selection) as flags:
             yield Request.of(flags, tables=command == "fit")
     except (InputError, RunError) as error:
         error.args = (re.sub(r"--([a-z][a-z-]*)", keyword, str(error)),)

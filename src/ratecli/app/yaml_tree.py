@@ -8,7 +8,7 @@ import yaml
 from yaml import MappingNode, Mark, Node, ScalarNode, SequenceNode
 
 from ratecli.errors import InputError
-from ratecli.usercode import Carried
+from ratecli.usercode import Carried, given
 
 EXAMPLE = "Write one setting on each line, as in activation: tanh."
 
@@ -54,13 +54,14 @@ def as_tree(keywords: Any) -> Node:
     functions: dict[str, dict[int, Carried]] = {}
 
     def node(value: Any) -> Node:
+        value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's, or torch's
         if isinstance(value, Mapping):
             return MappingNode("", [(node(k), node(item)) for k, item in value.items()], start)
         if callable(value):
             name = getattr(value, "__name__", type(value).__name__).strip("<>")
             namesakes = functions.setdefault(name, {})
             text = f"<{name} {len(namesakes) + 1}>" if namesakes else f"<{name}>"
-            return ScalarNode("", namesakes.setdefault(id(value), Carried(text, value)), start)
+            return ScalarNode("", namesakes.setdefault(id(value), given(text, value)), start)
         if isinstance(value, Iterable) and not isinstance(value, str | bytes):
             return SequenceNode("", list(map(node, value)), start)
         return ScalarNode(":null" if value is None else "", str(value), start)

@@ -49,6 +49,20 @@ def derivative(activation: str, z: Tensor) -> Tensor:
     return torch.autograd.grad(formula(activation)(z.clone()).sum(), z)[0]
 
 
+def has_kink(activation: str) -> bool:
+    slopes = derivative(
+        activation, torch.linspace(-8, 8, 16_000, dtype=torch.float64, device="cpu")
+    )
+    return bool(slopes.diff().abs().max() > 0.05 * slopes.abs().max())
+
+
+def is_ramp(activation: str) -> bool:
+    """Whether it is z above 0, and another multiple of z below."""
+    z = torch.logspace(-3, 4, 50, dtype=torch.float64, device="cpu")
+    right, left = formula(activation)(z.clone()) / z, formula(activation)(-z) / -z
+    return bool((right == 1).all() and torch.allclose(left, left[0]) and left[0] != 1)
+
+
 def straightest_point(activation: str) -> float:
     """An input near 0 around which the activation is most like a sloping line."""
     points = torch.tensor([0, 1, -1, 2, -2], dtype=torch.float64, device="cpu")

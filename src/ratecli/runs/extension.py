@@ -43,8 +43,8 @@ def with_stored_defaults(study: Study, stored: Manifest, given: Given) -> Study:
     """An earlier method may have had other defaults, and the command that used them still works."""
     if not any(entry.is_outdated for entry in stored.curves):
         return study
-    old = stored.study.arms
-    arms = {k: new.with_defaults_of(old.get(k, new), given) for k, new in study.arms.items()}
+    old, first = stored.study.arms, stored.curves[0].subject
+    arms = {k: new.with_defaults_of(old.get(k, first), given) for k, new in study.arms.items()}
     return replace(study, arms=arms)
 
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import pickle
 import signal
 import sys
 import threading
@@ -23,6 +22,8 @@ from ratecli.runs.resources import at_once, available_cores
 
 _WORTH_A_PROCESS = 4  # seconds in the interpreter; one takes about half of that to start
 
+Performer = Callable[..., Result]  # as `perform`
+
 
 @dataclass
 class _Pool:
@@ -32,7 +33,7 @@ class _Pool:
     threads_per_job: int
     prepared: Mapping[str, Subject]
     threads: ThreadPoolExecutor
-    idle: SimpleQueue[Callable[..., Result]]
+    idle: SimpleQueue[Performer]
     busy: set[int] = field(default_factory=set)  # the threads that are performing one themselves
 
     def submit(self, job: Job, earlier: Result | None, done: Callable[[Fetch], None]) -> None:
@@ -66,7 +67,7 @@ def local_workers(
     others = max(0, min(count, int(interpreted / _WORTH_A_PROCESS)) - 1)
     with ExitStack() as stack:
         processes = stack.enter_context(ExitStack())
-        elsewhere = processes.enter_context(_processes(others, study)) if others else []
+        joined = processes.enter_context(_processes(others, study)) if others else list
         for subject in {subject.kind: subject for subject in study.arms.values()}.values():
             stack.enter_context(subject.session())
         threads = ThreadPoolExecutor(count)
@@ -75,8 +76,9 @@ def local_workers(
         prepared = {k: threads.submit(s.prepared).result() for k, s in study.arms.items()}
         if slots := list(filter(None, (s.accelerator_slots() for s in prepared.values()))):
             processes.close()  # one process must own the device for its jobs to overlap
-            count, elsewhere = min(count, cores or 1, *slots), []
-        idle: SimpleQueue[Callable[..., Result]] = SimpleQueue()
+            count, joined = min(count, cores or 1, *slots), list
+        elsewhere = joined()
+        idle: SimpleQueue[Performer] = SimpleQueue()
         for performer in elsewhere + [perform] * (count - len(elsewhere)):
             idle.put(performer)
         pool = _Pool(count, (cores or available_cores()) // count, prepared, threads, idle)
@@ -85,28 +87,32 @@ def local_workers(
 
 
 @contextmanager
-def _processes(count: int, study: Study) -> Iterator[list[Callable[..., Result]]]:
-    """A way to perform a job in each. loky's need no `__main__` guard, and take lambdas."""
-    import cloudpickle
+def _processes(count: int, study: Study) -> Iterator[Callable[[], list[Performer]]]:
+    """Start them, and yield a function that waits for them. loky's need no `__main__` guard.
+
+    They are used only if they see the user's functions as this process does: one may fail to
+    pickle, or depend on a module that has been changed since it was imported.
+    """
     from loky import ProcessPoolExecutor
 
-    try:
-        subjects = cloudpickle.dumps(list(study.arms.values()))
-    except Exception:  # a user's function that cannot leave this process
-        yield []
-        return
+    subjects = list(study.arms.values())
     executor = ProcessPoolExecutor(count, initializer=_start_process, initargs=(os.getpid(),))
+
+    def joined() -> list[Performer]:
+        ours = _fingerprints(subjects)
+        agree = all(not view.exception() and view.result() == ours for view in views)
+        return [partial(_perform_in, executor)] * count if agree else []
+
     try:
-        for _ in range(count):  # they load their libraries while we load ours
-            executor.submit(_warm_up, subjects)
-        yield [partial(_perform_in, executor)] * count
+        views = [executor.submit(_fingerprints, subjects) for _ in range(count)]
+        yield joined
     finally:
         executor.shutdown(kill_workers=True)
 
 
-def _warm_up(subjects: bytes) -> None:
-    with pickle.loads(subjects)[0].session():
-        pass
+def _fingerprints(subjects: list[Subject]) -> list[dict[str, str]]:
+    with subjects[0].session():  # which loads its libraries
+        return [subject.fingerprints() for subject in subjects]
 
 
 def _perform_in(executor: Any, *arguments: Any) -> Result:

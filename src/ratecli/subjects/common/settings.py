@@ -123,7 +123,7 @@ class NetworkSettings(Subject, frozen=True):
         if isinstance(self.activation, usercode.Carried):
             from ratecli.networks.formulas import values_at
 
-            points = np.linspace(-8, 8, 1024)
+            points = np.sinh(np.linspace(-10, 10, 1024))  # dense near 0, and out to 10,000
             found["activation"] = usercode.hash_values(values_at(self.activation, points))
         for setting in "target", "activation":
             if usercode.is_reference(text := getattr(self, setting)):

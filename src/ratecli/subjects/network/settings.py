@@ -53,8 +53,8 @@ class Experiment(NetworkSettings, frozen=True):
     @property
     def is_structured(self) -> bool:
         """Whether it is a deep approximation that begins from the structured start."""
-        solved_by = self.against, self.solver, self.init
-        return self.depth > 2 and solved_by == ("width", "lm", "spread")
+        solved_by = self.against, self.solver, self.init, max(self.weight_decay)
+        return self.depth > 2 and solved_by == ("width", "lm", "spread", 0)
 
     @property
     def lowers_squared_error(self) -> bool:

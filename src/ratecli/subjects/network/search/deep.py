@@ -12,6 +12,7 @@ from typing import Any
 from torch import Tensor
 
 from ratecli.activations import properties
+from ratecli.networks.formulas import has_kink, is_ramp
 from ratecli.networks.metrics import resolution
 from ratecli.subjects.network.search.base import Winner
 from ratecli.subjects.network.search.levenberg import LevenbergSearch
@@ -77,7 +78,7 @@ class DeepSearch(LevenbergSearch):
 
     @property
     def _is_relu_on_a_line(self) -> bool:
-        return self._degree == 1 and self.task.architecture.dim == 1
+        return self.task.architecture.dim == 1 and is_ramp(self.task.architecture.activation)
 
     def _solve_core(self, decay: float) -> tuple[Tensor, bool]:
         """The best network of depth 3, and whether descent from even starts had its turn."""
@@ -86,7 +87,7 @@ class DeepSearch(LevenbergSearch):
         from_shallow = _deepened(shallow, LevenbergSearch(shallow).solve(decay), core)
         if not (
             core.score(from_shallow) < _CLEARLY_BETTER * core.score(structured)
-            or (self._degree == 1 and not self._is_relu_on_a_line)  # whose pairs are staircases
+            or (has_kink(core.architecture.activation) and not self._is_relu_on_a_line)  # no spline
             or has_isolated_features(core)
         ):
             return min(structured, from_shallow, key=core.score), False

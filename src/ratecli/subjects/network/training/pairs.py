@@ -64,6 +64,8 @@ def paired(
     Too small a ridge makes e g large, and the network is then far from its linear model. So the
     caller must choose by the networks' real errors.
     """
+    if architecture.width < 2:
+        return
     if architecture.dim == 1:
         first, wanted = _waves(architecture, problem.x, layout, sharpness)
     else:
