@@ -1,4 +1,4 @@
-"""Rerun the exponents and times in docs/results.md, and print them as Markdown.
+"""Rerun the exponents and times in docs/results.md and docs/deep.md, and print them as Markdown.
 
 python benchmarks/exponents.py [GROUP...]
 """
@@ -12,6 +12,7 @@ from results import interval, ratecli_json
 
 WIDTH = "--against width"
 SERIES = "--target sobolev --samples 128..4096 --repeats 24"
+DEEP = f"{WIDTH} --seed 301 --repeats 3 --no-check"
 GROUPS = {
     "main": ["fit --activation gelu", "compare relu tanh", f"fit {WIDTH} --activation gelu"],
     "seeds": [f"compare relu tanh --seed {seed}" for seed in range(201, 211)],
@@ -23,6 +24,19 @@ GROUPS = {
     "samples": [
         f"compare tanh gelu {SERIES} --smoothness 1 --noise 0.3",
         f"compare tanh gelu {SERIES} --smoothness 2 --noise 0.1",
+    ],
+    "deep": [
+        f"compare sigmoid silu softplus {DEEP} --depth 3 --smoothness 2",
+        f"compare tanh {DEEP} --depth 3 --dim 2 --vary smoothness=2,4",
+        f"compare tanh {DEEP} --depth 2 --dim 2 --vary smoothness=2,4 --widths 8,12,16,24",
+        f"fit {DEEP} --depth 3 --activation tanh --target lacunary",
+        f"compare tanh {DEEP} --depth 3 --smoothness 3 --vary bound=10,100",
+        f"fit {DEEP} --depth 3 --activation tanh --smoothness 3 --norm l2",
+        *(f"compare tanh gelu {DEEP} --smoothness 2 --depth {depth}" for depth in (4, 6)),
+        *(
+            f"compare tanh gelu {DEEP} --smoothness 2 --depth {depth} --metric linf --repeats 2"
+            for depth in (3, 7)
+        ),
     ],
     "limited": [
         f"fit {WIDTH} --solver adam --init torch --activation relu --target quadratic",
@@ -39,7 +53,7 @@ def measure(command: str) -> None:
     for fit in result["fits"]:
         codes = ", ".join(warning["code"] for warning in fit["warnings"])
         cells = interval(fit["alpha"], fit["ci"]), f"{fit['errors'][-1]:.2e}"
-        shift = f"{fit['optimizer_check']['shift']:+.3f}"
+        shift = f"{check['shift']:+.3f}" if (check := fit["optimizer_check"]) else ""
         print("|", " | ".join([fit["label"], *cells, shift, codes]), "|")
     for pair in result["comparisons"]:
         difference = interval(pair["difference"], pair["ci"])

@@ -4,7 +4,6 @@ python benchmarks/studies.py [STUDY...] [--out FOLDER]
 """
 
 import argparse
-import shutil
 import sys
 import time
 from pathlib import Path
@@ -34,9 +33,6 @@ def measure(study: str, runs: Path) -> None:
             ", ".join(dict.fromkeys(warning["code"] for warning in fit["warnings"])),
         ]
         print("|", " | ".join(cells), "|")
-    if study == "depth":
-        ratecli_json("report", run)
-        shutil.copy(run / "report" / "rates.png", FIGURES / "depth-errors.png")
     if study == "tradeoff":
         against_bound(result)
     sys.stdout.flush()

@@ -80,6 +80,12 @@ def test_the_narrowest_networks_train(cli, flags):
     assert errors[2] <= errors[1] <= errors[0] < 1
 
 
+def test_layers_that_only_pass_the_output_on_do_not_resolve_a_series(cli):
+    flags = "--against width --depth 20 --width 12 --smoothness 2 --steps 1 --no-check --json"
+    result = cli(f"train {flags}").json
+    assert (result["parameters"] > 2047, result["warnings"]) == (True, [])
+
+
 def test_a_penalty_holds_a_deep_network_back(cli):
     flags = f"{DEEP} --depth 3 --widths 4,6 --target 'sin(5*x1)'"
     assert cli(f"fit {flags} --weight-decay 0.1").fit["errors"][1] > 0.01  # without it, 1e-9

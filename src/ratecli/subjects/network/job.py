@@ -79,7 +79,9 @@ def _evidence(search: Search, winner: Winner, error: float, check: bool) -> Evid
     if experiment.against == "width":
         fitting = recorded(metrics.error_at(network, task.probe("fitting"), experiment.metric))
         shallow = recorded(shallow_error(task)) if experiment.depth > 2 else None
-    freedom = min(len(network.theta), task.size if experiment.against == "samples" else math.inf)
+    fitted = task.at_depth(3) if experiment.is_structured else task  # later layers only pass on
+    samples = task.size if experiment.against == "samples" else math.inf
+    freedom = min(fitted.architecture.parameters, samples)
     reached = norms(network.theta)
     has_pieces = experiment.dimension == properties(experiment.activation).piecewise_degree == 1
     return Evidence(
