@@ -48,7 +48,7 @@ _GROUPS = {
         "widths": Flag(
             "W,...",
             "Widths. Default: 8..128. Beyond depth 2, 8,12,16,24,32; or 4,6,8,12,16 with another "
-            "solver or start.",
+            "solver or start, or a penalty.",
         ),
         "points": Flag(
             "P",
