@@ -147,7 +147,8 @@ def test_an_interrupt_exits_130_at_once_and_says_how_to_resume(cli, start, own_c
     out, err = process.communicate(timeout=2)
     assert (process.returncode, out) == (130, "")
     assert err == "Interrupted. Finished jobs are kept in run. Run the same command to resume.\n"
-    assert not alive(process)
+    assert not set(held()) & {member.pid for member in alive(process)}
+    wait_for(lambda: not alive(process))  # loky's tracker of semaphores ends just after us
     assert cli(f"{OWN} {LONG} --out run --dry-run --json").json["stored"] == stored() > 0
 
 

@@ -85,7 +85,7 @@ def carried(reference: str) -> Carried:
 def given(text: str, function: Callable[..., Any]) -> Carried:
     """A function that was given as an object. Unless it is a library's, it too goes by value."""
     module = inspect.getmodule(getattr(function, "func", function))
-    file = getattr(module, "__file__", None) or sys.prefix
+    file = str(getattr(module, "__file__", None) or sys.prefix)
     installed = file.startswith((sys.prefix, sys.base_prefix)) or "site-packages" in file
     return Carried(text, function, {} if installed or not module else {_PREFIX: module})
 
