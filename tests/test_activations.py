@@ -8,8 +8,10 @@ from numba import njit
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.networks.formulas import formula
+from ratecli.networks.probing import probe, scale
 from ratecli.subjects.network.training.fused.formulas import KINDS, activate
 from ratecli.subjects.network.training.fused.lanes import lane_count, load, store
+from ratecli.usercode import Carried
 
 CLOSED_FORMS = {
     "relu": lambda z: max(z, 0),
@@ -21,6 +23,9 @@ CLOSED_FORMS = {
     "softplus": lambda z: mp.log1p(mp.exp(z)),
     "tanh": mp.tanh,
     "sigmoid": lambda z: 1 / (1 + mp.exp(-z)),
+    "mish": lambda z: z * mp.tanh(mp.log1p(mp.exp(z))),
+    "sin": mp.sin,
+    "gaussian": lambda z: mp.exp(-z * z),
 }
 
 
@@ -49,7 +54,8 @@ def test_both_engines_are_within_a_few_roundings_on_the_whole_line(name):
     truth = truth.T.astype(float)
 
     def roundings(found, dtype):
-        return (np.abs(found - truth) / np.maximum(1, np.abs(truth))).max() / np.finfo(dtype).eps
+        size = np.abs(z if name == "sin" else truth)  # whose argument's rounding is in its value
+        return (np.abs(found - truth) / np.maximum(1, size)).max() / np.finfo(dtype).eps
 
     for dtype in np.float32, np.float64:
         rows = np.array([z, z, z], dtype)
@@ -68,7 +74,7 @@ def test_the_declared_growth_and_shape_hold(name):
         "heaviside-like": (np.abs(step - (z > 0)) * np.maximum(1, np.abs(z))).max() <= 1,
     }
     steepest = np.abs([*slopes, *in_torch(name, np.linspace(-3, 3, 6001))[1]]).max()
-    bound = pytest.approx(steepest, abs=5e-4) if steepest < 2 else np.inf
+    bound = pytest.approx(steepest + 5e-4, abs=5.01e-4) if steepest < 2 else np.inf
     assert ACTIVATIONS[name].lipschitz == bound
     assert ACTIVATIONS[name].shape == next((k for k, holds in shapes.items() if holds), "neither")
 
@@ -87,4 +93,29 @@ def test_the_declared_smoothness_is_the_first_derivative_that_jumps(name):
 
 def test_exactly_the_smooth_activations_meet_all_three_assumptions():
     covered = {name for name, known in ACTIVATIONS.items() if all(known.assumptions.values())}
-    assert covered == {"gelu", "silu", "softplus", "tanh", "sigmoid"}
+    assert covered == {"gelu", "silu", "softplus", "tanh", "sigmoid", "mish"}
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_the_probe_finds_what_is_declared_and_treats_a_copy_alike(name):
+    known, copy = ACTIVATIONS[name], Carried(f"<{name}>", lambda z: formula(name)(z))
+    found = probe(copy)
+    assert found.smoothness == (None if known.smoothness == np.inf else known.smoothness)
+    assert (found.shape, found.piecewise_degree) == (known.shape, known.piecewise_degree)
+    assert found.lipschitz == pytest.approx(known.lipschitz, abs=2e-3)
+    assert scale(copy) == scale(name)
+
+
+@pytest.mark.parametrize("name", ["tanh", "gelu", "silu", "softplus"])
+@pytest.mark.parametrize("slope", [0.1, 7, 30])
+def test_the_probe_finds_the_scale(name, slope):
+    steep = Carried(f"<{name} {slope}>", lambda z: 3 * formula(name)(slope * z) - 1)
+    assert scale(steep).spacing == pytest.approx(scale(name).spacing / slope, rel=0.01)
+    assert probe(steep).smoothness is None
+    assert probe(steep).shape == ACTIVATIONS[name].shape
+
+
+def test_the_probe_finds_kinks_away_from_zero():
+    for function, order in (torch.nn.functional.hardtanh, 1), (torch.nn.functional.softsign, 2):
+        found = probe(Carried(f"<{order}>", lambda z, function=function: function(z - 0.37)))
+        assert (found.smoothness, found.piecewise_degree) == (order, None)

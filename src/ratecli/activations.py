@@ -15,8 +15,8 @@ class Activation:
     `smoothness` is the largest k for which the k-th weak derivative is locally bounded.
     `lipschitz` is its steepest slope, rounded up.
     `shape` is the case of the paper's Assumption 3.3 that holds. (tanh is Heaviside-like as
-    (1 + tanh) / 2, which the next layer absorbs.) `spacing` is how far apart, in its argument,
-    shifted copies of it lie in the best fits found; the least-squares solver starts there.
+    (1 + tanh) / 2, which the next layer absorbs.)
+    A user's own gets the same record from `networks/probing.py`.
     """
 
     name: str
@@ -25,7 +25,6 @@ class Activation:
     lipschitz: float | None = None
     shape: Literal["heaviside-like", "relu-like", "neither"] | None = None
     piecewise_degree: int | None = None
-    spacing: float = 1.0
     fused: bool = False
 
     @property
@@ -48,11 +47,14 @@ ACTIVATIONS = {
         _Fused("leaky_relu", f"{_OWN}:leaky_relu", 1, 1, "neither", piecewise_degree=1),
         _Fused("relu2", f"{_OWN}:relu2", 2, inf, "neither", piecewise_degree=2),
         _Fused("elu", f"{_TORCH}:elu", 2, 1, "relu-like"),
-        _Fused("gelu", f"{_OWN}:gelu", inf, 1.129, "relu-like", spacing=1.6),
-        _Fused("silu", f"{_TORCH}:silu", inf, 1.1, "relu-like", spacing=2.4),
-        _Fused("softplus", f"{_OWN}:softplus", inf, 1, "relu-like", spacing=2.0),
-        _Fused("tanh", "torch:tanh", inf, 1, "heaviside-like", spacing=0.8),
-        _Fused("sigmoid", "torch:sigmoid", inf, 0.25, "heaviside-like", spacing=1.6),
+        _Fused("gelu", f"{_OWN}:gelu", inf, 1.129, "relu-like"),
+        _Fused("silu", f"{_TORCH}:silu", inf, 1.1, "relu-like"),
+        _Fused("softplus", f"{_OWN}:softplus", inf, 1, "relu-like"),
+        _Fused("tanh", "torch:tanh", inf, 1, "heaviside-like"),
+        _Fused("sigmoid", "torch:sigmoid", inf, 0.25, "heaviside-like"),
+        _Fused("mish", f"{_TORCH}:mish", inf, 1.089, "relu-like"),
+        _Fused("sin", "torch:sin", inf, 1, "neither"),
+        _Fused("gaussian", f"{_OWN}:gaussian", inf, 0.858, "neither"),
     )
 }
 LEAK = 0.01  # the slope of leaky_relu below zero

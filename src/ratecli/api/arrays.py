@@ -72,11 +72,21 @@ class Difference:
     verdict: Literal["a-faster", "b-faster", "unresolved"]
     paired: bool
     repeats_needed: int | None
+    levels: list[comparing.Level] = field(default_factory=list, hash=False)  # b's error over a's
 
     @classmethod
     def of(cls, pair: comparing.Comparison) -> "Difference":
-        labels, estimate = (pair.a.label, pair.b.label), (pair.difference.value, pair.interval)
-        return cls(*labels, *estimate, pair.p, pair.verdict, pair.paired, pair.repeats_needed)
+        return cls(
+            a=pair.a.label,
+            b=pair.b.label,
+            difference=pair.difference.value,
+            ci=pair.interval,
+            p=pair.p,
+            verdict=pair.verdict,
+            paired=pair.paired,
+            repeats_needed=pair.repeats_needed,
+            levels=list(pair.levels()),
+        )
 
 
 def fit(

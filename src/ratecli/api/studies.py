@@ -82,12 +82,12 @@ def measure(*, compare: bool = False, **settings: Any) -> Report:
     `target` and `activation` may be functions. With `compare`, this is the command compare: the
     output has the differences, and a gate bounds them. Bad input raises InputError.
     """
-    with _request(settings, "run", STUDY_KEYS) as request:
+    with _request(settings, "run", [*STUDY_KEYS, "versus"]) as request:
         if request.dry_run:
             raise InputError("measure makes no dry run. Drop --dry-run, or use the command run.")
         work = (
             plan_comparison(request, {})
-            if compare
+            if compare or request.versus
             else Work.plan(request, study_of(request, {}), "fit")
         )
         work.do()
@@ -98,9 +98,9 @@ def load(
     source: str | PathLike[str], *more: str | PathLike[str], compare: bool = False, **options: Any
 ) -> Report:
     """Fit a run folder or a table, or compare several. The options are the commands' flags."""
-    keys = *TABLE, *FIT, *GATE, "format", "json", "plot", "quiet"
+    keys = *TABLE, *FIT, *GATE, "versus", "format", "json", "plot", "quiet"
     with _request(options, "fit", keys) as request:
-        view: Any = "comparison" if compare or more else "fit"
+        view: Any = "comparison" if compare or more or request.versus else "fit"
         paths = [str(Path(path).expanduser()) for path in (source, *more)]
         return _report(request, analyse_sources(request, view, paths))
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ratecli.app.flags import CONSTRUCTION, VARIABLE, Flags, override
 from ratecli.app.request import Request
 from ratecli.app.work import Work, study_of
+from ratecli.core.analysis import position
 from ratecli.core.study import Vary, set_by_cases
 from ratecli.core.values import split_list
 from ratecli.errors import InputError, suggest
@@ -43,6 +44,8 @@ def plan_comparison(request: Request, varied: Vary) -> Work:
         raise InputError("A comparison needs two arms, as in relu tanh, or --vary depth=2,4.")
     if len({subject.job_sizes for subject in study.arms.values()}) > 1:
         raise InputError("These cases' depths have different default widths. Give --widths.")
+    if request.versus:
+        position(request.versus, list(study.arms))
     return Work.plan(request, study, "comparison")
 
 

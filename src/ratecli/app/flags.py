@@ -18,20 +18,31 @@ _GROUPS = {
     "Data": {
         "target": Flag(
             "TARGET",
-            "fourier, sobolev, lacunary, cusp, quadratic, a formula in x1..xd, a saved target, or "
-            "file.py:function. Default: fourier, or sobolev against width.",
+            "fourier, sobolev, lacunary, cusp, compositional, quadratic, a formula in x1..xd, a "
+            "saved target, or file.py:function. Default: fourier, or sobolev against width.",
         ),
-        "dim": Flag("D", "Input dimension. Default: 5 for fourier against samples, else 1."),
+        "dim": Flag(
+            "D",
+            "Input dimension. Default: 5 for fourier and compositional against samples, else 1.",
+        ),
         "smoothness": Flag(
-            "S", "The target's s. Default: 4 for sobolev, 1.5 for lacunary and cusp."
+            "S",
+            "The target's s. Default: 4 for sobolev, 2 for compositional, else 1.5.",
         ),
-        "noise": Flag("SD", "Standard deviation of the Gaussian noise. Default: 0.1."),
+        "frequency_scale": Flag("F", "Multiply the frequencies of fourier by this. Default: 1."),
+        "intrinsic_dim": Flag("K", "The directions in which compositional varies. Default: 1."),
+        "noise": Flag(
+            "SD",
+            "Standard deviation of the Gaussian noise. Default: 0.1. With 0, the defaults become "
+            "--solver lm --norm none --width 16 --width-growth 1 --samples 32..512.",
+        ),
         "inputs": Flag("LAW", "uniform (default) or beta(a,b), for training and for the error."),
     },
     "Network": {
         "activation": Flag(
             "NAME", f"{', '.join(ACTIVATIONS)}, or file.py:function. Default: gelu."
         ),
+        "activation_smoothness": Flag("K", "Declare that of your own activation: inf if smooth."),
         "depth": Flag("L", "Number of affine maps; 2 (default) is one hidden layer."),
         "width": Flag("W", "Neurons in each hidden layer. Default: 64."),
         "norm": Flag(
@@ -78,18 +89,25 @@ _GROUPS = {
         "lr": Flag("RATE,...", "Learning rates to tune over. Default: 0.01,0.04."),
         "weight_decay": Flag(
             "L2,...",
-            "L2 coefficients to tune over. Default: 1e-4,3e-4,1e-3,3e-3 times min(d,5); 0 against "
+            "L2 coefficients to tune over. Default: 1.4e-4,3e-4,7e-4 times min(d,5); 0 against "
             "width; 1e-22,1e-18,1e-14,1e-10 for lm with --noise 0.",
         ),
         "decay_growth": Flag(
             "P", "Multiply those by (n/128)^P. Default: -1, or 0 if --weight-decay is given."
+        ),
+        "extend": Flag(
+            "GRID,...",
+            "The grids that tuning may go beyond: lr, weight-decay or none. Default: those that "
+            "you do not give.",
         ),
         "select": Flag(
             "DATA",
             "What picks the winner: validation (default; noiseless points), holdout (a fifth of "
             "the samples) or test (optimistic).",
         ),
-        "no_check": Flag(None, "Skip the check that more optimization would change little."),
+        "no_check": Flag(
+            None, "Skip the checks that more optimization or width would change little."
+        ),
     },
     "Error": {
         "metric": Flag("NAME", "mse, l2, linf or h1. Default: mse, or l2 against width."),
@@ -110,6 +128,11 @@ _GROUPS = {
         "range": Flag("LO:HI", "Fit only these sizes, inclusive. Either end may be empty."),
         "floor": Flag(None, "Fit C size^-alpha + floor."),
         "average": Flag("NAME", "Average the repeats' log errors (log, default) or errors (mean)."),
+    },
+    "Comparison": {
+        "versus": Flag(
+            "ARM", "Compare each arm with this one only. A gate bounds those differences."
+        ),
     },
     "Gate": {
         "min": Flag("A", "Exit 0 if the interval is above A, 1 if below, and 3 if in doubt."),
@@ -153,7 +176,7 @@ RUNNING = "jobs", "scheduler", "shard", "out", "dry_run"
 VARIABLE = tuple(
     name
     for name, (group, _) in ALL.items()
-    if group not in ("Table", "Fit", "Gate", "Output", HIDDEN)
+    if group not in ("Table", "Fit", "Comparison", "Gate", "Output", HIDDEN)
     and name not in (*RUNNING, "config", "case", "construct", "no_check")
 )
 IN_A_CASE = *VARIABLE, "construct", "kind", "average"
@@ -163,7 +186,8 @@ Flags = ChainMap[str, Any]  # those that the user typed, then those of a config 
 
 
 def all_but(*names: str) -> list[str]:
-    return [name for name in ALL if name not in names]
+    """Nor `versus`, which only a comparison takes."""
+    return [name for name in ALL if name not in (*names, "versus")]
 
 
 def forget(configured: MutableMapping[str, Any], name: str) -> None:

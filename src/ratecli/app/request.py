@@ -30,6 +30,7 @@ class Request:
     format: str
     options: Options
     gate: Gate | None
+    versus: str | None
     vary: dict[str, Any]
     typed: tuple[str, ...]  # the flags on the command line, as opposed to a config file's
     jobs: int | None
@@ -56,6 +57,7 @@ class Request:
             ),
             _options(settings),
             _gate(settings),
+            _text("--versus", settings.pop("versus", None)),
             settings.pop("vary", {}),
             tuple(flags.maps[0]),
             _jobs(settings.pop("jobs", None)),

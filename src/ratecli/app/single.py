@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ratecli.app.request import Request
-from ratecli.app.work import Work
+from ratecli.app.work import Work, as_stored
 from ratecli.arrays import Array
 from ratecli.core.study import Study, refuse_idle
 from ratecli.core.values import Given, validate
@@ -31,13 +31,15 @@ def plan_training(request: Request) -> Work:
     given: dict[str, Any] = request.settings | {"repeats": 1}
     if given.get("against") == "width":
         width = resolve({"width": given.pop("width")} if "width" in given else {}).width
-        subject = resolve(given | {"widths": width})
+        given["widths"] = width
     else:
-        subject = resolve({"samples": 1024} | given)
+        given.setdefault("samples", 1024)
+    subject = resolve(given)
     if len(subject.job_sizes) > 1:
         raise InputError("train takes one size in --samples. For several, use generalize.")
     request.protect_target(subject.target)
-    return Work.plan(request, Study({subject.name: subject}), "measurements")
+    study = Study({subject.name: subject}, given={subject.name: given})
+    return Work.plan(request, as_stored(study, request.out), "measurements")
 
 
 def finish_training(work: Work) -> dict[str, float]:
@@ -97,7 +99,7 @@ def describe_target(request: Request, sampled: bool) -> Described:
 
 def summarise_theory(request: Request) -> Summary:
     defaults = {"smoothness": 4, "dim": 1, "samples": 1024}
-    subject = validate(TrainedNetworks, defaults | request.settings)
+    subject = validate(TrainedNetworks, defaults | request.settings).with_activation()
     refuse_idle([subject], request.settings)
     if len(subject.samples) > 1:
         raise InputError("theory takes one size in --samples. Drop the others.")

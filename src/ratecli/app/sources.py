@@ -62,7 +62,7 @@ def analyse_sources(request: Request, view: View, paths: Sequence[str]) -> Analy
     if view == "comparison":
         families = _paired_up(sources, families, reading)
     require_exponents([curve for family in families for curve in family], fewest)
-    return analyse(view, families, settings, request.options, request.gate)
+    return analyse(view, families, settings, request.options, request.gate, request.versus)
 
 
 def _paired_up(names: list[str], sources: list[list[Curve]], reading: Reading) -> list[list[Curve]]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ratecli import files
 from ratecli.app.request import Request
@@ -28,8 +29,12 @@ _LONG = 600  # seconds of work that would hurt to lose
 def study_of(request: Request, vary: Vary, /, **more: object) -> Study:
     """`vary` and `more` are what the command itself adds to the request."""
     study = make_study(request.settings | more, {**vary, **request.vary}, resolve, request.typed)
-    stored = request.out and read_manifest(request.out)
-    return with_stored_defaults(study, stored, request.settings) if stored else study
+    return as_stored(study, request.out)
+
+
+def as_stored(study: Study, out: Path | None) -> Study:
+    stored = read_manifest(out) if out else None
+    return with_stored_defaults(study, stored) if stored else study
 
 
 def read(folder: Folder, chains: Sequence[Chain]) -> Results:
@@ -121,7 +126,8 @@ class Work:
             raise RunError("Every run diverged. Lower --lr, or scale the target down.")
         request, study = self.request, self.study
         curves = measured_curves(study, self.results, request.options)
-        return analyse(self.view, [curves], study.settings(), request.options, request.gate)
+        options, gate = request.options, request.gate
+        return analyse(self.view, [curves], study.settings(), options, gate, request.versus)
 
     def _left(self) -> list[list[Job]]:
         chains = ([job for job in chain if job not in self.results] for chain in self.chains)

@@ -6,7 +6,7 @@ from ratecli.app.flags import CONSTRUCTION, Flags, all_but
 from ratecli.cli.command import Output, takes
 
 
-@takes(all_but("save", *CONSTRUCTION))
+@takes([*all_but("save", *CONSTRUCTION), "versus"])
 def compare(
     flags: Flags,
     arms: Annotated[

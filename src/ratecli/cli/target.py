@@ -6,13 +6,23 @@ from ratecli.app.flags import Flag, Flags, override
 from ratecli.cli.command import Output, takes
 from ratecli.errors import InputError
 
-_DATA = "target", "dim", "smoothness", "noise", "inputs", "samples", "seed"
+_DATA = (
+    "target",
+    "dim",
+    "smoothness",
+    "noise",
+    "inputs",
+    "samples",
+    "seed",
+    "frequency_scale",
+    "intrinsic_dim",
+)
 
 
 @takes(
     [*_DATA, "config", "format", "json", "plot", "save", "quiet", "traceback"],
     target=Flag("TARGET", "The same as the argument."),
-    dim=Flag("D", "Input dimension. Default: 5 for fourier, else 1."),
+    dim=Flag("D", "Input dimension. Default: 5 for fourier and compositional, else 1."),
     samples=Flag("N", "Draw a noisy data set of this size."),
     format=Flag("NAME", "table or json; with --samples, csv or json."),
     save=Flag("FILE", "Save the target as JSON, for --target FILE."),
@@ -23,8 +33,8 @@ def target(
         str | None,
         typer.Argument(
             metavar="[TARGET]",
-            help="fourier (default), sobolev, lacunary, cusp, quadratic, a formula in x1..xd, "
-            "a saved target, or file.py:function.",
+            help="fourier (default), sobolev, lacunary, cusp, compositional, quadratic, a formula "
+            "in x1..xd, a saved target, or file.py:function.",
             show_default=False,
         ),
     ] = None,

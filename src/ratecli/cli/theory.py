@@ -1,7 +1,17 @@
 from ratecli.app.flags import Flag, Flags
 from ratecli.cli.command import Output, takes
 
-_SETTINGS = "dim", "smoothness", "activation", "depth", "width", "norm", "bound", "samples"
+_SETTINGS = (
+    "dim",
+    "smoothness",
+    "activation",
+    "depth",
+    "width",
+    "norm",
+    "bound",
+    "samples",
+    "activation_smoothness",
+)
 
 
 @takes(

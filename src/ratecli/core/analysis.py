@@ -1,6 +1,7 @@
 """From results or tables to fitted curves, their comparisons and the gate's ruling."""
 
 import math
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,12 +10,14 @@ from typing import Any, Literal
 from ratecli.core.study import Case, Study, arm_settings
 from ratecli.core.subject import Result, Results, Subject
 from ratecli.core.theory import NoPrediction, Prediction
+from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
 from ratecli.stats.compare import Comparison, compare
 from ratecli.stats.fit import Fit
 from ratecli.stats.gate import Gate, Ruling
 from ratecli.stats.options import Options
 from ratecli.stats.table import Axis, Row, Table
+from ratecli.wording import abridged
 
 View = Literal["fit", "comparison", "measurements", "construction"]  # what the output dwells on
 
@@ -95,6 +98,7 @@ def analyse(
     settings: Mapping[str, Any],
     options: Options,
     gate: Gate | None = None,
+    versus: str | None = None,
 ) -> Analysis:
     """A comparison is made within each family, and its gate bounds the differences."""
     curves = [curve for family in families for curve in family]
@@ -106,9 +110,24 @@ def analyse(
         ruling = gate.on_fits([curve.fit for curve in curves]) if gate else None
         return Analysis(view, curves, settings, ruling=ruling)
     fits = [[curve.fit for curve in family] for family in families]
-    pairs = compare(*fits)
+    if versus:
+        settings |= {"versus": versus}
+        for family in fits:
+            family.insert(0, family.pop(position(versus, [fit.label for fit in family])))
+    pairs = compare(*fits, first_only=bool(versus))
     ruling = gate.on_differences(fits, pairs) if gate else None
     return Analysis(view, curves, settings, pairs, ruling)
+
+
+def position(versus: str, labels: Sequence[str]) -> int:
+    """Of the arm with this label, or else of the only one that has it as a part."""
+    if versus in labels:
+        return labels.index(versus)
+    parts = [re.split(r"[ =:/]+", label) + label.split() for label in labels]
+    found = [k for k, words in enumerate(parts) if versus in words]
+    if len(found) != 1:
+        raise InputError(f"--versus {versus} names no one arm. Choose from {abridged(labels)}.")
+    return found[0]
 
 
 def measured_curves(

@@ -45,6 +45,7 @@ class Study:
     varied: tuple[str, ...] = ()
     cases: Mapping[str, Case] = field(default_factory=dict)  # by label, if `case` is varied
     one_case: bool = False  # whether it is a case selected from a larger study
+    given: Mapping[str, Given] = field(default_factory=dict)  # by label: what the user gave
 
     def __post_init__(self) -> None:
         if (count := sum(e.repeats * len(e.job_sizes) for e in self.arms.values())) > MAX_JOBS:
@@ -110,6 +111,7 @@ def make_study(given: Given, vary: Vary, resolve: Resolver, typed: Collection[st
         tuple(vary),
         {label: arm.case for label, arm in labelled.items() if arm.case},
         one_case="case" in chosen,
+        given={label: arm.given for label, arm in labelled.items()},
     )
 
 

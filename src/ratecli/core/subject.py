@@ -13,7 +13,7 @@ from ratecli.core.values import Given, validate
 from ratecli.stats.cautions import Checks
 from ratecli.stats.fit import Fit
 from ratecli.stats.options import Options
-from ratecli.stats.table import RETRAINED, Row
+from ratecli.stats.table import Row
 
 MAX_REPEATS = 100_000
 KIND_SETTINGS = "kind", "construct"  # which choose the subject, and are not its own
@@ -55,8 +55,10 @@ class Result:
     def serving(self, job: Job) -> "Result":
         """A stored result as this job would have returned it, with or without the check."""
         evidence = job.subject.blank_evidence | self.row.evidence
-        if RETRAINED in evidence and not job.check:
-            evidence[RETRAINED] = None
+        if not job.check:
+            evidence |= {
+                name: job.subject.blank_evidence[name] for name in job.subject.check_evidence
+            }
         return replace(self, row=replace(self.row, label=job.label, evidence=evidence))
 
 
@@ -81,6 +83,7 @@ class Subject(BaseModel, frozen=True, extra="forbid"):
     kind: ClassVar[str]  # in study files and run folders
     checks: ClassVar[Checks] = Checks()
     blank_evidence: ClassVar[dict[str, Any]] = {}  # what every row has, if its job says nothing
+    check_evidence: ClassVar[tuple[str, ...]] = ()  # the part of it that only a job's check gives
 
     against: str = "size"
     metric: str = "error"
@@ -219,6 +222,11 @@ class Subject(BaseModel, frozen=True, extra="forbid"):
     def check_effort(self) -> str:
         """What its optimizer check tried."""
         return "more optimization"
+
+    @property
+    def setting_phrase(self) -> str:
+        """Where a comparison's verdict holds, as in "on the target sobolev"."""
+        return ""
 
     @property
     def caveat(self) -> str:

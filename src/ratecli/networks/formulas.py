@@ -27,6 +27,10 @@ def relu2(z: Tensor) -> Tensor:
     return torch.relu(z).square()
 
 
+def gaussian(z: Tensor) -> Tensor:
+    return torch.exp(-z.square())
+
+
 leaky_relu = partial(functional.leaky_relu, negative_slope=LEAK)
 # torch's default switches to z at 20, a jump of 2e-9 that float64 would see.
 softplus = partial(functional.softplus, threshold=40)
@@ -47,28 +51,6 @@ def values_at(activation: str, points: Array) -> list[float]:
 def derivative(activation: str, z: Tensor) -> Tensor:
     z = z.detach().requires_grad_()
     return torch.autograd.grad(formula(activation)(z.clone()).sum(), z)[0]
-
-
-def has_kink(activation: str) -> bool:
-    slopes = derivative(
-        activation, torch.linspace(-8, 8, 16_000, dtype=torch.float64, device="cpu")
-    )
-    return bool(slopes.diff().abs().max() > 0.05 * slopes.abs().max())
-
-
-def is_ramp(activation: str) -> bool:
-    """Whether it is z above 0, and another multiple of z below."""
-    z = torch.logspace(-3, 4, 50, dtype=torch.float64, device="cpu")
-    right, left = formula(activation)(z.clone()) / z, formula(activation)(-z) / -z
-    return bool((right == 1).all() and torch.allclose(left, left[0]) and left[0] != 1)
-
-
-def straightest_point(activation: str) -> float:
-    """An input near 0 around which the activation is most like a sloping line."""
-    points = torch.tensor([0, 1, -1, 2, -2], dtype=torch.float64, device="cpu")
-    slopes = derivative(activation, points[:, None] + points.new_tensor([-0.5, 0, 0.5]))
-    bends = slopes.diff().abs().sum(1) / slopes[:, 1].abs()
-    return points[bends.nan_to_num(torch.inf).argmin()].item()
 
 
 @torch.enable_grad()

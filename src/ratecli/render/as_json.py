@@ -23,7 +23,10 @@ def text(result: Analysis, **more: Any) -> str:
     return document(
         shared_settings(result.subjects) | dict(result.settings),
         fits=[fit_fields(curve) for curve in result.curves],
-        comparisons=[comparison_fields(pair) for pair in result.comparisons],
+        comparisons=[
+            comparison_fields(pair) | {"levels": [level._asdict() for level in pair.levels()]}
+            for pair in result.comparisons
+        ],
         gate=result.ruling and asdict(result.ruling),
         measurements=rows or None,
         **more,
@@ -32,8 +35,9 @@ def text(result: Analysis, **more: Any) -> str:
 
 def shared_settings(subjects: Sequence[Subject]) -> Object:
     """A setting in which the curves differ is null here, and given with each."""
-    first, *others = [subject.settings() for subject in subjects] or [{}]
-    return {k: v if all(other.get(k) == v for other in others) else None for k, v in first.items()}
+    each = [subject.settings() for subject in subjects]
+    some = {name: value for settings in each for name, value in settings.items()}
+    return {k: v if all(one.get(k) == v for one in each) else None for k, v in some.items()}
 
 
 def fit_fields(curve: Curve) -> Object:

@@ -80,6 +80,7 @@ def described_text(result: Described) -> str:
 def described_json(result: Described) -> str:
     settings, values = result.subject.settings(), result.values
     names = ["target", "dim", "smoothness", "inputs", "seed"]
+    names += [name for name in ("frequency_scale", "intrinsic_dim") if name in settings]
     samples = None
     if result.sample:
         names += ["noise", "samples"]

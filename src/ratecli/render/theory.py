@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 
-from ratecli.activations import properties
 from ratecli.core.theory import NoPrediction, Prediction
 from ratecli.render import as_json, lines
 from ratecli.render.layout import headed, paragraphs
@@ -19,7 +18,7 @@ _ASSUMPTIONS = {
 
 
 def text(summary: Summary) -> str:
-    e, known = summary.experiment, properties(summary.experiment.activation)
+    e, known = summary.experiment, summary.experiment.traits
     setting = f"smoothness {summary.s:g}, {count(summary.d, 'dimension')}, {e.activation}"
     verdicts = {True: "met", False: "not met", None: "unknown"}
     assumptions = [
@@ -84,7 +83,7 @@ def _capacity(summary: Summary) -> lines.Lines:
             f"with {e.norm} norm at most {e.bound:g}, the log covering number at sup radius "
             f"1/{summary.n} is at most {covering:.4g} (Lemma C.3)",
         )
-    if properties(e.activation).piecewise_degree == 1:
+    if e.traits.piecewise_degree == 1:
         yield "Pieces", f"on a line, at most {piece_limit(e.width, e.depth)}"
 
 
@@ -96,7 +95,7 @@ def json(summary: Summary) -> str:
         return asdict(prediction) | {"applies": prediction.applies} | more
 
     e, settings = summary.experiment, summary.experiment.settings()
-    linear = properties(e.activation).piecewise_degree == 1
+    linear = e.traits.piecewise_degree == 1
     pieces = most_pieces(e.width, e.depth)
     return as_json.document(
         {name: settings[name] for name in _SETTINGS},

@@ -1,21 +1,26 @@
 """The closing sentences of a result."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ratecli.core.analysis import Analysis, Curve
 from ratecli.render import words
-from ratecli.stats.codes import DISQUALIFYING
+from ratecli.stats.codes import DEPARTURES, DISQUALIFYING
 from ratecli.stats.fit import Fit
 from ratecli.stats.gate import Ruling
 from ratecli.stats.shape import has_settled
-from ratecli.wording import listing
+from ratecli.wording import abridged, listing
 
 
 def of_curve(curve: Curve) -> str:
     fit = curve.fit
     if fit.alpha is None:
         return "There is no exponent."
-    sentence = f"Over {words.span(fit)}, {_claim(fit, fit.alpha)}{_reservation([fit])}."
+    said = (
+        "decay-not-established",
+        "not-settled",
+        *(() if fit.options.deterministic else DEPARTURES),
+    )
+    sentence = f"Over {words.span(fit)}, {_claim(fit, fit.alpha)}.{_reservation([fit], said)}"
     return f"{sentence} {curve.subject.caveat if curve.subject else ''}".strip()
 
 
@@ -56,21 +61,47 @@ def of_comparison(analysis: Analysis) -> str:
         claims = ["these repeats resolve no difference between the exponents"]
     elif any(pair.verdict == "unresolved" for pair in analysis.comparisons):
         claims.append("the other differences are unresolved")
-    return f"Over {words.spans(analysis.fits)}, {'; '.join(claims)}{_reservation(analysis.fits)}."
+    places = {subject.setting_phrase for subject in analysis.subjects}
+    place = places.pop() if len(places) == 1 else ""
+    scope = f"Over {words.spans(analysis.fits)} {place}".strip()
+    return f"{scope}, {'; '.join(claims)}.{_levels(analysis)}{_reservation(analysis.fits)}"
 
 
 def of_study(analysis: Analysis) -> str:
     fits = analysis.fits
-    return f"The exponents are averages over {words.spans(fits)}{_reservation(fits)}."
+    return f"The exponents are averages over {words.spans(fits)}.{_reservation(fits)}"
 
 
 def of_gate(ruling: Ruling) -> str:
     return f"Gate: {ruling.result}. {ruling.reason}"
 
 
-def _reservation(fits: Sequence[Fit]) -> str:
-    doubts = []
+def _levels(analysis: Analysis) -> str:
+    """Say so if the arm that converges faster is still clearly behind at the last size."""
+    behind = []
+    for pair in analysis.comparisons:
+        if pair.verdict == "unresolved" or not (last := next(pair.levels(slice(-1, None)), None)):
+            continue
+        b_is_faster = pair.verdict == "b-faster"
+        low, high = last.ci or (last.ratio, last.ratio)
+        if low > 1 if b_is_faster else 0 < high < 1:
+            fast, slow = (pair.b, pair.a) if b_is_faster else (pair.a, pair.b)
+            ratio = last.ratio if b_is_faster else 1 / last.ratio
+            behind.append(
+                f"at {fast.axis.at([last.size])} the error of {fast.label} is still {ratio:.3g} "
+                f"times that of {slow.label}"
+            )
+    return f" Faster is not yet better: {abridged(behind)}." if behind else ""
+
+
+def _reservation(fits: Sequence[Fit], said: Collection[str] = ()) -> str:
+    """Every warning that the verdict has not `said` in its own words."""
+    grave, mild = [], []
     for fit in fits:
-        if codes := [code for code in words.codes(fit) if code in DISQUALIFYING]:
-            doubts.append(f"{fit.label} ({', '.join(codes)})")
-    return f", but distrust the exponent of {listing(doubts)}" if doubts else ""
+        codes = [code for code in words.codes(fit) if code not in ("no-interval", *said)]
+        if disqualifying := [code for code in codes if code in DISQUALIFYING]:
+            grave.append(f"{fit.label} ({', '.join(dict.fromkeys(disqualifying + codes))})")
+        elif codes:
+            mild.append(f"{fit.label} ({', '.join(codes)})")
+    distrust = f" But distrust the exponent of {listing(grave)}." if grave else ""
+    return distrust + (f" Mind the warnings for {listing(mild)}." if mild else "")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ratecli.core.study import Study, resolved_label
-from ratecli.core.values import Given, spelled
+from ratecli.core.values import spelled
 from ratecli.errors import InputError
 from ratecli.runs.identity import Identity, identity
 from ratecli.runs.manifest import Entry, Manifest
@@ -39,12 +39,14 @@ def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifes
     return wanted.changed(**stored.model_extra or {}, curves=curves)
 
 
-def with_stored_defaults(study: Study, stored: Manifest, given: Given) -> Study:
+def with_stored_defaults(study: Study, stored: Manifest) -> Study:
     """An earlier method may have had other defaults, and the command that used them still works."""
     if not any(entry.is_outdated for entry in stored.curves):
         return study
     old, first = stored.study.arms, stored.curves[0].subject
-    arms = {k: new.with_defaults_of(old.get(k, first), given) for k, new in study.arms.items()}
+    arms = {
+        k: new.with_defaults_of(old.get(k, first), study.given[k]) for k, new in study.arms.items()
+    }
     return replace(study, arms=arms)
 
 

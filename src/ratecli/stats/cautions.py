@@ -28,9 +28,19 @@ class Checks(NamedTuple):
     rules: tuple[Callable[[Regression], Iterator[Caution]], ...] = ()
 
 
-def statistical_cautions(fit: Regression) -> list[Caution]:
-    rules = _copies, _departure, _outliers, _floor, _no_interval, _unsettled, _no_decay
-    return [caution for rule in rules for caution in rule(fit)]
+def statistical_cautions(fit: Regression, cause: str | None = None) -> list[Caution]:
+    """`cause` is a warning about the errors, whose remedy comes before any for their shape."""
+    first = f"Mend {cause} first." if cause else ""
+    return [
+        *_copies(fit),
+        *_departure(fit, first),
+        *(
+            caution
+            for rule in (_outliers, _floor, _no_interval, _unsettled)
+            for caution in rule(fit)
+        ),
+        *_no_decay(fit, first),
+    ]
 
 
 def _copies(fit: Regression) -> Iterator[Caution]:
@@ -52,7 +62,7 @@ def _copies(fit: Regression) -> Iterator[Caution]:
         )
 
 
-def _departure(fit: Regression) -> Iterator[Caution]:
+def _departure(fit: Regression, remedy: str) -> Iterator[Caution]:
     if (departure := fit.shape.departure) is None:
         return
     # Noise would swamp single local orders, so it takes the two halves of the curve.
@@ -60,6 +70,9 @@ def _departure(fit: Regression) -> Iterator[Caution]:
     first, last = (np.mean(fit.local_orders[end]) for end in (slice(steps), slice(-steps, None)))
     course = f"The local exponent goes from about {first:z.2f} to {last:z.2f}"
     average = "so the exponent is only an average over this range"
+    if remedy and departure == "flattening":
+        yield Caution(departure, f"{course}, {average}. {remedy}")
+        return
     messages = {
         "exponential": f"{course}, as it does when the error falls faster than any power, so no "
         "exponent describes it. Plot the log error against the size itself.",
@@ -162,7 +175,7 @@ def _unsettled(fit: Regression) -> Iterator[Caution]:
         yield Caution("not-settled", f"{cause}. Refine further.")
 
 
-def _no_decay(fit: Regression) -> Iterator[Caution]:
+def _no_decay(fit: Regression, first: str) -> Iterator[Caution]:
     if fit.alpha is None:
         return
     lowest = fit.local_orders[-1] if fit.options.deterministic else fit.alpha
@@ -177,5 +190,5 @@ def _no_decay(fit: Regression) -> Iterator[Caution]:
                 remedy = "A step, such as h, takes --step-column, and a size --size-column."
         yield Caution(
             "decay-not-established",
-            f"{cause}, so these errors do not show convergence. {remedy}",
+            f"{cause}, so these errors do not show convergence. {first or remedy}",
         )

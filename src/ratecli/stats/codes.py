@@ -6,7 +6,9 @@ from typing import Literal, get_args
 # Under these, an exponent measures something other than it seems to.
 Disqualifying = Literal[
     "optimizer-limited",
+    "width-limited",
     "local-optimum",
+    "grid-edge",
     "bound-active",
     "precision-floor",
     "undersampled",
@@ -20,7 +22,6 @@ Code = Literal[
     Disqualifying,
     Departure,
     "optimizer-unchecked",
-    "grid-edge",
     "optimistic-selection",
     "incomplete",
     "no-interval",
@@ -34,6 +35,7 @@ Code = Literal[
 ]
 
 CODES: tuple[str, ...] = get_args(Code)
+DEPARTURES: tuple[str, ...] = get_args(Departure)
 DISQUALIFYING: tuple[str, ...] = get_args(Disqualifying)
 
 

@@ -1,10 +1,10 @@
 """Differences between the exponents of curves."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,14 @@ from ratecli.stats.intervals import Estimate, holm
 MAX_PAIRS = 5000
 
 
+class Level(NamedTuple):
+    """The ratio of b's error to a's at one size."""
+
+    size: float
+    ratio: float
+    ci: tuple[float, float] | None
+
+
 @dataclass(frozen=True)
 class Comparison:
     """alpha(b) - alpha(a). `p` is adjusted for all the `tests` made, and the interval is not."""
@@ -23,9 +31,24 @@ class Comparison:
     a: Fit
     b: Fit
     difference: Estimate
-    shared: Fit | None  # a's part of the runs that both have, if the arms are paired
+    parts: tuple[Fit, Fit] | None  # of the runs that both have, if the arms are paired
     p: float | None
     tests: int
+
+    @property
+    def shared(self) -> Fit | None:
+        return self.parts[0] if self.parts else None
+
+    def levels(self, which: slice = slice(None)) -> Iterator[Level]:
+        """At the sizes that both have, from coarse to fine."""
+        a, b = self.parts or (self.a, self.b)
+        _, in_a, in_b = np.intersect1d(a.logs.x, b.logs.x, return_indices=True)
+        for i, j in zip(in_a[which], in_b[which], strict=True):
+            old, new = a.centre(i), b.centre(j)
+            log = (self.paired and new.minus_paired(old)) or new.minus(old)
+            limits = log.interval(a.level)
+            ci = (_ratio(limits[0]), _ratio(limits[1])) if limits else None
+            yield Level(a.sizes[i], _ratio(log.value), ci)
 
     @property
     def paired(self) -> bool:
@@ -55,25 +78,27 @@ class Comparison:
         )
 
 
-def compare(*families: Sequence[Fit]) -> list[Comparison]:
+def compare(*families: Sequence[Fit], first_only: bool = False) -> list[Comparison]:
     """Every pair of curves with exponents within each family, with Holm's correction over all."""
-    count = sum(math.comb(len(fits), 2) for fits in families)
+    count = sum(len(fits) - 1 if first_only else math.comb(len(fits), 2) for fits in families)
     if count > MAX_PAIRS:
         raise InputError(
-            f"These curves make {count:,} pairs, and the limit is {MAX_PAIRS:,}. Compare fewer, or "
-            "use fit for their exponents."
+            f"These curves make {count:,} pairs, and the limit is {MAX_PAIRS:,}. Compare fewer, "
+            "add --versus, or use fit for their exponents."
         )
     pairs = []
     for fits in families:
         usable = [(fit, fit.estimate) for fit in fits if fit.estimate]
         for (a, alpha_a), (b, alpha_b) in combinations(usable, 2):
+            if first_only and a is not fits[0]:
+                break
             difference, shared = _paired(a, b) or (alpha_b.minus(alpha_a), None)
             pairs.append((a, b, difference, shared))
     adjusted = holm([difference.p for _, _, difference, _ in pairs])
     return [Comparison(*pair, p, len(pairs)) for pair, p in zip(pairs, adjusted, strict=True)]
 
 
-def _paired(a: Fit, b: Fit) -> tuple[Estimate, Fit] | None:
+def _paired(a: Fit, b: Fit) -> tuple[Estimate, tuple[Fit, Fit]] | None:
     """The difference over the runs that both have, if those are at least half of either arm."""
     if a.runs.seed is None or b.runs.seed is None:
         return None
@@ -86,4 +111,8 @@ def _paired(a: Fit, b: Fit) -> tuple[Estimate, Fit] | None:
     if not (a.estimate and b.estimate and len(a.runs) == len(b.runs) == len(in_a)):
         return None
     difference = b.estimate.minus_paired(a.estimate)
-    return (difference, a) if difference else None
+    return (difference, (a, b)) if difference else None
+
+
+def _ratio(log: float) -> float:
+    return math.exp(min(log, 700))

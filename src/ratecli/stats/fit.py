@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ratecli.stats.cautions import Checks, statistical_cautions
-from ratecli.stats.codes import Caution
+from ratecli.stats.codes import DISQUALIFYING, Caution
 from ratecli.stats.evidence import diverged, precision_floor
 from ratecli.stats.regression import Regression
 
@@ -21,4 +21,5 @@ class Fit(Regression):
 
     @cached_property
     def cautions(self) -> list[Caution]:
-        return [*self.data.cautions, *self.error_cautions, *statistical_cautions(self)]
+        cause = next((c.code for c in self.error_cautions if c.code in DISQUALIFYING), None)
+        return [*self.data.cautions, *self.error_cautions, *statistical_cautions(self, cause)]

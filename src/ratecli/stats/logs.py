@@ -46,6 +46,12 @@ class Logs:
     def counts(self) -> Index:
         return np.bincount(self.k, minlength=len(self.x))
 
+    @cached_property
+    def by_size(self) -> list[Index]:
+        """The runs at each size, in the order of their seeds."""
+        order = np.lexsort((self.k,) if self.r is None else (self.r, self.k))
+        return np.split(order, np.cumsum(self.counts)[:-1])
+
     def per_size(self, values: Array) -> Array:
         """The sum at each size."""
         return np.bincount(self.k, values, len(self.x)).astype(float, copy=False)

@@ -162,6 +162,20 @@ class Regression:
             return None
         return self.refit(replace(self.runs, size=sizes)).estimate
 
+    def centre(self, k: int) -> Estimate:
+        """The log of the average error at one size, with the spread of its own repeats."""
+        logs, value = self.logs, float(self.centres[k])
+        if (count := int(logs.counts[k])) < 2 or self.options.deterministic:
+            return Estimate(value)
+        moves = self._omissions[logs.by_size[k]]
+        parts = math.sqrt(1 - 1 / count) * (moves.mean() - moves)  # the jackknife
+        return Estimate(value, float(np.linalg.norm(parts)), count - 1.0, parts)
+
+    @cached_property
+    def _omissions(self) -> Array:
+        with np.errstate(all="ignore"):  # at sizes with one run, which do not use them
+            return self.logs.omissions(self.options.average)
+
     def band(self, sizes: Array) -> Array:
         """The law between its pointwise confidence limits, as three rows."""
         assert self.law is not None

@@ -1,6 +1,7 @@
 """What every target offers."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,22 @@ _PARABOLA_POINTS = 512
 _LARGEST = 1e100  # its square must not overflow
 
 
+class Recipe(NamedTuple):
+    """What the user said of a target, beside its name. None leaves it to the target."""
+
+    dim: int | None = None
+    smoothness: float | None = None
+    frequency_scale: float = 1.0
+    intrinsic_dim: int | None = None
+
+
 class Target(ABC):
     """A real function on [0,1]^dim. Its `smoothness` is inf if analytic and None if unknown."""
 
     dim: int
     smoothness: float | None
     description: str
+    intrinsic_dim: int | None = None  # if it is known to vary in only so many directions
 
     def __call__(self, x: Array) -> Array:
         """The values, (n,), at points x, (n, dim)."""

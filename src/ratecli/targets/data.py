@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy.special import betaincinv
 
 from ratecli.arrays import Array
-from ratecli.targets.base import Target
+from ratecli.targets.base import Recipe, Target
 from ratecli.targets.catalog import make_target
 
 
@@ -18,15 +18,14 @@ class Data:
     """Each seed has its own draw. A smaller sample is always the start of a larger one."""
 
     target: str
-    dim: int | None
-    smoothness: float | None
+    recipe: Recipe
     inputs: str
 
     def draw_target(self, seed: int) -> Target:
-        return make_target(self.target, self.dim, self.smoothness, stream(seed, "target"))
+        return make_target(self.target, self.recipe, stream(seed, "target"))
 
     def draw_inputs(self, seed: int, n: int) -> Array:
-        return self.distribute(stream(seed, "inputs").random((n, self.dim or 1)))
+        return self.distribute(stream(seed, "inputs").random((n, self.recipe.dim or 1)))
 
     def sample(self, seed: int, n: int, noise: float) -> tuple[Array, Array]:
         x = self.draw_inputs(seed, n)

@@ -31,6 +31,7 @@ class _SeriesRecord(_Record):
     frequencies: list[_Numbers]
     amplitudes: _Numbers
     phases: _Numbers
+    intrinsic_dim: Annotated[int, Field(ge=1, le=MAX_DIM)] | None = None
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
@@ -41,9 +42,13 @@ class _SeriesRecord(_Record):
         return self
 
     def build(self) -> Target:
-        arrays = map(np.array, (self.frequencies, self.amplitudes, self.phases))
+        frequencies, amplitudes, phases = map(
+            np.array, (self.frequencies, self.amplitudes, self.phases)
+        )
         smoothness = math.inf if self.smoothness == "infinite" else self.smoothness
-        return Series(self.description, smoothness, *arrays)
+        return Series(
+            self.description, smoothness, frequencies, amplitudes, phases, self.intrinsic_dim
+        )
 
 
 class _CuspRecord(_Record):
@@ -94,6 +99,7 @@ def serialise(target: Target) -> bytes:
             fields = {"kind": "series", "description": target.description}
             for name in ("frequencies", "amplitudes", "phases"):
                 fields[name] = getattr(target, name).tolist()
+            fields |= {"intrinsic_dim": target.intrinsic_dim} if target.intrinsic_dim else {}
         case Cusp():
             fields = {"kind": "cusp", "centre": target.centre.tolist()}
         case Quadratic():

@@ -1,4 +1,4 @@
-"""Random cosine series: the Fourier, Sobolev and lacunary families."""
+"""Random cosine series: the Fourier, Sobolev, compositional and lacunary families."""
 
 import math
 from collections.abc import Iterator
@@ -8,7 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from ratecli.arrays import Array
+from ratecli.errors import InputError
 from ratecli.targets.base import Target
+from ratecli.wording import count
 
 FOURIER_FEATURES = 50
 SOBOLEV_TERMS = 2047
@@ -28,6 +30,7 @@ class Series(Target):
     frequencies: Array  # (terms, dim)
     amplitudes: Array
     phases: Array
+    intrinsic_dim: int | None = None
 
     def __post_init__(self) -> None:
         self.dim = self.frequencies.shape[1]
@@ -74,16 +77,17 @@ def is_resolved(target: Target, freedom: float, error: float, metric: str) -> bo
         return False
     norm = math.sqrt(error) if metric == "mse" else error
     omitted = target.omitted(derivatives=int(metric == "h1"))
-    return bool(freedom ** (1 / target.dim) >= target.last_frequency) or norm < 2 * omitted
+    dim = target.intrinsic_dim or target.dim
+    return bool(freedom ** (1 / dim) >= target.last_frequency) or norm < 2 * omitted
 
 
-def fourier(dim: int, smoothness: float, rng: Generator) -> Series:
+def fourier(dim: int, smoothness: float, rng: Generator, frequency_scale: float = 1.0) -> Series:
     """Random Fourier features of the Gaussian kernel, with mean square 1 on average."""
     terms = FOURIER_FEATURES
     return Series(
         f"{terms} random Fourier features",
         smoothness,
-        frequencies=rng.standard_normal((terms, dim)),
+        frequencies=frequency_scale * rng.standard_normal((terms, dim)),
         amplitudes=rng.standard_normal(terms) * math.sqrt(2 / terms),
         phases=rng.uniform(0, 2 * np.pi, terms),
     )
@@ -102,14 +106,26 @@ def sobolev(dim: int, smoothness: float, rng: Generator) -> Series:
     low = 1
     while True:
         log_lattice = log_half_ball + math.log((2 * low) ** dim - low**dim)
-        count = most if dim > 8 else round(min(most, math.exp(log_lattice)))
-        if len(radii) + count > SOBOLEV_TERMS:
+        terms = most if dim > 8 else round(min(most, math.exp(log_lattice)))
+        if len(radii) + terms > SOBOLEV_TERMS:
             break
-        radii.extend(np.linspace(low, 2 * low, count, endpoint=False))
-        spacings.extend([low / count] * count)
+        radii.extend(np.linspace(low, 2 * low, terms, endpoint=False))
+        spacings.extend([low / terms] * terms)
         low *= 2
     amplitudes = np.array(radii) ** (-smoothness - 0.5) * np.sqrt(spacings)
     return _scatter("a random Sobolev series", dim, smoothness, np.array(radii), amplitudes, rng)
+
+
+def compositional(
+    dim: int, smoothness: float, rng: Generator, intrinsic_dim: int | None = None
+) -> Series:
+    """g(Ux), for a Sobolev series g in few dimensions, and a random U with orthonormal rows."""
+    if (inner := intrinsic_dim or 1) > dim:
+        raise InputError(f"--intrinsic-dim {inner} is above the dimension, {dim}. Raise --dim.")
+    g, directions = sobolev(inner, smoothness, rng), rng.standard_normal((dim, inner))
+    frequencies = g.frequencies @ np.linalg.qr(directions)[0].T
+    description = f"{g.description} in {count(inner, 'random direction')}"
+    return Series(description, smoothness, frequencies, g.amplitudes, g.phases, inner)
 
 
 def lacunary(dim: int, smoothness: float, rng: Generator) -> Series:

@@ -20,11 +20,13 @@ from ratecli.wording import flag
 
 OPTIMIZER_SHIFT = 0.05  # of the exponent
 OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
+WIDTH_SHIFT, WIDTH_RATIO = 0.07, 0.78  # likewise; a wider network also has other luck
 BOUND_RATIO = 0.7
 SHALLOW_RATIO = 1 / 3  # of the deep network's error
 NEAR_THE_LEAST = 10  # times the lower bound
 FITTING_GAP = 1.5
 EDGE_SHARE = 0.75  # of the repeats at one size
+SELECTIONS = "validation", "holdout", "test"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,12 @@ class Evidence:
     lower_bound: float | None = None  # on the error of any network of this shape, if one is known
     shallow_error: float | None = None  # of depth 2, at the same width or number of parameters
     depth_unused: bool = False  # whether it is no better than depth 3, whose rate is lower
+    wider_error: float | None = None  # the least that doubling the width again and again gave
+    better_width: int | None = None  # the --width that gave it
+    should_grow: bool = False  # whether the width must keep up with n, as there is no noise
+
+
+FROM_CHECKS = "retrained_error", "wider_error", "better_width", "should_grow"
 
 
 def bound_effect(fit: Regression) -> Effect | None:
@@ -59,6 +67,10 @@ def bound_effect(fit: Regression) -> Effect | None:
     return effect_of(fit, np.where(retrained & ~(unbounded > 0), fit.runs.error, unbounded))
 
 
+def width_effect(fit: Regression) -> Effect | None:
+    return effect_of(fit, numbers(fit.runs, "wider_error"))
+
+
 def _optimizer(fit: Regression) -> Iterator[Caution]:
     if (effect := optimizer_effect(fit)) is None:
         if len(checked := fit.data.size[numbers(fit.data, "retrained_error") > 0]):
@@ -66,6 +78,11 @@ def _optimizer(fit: Regression) -> Iterator[Caution]:
                 "optimizer-unchecked",
                 f"The optimizer was checked only at {fit.axis.at(checked)}, outside --range. To "
                 "check these sizes, measure a sweep that ends at the last of them.",
+            )
+        elif _is_trained(fit) and not any(c.code == "incomplete" for c in fit.data.cautions):
+            yield Caution(
+                "optimizer-unchecked",
+                "Nothing shows that training went on for long enough. Drop --no-check.",
             )
         return
     if effect.shift is None and effect.ratio < OPTIMIZER_RATIO:
@@ -83,6 +100,29 @@ def _optimizer(fit: Regression) -> Iterator[Caution]:
         "optimizer-limited",
         f"More optimization at {fit.axis.at([effect.size])} multiplies the error by "
         f"{effect.ratio:.2g}, {consequence}. {remedy}",
+    )
+
+
+def _is_trained(fit: Regression) -> bool:
+    return bool(np.isin(fit.runs.evidence.get("selection", []), SELECTIONS).any())
+
+
+def _width(fit: Regression) -> Iterator[Caution]:
+    if (effect := width_effect(fit)) is None:
+        return
+    if effect.shift is None and effect.ratio < WIDTH_RATIO:
+        consequence = "so the width limits it"
+    elif effect.shift is not None and effect.shift > WIDTH_SHIFT:
+        consequence = f"and moves the exponent by {effect.shift:+.2f}: the network is too narrow"
+    else:
+        return
+    remedy = f"Try --width {np.nanmax(numbers(fit.runs, 'better_width')):.0f}."
+    if np.any(numbers(fit.runs, "should_grow") > 0):
+        remedy = "Without noise, the width must keep up with n: add --width-growth 1."
+    yield Caution(
+        "width-limited",
+        f"More width at {fit.axis.at([effect.size])} multiplies the error by {effect.ratio:.2g}, "
+        f"{consequence}. {remedy}",
     )
 
 
@@ -166,7 +206,7 @@ def _grid_edges(fit: Regression) -> Iterator[Caution]:
                     "grid-edge",
                     f"At {fit.axis.at(sizes)}, the {end}est {flag(name)} keeps "
                     "winning by a clear margin, so a better value may lie beyond the grid. "
-                    f"Add a {end}er one.",
+                    f"Add a {end}er one, or drop {flag(name)}.",
                 )
 
 
@@ -182,7 +222,18 @@ def _selection(fit: Regression) -> Iterator[Caution]:
 CHECKS = Checks(
     dict.fromkeys(("parameters", "lr", "resolution", "cells", "depth", "lower_bound"), float)
     | {f"{name}_error": float for name in ("retrained", "unbounded", "fitting", "shallow")}
+    | {"wider_error": float, "better_width": float, "should_grow": bool}
     | dict.fromkeys(("series_resolved", "target_clipped", "depth_unused"), bool)
     | dict.fromkeys(("selection", "edges"), str),
-    (_optimizer, _deep, _bound, _undersampled, _series, _truncation, _grid_edges, _selection),
+    (
+        _width,
+        _optimizer,
+        _deep,
+        _bound,
+        _undersampled,
+        _series,
+        _truncation,
+        _grid_edges,
+        _selection,
+    ),
 )

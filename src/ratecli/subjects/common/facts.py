@@ -1,6 +1,7 @@
 """What the output says of a curve's networks."""
 
 from collections.abc import Callable, Sequence
+from statistics import geometric_mean
 
 from ratecli.stats.table import Axis, Row
 from ratecli.subjects.common.theory import piece_limit
@@ -26,3 +27,13 @@ def pieces(rows: Sequence[Row], width_at: Callable[[int], int], depth: int) -> d
     size, most = max(counts)
     where, limit = Axis(rows[0].against).at([size]), piece_limit(width_at(size), depth)
     return {"Pieces": f"{'up to ' * (len(counts) > 1)}{most:,} at {where}, of at most {limit}"}
+
+
+def width(rows: Sequence[Row]) -> dict[str, str]:
+    """What the width check found."""
+    checked = [row for row in rows if row.evidence["wider_error"]]
+    if not checked:
+        return {}
+    ratio = geometric_mean(row.evidence["wider_error"] / row.error for row in checked)
+    where = Axis(rows[0].against).at([checked[0].size])
+    return {"Width": f"more neurons at {where} would multiply the error by {ratio:.2f}"}

@@ -3,23 +3,23 @@
 import math
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, WrapValidator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WrapValidator
 
 from ratecli import usercode
-from ratecli.activations import ACTIVATIONS, properties
+from ratecli.activations import ACTIVATIONS, Activation
 from ratecli.core.subject import Subject
 from ratecli.core.values import Given
 from ratecli.errors import InputError, suggest
 from ratecli.stats.cautions import Checks
 from ratecli.stats.fit import Fit
 from ratecli.stats.table import Row
-from ratecli.subjects.common.checks import CHECKS, Evidence
-from ratecli.targets.base import MAX_DIM, Target
+from ratecli.subjects.common.checks import CHECKS, FROM_CHECKS, Evidence
+from ratecli.targets.base import MAX_DIM, Recipe, Target
 from ratecli.targets.catalog import FAMILIES, is_saved
 from ratecli.targets.data import Data, beta_parameters, stream
 from ratecli.targets.saved import load, smoothness_in_json
@@ -29,6 +29,9 @@ from ratecli.wording import count
 _REPORTED = """against metric target dim smoothness noise inputs activation depth width norm bound
 truncate samples widths points repeats seed width_growth bound_growth solver init steps lr
 weight_decay decay_growth select check device dtype engine""".split()  # noqa: SIM905
+
+# These came later, so they are reported only if set, which leaves the keys of stored runs alone.
+_IF_SET = "frequency_scale", "intrinsic_dim", "activation_smoothness", "extend"
 
 
 def _check_activation(name: str) -> str:
@@ -42,10 +45,18 @@ _Name = Annotated[
     str, WrapValidator(lambda name, as_text: name if isinstance(name, str) else as_text(name))
 ]  # which leaves a `usercode.Carried` as it is
 
+_Order = Annotated[
+    float,
+    Field(ge=1),
+    BeforeValidator(lambda order: math.inf if order == "infinite" else order),
+    PlainSerializer(smoothness_in_json),
+]
+
 
 class NetworkSettings(Subject, frozen=True):
     checks: ClassVar[Checks] = CHECKS
     blank_evidence: ClassVar[dict[str, Any]] = asdict(Evidence())
+    check_evidence: ClassVar[tuple[str, ...]] = FROM_CHECKS
 
     against: Literal["samples", "width"] = "samples"
     metric: Literal["mse", "l2", "linf", "h1"] = "mse"
@@ -53,16 +64,21 @@ class NetworkSettings(Subject, frozen=True):
     target: _Name = "fourier"
     dim: Annotated[int, Field(ge=1, le=MAX_DIM)] | None = None  # None: the target's own
     smoothness: Annotated[float, Field(gt=0, le=100, allow_inf_nan=False)] | None = None
+    frequency_scale: Annotated[float, Field(gt=0, le=1e6)] = 1.0
+    intrinsic_dim: Annotated[int, Field(ge=1, le=MAX_DIM)] | None = None
     inputs: Annotated[str, AfterValidator(lambda law: beta_parameters(law) and law)] = "uniform"
 
     activation: Annotated[_Name, AfterValidator(_check_activation)] = "gelu"
+    activation_smoothness: _Order | None = None
     depth: Annotated[int, Field(ge=2, le=1000)] = 2
     norm: Literal["linf", "l2", "none"] = "linf"
 
     device: str = "auto"
     dtype: Literal["float32", "float64"] = "float32"
 
-    target_smoothness: float | None = Field(None, exclude=True)  # no setting, but a finding
+    # No settings, but findings.
+    target_smoothness: float | None = Field(None, exclude=True)
+    probed: Activation | None = Field(None, exclude=True)
 
     @property
     def name(self) -> str:
@@ -74,8 +90,31 @@ class NetworkSettings(Subject, frozen=True):
         return self.dim or 1
 
     @property
+    def setting_phrase(self) -> str:
+        return f"on the target {self.target}"
+
+    @property
     def data(self) -> Data:
-        return Data(self.target, self.dim, self.smoothness, self.inputs)
+        recipe = Recipe(self.dim, self.smoothness, self.frequency_scale, self.intrinsic_dim)
+        return Data(self.target, recipe, self.inputs)
+
+    @property
+    def traits(self) -> Activation:
+        """What is known of the activation, with what the user has declared."""
+        if known := ACTIVATIONS.get(self.activation):
+            return known
+        found = self.probed or Activation(self.activation)
+        return replace(found, smoothness=self.activation_smoothness or found.smoothness)
+
+    def inapplicable(self) -> dict[str, str]:
+        reasons = {}
+        if self.target != "fourier":
+            reasons["frequency_scale"] = "to a target other than fourier"
+        if self.target != "compositional" and not is_saved(self.target):
+            reasons["intrinsic_dim"] = "to a target other than compositional"
+        if self.activation in ACTIVATIONS:
+            reasons["activation_smoothness"] = "to a built-in activation"
+        return reasons
 
     @classmethod
     def resolve(cls, arms: Sequence[Given]) -> Sequence[Self]:
@@ -103,15 +142,34 @@ class NetworkSettings(Subject, frozen=True):
             "dim": target.dim,
             "smoothness": smoothness,
             "target_smoothness": target.smoothness,
+            "intrinsic_dim": target.intrinsic_dim,
         }
         return self.model_copy(update=found)
 
+    def with_activation(self) -> Self:
+        """Probe a user's own."""
+        if self.activation in ACTIVATIONS:
+            return self
+        from ratecli.networks.probing import probe
+
+        found = replace(probe(self.activation), name=self.name)
+        if found.smoothness and (self.activation_smoothness or 0) > found.smoothness:
+            raise InputError(
+                f"--activation-smoothness is too high: derivative {found.smoothness:g} of "
+                f"{self.activation} has a jump. Drop it."
+            )
+        return self.model_copy(update={"probed": found})
+
     def settings(self) -> dict[str, Any]:
-        return dict.fromkeys(_REPORTED) | super().settings()
+        settings = dict.fromkeys(_REPORTED) | super().settings()
+        for name in settings.keys() & _IF_SET:
+            if not settings[name] or getattr(self, name) == type(self).model_fields[name].default:
+                del settings[name]
+        return settings
 
     @property
     def extent_settings(self) -> Collection[str]:
-        return "samples", "widths", "cells", "repeats", "check"
+        return "samples", "widths", "cells", "repeats", "check", "activation_smoothness"
 
     def fingerprints(self) -> dict[str, str]:
         found = {}
@@ -131,12 +189,17 @@ class NetworkSettings(Subject, frozen=True):
         return found
 
     def findings(self) -> dict[str, Any]:
-        return {"target_smoothness": smoothness_in_json(self.target_smoothness)}
+        found: dict[str, Any] = {"target_smoothness": smoothness_in_json(self.target_smoothness)}
+        if self.probed:  # whose slope may be infinite too
+            fields = asdict(self.probed)
+            found["probed"] = fields | {"lipschitz": smoothness_in_json(self.probed.lipschitz)}
+        return found
 
     @classmethod
     def restore(cls, settings: Given, findings: Given) -> Self:
-        smoothness = findings.get("target_smoothness")
-        found = {"target_smoothness": math.inf if smoothness == "infinite" else smoothness}
+        found = {"target_smoothness": _from_json(findings.get("target_smoothness"))}
+        if probed := findings.get("probed"):
+            found["probed"] = Activation(**probed | {"lipschitz": _from_json(probed["lipschitz"])})
         return super().restore({**settings, **found}, findings)
 
     def portable(self) -> Self:
@@ -161,18 +224,25 @@ class NetworkSettings(Subject, frozen=True):
         return {"activation": self.activation_fields()}
 
     def activation_fields(self) -> dict[str, Any]:
-        known = properties(self.activation)
+        known = self.traits
         smoothness = smoothness_in_json(known.smoothness)
         return {"smoothness": smoothness, "assumptions": known.assumptions}
 
     def _target_phrases(self, noise: float | None = None) -> list[str]:
+        stated = self.model_fields_set & self.settings().keys()
         return [
             self.target,
             count(self.dimension, "dimension"),
             f"smoothness {self.smoothness:g}" if self.smoothness else "",
+            f"intrinsic dimension {self.intrinsic_dim}" if self.intrinsic_dim else "",
+            f"frequency scale {self.frequency_scale:g}" if "frequency_scale" in stated else "",
             "" if noise is None else f"noise {noise:g}",
             f"{self.inputs} inputs",
         ]
+
+
+def _from_json(number: Any) -> Any:
+    return math.inf if number == "infinite" else number
 
 
 def _try_out(target: Target) -> None:

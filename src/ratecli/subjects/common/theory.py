@@ -6,7 +6,6 @@ faster. Theorem numbers are those of Liu, Wang, Wu and Zhang (arXiv 2602.19691).
 
 import math
 
-from ratecli.activations import properties
 from ratecli.core.theory import NoPrediction, Prediction
 from ratecli.subjects.common.settings import NetworkSettings
 from ratecli.targets.base import Target
@@ -23,7 +22,7 @@ def usable_smoothness(e: NetworkSettings) -> float | NoPrediction:
 
 
 def approximation_rate(experiment: NetworkSettings, s: float) -> Prediction | NoPrediction:
-    activation = properties(experiment.activation)
+    activation = experiment.traits
     if activation.smoothness == math.inf:
         return _smooth_guarantee(experiment, s)
     if degree := activation.piecewise_degree:
@@ -42,7 +41,7 @@ def unmet(hypotheses: dict[str, bool]) -> tuple[str, ...]:
 
 
 def _smooth_guarantee(experiment: NetworkSettings, s: float) -> Prediction | NoPrediction:
-    e, d = experiment, experiment.dimension
+    e, d = experiment, experiment.intrinsic_dim or experiment.dimension  # the first layer has U
     if s == math.inf:
         return ANALYTIC
     hypotheses = {"no fixed bound": e.norm == "none", "a metric other than h1": e.metric != "h1"}
@@ -82,7 +81,7 @@ def most_pieces(width: int, depth: int) -> int:
 
 def least_error(experiment: NetworkSettings, target: Target, width: int) -> float | None:
     """That of any piecewise linear network on a parabola, from its pieces (Lemma D.1)."""
-    e, degree = experiment, properties(experiment.activation).piecewise_degree
+    e, degree = experiment, experiment.traits.piecewise_degree
     problem = e.against, e.inputs, degree
     if problem != ("width", "uniform", 1) or e.metric == "h1":
         return None

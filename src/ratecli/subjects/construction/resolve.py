@@ -86,7 +86,7 @@ def _check_activation(name: str) -> None:
     if name in _BUILDABLE:
         return
     unmet = [number for number, holds in properties(name).assumptions.items() if holds is False]
-    reason = f"ratecli cannot tell whether {name} meets the theorems' Assumptions 3.1 to 3.3"
+    reason = f"ratecli has no stencils for {name}"
     if unmet:
         lack = f"{name} is not {_ASSUMPTIONS[unmet[0]]} (Assumption {unmet[0]})"
         reason = f"{lack}, so the theorems exclude it"

@@ -43,10 +43,12 @@ class Construction(NetworkSettings, frozen=True):
     def data(self) -> Data:
         """An analytic family has every smoothness, so here one may be declared for it."""
         analytic = self.target in FAMILIES and FAMILIES[self.target].smoothness == math.inf
-        return replace(super().data, smoothness=None) if analytic else super().data
+        data = super().data
+        return replace(data, recipe=data.recipe._replace(smoothness=None)) if analytic else data
 
     def inapplicable(self) -> dict[str, str]:
-        return {name: self.why_foreign(name) for name in ("degree", "smoothness") if self.folded}
+        unused = ("degree", "smoothness") if self.folded else ()
+        return super().inapplicable() | {name: self.why_foreign(name) for name in unused}
 
     def why_foreign(self, name: str) -> str:
         return "to this construction"

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from ratecli.activations import properties
 from ratecli.core.subject import Job, Result
 from ratecli.networks import metrics
 from ratecli.networks.balls import norms
@@ -16,8 +15,9 @@ from ratecli.networks.pieces import count_pieces
 from ratecli.stats.table import Row
 from ratecli.subjects.common.checks import Evidence
 from ratecli.subjects.common.theory import least_error
-from ratecli.subjects.network.search.base import Search, Winner
+from ratecli.subjects.network.search.base import Search
 from ratecli.subjects.network.search.shallow import shallow_error
+from ratecli.subjects.network.search.trials import Winner
 from ratecli.subjects.network.settings import Experiment
 from ratecli.subjects.network.solvers.registry import solver_of
 from ratecli.subjects.network.task import Task
@@ -58,7 +58,8 @@ def _train(
     winner = search.tune()
     if winner is None or math.isinf(error := task.test_error(winner.theta)):
         return job.row(None), None
-    evidence = replace(_evidence(search, winner, error, job.check), **search.evidence(winner))
+    check = solver.is_checked(experiment, job)
+    evidence = replace(_evidence(search, winner, error, check), **search.evidence(winner))
     return job.row(error or evidence.resolution, **vars(evidence)), task.network(winner.theta)
 
 
@@ -71,9 +72,12 @@ def _evidence(search: Search, winner: Winner, error: float, check: bool) -> Evid
         """An error of exactly zero has no logarithm, and says only that it is below rounding."""
         return None if math.isinf(error) else error or resolution
 
-    retrained = unbounded = fitting = shallow = None
+    retrained = unbounded = fitting = shallow = wider = better_width = None
     if check:
         retrained = recorded(search.retrained_error(winner))
+    if check and experiment.against == "samples":
+        wider_error, better_width = search.wider(winner)
+        wider = recorded(wider_error)
     if task.ball.size(network.theta) >= _TOUCHING * task.ball.bound:
         unbounded = recorded(search.unbounded_error(winner))
     if experiment.against == "width":
@@ -83,7 +87,7 @@ def _evidence(search: Search, winner: Winner, error: float, check: bool) -> Evid
     samples = task.size if experiment.against == "samples" else math.inf
     freedom = min(fitted.architecture.parameters, samples)
     reached = norms(network.theta)
-    has_pieces = experiment.dimension == properties(experiment.activation).piecewise_degree == 1
+    has_pieces = experiment.dimension == experiment.traits.piecewise_degree == 1
     return Evidence(
         parameters=len(network.theta),
         depth=experiment.depth,
@@ -104,4 +108,7 @@ def _evidence(search: Search, winner: Winner, error: float, check: bool) -> Evid
         if experiment.truncate
         else least_error(experiment, probe.target, task.size),
         shallow_error=shallow,
+        wider_error=wider,
+        better_width=better_width,
+        should_grow=bool(wider) and not experiment.is_noisy and experiment.width_growth < 1,
     )

@@ -26,7 +26,7 @@ def probe(experiment: Experiment, seed: int, size: int, purpose: str, metric: st
 
 @cached(128)  # a long series costs more to evaluate than a small network to train
 def _probe(data: Data, seed: int, count: int, purpose: str, sup: bool) -> Probe:
-    dim, rng = data.dim or 1, stream(seed, purpose)
+    dim, rng = data.recipe.dim or 1, stream(seed, purpose)
     if dim == 1 and purpose == "fitting":
         x = ((np.arange(count) + rng.uniform(0.4, 0.6)) / count)[:, None]
     else:

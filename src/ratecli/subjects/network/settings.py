@@ -1,20 +1,39 @@
 """The settings of one curve of trained networks. The names are those of the flags."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from ratecli.core.values import Count, Decays, NonNegative, Positive, Power, Rates, Sizes
+from ratecli.core.values import (
+    Count,
+    Decays,
+    NonNegative,
+    Positive,
+    Power,
+    Rates,
+    Sizes,
+    split_list,
+)
 from ratecli.subjects.common.settings import NetworkSettings
 
 CHECK_FACTOR = 4  # the optimizer check's multiple of the steps
+NARROW = 64  # below this width, the width check tunes the L2 coefficient again
 LM_STEPS = 32
+RACE_SHARE, BRANCH_SHARE = 0.1, 0.2  # of Adam's steps, to try a learning rate and an L2 coefficient
 STRUCTURED_WIDTHS = 8, 12, 16, 24, 32
 POLISH_SHARE = 0.25  # of the steps, for the structured start, which has little left to gain
 MOST_DESCENDED = 2500  # parameters; a larger network beyond depth 3 is trained at depth 3 only
 REFERENCE_SAMPLES = 128  # the n at which a growing setting has its stated value
 _FEWEST_PARAMETERS = 128  # a smaller network gets as many points as this one
+
+
+def _grid_names(names: Any) -> Any:
+    listed = split_list(names) if isinstance(names, str) else names
+    return sorted({str(name).replace("-", "_") for name in listed} - {"none"})
+
+
+_Extended = Annotated[tuple[Literal["lr", "weight_decay"], ...], BeforeValidator(_grid_names)]
 
 
 class Experiment(NetworkSettings, frozen=True):
@@ -36,8 +55,9 @@ class Experiment(NetworkSettings, frozen=True):
     init: Literal["spread", "torch"] = "spread"
     steps: Annotated[int, Field(ge=1, le=10**7)] = 1500
     lr: Rates = (0.01, 0.04)
-    weight_decay: Decays = (1e-4, 3e-4, 1e-3, 3e-3)
+    weight_decay: Decays = (1.4e-4, 3e-4, 7e-4)
     decay_growth: Power = -1.0
+    extend: _Extended = ()  # the grids whose values are only where tuning starts
     select: Literal["validation", "holdout", "test"] = "validation"
     check: bool = True
     engine: Literal["auto", "torch", "fused"] = "auto"
@@ -60,6 +80,10 @@ class Experiment(NetworkSettings, frozen=True):
     def lowers_squared_error(self) -> bool:
         """Only against width is the target known well enough to lower the sup or H1 error."""
         return self.against == "samples" or self.metric in ("mse", "l2")
+
+    def widest(self) -> Self:
+        """As the width check first trains it."""
+        return self.model_copy(update={"width": self.width * (2 if self.check else 1)})
 
     def width_at(self, size: int) -> int:
         if self.against == "width":
@@ -90,7 +114,7 @@ class Experiment(NetworkSettings, frozen=True):
         return self.points_at(size) * (self.dimension + 1 if gradients else 1)
 
     def inapplicable(self) -> dict[str, str]:
-        reasons = {}
+        reasons = super().inapplicable()
         if self.against == "width":
             for name in ("noise", "samples", "select", "width_growth", "bound_growth"):
                 reasons[name] = "against width, where the target is known exactly"

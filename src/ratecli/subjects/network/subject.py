@@ -12,7 +12,7 @@ from ratecli.core.values import Given
 from ratecli.errors import suggest
 from ratecli.stats.table import Row
 from ratecli.subjects.common import facts
-from ratecli.subjects.network.resolve import resolve_arms
+from ratecli.subjects.network.resolve import first_defaults, resolve_arms
 from ratecli.subjects.network.settings import STRUCTURED_WIDTHS, Experiment
 from ratecli.subjects.network.solvers.registry import SOLVERS, solver_of
 from ratecli.subjects.network.theory import predict
@@ -41,13 +41,16 @@ class TrainedNetworks(Experiment, frozen=True):
 
     @property
     def method(self) -> int:
-        return solver_of(self).method
+        return solver_of(self).method(self)
 
     def with_defaults_of(self, stored: Subject, given: Given) -> Self:
+        if self.against == "samples":
+            return self.resolve([{"dim": self.dim, **first_defaults(self, given), **given}])[0]
+        changes: dict[str, object] = {} if "extend" in given else {"extend": ()}
         is_default = self.widths == STRUCTURED_WIDTHS and "widths" not in given
         if is_default and isinstance(stored, Experiment):
-            return self.model_copy(update={"widths": stored.widths})
-        return self
+            changes["widths"] = stored.widths
+        return self.model_copy(update=changes)
 
     def chains(self, label: str) -> list[Chain]:
         sizes, chained = self.job_sizes, solver_of(self).is_chained(self)
@@ -132,4 +135,4 @@ class TrainedNetworks(Experiment, frozen=True):
 
     def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
         norms = {} if beside_errors else facts.norms(rows)
-        return norms | facts.pieces(rows, self.width_at, self.depth)
+        return facts.width(rows) | norms | facts.pieces(rows, self.width_at, self.depth)

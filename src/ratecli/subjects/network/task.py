@@ -16,6 +16,7 @@ from ratecli.networks.devices import DTYPES
 from ratecli.subjects.network import points
 from ratecli.subjects.network.settings import Experiment
 from ratecli.subjects.network.training.problem import Problem
+from ratecli.subjects.network.training.units import Units
 
 _HELD_OUT = slice(None, None, 5)  # every fifth sample, so that both parts stay nested
 
@@ -46,12 +47,19 @@ class Task:
 
     @cached_property
     def problem(self) -> Problem:
-        if self.experiment.against == "width":
-            return self._approximation()
-        x, y = self._sample
-        if self.experiment.select == "holdout":
-            x, y = np.delete(x, _HELD_OUT, axis=0), np.delete(y, _HELD_OUT)
-        return Problem.unweighted(self._tensor(x), self._tensor(y))
+        return self._problem(Units())
+
+    @cached_property
+    def units(self) -> Units:
+        """`--init torch` reproduces a plain set-up, which trains on the values as they are."""
+        return Units() if self.experiment.init == "torch" else Units.of(self._training[1])
+
+    @cached_property
+    def standard_problem(self) -> Problem:
+        return self._problem(self.units)
+
+    def in_target_units(self, theta: Tensor) -> Tensor:
+        return self.units.to_target(self.architecture, theta)
 
     def network(self, theta: Tensor) -> Network:
         return Network(self.architecture, self.ball.enclose(theta))
@@ -82,18 +90,32 @@ class Task:
     def _sample(self) -> tuple[Array, Array]:
         return self.experiment.data.sample(self.seed, self.size, self.experiment.noise)
 
-    def _approximation(self) -> Problem:
-        metric, dim = self.experiment.metric, self.architecture.dim
-        rule = self.probe("fitting")
-        x, y, steps = rule.x, rule.values, None
-        if metric == "h1":
-            # Long enough for some pairs to straddle each kink, and pointing into the cube.
-            length = min(2 * len(x) ** (-1 / dim), 1 / (8 * self.size))
-            offsets = np.where(x.T < 0.5, length, -length)
-            x = np.vstack([x, *(x + np.outer(offsets[k], np.eye(dim)[k]) for k in range(dim))])
-            y, steps = rule.target(x), self._tensor(offsets)
+    @cached_property
+    def _training(self) -> tuple[Array, Array, Array | None]:
+        """The x, y and steps of the problem."""
+        if self.experiment.against == "samples":
+            x, y = self._sample
+            if self.experiment.select == "holdout":
+                x, y = np.delete(x, _HELD_OUT, axis=0), np.delete(y, _HELD_OUT)
+            return x, y, None
+        rule, dim = self.probe("fitting"), self.architecture.dim
+        if self.experiment.metric != "h1":
+            return rule.x, rule.values, None
+        # Long enough for some pairs to straddle each kink, and pointing into the cube.
+        x, length = rule.x, min(2 * len(rule.x) ** (-1 / dim), 1 / (8 * self.size))
+        steps = np.where(x.T < 0.5, length, -length)
+        x = np.vstack([x, *(x + np.outer(steps[k], np.eye(dim)[k]) for k in range(dim))])
+        return x, rule.target(x), steps
+
+    def _problem(self, units: Units) -> Problem:
+        """The units change before y is rounded, so that every target gives the same digits."""
+        inputs, values, steps = self._training
+        x, y = self._tensor(inputs), self._tensor((values - units.shift) / units.scale)
+        if self.experiment.against == "samples":
+            return Problem.unweighted(x, y)
+        weights, worst_case = self.probe("fitting").weights, self.experiment.metric == "linf"
         return Problem(
-            self._tensor(x), self._tensor(y), self._tensor(rule.weights), steps, metric == "linf"
+            x, y, self._tensor(weights), None if steps is None else self._tensor(steps), worst_case
         )
 
     def _tensor(self, array: Array) -> Tensor:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ratecli.activations import properties
 from ratecli.core.theory import NoPrediction, Prediction
 from ratecli.subjects.common.theory import (
     ANALYTIC,
@@ -26,7 +25,7 @@ def predict(experiment: Experiment) -> Prediction | NoPrediction:
 
 
 def _minimax(experiment: Experiment, s: float) -> Prediction:
-    e, d = experiment, experiment.dimension
+    e, d = experiment, experiment.intrinsic_dim or experiment.dimension
     source = "Theorem C.4" if e.norm == "l2" else "Theorem 5.1"
     if s == math.inf:
         alpha, source = (1.0 if e.metric == "mse" else 0.5), f"{source} as s grows"
@@ -34,8 +33,9 @@ def _minimax(experiment: Experiment, s: float) -> Prediction:
         alpha = in_metric(e, s, 1 / (2 * s + d))
     schedule = d / (4 * s + 2 * d)
     hypotheses = {
+        "a theorem for the intrinsic dimension": d == e.dimension,
         "a finite s": s < math.inf,
-        "a smooth activation": all(properties(e.activation).assumptions.values()),
+        "a smooth activation": all(e.traits.assumptions.values()),
         "depth 7": e.depth >= 7,
         "truncation": e.truncate is not None,
         "a growing width" if s == math.inf else f"--width-growth {schedule:.3g}": (
@@ -51,7 +51,7 @@ def _recovery(experiment: Experiment, s: float) -> Prediction | NoPrediction:
     """Bumps of width h = n^(-1/d) and height h^s hide between n points, whatever the method."""
     if s == math.inf:
         return ANALYTIC
-    alpha = in_metric(experiment, s, 1 / experiment.dimension)
+    alpha = in_metric(experiment, s, 1 / (experiment.intrinsic_dim or experiment.dimension))
     return Prediction(alpha, "minimax", "optimal recovery", ("a theorem for noiseless samples",))
 
 
@@ -116,7 +116,7 @@ class Summary:
         With Q = 2 max(1, Lip) B (W + 1), it is the parameters times log(1 + L Q^L n). The l2 ball
         lies within the linf ball of its radius, so the bound holds for it too.
         """
-        e, lipschitz = self.experiment, properties(self.experiment.activation).lipschitz
+        e, lipschitz = self.experiment, self.experiment.traits.lipschitz
         if lipschitz is None or math.isinf(lipschitz) or e.norm == "none":
             return None
         q = 2 * max(1, lipschitz) * max(1, e.bound) * (max(e.width, self.d) + 1)

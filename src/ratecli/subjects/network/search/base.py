@@ -1,28 +1,21 @@
 """What every solver offers: a task's best network, and harder tries for the checks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 from numpy.random import Generator
 from torch import Tensor
 
-from ratecli.arrays import Array
 from ratecli.networks.balls import Ball
+from ratecli.networks.dense import Architecture
+from ratecli.subjects.network.search.trials import CLEAR_MARGIN, Winner
+from ratecli.subjects.network.settings import NARROW, Experiment
 from ratecli.subjects.network.task import Task
 from ratecli.subjects.network.training import starts
 
-_CLEAR_MARGIN = 1.1  # the neighbour's score over the winner's
-
-
-@dataclass(frozen=True)
-class Winner:
-    theta: Tensor
-    weight_decay: float
-    lr: float | None = None
-    edges: tuple[str, ...] = ()
+_WIDEST, _MOST_PARAMETERS = 256, 2000  # past which the width check doubles no further
+_NEIGHBOURS = 0.4, 1, 2.5  # times the winner's L2 coefficient, from which a wider network is tuned
 
 
 @dataclass(frozen=True)
@@ -46,6 +39,32 @@ class Search(ABC):
         """
         return self.task.test_error(min([winner.theta, *self._harder(winner)], key=self.task.score))
 
+    def wider(self, winner: Winner) -> tuple[float, int]:
+        """The error and `width` of the best network found by doubling while that clearly helps."""
+        best, theta = self.task, winner.theta
+        while True:
+            task = replace(best, experiment=self._doubled(best.experiment, winner))
+            found, before = replace(self, task=task).tune(), best.score(theta)
+            if found is None or (score := task.score(found.theta)) >= before:
+                break
+            best, theta, winner = task, found.theta, found
+            if CLEAR_MARGIN * score > before or not self._can_double(task.architecture):
+                break
+        return best.test_error(theta), best.experiment.width
+
+    def _can_double(self, architecture: Architecture) -> bool:
+        return architecture.width < _WIDEST and architecture.parameters < _MOST_PARAMETERS
+
+    def _doubled(self, e: Experiment, winner: Winner) -> Experiment:
+        """With the winner's settings, but a narrow network says little about the penalty."""
+        changes = {"width": 2 * e.width, "lr": (winner.lr,), "extend": ()}
+        changes |= {"weight_decay": (winner.weight_decay,), "decay_growth": 0}
+        narrow = e.width_at(self.task.size) < NARROW
+        if narrow and e.is_noisy and "weight_decay" in e.extend:
+            decays = tuple(factor * winner.weight_decay for factor in _NEIGHBOURS)
+            changes |= {"weight_decay": decays, "extend": ("weight_decay",)}
+        return e.model_copy(update=changes)
+
     def unbounded_error(self, winner: Winner) -> float:
         task = replace(self.task, ball=Ball())
         return task.test_error(min([winner.theta, *self._again(task, winner)], key=task.score))
@@ -68,26 +87,3 @@ class Search(ABC):
         if task.experiment.init == "torch":
             return task.ball.project(starts.torch_default(architecture, problem.x, rng))
         return starts.inside(architecture, starts.spread(architecture, problem, rng), task.ball)
-
-    def _choose(
-        self, thetas: Sequence[Tensor], axes: dict[str, Sequence[float]]
-    ) -> tuple[int, tuple[str, ...]] | None:
-        """The index of the best network on the grid, and the edges that held it back."""
-        scores = np.array([self.task.score(theta) for theta in thetas])
-        if np.isinf(scores).all():
-            return None
-        grid = scores.reshape([len(values) for values in axes.values()])
-        return int(scores.argmin()), binding_edges(grid, axes)
-
-
-def binding_edges(scores: Array, axes: dict[str, Sequence[float]]) -> tuple[str, ...]:
-    """The ends of the grid at which the best score lies, clearly ahead of its inner neighbour."""
-    best = np.unravel_index(scores.argmin(), scores.shape)
-    edges = []
-    for axis, (name, values) in enumerate(axes.items()):
-        line = scores.min(axis=tuple(other for other in range(scores.ndim) if other != axis))
-        for end, index, inner in (("low", 0, 1), ("high", len(values) - 1, -2)):
-            at_edge = len(values) > 1 and best[axis] == index and values[index] > 0
-            if at_edge and line[inner] > _CLEAR_MARGIN * line[index]:
-                edges.append(f"{name}:{end}")
-    return tuple(edges)

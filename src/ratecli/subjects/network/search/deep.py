@@ -11,12 +11,11 @@ from typing import Any
 
 from torch import Tensor
 
-from ratecli.activations import properties
-from ratecli.networks.formulas import has_kink, is_ramp
 from ratecli.networks.metrics import resolution
-from ratecli.subjects.network.search.base import Winner
+from ratecli.networks.probing import has_kink, is_ramp
 from ratecli.subjects.network.search.levenberg import LevenbergSearch
 from ratecli.subjects.network.search.shallow import has_isolated_features
+from ratecli.subjects.network.search.trials import Winner
 from ratecli.subjects.network.settings import CHECK_FACTOR, MOST_DESCENDED, POLISH_SHARE
 from ratecli.subjects.network.task import Task
 from ratecli.subjects.network.training import pairs, rivals, splines, starts
@@ -54,7 +53,7 @@ class DeepSearch(LevenbergSearch):
     def evidence(self, winner: Winner) -> dict[str, Any]:
         """An activation of finite smoothness limits the rate at depth 3, and less so deeper."""
         e, core = self.task.experiment, self._core
-        highest_order = (properties(e.activation).smoothness or math.inf) + 1
+        highest_order = (e.traits.smoothness or math.inf) + 1
         if core is self.task or (e.smoothness or math.inf) <= highest_order:
             return {}
         at_depth_3 = core.score(self._cores[winner.weight_decay])

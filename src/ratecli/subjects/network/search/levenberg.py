@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from numpy.random import Generator
 from torch import Tensor
 
-from ratecli.activations import properties
-from ratecli.subjects.network.search.base import Search, Winner
+from ratecli.networks.dense import Architecture
+from ratecli.networks.probing import probe
+from ratecli.subjects.network.search.base import Search
+from ratecli.subjects.network.search.trials import CLEAR_MARGIN, SLIGHT_MARGIN, Trials, Winner
 from ratecli.subjects.network.settings import CHECK_FACTOR
 from ratecli.subjects.network.task import Task
 from ratecli.subjects.network.training import rivals, starts
@@ -17,6 +19,7 @@ from ratecli.targets.data import stream
 _MARGINS = (0.0, -1.0), (0.5, 0.5), (1.5, 1.5)  # the first suits ramps, which reach the right end
 _BROAD = 0.3, 0.45  # times the usual slope; very smooth targets want these
 _RESPACINGS = 2
+_MOST_DOUBLED = 300  # parameters, since a step costs their cube
 # Other starts are trained in rounds, and dropped if clearly worse. Each round has its share of the
 # steps, and the most that a start's error may be, as a multiple of the best, to take part.
 _ELIMINATION_ROUNDS = (0.0, math.inf), (0.25, 8.0), (0.75, 1.3)
@@ -24,12 +27,15 @@ _ELIMINATION_ROUNDS = (0.0, math.inf), (0.25, 8.0), (0.75, 1.3)
 
 class LevenbergSearch(Search):
     def tune(self) -> Winner | None:
-        decays = self.task.experiment.decays_at(self.task.size)
-        thetas = [self.solve(decay) for decay in decays]
-        if (choice := self._choose(thetas, {"weight_decay": decays})) is None:
-            return None
-        best, edges = choice
-        return Winner(thetas[best], decays[best], edges=edges)
+        e, trials = self.task.experiment, Trials(self.task.score)
+        margin, step = (SLIGHT_MARGIN, 3.0) if e.is_noisy else (CLEAR_MARGIN, 1e4)
+        decays = e.decays_at(self.task.size)
+        while decays:
+            trials.add([(None, decay) for decay in decays], map(self.solve, decays))
+            decays = (
+                trials.beyond("weight_decay", margin, step) if "weight_decay" in e.extend else []
+            )
+        return trials.winner(e.extend)
 
     def even_fit(self) -> Tensor:
         """The best of the evenly spread starts, with only its output layer fitted."""
@@ -37,6 +43,9 @@ class LevenbergSearch(Search):
         start = self._start(task, 0.0, rng)
         others = (self._descend(task, 0.0, rival, 0) for rival in self._rivals(start, rng))
         return min([start, *others], key=task.score)
+
+    def _can_double(self, architecture: Architecture) -> bool:
+        return architecture.parameters < _MOST_DOUBLED
 
     def _harder(self, winner: Winner) -> list[Tensor]:
         """More steps do not free a stalled run, so this starts afresh."""
@@ -81,7 +90,7 @@ class LevenbergSearch(Search):
 
     @property
     def _degree(self) -> int | None:
-        return properties(self.task.architecture.activation).piecewise_degree
+        return probe(self.task.architecture.activation).piecewise_degree
 
     def _start(self, task: Task, decay: float, rng: Generator) -> Tensor:
         """Without noise, evenly spread bends with the margins that fit best."""
@@ -109,7 +118,7 @@ class LevenbergSearch(Search):
 
     def _descend(self, task: Task, decay: float, start: Tensor, share: float) -> Tensor:
         """Train for a share of the steps, and as many again toward the sup norm if that is due."""
-        solver = Levenberg(task.architecture, task.problem, task.ball, decay)
+        solver = Levenberg(task.architecture, task.problem, task.ball, decay, task.units)
         steps = math.ceil(share * task.experiment.steps)
         theta = solver.train(start, steps)
         return solver.level(theta, steps) if task.problem.worst_case else theta

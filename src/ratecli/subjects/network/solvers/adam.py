@@ -1,14 +1,13 @@
-"""Adam, tuned over a grid of learning rates and L2 coefficients."""
+"""Adam, tuned in its learning rate and L2 coefficient."""
 
 from typing import Any
 
-from ratecli.activations import properties
 from ratecli.core.subject import Job
-from ratecli.subjects.network.settings import Experiment
+from ratecli.subjects.network.settings import BRANCH_SHARE, NARROW, RACE_SHARE, Experiment
 from ratecli.subjects.network.solvers.base import Solver
 
 _FEWEST_CHECK_STEPS = 200  # enough to show up a very short run
-_SET_UP = 0.03  # seconds to draw the data, and to measure the candidates
+_SET_UP = 0.04  # seconds to draw the data, and to measure the candidates
 _LANES = 16  # to a multiple of which the kernel pads the width
 
 
@@ -20,21 +19,29 @@ class Adam(Solver):
 
         return AdamSearch
 
+    def method(self, e: Experiment) -> int:
+        return 2
+
     def check_steps(self, e: Experiment) -> int:
         return max(_FEWEST_CHECK_STEPS, super().check_steps(e))
 
     def fused_obstacle(self, e: Experiment) -> str | None:
         if not e.device.startswith(("auto", "cpu")):
             return "runs only on the CPU"
-        if not properties(e.activation).fused:
+        if not e.traits.fused:
             return f"has no formula for {e.activation}"
         if not e.lowers_squared_error:
             return f"cannot lower the {e.metric} error"
         return None
 
     def seconds(self, e: Experiment, job: Job) -> float:
-        tuning = _SET_UP + e.steps * self._per_step(e, job.size, _candidates(e))
-        return tuning + job.check * self.check_steps(e) * self._per_step(e, job.size, 1)
+        seconds = _SET_UP + self._tuning(e, job.size)
+        if self.is_checked(e, job):
+            seconds += (self.check_steps(e) - e.steps) * self._per_step(e, job.size, 1)
+            if e.against == "samples":
+                trainings = 4 if e.width < NARROW else 2  # allowing for a second doubling
+                seconds += trainings * e.steps * self._per_step(e.widest(), job.size, 1)
+        return seconds
 
     def interpreted_seconds(self, e: Experiment, job: Job) -> float:
         return _SET_UP if self._is_fused(e) else self.seconds(e, job)
@@ -44,14 +51,23 @@ class Adam(Solver):
 
     def numbers_held(self, e: Experiment, size: int) -> int:
         signals = 0 if e.lowers_squared_error else 4 * e.rows_at(size) * size * e.depth  # not tiled
-        return (6 * e.parameters_at(size) + signals) * _candidates(e)
+        return (6 * e.widest().parameters_at(size) + signals) * _candidates(e)
+
+    def _tuning(self, e: Experiment, size: int) -> float:
+        """If no grid is extended far."""
+        if "weight_decay" not in e.extend:
+            return e.steps * self._per_step(e, size, _candidates(e))
+        walk = (1 + BRANCH_SHARE) * self._per_step(e, size, 1)
+        walk += BRANCH_SHARE * self._per_step(e, size, len(e.weight_decay))
+        race = RACE_SHARE * self._per_step(e, size, len(e.lr))
+        return e.steps * (race + walk if "lr" in e.extend else len(e.lr) * walk)
 
     def _is_fused(self, e: Experiment) -> bool:
         return not (e.engine == "torch" or self.fused_obstacle(e))
 
     def _per_step(self, e: Experiment, size: int, candidates: int) -> float:
         """At each point, a parameter costs some products and a neuron its activation."""
-        curved, width = not properties(e.activation).piecewise_degree, e.width_at(size)
+        curved, width = not e.traits.piecewise_degree, e.width_at(size)
         parameters, neurons = e.parameters_at(size), width * (e.depth - 1)
         if self._is_fused(e):
             overhead = 2e-6 * candidates
@@ -65,4 +81,5 @@ class Adam(Solver):
 
 
 def _candidates(e: Experiment) -> int:
-    return len(e.lr) * len(e.weight_decay)
+    """Those that are trained at once."""
+    return len(e.weight_decay) * (1 if "weight_decay" in e.extend else len(e.lr))

@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 from ratecli.core.subject import Job
 from ratecli.subjects.network.settings import CHECK_FACTOR, Experiment
 
+_CHECKED_EVERY = 3  # repeats
+
 
 class Solver(ABC):
     title: ClassVar[str]
-    method: ClassVar[int] = 1  # raise it when what its jobs compute changes by more than rounding
     inapplicable: ClassVar[dict[str, str]] = {}  # as in `Subject`
     factorises: ClassVar[bool] = False  # whether its device needs a QR factorisation
     memory_remedy: ClassVar[str] = "Lower the width, depth or samples."
@@ -17,6 +18,10 @@ class Solver(ABC):
     @abstractmethod
     def search(self) -> type[Any]:
         """Its subclass of `Search`. Import that here, since it loads torch."""
+
+    def method(self, e: Experiment) -> int:
+        """Raise it when what its jobs compute changes by more than rounding."""
+        return 1
 
     def variant(self, e: Experiment) -> "Solver":
         """The solver that stands behind this name for these settings."""
@@ -29,6 +34,10 @@ class Solver(ABC):
     def is_chained(self, e: Experiment) -> bool:
         """Whether each size starts from the network of the one before."""
         return False
+
+    def is_checked(self, e: Experiment, job: Job) -> bool:
+        """Against samples, the checks cost more than the tuning, so few repeats get them."""
+        return job.check and (e.against == "width" or not e.seeds.index(job.seed) % _CHECKED_EVERY)
 
     def check_steps(self, e: Experiment) -> int:
         return CHECK_FACTOR * e.steps

@@ -31,6 +31,9 @@ class Levenberg(Solver):
 
         return LevenbergSearch
 
+    def method(self, e: Experiment) -> int:
+        return 2 if max(e.weight_decay) else 1  # the penalty is now in standard units
+
     def variant(self, e: Experiment) -> Solver:
         return DeepLevenberg() if e.is_structured else self
 
@@ -49,20 +52,23 @@ class Levenberg(Solver):
         return "fresh starts"
 
     def seconds(self, e: Experiment, job: Job) -> float:
-        iterations = e.steps * len(e.weight_decay) * (1 if e.is_noisy else _RIVALS)
-        iterations += job.check * self.check_steps(e)
+        iterations: float = e.steps * len(e.weight_decay) * (1 if e.is_noisy else _RIVALS)
+        if self.is_checked(e, job):
+            wider = 4 * iterations / len(e.weight_decay) if e.against == "samples" else 0
+            iterations += self.check_steps(e) + wider
         return iterations * _per_iteration(e, job.size) * (2 if e.metric == "linf" else 1)
 
     def is_small(self, e: Experiment) -> bool:
         return _per_iteration(e, e.job_sizes[-1]) < 0.1
 
     def numbers_held(self, e: Experiment, size: int) -> int:
-        count = e.parameters_at(size)
+        count = e.widest().parameters_at(size)
         return 4 * e.rows_at(size) * count + 6 * count**2
 
 
 class DeepLevenberg(Levenberg):
-    method = 2
+    def method(self, e: Experiment) -> int:
+        return 2
 
     def search(self) -> type[Any]:
         from ratecli.subjects.network.search.deep import DeepSearch

@@ -7,9 +7,11 @@ With g the gradient of the loss plus weight_decay * theta, step t = 1..T is
 
 where size_t and epsilon_t carry the cosine and the corrections of bias. This is
 `torch.optim.Adam` under `CosineAnnealingLR`. With centred inputs theta is the network of 2x - 1,
-which is far better conditioned, but what gets projected is still the network of x.
+which is far better conditioned, and its output is in standard units. What gets projected is still
+the network of x, in the target's units.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -21,6 +23,7 @@ from ratecli.arrays import Array
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture
 from ratecli.subjects.network.training.problem import Problem
+from ratecli.subjects.network.training.units import Units
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
@@ -38,6 +41,13 @@ class Adam:
     ball: Ball
     steps: int
     centred: bool
+    units: Units = Units()  # noqa: RUF009 (it is frozen)
+
+    @property
+    def truncation(self) -> tuple[float, float]:
+        """The least and the greatest output, in standard units."""
+        limit, units = self.architecture.truncate or math.inf, self.units
+        return (-limit - units.shift) / units.scale, (limit - units.shift) / units.scale
 
     def schedule(self) -> Array:
         """One row (size_t, epsilon_t) for each step."""
@@ -55,6 +65,12 @@ class Adam:
     def to_raw(self, theta: Tensor) -> Tensor:
         return self.architecture.to_raw(theta) if self.centred else theta
 
+    def pull_inside(self, theta: Tensor) -> Tensor:
+        """The change to theta that projects it. Inside the ball it is zero, even in rounding."""
+        real = self.units.to_target(self.architecture, self.to_raw(theta))
+        change = self.ball.project(real) - real
+        return self.from_raw(Units(self.units.scale).to_standard(self.architecture, change))
+
 
 class Engine(Protocol):
     def __call__(
@@ -62,5 +78,6 @@ class Engine(Protocol):
     ) -> Tensor:
         """Train from `start` once per candidate. Both it and the result are networks of x.
 
-        A candidate that diverges gives a row that is not finite, and affects no other.
+        Their outputs, and the problem, are in standard units. A candidate that diverges gives a
+        row that is not finite, and affects no other.
         """

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ratecli.networks.dense import Architecture, join
+from ratecli.networks.dense import join
 from ratecli.networks.formulas import formula
 from ratecli.subjects.network.training.adam import BETA1, BETA2, Adam, Candidate
 from ratecli.subjects.network.training.graphs import repeat
@@ -58,13 +58,12 @@ def _descend(
         clock.add_(1)
         gradient = decay * theta
         for tile in tiles:
-            gradient += _gradient(adam.architecture, theta, tile, problem, power)
+            gradient += _gradient(adam, theta, tile, problem, power)
         mean.lerp_(gradient, 1 - BETA1)
         square.lerp_(gradient.square(), 1 - BETA2)  # an overflow turns into NaN, and shows
         theta.addcmul_(mean / square.sqrt().add_(epsilon), size * lr, value=-1)
-        if adam.ball.norm != "none":  # inside it nothing moves, not even by rounding
-            raw = adam.to_raw(theta)
-            theta.add_(adam.from_raw(adam.ball.project(raw) - raw))
+        if adam.ball.norm != "none":
+            theta.add_(adam.pull_inside(theta))
 
     repeat(step, adam.steps, start.device, replayable=adam.architecture.is_built_in)
     return adam.to_raw(theta)
@@ -81,10 +80,9 @@ def _cut(x: Tensor, problem: Problem, candidates: int, tiling: Tiling) -> list[_
     return tiles
 
 
-def _gradient(
-    architecture: Architecture, theta: Tensor, tile: _Tile, problem: Problem, power: Tensor
-) -> Tensor:
+def _gradient(adam: Adam, theta: Tensor, tile: _Tile, problem: Problem, power: Tensor) -> Tensor:
     """Of one tile's part of the loss. Each slab has its own copy of the network."""
+    architecture = adam.architecture
     slabs, activate = len(tile.x) // len(theta), formula(architecture.activation)
     copies = theta[:, None].expand(-1, slabs, -1).flatten(0, 1)
     leaves: list[Tensor] = []
@@ -96,8 +94,8 @@ def _gradient(
     output = signal.view(len(theta), -1)
     if output.shape[1] > len(tile.y):
         output = output[:, : len(tile.y)]
-    if limit := architecture.truncate:
-        output = output.clamp(-limit, limit)
+    if architecture.truncate:
+        output = output.clamp(*adam.truncation)
     residuals = output.detach() - tile.y
     pull = residuals * tile.pull if problem.is_plain else _pull(problem, residuals, power)
     gradient = join(torch.autograd.grad(output, leaves, pull))

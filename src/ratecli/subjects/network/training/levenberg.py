@@ -24,6 +24,7 @@ from ratecli.networks.dense import Architecture, with_ones
 from ratecli.subjects.network.training import readout
 from ratecli.subjects.network.training.problem import Problem
 from ratecli.subjects.network.training.sensitivity import gram, output_jacobian, step_metric, trace
+from ratecli.subjects.network.training.units import Units
 
 _FIRST_DAMPING = 1e-4
 _HIGHEST_POWER = 48
@@ -53,12 +54,16 @@ class Solution:
 
 @dataclass(frozen=True)
 class Levenberg:
-    """Lowers the loss plus weight_decay / 2 times the squared norm of the centred network."""
+    """Lowers the loss plus weight_decay / 2 times the squared norm of the centred network.
+
+    Both terms are measured in standard units, though its networks are in the target's.
+    """
 
     architecture: Architecture
     problem: Problem
     ball: Ball
     weight_decay: float = 0.0
+    units: Units = Units()  # noqa: RUF009 (it is frozen)
 
     def train(self, start: Tensor, iterations: int) -> Tensor:
         """The best parameters found from `start`; NaN if its hidden layers are unusable."""
@@ -116,11 +121,18 @@ class Levenberg:
         if not features.square().sum().isfinite():
             return None
         y = problem.rows(problem.y[:, None])[:, 0]
-        solved = readout.solve(features, y, room, self.weight_decay / 2)
+        shift = self.units.shift if self.weight_decay else 0.0
+        solved = readout.solve(features, y, room, self.weight_decay / 2, shift)
         theta = torch.cat([theta[: self._hidden_count], solved.weights])
         residual = features @ solved.weights - y
-        penalty = self.weight_decay / 2 * self.architecture.to_centred(theta).square().sum()
+        standard = self.units.to_standard(self.architecture, self.architecture.to_centred(theta))
+        penalty = self._stiffness * standard.square().sum() if self.weight_decay else 0.0
         return Solution(theta, (residual @ residual + penalty).item(), features, residual, solved)
+
+    @property
+    def _stiffness(self) -> float:
+        """The penalty for each squared weight in standard units."""
+        return self.weight_decay / 2 * self.units.scale**2
 
     @property
     def _hidden_count(self) -> int:
@@ -182,4 +194,4 @@ class Levenberg:
         total = self._hidden_count + self.architecture.width + 1
         identity = self.problem.y.new_ones(total).diag()[: self._hidden_count]
         centring = self.architecture.to_centred(identity)
-        return self.weight_decay / 2 * centring @ centring.T
+        return self._stiffness * centring @ centring.T

@@ -20,11 +20,11 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ratecli.activations import properties
 from ratecli.arrays import Array
+from ratecli.networks import probing
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture, affine, with_ones
-from ratecli.networks.formulas import derivative, formula, straightest_point
+from ratecli.networks.formulas import derivative, formula
 from ratecli.subjects.network.training import readout
 from ratecli.subjects.network.training.problem import Problem
 from ratecli.subjects.network.training.starts import assembled, shrunk
@@ -76,7 +76,7 @@ def paired(
     if not h.square().sum().isfinite():
         return
     carrier = pad(
-        h.new_tensor([straightest_point(architecture.activation)]), (architecture.width, 0)
+        h.new_tensor([probing.straightest_point(architecture.activation)]), (architecture.width, 0)
     )
     fitted = (readout.solve(h, values, room, 1e-10 * len(h)).weights for values in wanted.T)
     z = torch.column_stack([carrier, *fitted])
@@ -111,7 +111,7 @@ def _waves(
     architecture: Architecture, x: Tensor, layout: Layout, sharpness: float
 ) -> tuple[Tensor, Tensor]:
     """On a line: the first layer, and the values that each z should take at x."""
-    width, spacing = architecture.width, properties(architecture.activation).spacing
+    width, spacing = architecture.width, probing.scale(architecture.activation).spacing
     cells, count = max(1.0, width - 1 - sum(layout.margins)), width // 2 - 1
     biases = layout.margins[0] - np.arange(width)
     first = layout.slope * spacing * np.array([np.full(width, cells), biases])
@@ -125,9 +125,9 @@ def _ridges(
 ) -> tuple[Tensor, Tensor]:
     """The same in more dimensions. Some neurons pass the coordinates on, for the z to use."""
     width, dim, activation = architecture.width, architecture.dim, architecture.activation
-    scale = sharpness * properties(activation).spacing * width ** (2 / dim)  # cells on an axis
+    scale = sharpness * probing.scale(activation).spacing * width ** (2 / dim)  # cells on an axis
     passing = _GENTLE * np.vstack([np.eye(dim), np.full(dim, -0.5)])[:, : width // 2]
-    passing[-1] += straightest_point(activation)
+    passing[-1] += probing.straightest_point(activation)
     bending = layout.ridge_slopes[0] * scale * _hyperplanes(dim, width - passing.shape[1], rng)
     gates = layout.ridge_slopes[1] * scale * _hyperplanes(dim, width // 2 - 1, rng)
     return x.new_tensor(np.hstack([passing, bending])), affine(x.new_tensor(gates), x)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from ratecli.networks.balls import Ball
 
@@ -29,23 +30,27 @@ class Readout:
     multiplier: float = 0.0  # of the Euclidean bound
 
 
-def solve(features: Tensor, y: Tensor, ball: Ball, ridge: float = 0.0) -> Readout:
-    """Minimise |features a - y|^2 + ridge |a|^2 over the ball."""
+def solve(
+    features: Tensor, y: Tensor, ball: Ball, ridge: float = 0.0, shift: float = 0.0
+) -> Readout:
+    """Minimise |features a - y|^2 + ridge |a - (0, ..., 0, shift)|^2 over the ball."""
     count = features.shape[1]
     # A weight costs its rounding error, whatever else it costs.
     limits = torch.finfo(y.dtype)
     ridge += max((limits.eps * features.norm().item()) ** 2, limits.tiny)
     penalty = torch.full_like(features[0], ridge)
-    reduced = _triangle(features, y, penalty, torch.zeros_like(penalty))
+    pull = pad(y.new_full([1], ridge * shift), (count - 1, 0))
+    reduced = _triangle(features, y, penalty, pull)
     r, c, unreachable = reduced[:count, :count], reduced[:count, count], reduced[count, count] ** 2
     weights = _back_substitute(reduced)
     if ball.size(weights) <= ball.bound:
-        return Readout(weights, ridge * weights, penalty)
+        return Readout(weights, ridge * weights - pull, penalty)
     if ball.norm == "l2":
         weights, multiplier = _shrink(r, c, ball.bound, order=2)
-        return Readout(weights, (ridge + multiplier) * weights, penalty + multiplier, multiplier)
+        force = (ridge + multiplier) * weights - pull
+        return Readout(weights, force, penalty + multiplier, multiplier)
     weights, force, stiffness = _box(r, c, unreachable, ball.bound)
-    return Readout(weights, force + ridge * weights, stiffness + ridge)
+    return Readout(weights, force + ridge * weights - pull, stiffness + ridge)
 
 
 def cross_validated(features: Tensor, y: Tensor) -> Tensor:

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ratecli.activations import properties
+from ratecli.networks import probing
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture, Network, affine, join, with_ones
-from ratecli.networks.formulas import formula, straightest_point
+from ratecli.networks.formulas import formula
 from ratecli.subjects.network.training import readout
 from ratecli.subjects.network.training.problem import Problem
 
@@ -25,7 +25,7 @@ def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
     have about as many pieces as neurons, and no descent finds the folds.
     """
     activate, width = formula(architecture.activation), architecture.width
-    spacing = properties(architecture.activation).spacing
+    spacing = probing.scale(architecture.activation).spacing
     signal, y = with_ones(problem.x), problem.y
     coordinate, carried = signal.new_tensor([1.0, 0.0]), None
     deviation = y.std(correction=int(len(y) > 1)).clamp(min=1e-30)
@@ -118,7 +118,7 @@ def _identity(
     for reach in _PASSING_REACHES:
         steepest = min(reach / radius, 1.0)  # so that no weight grows
         into = like.new_tensor(
-            np.array([steepest * slopes, straightest_point(activation) + reach * shifts])
+            np.array([steepest * slopes, probing.straightest_point(activation) + reach * shifts])
         )
         features = with_ones(formula(activation)(affine(into, t)))
         out_of = readout.solve(features, t[:, 0], ball).weights[:, None]

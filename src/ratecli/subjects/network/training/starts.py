@@ -7,8 +7,8 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from ratecli.activations import properties
 from ratecli.arrays import Array
+from ratecli.networks import probing
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture, affine, join
 from ratecli.networks.formulas import formula
@@ -38,6 +38,7 @@ def spread(architecture: Architecture, problem: Problem, rng: Generator) -> Tens
     slopes = np.exp(rng.uniform(math.log(max(0.5, sharpest / 16)), math.log(sharpest), width))
     offsets = (2 * np.arange(width) + 1) / width - 1
     facing = np.where(slopes >= _SHARP, np.copysign(1, offsets), rng.choice([-1, 1], width))
+    slopes *= probing.scale(architecture.activation).stretch
     directions = _directions(architecture, rng)
     theta = _complete(architecture, problem.x, directions, offsets, facing * slopes, rng)
     architecture.layers(theta)[-1][:, 0] = _ridge_output(architecture, theta, problem)
@@ -59,7 +60,7 @@ def lattice(
     width, dim = architecture.width, architecture.dim
     cells = max(1.0, width - 1 - sum(margins))
     offsets = 2 * (np.arange(width) - margins[0]) / cells - 1
-    spacing = properties(architecture.activation).spacing * rng.uniform(0.95, 1.2)
+    spacing = probing.scale(architecture.activation).spacing * rng.uniform(0.95, 1.2)
     slopes = np.full(width, sharpness * spacing * cells ** (1 / dim) / 2)
     return _complete(architecture, x, _directions(architecture, rng), offsets, slopes, rng)
 

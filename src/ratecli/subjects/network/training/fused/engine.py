@@ -1,8 +1,8 @@
 """The fused engine: run the kernel once for each candidate."""
 
-import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
 
 import torch
 from torch import Tensor
@@ -35,12 +35,14 @@ def train(
             start.new_tensor(schedule * (candidate.lr, 1)).numpy(),
             start.new_tensor([candidate.weight_decay, 1 - BETA1, 1 - BETA2]).numpy(),
             KINDS.index(architecture.activation),
-            float(architecture.truncate or math.inf),
-            (adam.centred, adam.ball.norm == "l2", float(adam.ball.bound)),
+            adam.truncation,
+            (adam.centred, adam.ball.norm == "l2", float(adam.ball.bound), *astuple(adam.units)),
             tiles,
             layout.scratch(len(problem.x)),
         )
         return adam.to_raw(layout.unpack(state[0]))
 
+    if min(threads, len(candidates)) == 1:
+        return torch.stack(list(map(run, candidates)))
     with ThreadPoolExecutor(threads, initializer=pin_arithmetic) as pool:
         return torch.stack(list(pool.map(run, candidates)))

@@ -1,6 +1,6 @@
 """Each activation and its derivative on SIMD vectors, to within a few roundings.
 
-All the transcendental ones come from one exponential of a number that is bounded above.
+Sine apart, the transcendental ones come from one exponential of a number that is bounded above.
 """
 
 import math
@@ -18,8 +18,11 @@ from ratecli.subjects.network.training.fused.lanes import (
     with_sign,
 )
 
-KINDS = ("relu", "leaky_relu", "relu2", "elu", "gelu", "silu", "softplus", "tanh", "sigmoid")
-RELU, LEAKY_RELU, RELU2, ELU, GELU, SILU, SOFTPLUS, TANH, SIGMOID = range(len(KINDS))
+KINDS = (
+    *("relu", "leaky_relu", "relu2", "elu", "gelu", "silu", "softplus", "tanh", "sigmoid"),
+    *("mish", "sin", "gaussian"),
+)
+RELU, LEAKY_RELU, RELU2, ELU, GELU, SILU, SOFTPLUS, TANH, SIGMOID, MISH, SIN, GAUSSIAN = range(12)
 
 _LN2 = math.log(2)
 _SATURATED = 20.0  # past which tanh is 1 in float64
@@ -38,6 +41,9 @@ _tail_ratio = polynomial(  # Phi(-a) / exp(-a^2 / 2), which matters where the la
     {32: 6, 64: 15},
     weight=lambda t: np.exp(-(_distance(t) ** 2) / 2) + 1e-9,
 )
+_SQUARES = math.pi**2 / 2  # r^2 is within this of it, for r within pi of 0
+_sin_ratio = polynomial(lambda t: np.sinc(np.sqrt(t + _SQUARES) / np.pi), _SQUARES, {32: 5, 64: 10})
+_cos = polynomial(lambda t: np.cos(np.sqrt(t + _SQUARES)), _SQUARES, {32: 6, 64: 11})
 
 _inline = njit(forceinline=True)
 
@@ -82,7 +88,19 @@ def activate(kind: int, z: Vector) -> tuple[Vector, Vector]:
     if kind == ELU:
         e, m = _exp(with_sign(z, 1.0), -1.0)
         return if_greater(z, 0.0, z, m), if_greater(z, 0.0, 1.0, e)
+    if kind == GAUSSIAN:
+        bell, _ = _exp(z * z, -1.0)
+        return bell, -2.0 * z * bell
+    if kind == SIN:
+        _, turn = split_power(with_sign(z, 1.0) * (0.5 / math.pi))
+        r = turn * with_sign(2 * math.pi, z)
+        return r * _sin_ratio(r * r - _SQUARES), _cos(r * r - _SQUARES)
     sigmoid, slope, e = _logistic(z)
+    if kind == MISH:  # with s the sigmoid of -z, tanh(softplus z) is (1 - s^2) / (1 + s^2)
+        s = if_greater(z, 0.0, e * sigmoid, 1.0 - sigmoid)
+        inverse = 1.0 / (1.0 + s * s)
+        gate = sigmoid * (1.0 + s) * inverse
+        return z * gate, gate + 4.0 * z * slope * s * inverse * inverse
     if kind == SILU:
         return z * sigmoid, sigmoid + z * slope
     if kind == SOFTPLUS:

@@ -9,7 +9,7 @@ applied once a step and not once a sample.
 import numpy as np
 from numba import njit
 
-from ratecli.subjects.network.training.fused.formulas import activate
+from ratecli.subjects.network.training.fused.formulas import RELU, TANH, activate
 from ratecli.subjects.network.training.fused.lanes import (
     if_greater,
     lane_count,
@@ -17,11 +17,12 @@ from ratecli.subjects.network.training.fused.lanes import (
     spread,
     store,
     total,
-    with_sign,
     zero,
 )
 from ratecli.subjects.network.training.fused.layout import Layers, Scratch
 from ratecli.subjects.network.training.fused.panels import ROWS, add_product, filled, put, take
+
+Limits = tuple[float, float]  # between which the output is truncated
 
 _inline = njit(forceinline=True, error_model="numpy", _nrt=False)
 _apart = njit(error_model="numpy", _nrt=False)
@@ -36,14 +37,23 @@ def _affine(inputs: np.ndarray, fan_in: int, layer: np.ndarray, sums: np.ndarray
             put(sums, i, j, add_product(biases, inputs, i, matrix, 0, fan_in))
 
 
-@_apart
-def _activate(kind: int, values: np.ndarray, slopes: np.ndarray, width: int) -> None:
+@_inline
+def _apply(kind: int, values: np.ndarray, slopes: np.ndarray, width: int) -> None:
     """The sums come in `slopes`. In `values`, ReLU would compile to a slow masked store."""
-    for i in range(len(values)):
-        for j in range(0, width, lane_count(values)):
+    for j in range(0, width, lane_count(values)):
+        for i in range(len(values)):
             value, slope = activate(kind, load(slopes, i, j))
             store(values, i, j, value)
             store(slopes, i, j, slope)
+
+
+@_apart
+def _activate(kind: int, values: np.ndarray, slopes: np.ndarray, width: int) -> None:
+    """Choosing the formula costs more than ReLU does, so the commonest have loops of their own."""
+    if kind == RELU or kind == TANH:
+        _apply(kind, values, slopes, width)
+    else:
+        _apply(kind, values, slopes, width)
 
 
 @_inline
@@ -59,13 +69,13 @@ def _output(values: np.ndarray, outer: np.ndarray, outputs: np.ndarray) -> None:
 
 
 @_inline
-def _residuals(tile: np.ndarray, bias: float, truncate: float, factors: np.ndarray) -> None:
+def _residuals(tile: np.ndarray, bias: float, limits: Limits, factors: np.ndarray) -> None:
     """Turn the outputs in row d of `factors` into r, and fill the rows before with r x."""
     dim = len(tile) - 2
     for i in range(0, tile.shape[1], lane_count(tile)):
         output = load(factors, dim, i) + bias
         r = load(tile, dim + 1, i) * (output - load(tile, dim, i))
-        r = if_greater(with_sign(output, 1.0), truncate, 0.0, r)
+        r = if_greater(output, limits[1], 0.0, if_greater(limits[0], output, 0.0, r))
         store(factors, dim, i, r)
         for k in range(dim):
             store(factors, k, i, r * load(tile, k, i))
@@ -131,7 +141,7 @@ def _transpose(theta: Layers, transposed: np.ndarray) -> None:
 
 @_apart
 def add_gradient(
-    gradient: Layers, theta: Layers, kind: int, truncate: float, data: np.ndarray, scratch: Scratch
+    gradient: Layers, theta: Layers, kind: int, limits: Limits, data: np.ndarray, scratch: Scratch
 ) -> None:
     """`gradient` must be zero. A tile of `data` has the inputs, then y, then twice the weights."""
     values, slopes, factors, transposed = scratch
@@ -144,7 +154,7 @@ def add_gradient(
                 _affine(values[layer - 1], width, theta.inner[layer - 1], slopes[layer])
             _activate(kind, values[layer], slopes[layer], width)
         _output(values[last], theta.outer, factors[dim])
-        _residuals(tile, theta.outer[-1, 0], truncate, factors)
+        _residuals(tile, theta.outer[-1, 0], limits, factors)
         _add_output_gradient(gradient.outer, factors, dim, values[last])
         for layer in range(last - 1, -1, -1):
             _weigh(values[layer], width, factors, dim)

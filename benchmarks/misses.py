@@ -1,0 +1,93 @@
+"""How often a wrong exponent against n comes with no warning, and a right one with a warning.
+
+python benchmarks/misses.py [SEED]
+
+Each case is judged against a cubic smoothing spline on the same draws, tuned on the same points.
+"""
+
+import sys
+from functools import cache, partial
+from itertools import product
+
+import numpy as np
+from scipy.interpolate import make_smoothing_spline
+from scipy.optimize import minimize_scalar
+
+import ratecli
+from ratecli.stats.codes import DISQUALIFYING
+from ratecli.subjects.network.points import probe
+from ratecli.subjects.registry import resolve
+from ratecli.targets.base import Recipe
+from ratecli.targets.catalog import make_target
+from ratecli.targets.data import stream
+from ratecli.usercode import Carried
+
+TARGETS = ("sobolev", 1), ("sobolev", 2), ("sobolev", 3), ("cusp", 1.5), ("lacunary", 1.5)
+NOISES, WIDTHS = (0, 0.01, 0.3), (4, 16, 64)
+ACTIVATIONS = "relu", "tanh", "gelu"
+UNITS = (1, 0), (1e-4, 0), (30, 0), (1, 100)  # a factor and an offset
+SWEEP = {"samples": "128..1024", "repeats": 4, "seed": int(sys.argv[1]) if sys.argv[1:] else 0}
+
+
+@cache
+def drawn(family: str, s: float):
+    return make_target(family, Recipe(1, s), stream(SWEEP["seed"], "benchmark"))
+
+
+def in_units(family: str, s: float, factor: float, offset: float, x: np.ndarray) -> np.ndarray:
+    return factor * drawn(family, s)(x) + offset
+
+
+def spline_error(experiment, seed: int, n: int) -> float:
+    x, y = experiment.data.sample(seed, n, experiment.noise)
+    order = np.argsort(x[:, 0])
+
+    def error(log_penalty: float, purpose: str) -> float:
+        spline = make_smoothing_spline(x[order, 0], y[order], lam=10.0**log_penalty)
+        points = probe(experiment, seed, n, purpose, "mse")
+        return points.weights @ (spline(points.x[:, 0]) - points.values) ** 2
+
+    bounds = (-9, 1) if experiment.noise else (-20, -19)  # without noise, it interpolates
+    best = minimize_scalar(error, bounds=bounds, args=("validation",), options={"xatol": 0.15})
+    return error(best.x, "test")
+
+
+@cache
+def spline_exponent(family: str, s: float, noise: float) -> float:
+    target = Carried(f"<{family} {s}>", drawn(family, s))
+    (e,) = resolve([SWEEP | {"target": target, "noise": noise}])
+    errors = [[spline_error(e, seed, n) for n in e.samples] for seed in e.seeds]
+    return ratecli.fit(e.samples, errors).alpha
+
+
+def main() -> None:
+    cases, misses, unnamed, right, false_alarms = 0, 0, 0, 0, 0
+    for k, ((family, s), noise, width) in enumerate(product(TARGETS, NOISES, WIDTHS)):
+        activation = ACTIVATIONS[(k + k // 3 + k // 9) % 3]
+        if activation == "relu" and s > 2:  # where theory does not allow it the spline's rate
+            activation = "silu"
+        factor, offset = UNITS[k % 4]
+        (rate,) = ratecli.measure(
+            target=partial(in_units, family, s, factor, offset),
+            **SWEEP | {"noise": noise * factor, "width": width, "activation": activation},
+            quiet=True,
+        ).fits
+        truth = spline_exponent(family, s, noise)
+        slack = truth / 5 if truth > 1 else 0.15
+        wrong, close = rate.ci[1] < truth - slack, rate.alpha > truth - slack / 3
+        named = any(code in DISQUALIFYING for code in rate.warnings)
+        cases, right, false_alarms = cases + 1, right + close, false_alarms + (close and named)
+        misses, unnamed = misses + (wrong and not rate.warnings), unnamed + (wrong and not named)
+        print(
+            f"{family:8} s={s:<3} noise={noise:<4} W={width:<2} {activation} x{factor:<6g}+{offset:<3}"
+            f" {rate.alpha:5.2f} to {rate.ci[1]:5.2f}, spline {truth:4.2f}",
+            "wrong" if wrong else "right" if close else "unclear",
+            *rate.warnings,
+            flush=True,
+        )
+    print(f"{cases} cases: {misses} wrong with no warning, {unnamed} with none that names a cause.")
+    print(f"{false_alarms} of the {right} right ones were said to be untrustworthy.")
+
+
+if __name__ == "__main__":
+    main()
