@@ -6,6 +6,7 @@ Each case is judged against a cubic smoothing spline on the same draws, tuned on
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from itertools import product
 
@@ -16,8 +17,9 @@ from scipy.optimize import minimize_scalar
 import ratecli
 from ratecli.stats.codes import DISQUALIFYING
 from ratecli.subjects.network.points import probe
+from ratecli.subjects.network.settings import Experiment
 from ratecli.subjects.registry import resolve
-from ratecli.targets.base import Recipe
+from ratecli.targets.base import Recipe, Target
 from ratecli.targets.catalog import make_target
 from ratecli.targets.data import stream
 from ratecli.usercode import Carried
@@ -26,11 +28,11 @@ TARGETS = ("sobolev", 1), ("sobolev", 2), ("sobolev", 3), ("cusp", 1.5), ("lacun
 NOISES, WIDTHS = (0, 0.01, 0.3), (4, 16, 64)
 ACTIVATIONS = "relu", "tanh", "gelu"
 UNITS = (1, 0), (1e-4, 0), (30, 0), (1, 100)  # a factor and an offset
-SWEEP = {"samples": "128..1024", "repeats": 4, "seed": int(sys.argv[1]) if sys.argv[1:] else 0}
+SWEEP = {"samples": "64..512", "repeats": 4, "seed": int(sys.argv[1]) if sys.argv[1:] else 0}
 
 
 @cache
-def drawn(family: str, s: float):
+def drawn(family: str, s: float) -> Target:
     return make_target(family, Recipe(1, s), stream(SWEEP["seed"], "benchmark"))
 
 
@@ -38,7 +40,7 @@ def in_units(family: str, s: float, factor: float, offset: float, x: np.ndarray)
     return factor * drawn(family, s)(x) + offset
 
 
-def spline_error(experiment, seed: int, n: int) -> float:
+def spline_error(experiment: Experiment, seed: int, n: int) -> float:
     x, y = experiment.data.sample(seed, n, experiment.noise)
     order = np.argsort(x[:, 0])
 
@@ -47,7 +49,7 @@ def spline_error(experiment, seed: int, n: int) -> float:
         points = probe(experiment, seed, n, purpose, "mse")
         return points.weights @ (spline(points.x[:, 0]) - points.values) ** 2
 
-    bounds = (-9, 1) if experiment.noise else (-20, -19)  # without noise, it interpolates
+    bounds = (-9, 1) if experiment.noise else (-18, -5)
     best = minimize_scalar(error, bounds=bounds, args=("validation",), options={"xatol": 0.15})
     return error(best.x, "test")
 
@@ -60,34 +62,37 @@ def spline_exponent(family: str, s: float, noise: float) -> float:
     return ratecli.fit(e.samples, errors).alpha
 
 
-def main() -> None:
-    cases, misses, unnamed, right, false_alarms = 0, 0, 0, 0, 0
-    for k, ((family, s), noise, width) in enumerate(product(TARGETS, NOISES, WIDTHS)):
-        activation = ACTIVATIONS[(k + k // 3 + k // 9) % 3]
-        if activation == "relu" and s > 2:  # where theory does not allow it the spline's rate
-            activation = "silu"
-        factor, offset = UNITS[k % 4]
-        (rate,) = ratecli.measure(
-            target=partial(in_units, family, s, factor, offset),
-            **SWEEP | {"noise": noise * factor, "width": width, "activation": activation},
-            quiet=True,
-        ).fits
-        truth = spline_exponent(family, s, noise)
-        slack = truth / 5 if truth > 1 else 0.15
-        wrong, close = rate.ci[1] < truth - slack, rate.alpha > truth - slack / 3
-        named = any(code in DISQUALIFYING for code in rate.warnings)
-        cases, right, false_alarms = cases + 1, right + close, false_alarms + (close and named)
-        misses, unnamed = misses + (wrong and not rate.warnings), unnamed + (wrong and not named)
-        print(
-            f"{family:8} s={s:<3} noise={noise:<4} W={width:<2} {activation} x{factor:<6g}+{offset:<3}"
-            f" {rate.alpha:5.2f} to {rate.ci[1]:5.2f}, spline {truth:4.2f}",
-            "wrong" if wrong else "right" if close else "unclear",
-            *rate.warnings,
-            flush=True,
-        )
-    print(f"{cases} cases: {misses} wrong with no warning, {unnamed} with none that names a cause.")
-    print(f"{false_alarms} of the {right} right ones were said to be untrustworthy.")
+def judge(k: int, case: tuple[tuple[str, float], float, int]) -> tuple[bool, bool, list[str]]:
+    """Whether the exponent is wrong, whether it is right, and its warnings."""
+    (family, s), noise, width = case
+    activation, (factor, offset) = ACTIVATIONS[(k + k // 3 + k // 9) % 3], UNITS[k % 4]
+    if activation == "relu" and s > 2:  # where theory does not allow it the spline's rate
+        activation = "silu"
+    settings = SWEEP | {"noise": noise * factor, "width": width, "activation": activation}
+    target = partial(in_units, family, s, factor, offset)
+    (rate,) = ratecli.measure(target=target, jobs=1, quiet=True, **settings).fits
+    truth = spline_exponent(family, s, noise)
+    slack = truth / 5 if truth > 1 else 0.15
+    wrong, right = rate.ci[1] < truth - slack, rate.alpha > truth - slack / 3
+    print(
+        f"{family:8} s={s:<3} noise={noise:<4} W={width:<2} {activation} x{factor:<6g}+{offset:<3}",
+        f"{rate.alpha:5.2f} up to {rate.ci[1]:5.2f}, spline {truth:4.2f}:",
+        "wrong" if wrong else "right" if right else "unclear",
+        *rate.warnings,
+        flush=True,
+    )
+    return wrong, right, list(rate.warnings)
 
 
 if __name__ == "__main__":
-    main()
+    cases = list(product(TARGETS, NOISES, WIDTHS))
+    with ProcessPoolExecutor() as pool:
+        found = list(pool.map(judge, range(len(cases)), cases))
+    wrong, right = ([case[2] for case in found if case[k]] for k in (0, 1))
+    unnamed, alarms = (
+        sum(not set(codes) & set(DISQUALIFYING) for codes in wrong),
+        sum(bool(set(codes) & set(DISQUALIFYING)) for codes in right),
+    )
+    print(f"Of {len(cases)} exponents, {len(wrong)} are wrong and {len(right)} right.")
+    print(f"Wrong with no warning: {wrong.count([])}. With none that names a cause: {unnamed}.")
+    print(f"Right, but said to be untrustworthy: {alarms}.")

@@ -1,6 +1,6 @@
 """An activation and a target of your own.
 
-ratecli compare gelu examples/custom.py:mish
+ratecli compare gelu examples/custom.py:serf --activation-smoothness inf
 ratecli fit --against width --target examples/custom.py:runge --widths 4..16
 """
 
@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 
-def mish(z: torch.Tensor) -> torch.Tensor:
+def serf(z: torch.Tensor) -> torch.Tensor:
     """An activation works element by element, in torch operations."""
-    return z * torch.tanh(torch.nn.functional.softplus(z))
+    return z * torch.erf(torch.nn.functional.softplus(z))
 
 
 def runge(x: np.ndarray) -> np.ndarray:

@@ -5,12 +5,26 @@ python examples/load_network.py network.pt
 """
 
 import sys
+from collections.abc import Callable
 
 import torch
 from torch import nn
 
+
+class Elementwise(nn.Module):
+    """An activation for which torch has no module."""
+
+    def __init__(self, function: Callable[[torch.Tensor], torch.Tensor]) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, z: torch.Tensor) -> torch.Tensor:
+        return self.function(z)
+
+
 ACTIVATIONS = {
     "relu": nn.ReLU,
+    "relu2": lambda: Elementwise(lambda z: torch.relu(z) ** 2),
     "leaky_relu": nn.LeakyReLU,
     "elu": nn.ELU,
     "gelu": nn.GELU,
@@ -18,6 +32,9 @@ ACTIVATIONS = {
     "softplus": nn.Softplus,
     "tanh": nn.Tanh,
     "sigmoid": nn.Sigmoid,
+    "mish": nn.Mish,
+    "sin": lambda: Elementwise(torch.sin),
+    "gaussian": lambda: Elementwise(lambda z: torch.exp(-(z**2))),
 }
 
 

@@ -124,8 +124,8 @@ def test_a_new_target_family(cli, monkeypatch):
 
 
 def test_a_new_activation(cli, monkeypatch):
-    record = Activation("mish", "torch.nn.functional:mish", math.inf, 1.1, "relu-like")
-    monkeypatch.setitem(ACTIVATIONS, "mish", record)
-    Path("mine.py").write_text("from torch.nn.functional import mish")
-    new, own = (cli(f"fit {SMALL} --activation {name}").fit for name in ("mish", "mine.py:mish"))
+    record = Activation("atan", "torch:atan", math.inf, 1, "heaviside-like")
+    monkeypatch.setitem(ACTIVATIONS, "atan", record)
+    Path("mine.py").write_text("from torch import atan")
+    new, own = (cli(f"fit {SMALL} --activation {name}").fit for name in ("atan", "mine.py:atan"))
     assert (new["errors"], new["activation"]["smoothness"]) == (own["errors"], "infinite")

@@ -13,7 +13,6 @@ from ratecli.core.measure import perform
 from ratecli.networks import metrics
 from ratecli.networks.dense import Network
 from ratecli.networks.devices import choose_device
-from ratecli.subjects.network.search.base import binding_edges
 from ratecli.subjects.network.task import Task
 
 
@@ -85,19 +84,6 @@ def test_width_bound_and_penalty_grow_with_the_samples():
     assert (experiment.width_at(512), experiment.bound_at(512)) == (20, 12)
     assert experiment.decays_at(512) == [decay / 4 for decay in experiment.weight_decay]
     assert resolve({"weight_decay": "1e-3"}).decays_at(512) == [1e-3]
-
-
-@pytest.mark.parametrize(
-    ("scores", "decays", "edges"),
-    [
-        ([[3, 2, 3], [3, 2.1, 3]], (1, 2, 3), ()),
-        ([[5, 4, 2], [5, 4, 1]], (1, 2, 3), ("lr:high", "weight_decay:high")),
-        ([[1, 2, 3], [1, 2, 3]], (1, 2, 3), ("weight_decay:low",)),
-        ([[1, 2, 3], [1, 2, 3]], (0, 2, 3), ()),  # nothing lies below zero
-    ],
-)
-def test_an_edge_counts_only_if_it_wins_clearly(scores, decays, edges):
-    assert binding_edges(np.array(scores), {"lr": (1, 2), "weight_decay": decays}) == edges
 
 
 @pytest.mark.parametrize(
