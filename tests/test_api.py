@@ -141,7 +141,7 @@ def test_an_interrupt_returns_to_the_caller_and_stops_the_work():
     workers = []
 
     def endless(z):
-        if z.numel() > 100:
+        if z.numel() > 100 and threading.current_thread() is not threading.main_thread():
             workers.append(threading.current_thread())
             pthread_kill(threading.main_thread().ident, SIGINT)
             while True:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import runpy
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def test_an_arm_that_diverged_is_reported_but_not_compared(cli):
 def test_a_comparison_repeats_the_optimizers_warning_in_its_verdict(cli):
     result = cli("compare relu tanh --init torch --steps 500 --samples 128,1024 --repeats 2")
     verdict = " ".join(result.out.split("\n\n")[-1].split())
-    assert "tanh (optimizer-limited)" in verdict
+    assert re.search(r"distrust the exponent of .*tanh \([^)]*optimizer-limited", verdict)
 
 
 def test_json_has_the_promised_fields_and_nothing_is_written(cli):
@@ -151,7 +152,7 @@ def test_when_everything_diverges_the_run_could_not_finish(cli):
 @pytest.mark.parametrize(
     ("flags", "code"),
     [
-        ("--weight-decay 1,10", "grid-edge"),
+        ("--weight-decay 0.1,1", "grid-edge"),
         ("--bound 0.05", "bound-active"),
         ("--truncate 0.1", "truncation-active"),
     ],

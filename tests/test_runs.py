@@ -205,10 +205,12 @@ def test_a_newer_format_is_an_error_and_is_not_overwritten(cli, pattern):
 
 def test_another_method_is_read_but_not_mixed(cli, monkeypatch):
     whole = cli(f"fit {ADAM} --out run --json")
-    monkeypatch.setattr("ratecli.subjects.network.solvers.levenberg.Levenberg.method", 99)
+    monkeypatch.setattr(
+        "ratecli.subjects.network.solvers.levenberg.Levenberg.method", lambda *_: 99
+    )
     assert cli(f"fit {ADAM} --out run --json").json == whole.json
     assert cli(f"fit {ADAM} --samples 8,16,32,64 --out run --dry-run").status == 0
-    monkeypatch.setattr("ratecli.subjects.network.solvers.adam.Adam.method", 99)
+    monkeypatch.setattr("ratecli.subjects.network.solvers.adam.Adam.method", lambda *_: 99)
     assert cli(f"fit {ADAM} --out run --json").json == whole.json
     assert "measures it differently" in cli(f"fit {ADAM} --repeats 4 --out run").err
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from ratecli.errors import InputError
 from ratecli.targets import saved
+from ratecli.targets.base import Recipe
 from ratecli.targets.catalog import make_target
 from ratecli.targets.expression import Expression
 
@@ -26,7 +27,7 @@ KINDS = [
 
 
 def make(text, dim=1, smoothness=None, seed=0):
-    return make_target(text, dim, smoothness, np.random.default_rng(seed))
+    return make_target(text, Recipe(dim, smoothness), np.random.default_rng(seed))
 
 
 def points(dim, n=50):

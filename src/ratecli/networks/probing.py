@@ -78,6 +78,7 @@ def straightest_point(activation: str) -> float:
     return float(points[np.nan_to_num(bends, nan=np.inf).argmin(), 1])
 
 
+@torch.inference_mode(False)
 def _can_probe(activation: str) -> bool:
     """A user's function may work only in float32, on a GPU, or near 0."""
     try:
@@ -152,6 +153,7 @@ def _values(activation: str, z: Array) -> Array:
     return formula(activation)(torch.tensor(z, device="cpu")).detach().numpy()
 
 
+@torch.inference_mode(False)
 @torch.enable_grad()
 def _slopes(activation: str, z: Array) -> Array:
     return derivative(activation, torch.tensor(z, device="cpu")).numpy()

@@ -44,11 +44,12 @@ class TrainedNetworks(Experiment, frozen=True):
         return solver_of(self).method(self)
 
     def with_defaults_of(self, stored: Subject, given: Given) -> Self:
+        if not isinstance(stored, Experiment) or stored.extend:  # which release 0.1.0 lacked
+            return self
         if self.against == "samples":
             return self.resolve([{"dim": self.dim, **first_defaults(self, given), **given}])[0]
         changes: dict[str, object] = {} if "extend" in given else {"extend": ()}
-        is_default = self.widths == STRUCTURED_WIDTHS and "widths" not in given
-        if is_default and isinstance(stored, Experiment):
+        if self.widths == STRUCTURED_WIDTHS and "widths" not in given:
             changes["widths"] = stored.widths
         return self.model_copy(update=changes)
 

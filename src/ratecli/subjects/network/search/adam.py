@@ -18,7 +18,7 @@ from torch import Tensor
 from ratecli.subjects.network.search.base import Search
 from ratecli.subjects.network.search.trials import (
     CLEAR_MARGIN,
-    MOST_VALUES,
+    MOST_TRIALS,
     SLIGHT_MARGIN,
     Trial,
     Trials,
@@ -76,13 +76,11 @@ class AdamSearch(Search):
             lightest, score = min(trials.scores("weight_decay").items())
             return bool(lightest) and score <= SLIGHT_MARGIN * trials.best.score < before
 
-        while len(trials.tried) < MOST_VALUES:
+        while len(trials.tried) < MOST_TRIALS:
             (trunk,) = self._train([Candidate(rate, decays[0])], steps - branch)
             self._try(trials, [rate], decays, branch, trunk)
-            while beyond := trials.beyond("weight_decay", SLIGHT_MARGIN, _DECAY_STEP):
-                if beyond[-1] < decays[0]:
-                    break
-                self._try(trials, [rate], beyond[-1:], branch, trials.best.theta)
+            while heavier := trials.heavier(SLIGHT_MARGIN, _DECAY_STEP):
+                self._try(trials, [rate], heavier, branch, trials.best.theta)
             if lighter_may_win():
                 self._try(trials, [rate], [decays[0] / _DECAY_STEP], branch, trunk)
             if not lighter_may_win():

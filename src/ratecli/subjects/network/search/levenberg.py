@@ -19,6 +19,7 @@ from ratecli.targets.data import stream
 _MARGINS = (0.0, -1.0), (0.5, 0.5), (1.5, 1.5)  # the first suits ramps, which reach the right end
 _BROAD = 0.3, 0.45  # times the usual slope; very smooth targets want these
 _RESPACINGS = 2
+_DECAY_STEP, _NOISELESS_STEP = 3.0, 1e4  # from the end of a grid to the next L2 coefficient
 _MOST_DOUBLED = 300  # parameters, since a step costs their cube
 # Other starts are trained in rounds, and dropped if clearly worse. Each round has its share of the
 # steps, and the most that a start's error may be, as a multiple of the best, to take part.
@@ -28,13 +29,16 @@ _ELIMINATION_ROUNDS = (0.0, math.inf), (0.25, 8.0), (0.75, 1.3)
 class LevenbergSearch(Search):
     def tune(self) -> Winner | None:
         e, trials = self.task.experiment, Trials(self.task.score)
-        margin, step = (SLIGHT_MARGIN, 3.0) if e.is_noisy else (CLEAR_MARGIN, 1e4)
         decays = e.decays_at(self.task.size)
         while decays:
             trials.add([(None, decay) for decay in decays], map(self.solve, decays))
-            decays = (
-                trials.beyond("weight_decay", margin, step) if "weight_decay" in e.extend else []
-            )
+            if "weight_decay" not in e.extend:
+                break
+            if e.is_noisy:
+                decays = trials.beyond("weight_decay", SLIGHT_MARGIN, _DECAY_STEP)
+                decays = decays or trials.heavier(CLEAR_MARGIN, _DECAY_STEP)
+            else:
+                decays = trials.beyond("weight_decay", CLEAR_MARGIN, _NOISELESS_STEP)
         return trials.winner(e.extend)
 
     def even_fit(self) -> Tensor:

@@ -10,7 +10,8 @@ from torch import Tensor
 
 CLEAR_MARGIN = 1.1  # a neighbour's score over the winner's
 SLIGHT_MARGIN = 1.02
-MOST_VALUES = 24  # of one setting
+MOST_TRIALS = 32
+_CRUSHING = 1.0  # an L2 coefficient that leaves no neuron
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,15 @@ class Trials:
         low, high = values[0] / factor, values[-1] * factor
         if len(values) == 1:
             return [low, high] if low else []
-        if len(values) >= MOST_VALUES:
+        if len(self.tried) >= MOST_TRIALS:
             return []
         return {"low": [low], "high": [high], None: []}[self.winning_end(name, margin)]
+
+    def heavier(self, margin: float, factor: float) -> list[float]:
+        """The next L2 coefficient, unless the heaviest is behind. Light ones all do alike."""
+        heaviest, score = max(self.scores("weight_decay").items())
+        keeps_up = score <= margin * self.best.score < math.inf and len(self.tried) < MOST_TRIALS
+        return [factor * heaviest] if keeps_up and 0 < heaviest < _CRUSHING else []
 
     def vertex(self, name: str) -> float:
         """The best value, refined by a parabola in logarithms through it and its neighbours."""
