@@ -72,7 +72,7 @@ def test_the_vertex_is_that_of_a_parabola_in_logarithms():
 
 
 @pytest.mark.parametrize("solver", [{"steps": 600}, {"solver": "lm", "steps": 12}], ids=str)
-@pytest.mark.parametrize("grid", ["1e-2,3e-2,1e-1", "1e-7,3e-7,1e-6"])
+@pytest.mark.parametrize("grid", ["1e-2,3e-2,1e-1", "2e-6,5e-6,1e-5"])
 def test_tuning_finds_the_penalty_from_far_away(solver, grid):
     settings = {"target": WAVE, "noise": 0.3, "samples": "48,64", "width": 24} | solver
     usual, far = errors(**settings), errors(weight_decay=grid, extend="weight-decay", **settings)

@@ -33,6 +33,7 @@ from ratecli.targets.data import stream
 _BRISK_RATE = 0.01  # the check tries this too, as more steps of a tiny rate would show nothing
 _BLOWN_UP = 100  # times the loss at the start
 _RATE_STEP, _DECAY_STEP = 4, 2.2  # from the end of a grid to the next value
+_LEVEL = 1.05  # errors within this factor may lie on the plateau of light penalties
 _LIGHTER = 10  # the factor by which all the L2 coefficients fall when the lightest wins
 
 
@@ -79,7 +80,7 @@ class AdamSearch(Search):
         while len(trials.tried) < MOST_TRIALS:
             (trunk,) = self._train([Candidate(rate, decays[0])], steps - branch)
             self._try(trials, [rate], decays, branch, trunk)
-            while heavier := trials.heavier(SLIGHT_MARGIN, _DECAY_STEP):
+            while heavier := trials.heavier(_LEVEL, _DECAY_STEP):
                 self._try(trials, [rate], heavier, branch, trials.best.theta)
             if lighter_may_win():
                 self._try(trials, [rate], [decays[0] / _DECAY_STEP], branch, trunk)

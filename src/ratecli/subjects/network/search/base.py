@@ -15,7 +15,6 @@ from ratecli.subjects.network.task import Task
 from ratecli.subjects.network.training import starts
 
 _WIDEST, _MOST_PARAMETERS = 256, 2000  # past which the width check doubles no further
-_NEIGHBOURS = 0.4, 1, 2.5  # times the winner's L2 coefficient, from which a wider network is tuned
 
 
 @dataclass(frozen=True)
@@ -57,12 +56,9 @@ class Search(ABC):
 
     def _doubled(self, e: Experiment, winner: Winner) -> Experiment:
         """With the winner's settings, but a narrow network says little about the penalty."""
-        changes = {"width": 2 * e.width, "lr": (winner.lr,), "extend": ()}
-        changes |= {"weight_decay": (winner.weight_decay,), "decay_growth": 0}
-        narrow = e.width_at(self.task.size) < NARROW
-        if narrow and e.is_noisy and "weight_decay" in e.extend:
-            decays = tuple(factor * winner.weight_decay for factor in _NEIGHBOURS)
-            changes |= {"weight_decay": decays, "extend": ("weight_decay",)}
+        changes = {"width": 2 * e.width, "lr": (winner.lr,), "extend": ("weight_decay",)}
+        if not (e.width_at(self.task.size) < NARROW and e.is_noisy and "weight_decay" in e.extend):
+            changes |= {"weight_decay": (winner.weight_decay,), "decay_growth": 0, "extend": ()}
         return e.model_copy(update=changes)
 
     def unbounded_error(self, winner: Winner) -> float:

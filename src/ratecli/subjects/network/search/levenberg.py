@@ -19,6 +19,7 @@ from ratecli.targets.data import stream
 _MARGINS = (0.0, -1.0), (0.5, 0.5), (1.5, 1.5)  # the first suits ramps, which reach the right end
 _BROAD = 0.3, 0.45  # times the usual slope; very smooth targets want these
 _RESPACINGS = 2
+_RAGGED = 2.0  # the factor by which the errors of overfitted networks differ by chance
 _DECAY_STEP, _NOISELESS_STEP = 3.0, 1e4  # from the end of a grid to the next L2 coefficient
 _MOST_DOUBLED = 300  # parameters, since a step costs their cube
 # Other starts are trained in rounds, and dropped if clearly worse. Each round has its share of the
@@ -36,7 +37,7 @@ class LevenbergSearch(Search):
                 break
             if e.is_noisy:
                 decays = trials.beyond("weight_decay", SLIGHT_MARGIN, _DECAY_STEP)
-                decays = decays or trials.heavier(CLEAR_MARGIN, _DECAY_STEP)
+                decays = decays or trials.heavier(_RAGGED, _DECAY_STEP)
             else:
                 decays = trials.beyond("weight_decay", CLEAR_MARGIN, _NOISELESS_STEP)
         return trials.winner(e.extend)
