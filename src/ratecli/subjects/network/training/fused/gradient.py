@@ -50,7 +50,9 @@ def _apply(kind: int, values: np.ndarray, slopes: np.ndarray, width: int) -> Non
 @_apart
 def _activate(kind: int, values: np.ndarray, slopes: np.ndarray, width: int) -> None:
     """Choosing the formula costs more than ReLU does, so the commonest have loops of their own."""
-    if kind == RELU or kind == TANH:
+    if kind == RELU:  # noqa: SIM114 (the compiler must see each case apart)
+        _apply(kind, values, slopes, width)
+    elif kind == TANH:
         _apply(kind, values, slopes, width)
     else:
         _apply(kind, values, slopes, width)
