@@ -19,7 +19,7 @@ from ratecli.subjects.network.training.fused.lanes import (
     total,
     zero,
 )
-from ratecli.subjects.network.training.fused.layout import Layers, Scratch
+from ratecli.subjects.network.training.fused.layout import TILE, Layers, Scratch
 from ratecli.subjects.network.training.fused.panels import ROWS, add_product, filled, put, take
 
 Limits = tuple[float, float]  # between which the output is truncated
@@ -148,8 +148,11 @@ def add_gradient(
     """`gradient` must be zero. A tile of `data` has the inputs, then y, then twice the weights."""
     values, slopes, factors, transposed = scratch
     dim, width, last = data.shape[1] - 2, transposed.shape[2], len(theta.inner)
+    if not data.shape[2] == factors.shape[1] == TILE:  # never; but now their strides are constants
+        return
     _transpose(theta, transposed)
-    for tile in data:
+    for t in range(len(data)):
+        tile = data[t]  # iterating would hide that it is contiguous
         _affine(tile.T, dim, theta.first, slopes[0])
         for layer in range(last + 1):
             if layer:

@@ -18,8 +18,9 @@ from ratecli.networks.dense import Architecture, join
 from ratecli.subjects.network.training.fused.lanes import BYTES
 from ratecli.subjects.network.training.fused.panels import ROWS
 
+TILE = 48  # the samples for which a tile has room: whole vectors, and whole panels
 _TILE_BYTES = 2**18  # of values and slopes
-_FEWEST_SAMPLES, _MOST_SAMPLES = 12, 48
+_FEWEST_SAMPLES = 12
 _TILE_OVERHEAD = 4  # in samples
 
 
@@ -34,7 +35,7 @@ class Layers(NamedTuple):
 class Scratch(NamedTuple):
     values: np.ndarray  # (depth - 1, samples, neurons and a spare block)
     slopes: np.ndarray  # likewise
-    factors: np.ndarray  # (rows of the first layer, samples in whole vectors)
+    factors: np.ndarray  # (rows of the first layer, TILE)
     transposed: np.ndarray  # (depth - 2, blocks, width, lanes)
 
 
@@ -82,21 +83,21 @@ class Layout:
     def tile_size(self, n: int) -> int:
         """The samples in a tile: as many as suit the cache, with little padding in the last."""
         per_sample = 2 * (self.architecture.depth - 1) * self.blocks * BYTES
-        most = min(max(_TILE_BYTES // per_sample, _FEWEST_SAMPLES), _MOST_SAMPLES)
+        most = min(max(_TILE_BYTES // per_sample, _FEWEST_SAMPLES), TILE)
         sizes = range(ROWS, most + 1, ROWS)
         return min(sizes, key=lambda size: math.ceil(n / size) * (size + _TILE_OVERHEAD))
 
     def tiles(self, samples: Tensor) -> np.ndarray:
-        """From (n, columns) to (tiles, columns, samples in whole vectors), padded with zeros."""
+        """From (n, columns) to (tiles, columns, TILE), padded with zeros."""
         size = self.tile_size(len(samples))
         tiles = pad(samples, (0, 0, 0, -len(samples) % size)).unflatten(0, (-1, size)).mT
-        return pad(tiles, (0, -size % self.lanes)).contiguous().numpy()
+        return pad(tiles, (0, TILE - size)).contiguous().numpy()
 
     def scratch(self, n: int) -> Scratch:
         """The spare block holds a bias's factor, and keeps rows off each other's cache sets."""
         a, size = self.architecture, self.tile_size(n)
         signals = a.depth - 1, size, (self.blocks + 1) * self.lanes
-        factors = _whole(a.dim + 1, ROWS), _whole(size, self.lanes)
+        factors = _whole(a.dim + 1, ROWS), TILE
         transposed = a.depth - 2, self.blocks, a.width, self.lanes
         shapes = signals, signals, factors, transposed
         # torch, unlike numpy, aligns to the cache line.
