@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.optim.lr_scheduler import ChainedScheduler, CosineAnnealingLR, LinearLR
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.networks.balls import Ball
@@ -49,7 +50,12 @@ def reference(adam, start, problem, candidate):
             first.weight *= 0.5 if on else 2
 
     optimizer = torch.optim.Adam(parameters, candidate.lr, weight_decay=candidate.weight_decay)
-    scheduler = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, adam.steps)
+    scheduler = ChainedScheduler(
+        [
+            CosineAnnealingLR(optimizer, adam.steps),
+            LinearLR(optimizer, 1 / adam.warm_up, total_iters=max(1, adam.warm_up - 1)),
+        ]
+    )
     for _ in range(adam.steps):
         centre(True)
         signal = 2 * problem.x - 1 if adam.centred else problem.x
@@ -85,6 +91,11 @@ def assert_matches(engine, adam, tolerance=1e-9, **sizes):
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_every_activation_and_ball(engine, activation, ball):
     assert_matches(engine, Adam(Architecture(3, 19, 2, activation), ball, 25, centred=True))
+
+
+@ENGINES
+def test_warm_up(engine):
+    assert_matches(engine, Adam(Architecture(2, 8, 2, "tanh"), Ball(), 25, True, warm_up=6))
 
 
 @ENGINES

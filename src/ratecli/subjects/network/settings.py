@@ -20,7 +20,7 @@ from ratecli.subjects.common.settings import NetworkSettings
 CHECK_FACTOR = 4  # the optimizer check's multiple of the steps
 NARROW = 64  # below this width, the width check tunes the L2 coefficient again
 LM_STEPS = 32
-RACE_SHARE, BRANCH_SHARE = 0.1, 0.2  # of Adam's steps, to try a learning rate and an L2 coefficient
+RACE_SHARE, BRANCH_SHARE = 0.05, 0.2  # of Adam's steps, to try a rate and an L2 coefficient
 STRUCTURED_WIDTHS = 8, 12, 16, 24, 32
 POLISH_SHARE = 0.25  # of the steps, for the structured start, which has little left to gain
 MOST_DESCENDED = 2500  # parameters; a larger network beyond depth 3 is trained at depth 3 only

@@ -31,6 +31,9 @@ from ratecli.subjects.network.training.adam import Adam, Candidate, Engine
 from ratecli.targets.data import stream
 
 _BRISK_RATE = 0.01  # the check tries this too, as more steps of a tiny rate would show nothing
+_WARM_UP = (
+    15  # steps; Adam's first ones move every weight by the whole rate, and spoil a good start
+)
 _BLOWN_UP = 100  # times the loss at the start
 _RATE_STEP, _DECAY_STEP = 4, 2.2  # from the end of a grid to the next value
 _LEVEL = 1.05  # errors within this factor may lie on the plateau of light penalties
@@ -121,7 +124,8 @@ class AdamSearch(Search):
     ) -> list[Tensor]:
         """From the task's first start, unless another is given."""
         task, centred = self.task, self.task.experiment.init == "spread"
-        adam = Adam(task.architecture, task.ball, steps, centred, task.units)
+        warm_up = min(_WARM_UP, math.ceil(steps / 5)) if centred else 1
+        adam = Adam(task.architecture, task.ball, steps, centred, task.units, warm_up)
         start = self._start if start is None else start
         thetas = self._engine()(adam, start, task.standard_problem, candidates)
         return [t if _loss(task, t) <= self._most_loss else t * math.nan for t in thetas]

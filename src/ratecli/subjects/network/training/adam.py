@@ -6,9 +6,9 @@ With g the gradient of the loss plus weight_decay * theta, step t = 1..T is
     theta <- project(theta - lr size_t m / (sqrt(v) + epsilon_t))
 
 where size_t and epsilon_t carry the cosine and the corrections of bias. This is
-`torch.optim.Adam` under `CosineAnnealingLR`. With centred inputs theta is the network of 2x - 1,
-which is far better conditioned, and its output is in standard units. What gets projected is still
-the network of x, in the target's units.
+`torch.optim.Adam` under `CosineAnnealingLR`, after any linear warm-up. With centred inputs theta
+is the network of 2x - 1, which is far better conditioned, and its output is in standard units.
+What gets projected is still the network of x, in the target's units.
 """
 
 import math
@@ -42,6 +42,7 @@ class Adam:
     steps: int
     centred: bool
     units: Units = Units()  # noqa: RUF009 (it is frozen)
+    warm_up: int = 1  # the step at which the rate is first whole
 
     @property
     def truncation(self) -> tuple[float, float]:
@@ -54,7 +55,8 @@ class Adam:
         t = np.arange(1, self.steps + 1)
         cosine = (1 + np.cos(np.pi * (t - 1) / self.steps)) / 2
         root = np.sqrt(1 - BETA2**t)
-        return np.stack([cosine * root / (1 - BETA1**t), EPSILON * root], axis=1)
+        sizes = np.minimum(t / self.warm_up, 1) * cosine * root / (1 - BETA1**t)
+        return np.stack([sizes, EPSILON * root], axis=1)
 
     def inputs(self, x: Tensor) -> Tensor:
         return 2 * x - 1 if self.centred else x
