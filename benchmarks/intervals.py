@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from scipy import special, stats
+from scipy import signal, special, stats
 
 import ratecli
 
@@ -23,7 +23,8 @@ X = np.log(SIZES) - np.log(SIZES).mean()
 SLOPE = X / (X @ X)
 FALLING_SD, RISING_DF = np.geomspace(0.8, 0.1, 6), np.geomspace(2, 64, 6)
 SCENARIOS = "LN", "HET", "CHI3", "CHI1", "CHIDF", "RI", "RS", "NEST", "OUT"
-DEPARTURES = {"exponential", "flattening", "steepening", "irregular"}
+DEPARTURES = {"exponential", "flattening", "steepening", "irregular", "rising"}
+CORRELATIONS = 0, 0.3, 0.6, 0.9, 0.97
 
 
 def draw(scenario: str, repeats: int, rng: Generator) -> Array:
@@ -140,12 +141,34 @@ def report(methods: dict[str, Method], tables: int, seed: int) -> None:
                 print(f"| {name} | {repeats} | {' | '.join(cells)} |", flush=True)
 
 
+def one_log(steps: int, rho: float, tables: int, seed: int) -> str:
+    """The coverage under autoregressive noise, and the share of logs with an interval."""
+    rng, sizes = np.random.default_rng([seed, steps, round(100 * rho)]), np.arange(1, steps + 1)
+    noise = signal.lfilter(
+        [(1 - rho**2) ** 0.5], [1, -rho], rng.normal(0, 0.1, (tables, 2 * steps))
+    )
+    intervals = [ratecli.fit(sizes, np.exp(own[steps:]) / sizes).ci for own in noise]
+    covered = [low <= 1 <= high for low, high in filter(None, intervals)]
+    return f"{100 * np.mean(covered):.1f} ({100 * len(covered) / tables:.0f})"
+
+
+def report_logs(tables: int, seed: int) -> None:
+    print(
+        f"\n| Steps | {' | '.join(map(str, CORRELATIONS))} |\n|{'---:|' * (1 + len(CORRELATIONS))}"
+    )
+    for steps in 20, 50, 200, 1000:
+        cells = (one_log(steps, rho, tables, seed) for rho in CORRELATIONS)
+        print(f"| {steps} | {' | '.join(cells)} |", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", default=list(GROUPS), help=", ".join(GROUPS))
+    names = [*GROUPS, "logs"]
+    parser.add_argument("groups", nargs="*", default=names, help=", ".join(names))
     parser.add_argument("--tables", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     print("Coverage in percent, and in brackets the alarms about the shape.")
     for group in arguments.groups:
-        report(GROUPS[group], arguments.tables, arguments.seed)
+        run = report_logs if group == "logs" else partial(report, GROUPS[group])
+        run(arguments.tables, arguments.seed)

@@ -150,7 +150,8 @@ def test_an_inconclusive_gate_says_how_many_repeats_it_needs(cli):
 @pytest.mark.parametrize(
     ("row", "flags", "status"),
     [
-        ("16,0,,ok", "--min 0.5", 0),
+        ("16,0,,ok", "--min 0.5", 3),
+        ("16,0,,ok", "--min 0.5 --drop-invalid", 0),
         ("16,0,,ok", "--min 0.5 --strict", 3),
         ("16,0,,ok", "--strict", 3),
         ("16,0,,ok", "--strict --allow outlier,dropped-rows", 0),
@@ -256,7 +257,7 @@ def test_labels_stay_text(cli, labelled):
     assert [fit["label"] for fit in json.loads(shown("json"))["fits"]] == LABELS
     assert set(spelled) <= set(shown("table").splitlines())
     cells = [row["label"] for row in csv.DictReader(io.StringIO(shown("csv")))]
-    assert cells == ["'" + label for label in LABELS[:3]] + LABELS[3:]
+    assert cells == ["'" + label for label in LABELS[:3]] + spelled[3:]
     tokens = MarkdownIt("commonmark").enable("table").parse(shown("markdown"))
     inline = [token.children for token in tokens if token.type == "inline"]
     assert {child.type for children in inline for child in children} == {"text"}

@@ -156,9 +156,9 @@ def test_a_file_past_the_limit_is_refused_unread(cli):
     assert "limit of 500 MB" in cli("fit big.csv").err
 
 
-@pytest.mark.parametrize(("tokens", "runs", "fate"), [(5, 2, "counted once"), (6, 3, "were kept")])
-def test_only_rows_that_are_equal_in_every_column_count_once(cli, tokens, runs, fate):
-    fit = cli("fit - --json", f"n,tokens,loss\n1,5,9\n1,7,8\n1,{tokens},9\n2,8,4\n4,9,2\n").fit
+@pytest.mark.parametrize(("time", "runs", "fate"), [(5, 2, "counted once"), (6, 3, "were kept")])
+def test_only_rows_that_are_equal_in_every_column_count_once(cli, time, runs, fate):
+    fit = cli("fit - --json", f"n,time,loss\n1,5,9\n1,7,8\n1,{time},9\n2,8,4\n4,9,2\n").fit
     (message,) = (w["message"] for w in fit["warnings"] if w["code"] == "duplicate-rows")
     assert (fit["repeats"], fate in message) == (runs, True)
 
@@ -172,7 +172,7 @@ def test_only_rows_that_are_equal_in_every_column_count_once(cli, tokens, runs, 
         (table("n,seed,error,a,b,c", "{n},{r},{e},width,mse"), "short-rows"),
         (table("m,n,seed,error", "a,{n},{r},{e}") + "#b,1,1,1\n", "dropped-rows"),
         (table("m,n,seed,error", "m{r},{n},{r},{e}").replace("m2", "m1"), "pooled-groups"),
-        (table("depth,n,seed,error", "{r}{r},{n},{r},{e}").replace("22,", "11,"), "pooled-groups"),
+        (table("batch,n,seed,error", "{r}{r},{n},{r},{e}").replace("22,", "11,"), "pooled-groups"),
         (table("n,seed,error,status", "{n},{r},{e},ok") + "9,0,nan,diverged\n", "diverged"),
     ],
 )
@@ -182,7 +182,7 @@ def test_a_doubtful_row_is_reported(cli, text, code):
 
 
 def test_blocks_under_their_own_titles_are_not_pooled_in_silence(cli):
-    text = "# P1\nh error\n0.5 0.25\n0.25 0.063\n# P2\nh error\n0.4 0.064\n0.2 0.008\n"
+    text = "# P1\nh error\n0.5 0.25\n0.25 0.063\n# P2\nh error\n0.2 0.064\n0.1 0.008\n"
     assert "pooled-groups" in cli("fit - --json", text).codes
 
 

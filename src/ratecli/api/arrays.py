@@ -101,6 +101,8 @@ def fit(
     average: Literal["log", "mean"] = "log",
     floor: bool = False,
     deterministic: bool = False,
+    limit: float | None = None,
+    dim: int | None = None,
 ) -> Rate:
     """Fit error ~ constant * size^-alpha, or with `step`, constant * size^alpha.
 
@@ -108,7 +110,7 @@ def fit(
     seed and a column for each size. The rows are seeds 0, 1, ... unless `seeds` names them.
     The other arguments are the command line's flags. Bad input raises InputError.
     """
-    size, error = _positive("sizes", sizes), _positive("errors", errors)
+    size, error = _positive("sizes", sizes), _positive("errors", errors, limit)
     if size.ndim != 1 or error.ndim not in (1, 2) or error.shape[-1] != len(size):
         raise InputError(
             f"sizes has the shape {size.shape} and errors {error.shape}. Give one error for each "
@@ -121,7 +123,10 @@ def fit(
             raise InputError(f"seeds has the shape {named.shape}. Give {len(error)} of them.")
         seed = np.repeat([seed_number(str(name)) for name in named.tolist()], error[:1].size)
     size = np.broadcast_to(size, error.shape).ravel()
-    data = Table(label, Axis("h" if step else "n", step), "error", size, error.ravel(), seed)
+    if dim is not None and (step or not dim >= 1):
+        raise InputError("dim turns a count into a step. Give 1 or more, and not step.")
+    axis = Axis("h" if step else "n", step, dim)
+    data = Table(label, axis, "error", size, error.ravel(), seed, limit=limit)
     _refuse_clashes(data)
     if not (isinstance(range, tuple | list) and len(range) == 2):
         raise InputError(f"range cannot be {range!r}. Give a pair, such as (32, None).")
@@ -144,11 +149,13 @@ def compare(*rates: Rate) -> list[Difference]:
     return list(map(Difference.of, comparing.compare(fits)))
 
 
-def _positive(name: str, values: ArrayLike) -> Array:
+def _positive(name: str, values: ArrayLike, limit: float | None = None) -> Array:
     try:
         array: Array = np.ma.filled(np.ma.array(values, dtype=float, ndmin=1, copy=True), math.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers: {error}") from error
+    if limit is not None:
+        array, name = abs(array - limit), f"The distance from the limit of {name}"
     if len(faults := np.argwhere(~((array > 0) & (array < math.inf)))):
         raise InputError(
             f"{name}{faults[0].tolist()} is {array[tuple(faults[0])]:g}, which has no finite "

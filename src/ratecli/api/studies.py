@@ -98,7 +98,7 @@ def load(
     source: str | PathLike[str], *more: str | PathLike[str], compare: bool = False, **options: Any
 ) -> Report:
     """Fit a run folder or a table, or compare several. The options are the commands' flags."""
-    keys = *TABLE, *FIT, *GATE, "versus", "format", "json", "plot", "quiet"
+    keys = *TABLE, "dim", *FIT, *GATE, "versus", "format", "json", "plot", "quiet"
     with _request(options, "fit", keys) as request:
         view: Any = "comparison" if compare or more or request.versus else "fit"
         paths = [str(Path(path).expanduser()) for path in (source, *more)]

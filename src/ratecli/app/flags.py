@@ -23,7 +23,8 @@ _GROUPS = {
         ),
         "dim": Flag(
             "D",
-            "Input dimension. Default: 5 for fourier and compositional against samples, else 1.",
+            "Input dimension. Default: 5 for fourier and compositional against samples, else 1. "
+            "For a table of unknowns or cells: give the order in h = size^(-1/D).",
         ),
         "smoothness": Flag(
             "S",
@@ -118,15 +119,23 @@ _GROUPS = {
         ),
         "step_column": Flag("NAME", "Instead, a step such as h or dt, with which it shrinks."),
         "error_column": Flag("NAME,...", "The error; in a wide table, one column for each curve."),
-        "seed_column": Flag("NAME", "Which rows share a seed. Default: seed or run, if present."),
+        "seed_column": Flag(
+            "NAME,...", "Which rows share a seed. Default: seed or run, if present."
+        ),
+        "repeat_columns": Flag("NAME,...", "Columns that repeat one curve. A * matches any text."),
+        "limit": Flag(
+            "L", "The value that the column approaches; the error is the distance from it."
+        ),
         "by": Flag("NAME,...", "Make a curve of each group of rows."),
         "deterministic": Flag(None, "Nothing is random: judge the last local order instead."),
-        "drop_invalid": Flag(None, "Leave out, with a warning, what is not a positive number."),
+        "drop_invalid": Flag(
+            None, "Leave out, with a warning, errors that are missing or invalid."
+        ),
     },
     "Fit": {
         "level": Flag("LEVEL", "Confidence level of the intervals. Default: 0.95."),
         "range": Flag("LO:HI", "Fit only these sizes, inclusive. Either end may be empty."),
-        "floor": Flag(None, "Fit C size^-alpha + floor."),
+        "floor": Flag(None, "Fit floor + C size^-alpha, or floor less that."),
         "average": Flag("NAME", "Average the repeats' log errors (log, default) or errors (mean)."),
     },
     "Comparison": {

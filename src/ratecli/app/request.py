@@ -73,7 +73,11 @@ class Request:
             spelled = flag(name)
             if name in TABLE and not tables:
                 raise InputError(f"{spelled} is for reading a table. Name a file, or drop it.")
-            if tables and name not in TABLE and (name in settings or name in (*RUNNING, "vary")):
+            if (
+                tables
+                and name not in (*TABLE, "dim")
+                and (name in settings or name in (*RUNNING, "vary"))
+            ):
                 raise InputError(
                     f"{spelled} does not apply to a table or a run: nothing is trained. Drop it."
                 )
@@ -81,12 +85,25 @@ class Request:
                 raise InputError(
                     f"{spelled} does not apply to a shard, which fits nothing. Drop it."
                 )
+        if request.dry_run and request.gate:
+            name = next(name for name in GATE if name in flags)
+            raise InputError(
+                f"{flag(name)} sets a gate, but --dry-run has nothing to judge. Drop one."
+            )
         if request.shard and not request.out:
             raise InputError("--shard needs a folder that all the shards share. Add --out RUN.")
         if request.scheduler and "jobs" in flags.maps[0]:
             raise InputError(
                 "--jobs does not apply with --scheduler, whose workers do the work. Drop it."
             )
+        if "limit" in settings:
+            settings["limit"] = _number("--limit", settings["limit"])
+        if tables and "dim" in settings:
+            if not re.fullmatch("[1-9][0-9]?", str(settings["dim"])):
+                raise InputError(
+                    f"--dim must be a whole number from 1 to 99, not {settings['dim']}."
+                )
+            settings["dim"] = int(settings["dim"])
         if settings.pop("no_check", False):
             settings["check"] = False
         if request.plot and request.plot.suffix[1:].lower() not in _FIGURES:

@@ -57,7 +57,7 @@ def analyse_sources(request: Request, view: View, paths: Sequence[str]) -> Analy
                 found = stored.by_resolved_label(found, folder.manifest.varied)
             families.append(found)
         else:
-            tables = read_curves(path, reading, checks.columns)
+            tables = read_curves(path, reading, checks.columns, request.options.limits)
             families.append([Curve(Fit(data, request.options, checks)) for data in tables])
     if view == "comparison":
         families = _paired_up(sources, families, reading)

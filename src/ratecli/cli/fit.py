@@ -14,7 +14,7 @@ def fit(
         typer.Argument(
             metavar="[SOURCE]",
             help="Fit this instead of training: a run folder, or a table in CSV, TSV, aligned "
-            "text, JSON or JSON Lines; - for standard input.",
+            "text, Markdown, LaTeX, JSON, .gz, .xlsx or .parquet; - for standard input.",
             show_default=False,
         ),
     ] = None,

@@ -1,7 +1,6 @@
 """The commands together, and the one place where an error becomes a line and an exit status."""
 
 import gc
-import io
 import os
 import sys
 import traceback
@@ -10,6 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from ratecli.cli import streams
 from ratecli.cli.approx import approx
 from ratecli.cli.compare import compare
 from ratecli.cli.construct import construct
@@ -72,6 +72,8 @@ def _root(
 def run(arguments: Sequence[str]) -> int:
     """Carry out a command line, and return its exit status."""
     try:
+        if sys.stdout is None:
+            raise RunError("Standard output is closed. Send it to a file, or to /dev/null.")
         status = app(list(arguments) or ["--help"], prog_name="ratecli", standalone_mode=False)
         sys.stdout.flush()
     except (KeyboardInterrupt, InterruptError) as interrupt:
@@ -105,8 +107,7 @@ def _explain(error: Exception) -> tuple[int, str]:
 
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's own threads would fight the jobs'
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the encoding
-        sys.stdout.reconfigure(errors="backslashreplace")
+    streams.prepare()
     status = run(sys.argv[1:])
     if status:  # a worker may be deep in compiled code, and a normal exit would wait for it
         sys.stderr.flush()

@@ -12,7 +12,7 @@ from ratecli.core.subject import Result, Results, Subject
 from ratecli.core.theory import NoPrediction, Prediction
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
-from ratecli.stats.compare import Comparison, compare
+from ratecli.stats.compare import Comparison, compare, with_losses
 from ratecli.stats.fit import Fit
 from ratecli.stats.gate import Gate, Ruling
 from ratecli.stats.options import Options
@@ -101,22 +101,23 @@ def analyse(
     versus: str | None = None,
 ) -> Analysis:
     """A comparison is made within each family, and its gate bounds the differences."""
-    curves = [curve for family in families for curve in family]
     settings = {**settings, **options.settings()}
     if gate:
         low, high = (bound if math.isfinite(bound) else None for bound in (gate.low, gate.high))
         settings |= {"min": low, "max": high, "strict": gate.strict, "allow": gate.allow}
     if view != "comparison":
+        curves = [curve for family in families for curve in family]
         ruling = gate.on_fits([curve.fit for curve in curves]) if gate else None
         return Analysis(view, curves, settings, ruling=ruling)
-    fits = [[curve.fit for curve in family] for family in families]
-    if versus:
-        settings |= {"versus": versus}
-        for family in fits:
-            family.insert(0, family.pop(position(versus, [fit.label for fit in family])))
+    curves, fits = [], []  # each family's baseline comes first among its fits
+    for family in families:
+        base = family[position(versus, [c.fit.label for c in family]) if versus else 0].fit
+        arms = [c if c.fit is base else replace(c, fit=with_losses(base, c.fit)) for c in family]
+        curves += arms
+        fits.append([base, *(curve.fit for curve in arms if curve.fit is not base)])
     pairs = compare(*fits, first_only=bool(versus))
     ruling = gate.on_differences(fits, pairs) if gate else None
-    return Analysis(view, curves, settings, pairs, ruling)
+    return Analysis(view, curves, settings | ({"versus": versus} if versus else {}), pairs, ruling)
 
 
 def position(versus: str, labels: Sequence[str]) -> int:

@@ -13,6 +13,7 @@ from ratecli.arrays import Array
 from ratecli.core.analysis import Analysis
 from ratecli.render import words
 from ratecli.render.as_json import comparison_fields, fit_fields
+from ratecli.render.layout import printable
 from ratecli.stats.table import GUARDED, OWN_COLUMNS, Row
 
 _FIT_COLUMNS = (
@@ -72,6 +73,6 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 def _inert(cell: Any) -> Any:
     """A spreadsheet would run text that starts like a formula, and a reader skip a # line."""
     if isinstance(cell, str):
-        text = cell.replace("\r", "\n")  # which the writer quotes
+        text = printable(cell)
         return "'" + text if re.match(GUARDED, text) else text
     return cell

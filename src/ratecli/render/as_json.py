@@ -1,6 +1,7 @@
 """Results as one object of strict JSON."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -8,9 +9,9 @@ from typing import Any
 from ratecli.core.analysis import Analysis, Curve
 from ratecli.core.subject import Subject
 from ratecli.core.theory import Prediction
+from ratecli.stats.codes import Caution
 from ratecli.stats.compare import Comparison
 from ratecli.stats.evidence import optimizer_effect
-from ratecli.stats.shape import has_settled
 from ratecli.version import __version__
 
 FORMAT = 1
@@ -61,14 +62,14 @@ def fit_fields(curve: Curve) -> Object:
         "sizes": fit.sizes,
         "errors": fit.errors,
         "repeats": fit.repeats,
-        "local_orders": orders.tolist(),
-        "settled": has_settled(orders) if fit.options.deterministic else None,
+        "local_orders": [None if math.isnan(order) else order for order in orders.tolist()],
+        "settled": fit.settled if fit.options.deterministic else None,
         "bend": bend and {"change": bend.value, "ci": bend.interval(fit.level), "p": bend.p},
         "lack_of_fit_p": fit.shape.misfit_p,
         "theory": asdict(theory) | {"applies": theory.applies}
         if isinstance(theory, Prediction)
         else None,
-        "warnings": [asdict(caution) for caution in fit.cautions],
+        "warnings": warnings(fit.cautions),
         "optimizer_check": check and asdict(check),
         "activation": None,
         "settings": subject and subject.settings(),
@@ -80,6 +81,10 @@ def fit_fields(curve: Curve) -> Object:
     if per_cell := fit.against("cells"):
         fields["alpha_cells"] = per_cell.value
     return fields | (subject.json_fields(fit, curve.rows) if subject else {})
+
+
+def warnings(cautions: Sequence[Caution]) -> list[Object]:
+    return [{"code": caution.code, "message": caution.message} for caution in cautions]
 
 
 def comparison_fields(pair: Comparison) -> Object:

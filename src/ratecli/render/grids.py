@@ -22,12 +22,13 @@ def orders(fit: Fit) -> Grid:
     counts = fit.logs.counts
     uneven = bool(len(counts) and np.ptp(counts))
     local = "local order" if fit.options.deterministic else "local exponent"
-    grid = [[fit.axis.symbol, fit.data.metric, local, *["runs"] * uneven]]
+    metric = fit.data.metric if fit.data.limit is None else "distance"
+    grid = [[fit.axis.symbol, metric, local, *["runs"] * uneven]]
     for k in _shown(len(counts)):
         if k is None:
             grid.append(["..."] * len(grid[0]))
             continue
-        order = f"{fit.local_orders[k - 1]:z.2f}" if k else ""
+        order = words.order(fit.local_orders[k - 1]) if k else ""
         runs = [str(counts[k])] * uneven
         grid.append([size_text(fit.sizes[k]), f"{fit.errors[k]:.3e}", order, *runs])
     return grid
@@ -83,7 +84,7 @@ def exponents(fits: Sequence[Fit]) -> Grid:
         value, limits, last, floor = "none", "", "", ""
         if fit.estimate and not fit.exponential:
             value, limits = words.value_and_limits(fit.estimate, fit.level)
-            last = f"{fit.local_orders[-1]:z.2f}" if fit.options.deterministic else ""
+            last = words.order(fit.local_orders[-1]) if fit.options.deterministic else ""
             floor = "" if fit.floor is None else f"{fit.floor:.4g}"
         codes = ", ".join(words.codes(fit))
         grid.append(

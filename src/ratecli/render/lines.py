@@ -1,5 +1,6 @@
 """The headed lines that describe one curve."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 from ratecli.core.analysis import Analysis, Curve
@@ -32,12 +33,18 @@ def exponent(fit: Fit) -> Lines:
     yield "Exponent", f"{words.exponent(fit)} over {words.span(fit)}"
     if fit.exponential:
         return
+    if fit.axis.dim:
+        yield "", f"in h = {fit.axis.symbol}^(-1/{fit.axis.dim})"
+    elif fit.axis.hint:
+        yield "", fit.axis.hint
     if fit.axis.name == "width" and (per_parameter := fit.against("parameters")):
         yield "", f"{_value(fit, per_parameter)} in the parameter count"
     if per_cell := fit.against("cells"):
         yield "", f"{_value(fit, per_cell)} in the cells K"
     if fit.floor is not None:
-        yield "Floor", f"{fit.floor:.4g}, fitted together with the exponent"
+        side = "approached from below, and " if fit.law and fit.law.from_below else ""
+        digits = 7 if fit.options.deterministic else 4
+        yield "Floor", f"{fit.floor:.{digits}g}, {side}fitted together with the exponent"
 
 
 def _value(fit: Fit, estimate: Estimate) -> str:
@@ -48,8 +55,8 @@ def _value(fit: Fit, estimate: Estimate) -> str:
 
 def _last_order(fit: Fit) -> str:
     orders = fit.local_orders
-    text = f"{orders[-1]:z.2f} between the last two sizes"
-    if (change := drift(orders)) is None or fit.exponential:
+    text = f"{words.order(orders[-1])} between the last two sizes"
+    if (change := drift(orders)) is None or math.isnan(change) or fit.exponential:
         return text
     return f"{text}; as a rough guide, within {3 * change:.2f} of its limit"
 
@@ -63,6 +70,7 @@ def method(fit: Fit) -> Lines:
         "jackknife": f"the jackknife over {seeds}",
         "Welch": "Welch's t, which takes all runs to be independent",
         "HC3": "least squares, with an HC3 interval that takes the errors to be independent",
+        "AR(1)": "least squares, with an interval that allows for correlated errors",
         "least squares": "least squares",
         "deterministic": "least squares, with no interval as nothing is random",
     }[fit.method if fit.interval or fit.options.deterministic else "least squares"]
@@ -81,8 +89,12 @@ def shape(fit: Fit) -> Lines:
         yield "Shape", f"not tested, which needs {needs}"
         return
     law = "a power law with a floor" if fit.floor else "a power law"
-    text = fit.shape.departure or f"no departure detected from {law}"
+    departure = "rising" if fit.turning_point is not None else fit.shape.departure
+    text = departure or f"no departure detected from {law}"
     if fit.shape.bend:
+        low, high = fit.shape.bend.interval(fit.level) or (0, 0)
+        if not (departure or low <= 0 <= high):
+            text = "a bend too slight or too uncertain for a warning"
         change = words.with_interval(fit.shape.bend, fit.level, sign="+")
         text += f"; across the range, the local exponent changes by {change}"
     yield "Shape", text

@@ -15,6 +15,14 @@ _LATEX = {
     # After \\, these would be read as its options; the rest would join into ligatures.
     **{character: "{" + character + "}" for character in "[]*`"},
 }
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
+_GREEK += " mathrm{o} pi rho varsigma sigma tau upsilon varphi chi psi omega"
+_SYMBOLS = dict(zip(map(chr, range(0x3B1, 0x3CA)), _GREEK.split(), strict=True))
+_SYMBOLS |= {c: _SYMBOLS[c.lower()].removeprefix("var").title() for c in "ΓΔΘΛΞΠΣΦΨΩ"}
+_SYMBOLS |= {"≥": "geq", "≤": "leq", "≠": "neq", "≈": "approx", "∞": "infty", "→": "to"}
+_LATEX |= {symbol: rf"\ensuremath{{\{name}}}" for symbol, name in _SYMBOLS.items()}
+_LATEX["\u2212"] = "$-$"
+_NEEDS_FONTS = re.compile("[^\0-\xaa\xac-\xba\xbc-\xcf\xd1-\xdd\xdf-\xef\xf1-\xfd\u2013\u2014]")
 
 
 def markdown(analysis: Analysis) -> str:
@@ -86,7 +94,9 @@ def latex_table(grid: Grid) -> str:
     header, *rows = (" & ".join(map(_in_latex, row)) + r" \\" for row in grid)
     alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(grid))
     body = [r"\hline", header, r"\hline", *rows, r"\hline"]
-    return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}"])
+    table = "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}"])
+    note = "% Some letters here need the package fontspec, a font that has them, and lualatex.\n"
+    return note * bool(_NEEDS_FONTS.search(table)) + table
 
 
 def _in_latex(text: str) -> str:

@@ -1,7 +1,7 @@
 """One trained network, and one target: for people and as JSON."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def trained_json(curve: Curve, errors: dict[str, float]) -> str:
         errors={metric: _finite(error) for metric, error in errors.items()},
         norms={"linf": found["norm_linf"], "l2": found["norm_l2"]},
         **{k: found[k] for k in ("parameters", "pieces", "lr", "weight_decay", "retrained_error")},
-        warnings=[asdict(caution) for caution in curve.fit.error_cautions],
+        warnings=as_json.warnings(curve.fit.error_cautions),
     )
 
 

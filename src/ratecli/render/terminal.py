@@ -129,7 +129,7 @@ def _difference(pair: Comparison) -> str:
         text += f" on the {len(pair.shared.runs):,} runs that both have ({words.span(pair.shared)})"
     if pair.p is not None:
         text += f", p = {pair.p:.2g}"
-        if pair.verdict == "unresolved":
+        if pair.verdict == "unresolved" and not pair.of_scores:
             text += f": unresolved. {advice(pair.repeats_needed)}"
     return text
 

@@ -7,7 +7,6 @@ from ratecli.render import words
 from ratecli.stats.codes import DEPARTURES, DISQUALIFYING
 from ratecli.stats.fit import Fit
 from ratecli.stats.gate import Ruling
-from ratecli.stats.shape import has_settled
 from ratecli.wording import abridged, listing
 
 
@@ -15,11 +14,8 @@ def of_curve(curve: Curve) -> str:
     fit = curve.fit
     if fit.alpha is None:
         return "There is no exponent."
-    said = (
-        "decay-not-established",
-        "not-settled",
-        *(() if fit.options.deterministic else DEPARTURES),
-    )
+    said = ["decay-not-established", "not-settled", "exponential"]
+    said += () if fit.options.deterministic or fit.grows else DEPARTURES
     sentence = f"Over {words.span(fit)}, {_claim(fit, fit.alpha)}.{_reservation([fit], said)}"
     return f"{sentence} {curve.subject.caveat if curve.subject else ''}".strip()
 
@@ -29,17 +25,21 @@ def _claim(fit: Fit, alpha: float) -> str:
     axis = f"the {axis}" if fit.axis.name in words.AXES else axis
     if fit.exponential:
         return f"the {metric} seems to fall faster than any power of {axis}"
+    change = "halving" if fit.axis.step or fit.axis.dim else "doubling"
+    axis = "h" if fit.axis.dim else axis
+    if fit.is_score:
+        return f"{metric} rises; for its rate of convergence, add --limit {fit.data.best_score:g}"
+    if fit.grows:
+        return (
+            f"{metric} grows: {change} {axis} multiplies it by about {2 ** min(-alpha, 1000):.3g}"
+        )
     if "decay-not-established" in words.codes(fit):
         return f"these errors do not establish that the {metric} converges"
     if fit.options.deterministic:
-        state = (
-            "has settled at" if has_settled(fit.local_orders) else "has not settled, and ends at"
-        )
-        return f"the local order {state} {fit.local_orders[-1]:z.2f}"
-    change, excess = (
-        "halving" if fit.axis.step else "doubling",
-        " above its floor" * bool(fit.floor),
-    )
+        state = "has settled at" if fit.settled else "has not settled, and ends at"
+        order = "order in h" if fit.axis.dim else "order"
+        return f"the local {order} {state} {words.order(fit.local_orders[-1])}"
+    excess = "'s distance from its floor" * bool(fit.floor)
     claim = f"{change} {axis} divides the {metric}{excess} by about {2 ** min(alpha, 1000):.3g}"
     return claim + (
         " on average, but the law does not hold throughout" if fit.shape.departure else ""
@@ -51,10 +51,16 @@ def of_comparison(analysis: Analysis) -> str:
     for pair in analysis.comparisons:
         if pair.verdict != "unresolved":
             fast, slow = (pair.a, pair.b) if pair.verdict == "a-faster" else (pair.b, pair.a)
-            beaten.setdefault(fast.label, []).append(slow.label)
-    claims = [f"{a} converges faster than {listing(slow)}" for a, slow in beaten.items()]
+            verb = "grows more slowly" if fast.grows else "converges faster"
+            beaten.setdefault(f"{fast.label} {verb} than", []).append(slow.label)
+    claims = [f"{claim} {listing(slow)}" for claim, slow in beaten.items()]
     if not analysis.comparisons:
         claims = ["there are no two exponents to compare"]
+    elif scores := [fit.data for fit in analysis.fits if fit.is_score]:
+        claims = [
+            f"{scores[0].metric} rises, so its slopes are no rates of convergence; add --limit "
+            f"{scores[0].best_score:g}"
+        ]
     elif all(pair.p is None for pair in analysis.comparisons):
         claims = ["there are no intervals, so every difference is unresolved"]
     elif not claims:

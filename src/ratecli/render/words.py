@@ -16,7 +16,9 @@ _MEANS = {"log": "geometric", "mean": "arithmetic"}
 
 def metric(fits: Sequence[Fit]) -> str:
     names = {fit.data.metric for fit in fits}
-    return METRICS.get(name := names.pop(), name) if len(names) == 1 else "error"
+    text = METRICS.get(name := names.pop(), name) if len(names) == 1 else "error"
+    limit = fits[0].data.limit
+    return text if limit is None else f"distance of {text} from {limit:.12g}"
 
 
 def axis(fits: Sequence[Fit]) -> str:
@@ -47,7 +49,12 @@ def codes(fit: Fit) -> list[str]:
 
 
 def orders(fit: Fit) -> str:
-    return " ".join(f"{order:z.2f}" for order in fit.local_orders.tolist())
+    return " ".join(map(order, fit.local_orders.tolist()))
+
+
+def order(value: float) -> str:
+    """A value on the wrong side of a fitted floor has none."""
+    return "none" if math.isnan(value) else f"{value:z.2f}"
 
 
 def might_be_deterministic(fit: Fit) -> bool:

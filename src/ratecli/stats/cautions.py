@@ -12,11 +12,12 @@ from ratecli.stats.copies import suspects
 from ratecli.stats.intervals import Estimate
 from ratecli.stats.outliers import outliers
 from ratecli.stats.regression import Regression
-from ratecli.stats.shape import FEWEST_SIZES, drift, has_settled, settled_share
+from ratecli.stats.shape import FEWEST_SIZES, drift, settled_share
 from ratecli.stats.table import size_text
 from ratecli.wording import abridged
 
 _VAGUE = 0.5  # of the exponent, as the half-width of a floor model's interval
+_PLAIN_RISE = 1.25
 _DETERMINISTIC = "If nothing in it is random, use --deterministic."
 _MOST_CUTS, _MOST_RUNS = 4, 100_000  # the limits of the search for a range to suggest
 
@@ -31,16 +32,9 @@ class Checks(NamedTuple):
 def statistical_cautions(fit: Regression, cause: str | None = None) -> list[Caution]:
     """`cause` is a warning about the errors, whose remedy comes before any for their shape."""
     first = f"Mend {cause} first." if cause else ""
-    return [
-        *_copies(fit),
-        *_departure(fit, first),
-        *(
-            caution
-            for rule in (_outliers, _floor, _no_interval, _unsettled)
-            for caution in rule(fit)
-        ),
-        *_no_decay(fit, first),
-    ]
+    rules = _rising, _outliers, _floor, _no_interval, _correlated, _untested, _unsettled
+    found = (caution for rule in rules for caution in rule(fit))
+    return [*_copies(fit), *_departure(fit, first), *found, *_no_decay(fit, first)]
 
 
 def _copies(fit: Regression) -> Iterator[Caution]:
@@ -53,7 +47,8 @@ def _copies(fit: Regression) -> Iterator[Caution]:
             f"{copies:,} of {len(fit.attempts):,} rows repeat others exactly, and are counted "
             f"once. {remedy}",
         )
-    if len(fit.runs) and not fit.options.deterministic and (alike := suspects(fit.runs)):
+    explained = fit.options.deterministic or any(c.code == "second-size" for c in fit.data.cautions)
+    if len(fit.runs) and not explained and (alike := suspects(fit.runs)):
         yield Caution(
             "duplicate-rows",
             f"{alike:,} of {len(fit.attempts):,} rows have the same size and error as others, and "
@@ -63,11 +58,14 @@ def _copies(fit: Regression) -> Iterator[Caution]:
 
 
 def _departure(fit: Regression, remedy: str) -> Iterator[Caution]:
-    if (departure := fit.shape.departure) is None:
+    if (departure := fit.shape.departure) is None or fit.is_score:
+        return
+    if departure != "exponential" and _rise(fit) > _PLAIN_RISE:  # which `rising` describes better
         return
     # Noise would swamp single local orders, so it takes the two halves of the curve.
     steps = 1 if fit.options.deterministic else len(fit.local_orders) // 2
-    first, last = (np.mean(fit.local_orders[end]) for end in (slice(steps), slice(-steps, None)))
+    orders = -np.diff(fit.centres) / np.diff(fit.logs.x)
+    first, last = (np.mean(orders[end]) for end in (slice(steps), slice(-steps, None)))
     course = f"The local exponent goes from about {first:z.2f} to {last:z.2f}"
     average = "so the exponent is only an average over this range"
     if remedy and departure == "flattening":
@@ -75,13 +73,61 @@ def _departure(fit: Regression, remedy: str) -> Iterator[Caution]:
         return
     messages = {
         "exponential": f"{course}, as it does when the error falls faster than any power, so no "
-        "exponent describes it. Plot the log error against the size itself.",
-        "flattening": f"{course}, {average}. If the error has a floor, fit it with --floor.",
+        "exponent describes it. Plot the log error against the size itself." + _per_halving(fit),
+        "flattening": f"{course}, {average}. If the error has a floor, fit it with --floor, or "
+        "give a known one with --limit.",
         "steepening": f"{course}, {average}. The first sizes may be too coarse to show the rate.",
         "irregular": f"The errors stray from the fitted law by more than their noise, {average}. "
         "Look at the local exponents, and at --plot.",
     }
     yield Caution(departure, messages[departure] + _window(fit))
+
+
+def _per_halving(fit: Regression) -> str:
+    """Whole numbers in a row may be levels of refinement."""
+    sizes = fit.logs.sizes
+    if fit.axis.step or np.any(np.diff(sizes) != 1):
+        return ""
+    order = (fit.centres[-2] - fit.centres[-1]) / math.log(2)
+    return f" If each {fit.axis.symbol} halves a step, the order per halving is {order:.2f}."
+
+
+def _rise(fit: Regression) -> float:
+    """The last error over the least, if that is a clear rise; otherwise 1."""
+    return 1 if fit.turning_point is None else fit.errors[-1] / fit.errors[fit.turning_point]
+
+
+def _rising(fit: Regression) -> Iterator[Caution]:
+    if fit.turning_point is not None:
+        least = fit.sizes[fit.turning_point]
+        ends = f"{least:.10g}:" if fit.axis.step else f":{least:.10g}"
+        yield Caution(
+            "rising",
+            f"The error is least at {fit.axis.at([least])}, and rises to {_rise(fit):.4g} times "
+            "that at the end, so it does not converge. Look for overfitting, instability or "
+            f"round-off. --range {ends} fits the part before.",
+        )
+
+
+def _correlated(fit: Regression) -> Iterator[Caution]:
+    if fit.method == "AR(1)":
+        effect = "The interval is widened for that" if fit.interval else "That leaves no interval"
+        yield Caution(
+            "correlated",
+            "Neighbouring errors stray from the law together, as in the log of one run or on a "
+            f"bent curve (their correlation may be {fit.correlation:.2f}). {effect}. Only "
+            "several seeds can show how much runs differ.",
+        )
+
+
+def _untested(fit: Regression) -> Iterator[Caution]:
+    if fit.interval and not fit.shape.tested:
+        needs = "four sizes" if len(fit.sizes) < FEWEST_SIZES else "repeats at every size"
+        yield Caution(
+            "shape-untested",
+            f"Nothing shows that the errors follow the law, since that test needs {needs}. "
+            "Measure more.",
+        )
 
 
 def _window(fit: Regression) -> str:
@@ -145,6 +191,8 @@ def _why_no_interval(fit: Regression) -> str:
     logs, repeat = fit.logs, "Repeat the runs with five seeds or more."
     if logs.one_run:
         return f"The errors of one seed move together, so they give no interval. {repeat}"
+    if fit.method == "AR(1)":
+        return f"These errors are too strongly correlated to give an interval. {repeat}"
     if logs.design == "single":
         cause = "These errors lie on a line to within rounding, so they give no interval."
         if fit.method != "HC3":
@@ -165,14 +213,19 @@ def _why_no_interval(fit: Regression) -> str:
 
 def _unsettled(fit: Regression) -> Iterator[Caution]:
     orders = fit.local_orders
-    if fit.options.deterministic and len(orders) and not has_settled(orders):
-        cause = "One local order cannot show that it has settled"
-        if (change := drift(orders)) is not None:
-            cause = (
-                f"The local order, now {orders[-1]:z.2f}, moved by {change:.2g} in one of its last "
-                f"two steps, which is over {settled_share(orders):.0%} of it"
-            )
-        yield Caution("not-settled", f"{cause}. Refine further.")
+    if not (fit.options.deterministic and len(orders)) or fit.settled:
+        return
+    spent, change = bool(fit.floor), drift(orders)
+    if change is None or len(orders) - spent < 2:
+        cause = f"{'Three' if spent else 'Two'} sizes cannot show that the order has settled"
+    elif math.isnan(change):
+        cause = "The last values lie on both sides of the fitted floor, so they have no order"
+    else:
+        cause = (
+            f"The local order, now {orders[-1]:z.2f}, moved by {change:.2g} in one of its last "
+            f"two steps, which is over {settled_share(orders, spent):.0%} of it"
+        )
+    yield Caution("not-settled", f"{cause}. Refine further.")
 
 
 def _no_decay(fit: Regression, first: str) -> Iterator[Caution]:
@@ -184,11 +237,17 @@ def _no_decay(fit: Regression, first: str) -> Iterator[Caution]:
         remedy = "Add repeats, or widen the range of sizes."
         if fit.options.deterministic:
             remedy = "Look at the local orders, and at --plot."
-        if (fit.interval[1] if fit.interval else fit.alpha) < 0:
-            cause = "The exponent is negative"
+        if fit.is_score:
+            cause = f"{fit.data.metric} is a score that rises"
+            remedy = f"Fit its distance from the best with --limit {fit.data.best_score:g}."
+        elif fit.grows:
+            cause = "The values grow"
             if not fit.data.evidence:
-                remedy = "A step, such as h, takes --step-column, and a size --size-column."
+                remedy = (
+                    "If they approach a limit, give it with --limit, or fit it with --floor. A "
+                    "step, such as h, takes --step-column, and a size --size-column."
+                )
         yield Caution(
             "decay-not-established",
-            f"{cause}, so these errors do not show convergence. {first or remedy}",
+            f"{cause}, so this does not show convergence. {first or remedy}",
         )

@@ -16,6 +16,8 @@ Disqualifying = Literal[
     "series-resolved",
     "diverged",
     "floor-unidentified",
+    "rising",
+    "second-size",
 ]
 Departure = Literal["exponential", "flattening", "steepening", "irregular"]
 Code = Literal[
@@ -27,11 +29,15 @@ Code = Literal[
     "no-interval",
     "decay-not-established",
     "not-settled",
+    "shape-untested",
+    "correlated",
+    "sizes-differ",
     "outlier",
     "dropped-rows",
     "duplicate-rows",
     "short-rows",
     "pooled-groups",
+    "similar-labels",
 ]
 
 CODES: tuple[str, ...] = get_args(Code)
@@ -45,3 +51,4 @@ class Caution:
 
     code: Code
     message: str
+    missing: bool = False  # whether errors that should be there are not, so that no gate may pass

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ratecli.arrays import Index
 from ratecli.errors import InputError
+from ratecli.stats.codes import Caution
 from ratecli.stats.copies import combined
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate, holm
+from ratecli.stats.table import Table
 
 MAX_PAIRS = 5000
 
@@ -63,15 +66,19 @@ class Comparison:
         return self.difference.interval(self.a.level)
 
     @property
+    def of_scores(self) -> bool:
+        return self.a.is_score or self.b.is_score
+
+    @property
     def verdict(self) -> Literal["a-faster", "b-faster", "unresolved"]:
-        if self.p is None or self.p >= 1 - self.a.level:
+        if self.p is None or self.p >= 1 - self.a.level or self.of_scores:
             return "unresolved"
         return "b-faster" if self.difference.value > 0 else "a-faster"
 
     @property
     def repeats_needed(self) -> int | None:
         """To resolve it, if the difference is as estimated."""
-        if self.verdict != "unresolved":
+        if self.verdict != "unresolved" or self.of_scores:
             return None
         return self.difference.repeats_to_clear(
             0, self.repeats, 1 - (1 - self.a.level) / self.tests
@@ -98,12 +105,45 @@ def compare(*families: Sequence[Fit], first_only: bool = False) -> list[Comparis
     return [Comparison(*pair, p, len(pairs)) for pair, p in zip(pairs, adjusted, strict=True)]
 
 
+def with_losses(first: Fit, later: Fit) -> Fit:
+    """The later arm, with a warning if it lacks a part of the first, as a run cut short does."""
+    mine, theirs = later.logs, first.logs
+    if not len(mine.x) or not len(theirs.x):
+        return later
+    # Sizes may differ throughout, so only a range that ends early counts then.
+    room = np.diff(mine.x).min(initial=np.inf) / 2
+    lost = theirs.x > mine.x[-1] + room
+    if np.isin(mine.sizes, theirs.sizes).all():
+        lost = ~np.isin(theirs.sizes, mine.sizes)
+    sizes, which = theirs.sizes[lost], "errors"
+    if not len(sizes) and first.runs.seed is not None and later.attempts.seed is not None:
+        old = first.runs[np.isin(first.runs.seed, later.attempts.seed)]
+        cells = _cells(old, later.attempts)
+        gone = ~np.isin(*cells) & np.isin(old.size, mine.sizes)
+        sizes, which = old.size[gone], "some seeds' errors"
+    if not len(sizes):
+        return later
+    message = (
+        f"It lacks {which} at {first.axis.at(sizes)}, which {first.label} has. If its run was cut "
+        "short, finish it; or compare the sizes that both have with --range."
+    )
+    cautions = *later.data.cautions, Caution("sizes-differ", message)
+    return replace(later, data=replace(later.data, cautions=cautions))
+
+
+def _cells(a: Table, b: Table) -> tuple[Index, Index]:
+    """For each table, a number for each run, which is equal for equal seeds and sizes."""
+    assert a.seed is not None
+    assert b.seed is not None
+    cells = combined(np.append(a.seed, b.seed), np.append(a.size, b.size))
+    return cells[: len(a)], cells[len(a) :]
+
+
 def _paired(a: Fit, b: Fit) -> tuple[Estimate, tuple[Fit, Fit]] | None:
     """The difference over the runs that both have, if those are at least half of either arm."""
     if a.runs.seed is None or b.runs.seed is None:
         return None
-    cells = combined(np.append(a.runs.seed, b.runs.seed), np.append(a.runs.size, b.runs.size))
-    _, in_a, in_b = np.intersect1d(cells[: len(a.runs)], cells[len(a.runs) :], return_indices=True)
+    _, in_a, in_b = np.intersect1d(*_cells(a.runs, b.runs), return_indices=True)
     if 2 * len(in_a) < min(len(a.runs), len(b.runs)):
         return None
     if not len(in_a) == len(a.runs) == len(b.runs):

@@ -65,7 +65,10 @@ def diverged(fit: Regression) -> Iterator[Caution]:
 
 
 def precision_floor(fit: Regression) -> Iterator[Caution]:
-    resolution, orders = numbers(fit.runs, "resolution"), fit.local_orders
+    resolution, orders = (
+        numbers(fit.runs, "resolution"),
+        -np.diff(fit.centres) / np.diff(fit.logs.x),
+    )
     if np.any(resolution > 0):
         if len(sizes := fit.logs.sizes[share(fit, fit.runs.error <= resolution) >= 0.5]):
             yield Caution(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ratecli.arrays import ROUND_OFF
@@ -11,10 +11,9 @@ from ratecli.stats.codes import CODES
 from ratecli.stats.compare import Comparison
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
-from ratecli.stats.shape import has_settled
 from ratecli.wording import abridged
 
-_NEVER_ALLOWED = "diverged", "incomplete"
+_MISSING_RUNS = "diverged", "incomplete", "sizes-differ"
 _MOST_REPEATS = 10_000
 _MOST_REASONS = 3
 
@@ -58,11 +57,13 @@ class Gate:
         assert fit.estimate is not None
         if fit.options.deterministic:
             subject = f"The last local order of {fit.label}"
-            ruling = self._on_order(subject, fit.local_orders[-1], has_settled(fit.local_orders))
+            ruling = self._on_order(subject, fit.local_orders[-1], fit.settled)
         else:
             subject = f"the exponent of {fit.label}"
             ruling = self._on_interval(subject, fit.estimate, fit.level, fit.repeats)
-        return _unless_exponential(ruling, fit, "--max", self.high)
+        if ruling.result == "fail" and fit.axis.hint:
+            ruling = replace(ruling, reason=f"{ruling.reason} {fit.axis.hint}")
+        return _unless_score(_unless_exponential(ruling, fit, "--max", self.high), fit)
 
     def _on_pair(self, pair: Comparison) -> Ruling:
         a, b = pair.a, pair.b
@@ -71,12 +72,12 @@ class Gate:
             ruling = self._on_order(
                 f"The difference in last local order of {subject}",
                 b.local_orders[-1] - a.local_orders[-1],
-                has_settled(a.local_orders) and has_settled(b.local_orders),
+                a.settled and b.settled,
             )
         else:
             ruling = self._on_interval(subject, pair.difference, a.level, pair.repeats)
         ruling = _unless_exponential(ruling, b, "--max", self.high)
-        return _unless_exponential(ruling, a, "--min", self.low)
+        return _unless_score(_unless_exponential(ruling, a, "--min", self.low), a, b)
 
     def _on_order(self, subject: str, order: float, settled: bool) -> Ruling:
         subject = f"{subject}, {order:z.3f},"
@@ -139,8 +140,16 @@ class Gate:
         if fit.estimate is None:
             return Ruling("inconclusive", f"There is no exponent for {fit.label}.")
         codes = dict.fromkeys(caution.code for caution in fit.cautions)
-        if grave := [code for code in codes if code in _NEVER_ALLOWED]:
+        if grave := [code for code in codes if code in _MISSING_RUNS]:
             return Ruling("inconclusive", f"Runs of {fit.label} are missing ({abridged(grave)}).")
+        if any(c.missing and c.code not in self.allow for c in fit.cautions):
+            return Ruling(
+                "inconclusive",
+                f"Errors of {fit.label} are missing. Rerun them, or leave them out with "
+                "--drop-invalid or --range.",
+            )
+        if "rising" in codes:
+            return Ruling("inconclusive", f"The error of {fit.label} rises at the end.")
         if self.strict and (barred := [code for code in codes if code not in self.allow]):
             return Ruling(
                 "inconclusive",
@@ -161,3 +170,10 @@ def _unless_exponential(ruling: Ruling, fit: Fit, flag: str, bound: float) -> Ru
         return ruling
     reason = f"The error of {fit.label} seems to fall faster than any power, so {flag} cannot hold."
     return Ruling("inconclusive", reason)
+
+
+def _unless_score(ruling: Ruling, *fits: Fit) -> Ruling:
+    if fit := next((fit for fit in fits if fit.is_score), None):
+        remedy = f"Add --limit {fit.data.best_score:g}."
+        return Ruling("inconclusive", f"{fit.data.metric} is a score, and no error. {remedy}")
+    return ruling

@@ -1,4 +1,4 @@
-"""The law that is fitted to a curve's centres: error = C exp(-alpha x) + floor."""
+"""The law that is fitted to a curve's centres: error = floor ± C exp(-alpha x)."""
 
 import math
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from ratecli.arrays import ROUND_OFF, Array
 
 # The floors to start from, as fractions of the least error.
 _FLOORS = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 0.99, 1 - 1e-3, 1 - 1e-4, 1 - 1e-6])
+_LEAST_APPROACH = 0.05  # the share by which values must close in on a floor above them
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Law:
     log_constant: float
     log_floor: float = -math.inf
     has_floor: bool = False  # whether one was fitted, even if it came out as 0
+    from_below: bool = False  # whether the values rise toward the floor
 
     @property
     def bends(self) -> bool:
@@ -27,7 +29,19 @@ class Law:
 
     def __call__(self, x: Array) -> Array:
         """The log error."""
-        return np.logaddexp(self.log_constant - self.alpha * x, self.log_floor)
+        power = self.log_constant - self.alpha * x
+        if self.from_below:
+            return self.log_floor + np.log1p(-np.exp(np.minimum(power - self.log_floor, -1e-12)))
+        return np.logaddexp(power, self.log_floor)
+
+    def distances(self, centres: Array) -> Array:
+        """The log of each one's distance from the floor; NaN if it lies on the wrong side."""
+        if not self.bends:
+            return centres
+        shares = np.expm1(np.minimum(self.log_floor - centres, 700)) * (
+            1 if self.from_below else -1
+        )
+        return centres + np.log(np.where(shares > 0, shares, np.nan))
 
     def tangents(self, x: Array) -> Array:
         """The derivatives of the log error in alpha, the constant and any floor.
@@ -36,7 +50,7 @@ class Law:
         the data had to show as much.
         """
         logs = self(x)
-        power = np.exp(self.log_constant - self.alpha * x - logs)
+        power = np.exp(self.log_constant - self.alpha * x - logs) * (1 - 2 * self.from_below)
         columns = [-(x - x[0]) * power, power]
         return np.column_stack(columns + [np.exp(logs.min() - logs)] * self.has_floor)
 
@@ -57,10 +71,44 @@ def straight(x: Array, centres: Array, alpha: float | None = None) -> Law:
 
 
 def with_floor(x: Array, centres: Array) -> Law:
-    """Least squares in the log error, with a floor of at least 0. It needs three sizes.
+    """Least squares in the log error, with a floor of at least 0. It needs three sizes."""
+    above = _from_above(x, centres)
+    below = _from_below(x, centres) if above.alpha < 0 else None
+    return min(filter(None, [above, below]), key=lambda law: float(np.sum((law(x) - centres) ** 2)))
 
-    The search runs in units of the first size and the least error, so no scale matters to it.
-    """
+
+def extrapolated(x: Array, centres: Array) -> Law | None:
+    """With the floor that the last three sizes imply (Richardson's), if all lie on one side."""
+    tail = with_floor(x[-3:], centres[-3:])
+    if not tail.bends or np.isnan(distances := tail.distances(centres)).any():
+        return None
+    line = straight(x, distances)
+    return replace(tail, alpha=line.alpha, log_constant=line.log_constant)
+
+
+def _from_below(x: Array, centres: Array) -> Law | None:
+    """For each exponent, the floor and the constant that minimise the relative error are linear."""
+    from scipy.optimize import leastsq
+
+    t, inverse = x - x[0], np.exp(np.minimum(centres.max() - centres, 300))
+
+    def solved(alpha: float) -> tuple[Array, Array]:
+        columns = np.column_stack([inverse, -np.exp(-abs(alpha) * t) * inverse])
+        solution = np.linalg.lstsq(columns, np.ones_like(t))[0]
+        return solution, columns @ solution - 1
+
+    start = min(np.geomspace(0.05, 50, 16) / t[-1], key=lambda a: float(np.sum(solved(a)[1] ** 2)))
+    found, *_ = leastsq(lambda p: solved(p[0])[1], [start], full_output=True, xtol=1e-14)
+    alpha = float(abs(found[0]))
+    floor, constant = solved(alpha)[0]
+    if not (floor > constant > 0 and alpha * t[-1] > _LEAST_APPROACH):
+        return None
+    unit = float(centres.max())
+    return Law(alpha, math.log(constant) + unit + alpha * x[0], math.log(floor) + unit, True, True)
+
+
+def _from_above(x: Array, centres: Array) -> Law:
+    """The search runs in units of the first size and the least error, so no scale matters to it."""
     from scipy.optimize import leastsq
 
     t, y = x - x[0], centres - centres.min()

@@ -10,14 +10,26 @@ import numpy as np
 from ratecli.arrays import ROUND_OFF, Array
 from ratecli.errors import InputError
 from ratecli.stats.copies import without_copies
-from ratecli.stats.intervals import Estimate, hc3, jackknife, per_seed, welch
-from ratecli.stats.law import Law, straight
+from ratecli.stats.intervals import (
+    Estimate,
+    correlated,
+    hc3,
+    jackknife,
+    off_polynomial,
+    per_seed,
+    serial_correlation,
+    welch,
+)
+from ratecli.stats.law import Law, extrapolated, straight
 from ratecli.stats.logs import Logs
 from ratecli.stats.options import Options
-from ratecli.stats.shape import FEWEST_SIZES, Shape, of_exact, of_noisy
+from ratecli.stats.shape import FEWEST_SIZES, Shape, final_rise, has_settled, of_exact, of_noisy
 from ratecli.stats.table import Axis, Table, plain_size
 
-Method = Literal["per-seed t", "jackknife", "Welch", "HC3", "least squares", "deterministic"]
+Method = Literal[
+    "per-seed t", "jackknife", "Welch", "HC3", "AR(1)", "least squares", "deterministic"
+]
+_SLOWER = 0.75  # of the exponent
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +102,18 @@ class Regression:
 
     @cached_property
     def local_orders(self) -> Array:
-        """The exponent between each size and the next."""
-        return (self.centres[:-1] - self.centres[1:]) / np.diff(self.logs.x)
+        """The exponent between each size and the next: with a floor, of the distance from it."""
+        return self._orders(self.law)
+
+    @property
+    def settled(self) -> bool:
+        """A fitted floor can make any two orders agree, so it leaves one fewer as evidence."""
+        orders = self.local_orders
+        return has_settled(orders, spent=self.law is not None and self.law.bends)
+
+    def _orders(self, law: Law | None) -> Array:
+        centres = law.distances(self.centres) if law else self.centres
+        return (centres[:-1] - centres[1:]) / np.diff(self.logs.x)
 
     @cached_property
     def law(self) -> Law | None:
@@ -99,7 +121,15 @@ class Regression:
         if len(x) < self.options.fewest_sizes:
             return None
         if not self.options.is_power_law:
-            return self.options.family.fit(x, self.centres)
+            law = self.options.family.fit(x, self.centres)
+            # Without noise, the coarse sizes' higher-order terms are what spoils the floor.
+            if (
+                self.options.deterministic
+                and law.bends
+                and not has_settled(self._orders(law), True)
+            ):
+                return extrapolated(x, self.centres) or law
+            return law
         return straight(x, self.centres, self._per_seed.value if self._per_seed else None)
 
     @cached_property
@@ -149,7 +179,50 @@ class Regression:
             return Shape() if self.floor and found.departure == "flattening" else found
         if self.options.average == "mean":  # the tests are made for mean logarithms
             return Regression(self.data, replace(self.options, average="log")).shape
-        return of_noisy(self.logs, self.law)
+        found = of_noisy(self.logs, self.law)
+        if found.tested and not found.departure and self._ends_slower:
+            return replace(found, departure="flattening")
+        return found
+
+    @property
+    def _ends_slower(self) -> bool:
+        """Whether the last half's interval lies below the whole's.
+
+        Near a floor the noise shrinks, so the bend test, which the first sizes swamp, can miss it.
+        """
+        last = max(3, len(self.logs.x) // 2)
+        if self.logs.design == "single" or not (self.options.is_power_law and self.interval):
+            return False
+        if not np.mean(self.local_orders[1 - last :]) < _SLOWER * self.interval[0]:
+            return False
+        tail = self.refit(self.runs[self.logs.k >= len(self.logs.x) - last]).interval
+        return tail is not None and tail[1] < self.interval[0] > 0
+
+    @cached_property
+    def correlation(self) -> float:
+        """Of the residuals at neighbouring sizes, if each has one value; 0 if within chance."""
+        if self.logs.design != "single" or self.options.deterministic:
+            return 0.0
+        return serial_correlation(off_polynomial(self.logs, 1))
+
+    @cached_property
+    def turning_point(self) -> int | None:
+        """The size with the least error, if the error clearly rises from there to the end."""
+        if self.law is None or self.law.from_below:
+            return None
+        return final_rise(self.logs, self.centres, self.law, self.options.deterministic)
+
+    @property
+    def grows(self) -> bool:
+        if self.alpha is None:
+            return False
+        last = self.local_orders[-1] if self.options.deterministic else self.alpha
+        return bool(max(self.alpha, self.interval[1] if self.interval else last) < -ROUND_OFF)
+
+    @property
+    def is_score(self) -> bool:
+        """Whether the values are a rising score, whose slope is no rate of convergence."""
+        return self.data.best_score is not None and (self.alpha or 0) < 0
 
     @property
     def exponential(self) -> bool:
@@ -202,7 +275,7 @@ class Regression:
         logs, options = self.logs, self.options
         if logs.design == "single":
             enough = len(logs.x) >= FEWEST_SIZES and options.is_power_law and not logs.one_run
-            return "HC3" if enough else "least squares"
+            return ("AR(1)" if self.correlation else "HC3") if enough else "least squares"
         if logs.design == "seeds" and logs.counts.min() > 1:
             return "jackknife"
         return "Welch" if options.average == "log" and logs.counts.max() > 1 else "least squares"
@@ -216,4 +289,7 @@ class Regression:
                 return welch(self.logs, weights)
             case "HC3":
                 return hc3(self.logs, weights)
+            case "AR(1)":
+                spread = correlated(weights, off_polynomial(self.logs, 1), self.correlation, 2)
+                return replace(spread, value=float(weights @ self.centres))
         return None

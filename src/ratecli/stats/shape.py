@@ -4,11 +4,20 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import fdtrc, stdtrit
 
 from ratecli.arrays import ROUND_OFF, Array
 from ratecli.stats.codes import Departure
-from ratecli.stats.intervals import Estimate, basis, leading_weights, per_seed, welch
+from ratecli.stats.intervals import (
+    Estimate,
+    basis,
+    correlated,
+    leading_weights,
+    off_polynomial,
+    per_seed,
+    serial_correlation,
+    welch,
+)
 from ratecli.stats.law import Law
 from ratecli.stats.logs import Logs
 
@@ -18,6 +27,9 @@ _BEND_ALARM, _MISFIT_ALARM = 0.04, 0.01  # together, 5% on a true power law
 _BEND_HINT = 0.1
 _NEGLIGIBLE = 0.01  # of the exponent, as the spread of all the local ones
 _ZIGZAG = 0.75  # of the line's squared residuals, if a parabola leaves as much
+_WORTH = 9  # a smooth misfit looks like correlated noise, so allow half as many values at least
+_LEAST_RISE, _GROWTH = 1e-3, 4  # a rise this many times the fall before it is plain growth
+_MOST_DEVIATIONS = 4
 _PLATEAU = 0.15  # of the exponent
 _EXPONENTIAL, _PLAINLY_EXPONENTIAL = 1 / 4, 1 / 100  # of the power law's squared residuals
 
@@ -71,30 +83,60 @@ def of_exact(logs: Logs, orders: Array) -> Shape:
     return Shape()
 
 
+def final_rise(logs: Logs, centres: Array, law: Law, exact: bool) -> int | None:
+    """If a falling error turns upward at the end by more than its noise, the size of its least."""
+    least = int(centres.argmin())
+    if not 0 < least < len(centres) - 1:
+        return None
+    rise, fall = centres[-1] - centres[least], centres[0] - centres[least]
+    if rise < _LEAST_RISE or rise > _GROWTH * fall:
+        return None
+    if exact:
+        return least
+    noise, df = _noise_of_step(logs, least)
+    expected = fall * (logs.x[-1] - logs.x[least]) / (logs.x[least] - logs.x[0])
+    expected *= not law.bends  # on a floor, no further fall is due
+    bar = min(float(stdtrit(df, 0.995)), _MOST_DEVIATIONS) * noise
+    return least if rise > noise and rise + expected > bar else None
+
+
+def _noise_of_step(logs: Logs, k: int) -> tuple[float, float]:
+    """The deviation of the last mean less the kth, and its degrees of freedom."""
+    if (spare := len(logs.y) - len(logs.x)) and logs.counts[[k, -1]].min() > 1:
+        counts = logs.counts[[k, -1]]
+        own = np.sum(logs.squares[[k, -1]] / (counts - 1) / counts)
+        return math.sqrt(own), float(counts.sum() - 2)
+    if spare:
+        return math.sqrt(logs.squares.sum() / spare * np.sum(1 / logs.counts[[k, -1]])), spare
+    df = max(k - 1, 1)
+    return math.sqrt(2 * _squares_off(basis(logs.x[: k + 1], 1), logs.means[: k + 1]) / df), df
+
+
 def drift(orders: Array) -> float | None:
     """The larger of the last two changes in the local order."""
     return float(abs(np.diff(orders[-3:])).max()) if len(orders) > 1 else None
 
 
-def settled_share(orders: Array) -> float:
+def settled_share(orders: Array, spent: bool = False) -> float:
     """The most drift, as a share of the last order. A lone change says less than two."""
-    return 0.05 if len(orders) > 2 else 0.02
+    return 0.05 if len(orders) - spent > 2 else 0.02
 
 
-def has_settled(orders: Array) -> bool:
-    change = drift(orders)
-    return change is not None and bool(
-        change <= settled_share(orders) * abs(orders[-1]) + ROUND_OFF
-    )
+def has_settled(orders: Array, spent: bool = False) -> bool:
+    """`spent` says that one order went into fitting a floor."""
+    if len(orders) - spent < 2:
+        return False
+    return bool((drift(orders) or 0) <= settled_share(orders, spent) * abs(orders[-1]) + ROUND_OFF)
 
 
 def _bend(logs: Logs) -> Estimate | None:
     weights = leading_weights(logs.x, 2)
     curvature = per_seed(logs, 2) if logs.design == "seeds" else None
     if curvature is None and logs.counts.max() == 1:
-        df = len(logs.x) - 3.0
-        variance = _squares_off(basis(logs.x, 2), logs.means) / df * (weights @ weights)
-        curvature = Estimate(float(weights @ logs.means), math.sqrt(variance), df)
+        residuals = off_polynomial(logs, 2)
+        rho = min(serial_correlation(residuals), 1 - _WORTH / len(residuals))
+        spread = correlated(weights, residuals, max(rho, 0), parameters=3)
+        curvature = replace(spread, value=float(weights @ logs.means))
     elif curvature is None:
         curvature = welch(logs, weights)
     scale = -2 * (logs.x[-1] - logs.x[0])

@@ -48,14 +48,23 @@ class Axis:
 
     name: str
     step: bool = False
+    dim: int | None = None  # if set, exponents are orders in h = size^(-1/dim)
+    of_unknowns: bool = False  # whether it counts those of a mesh, or its cells
 
     @property
     def symbol(self) -> str:
         return {"samples": "n", "width": "W"}.get(self.name, self.name)
 
+    @property
+    def hint(self) -> str:
+        """A sentence for whoever expects the order in the mesh width."""
+        if self.dim or not self.of_unknowns:
+            return ""
+        return f"This is per unknown, in {self.name}. For the order in h, add --dim D."
+
     def position(self, sizes: Array) -> Array:
         """The log of a size, or minus the log of a step, so that it rises with refinement."""
-        return np.log(sizes) * (-1 if self.step else 1)
+        return np.log(sizes) * (-1 if self.step else 1 / (self.dim or 1))
 
     def at(self, sizes: Array | Sequence[float]) -> str:
         return f"{self.symbol} = {abridged(map(size_text, np.unique(sizes)))}"
@@ -81,6 +90,8 @@ class Table:
     evidence: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     cautions: tuple[Caution, ...] = ()  # about how they were read
     source: Source | None = None
+    limit: float | None = None  # from which the errors are the distances of the user's values
+    best_score: float | None = None  # if the values are named like a score, the best there is
 
     @classmethod
     def of(

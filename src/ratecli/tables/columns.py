@@ -5,7 +5,8 @@ from functools import cached_property
 
 from ratecli.errors import InputError
 from ratecli.stats.table import OWN_COLUMNS
-from ratecli.tables.names import Role, folded, role
+from ratecli.tables.names import Role, folded, is_score, may_be_bar_of, role
+from ratecli.tables.numbers import is_number, number
 from ratecli.tables.sheet import Sheet
 from ratecli.wording import abridged
 
@@ -20,12 +21,17 @@ class Reading:
     step_column: str | None = None
     error_column: str | None = None
     seed_column: str | None = None
+    repeat_columns: str | None = None
     by: str | None = None
+    limit: float | None = None
+    dim: int | None = None
     drop_invalid: bool = False
 
     def __post_init__(self) -> None:
         if self.size_column is not None and self.step_column is not None:
             raise InputError("--size-column and --step-column both name the axis. Drop one.")
+        if self.error_column is not None and self.repeat_columns is not None:
+            raise InputError("--error-column and --repeat-columns both name the errors. Drop one.")
 
     def is_name(self, cell: str) -> bool:
         """Whether a header might hold this."""
@@ -34,7 +40,12 @@ class Reading:
     @cached_property
     def _named(self) -> set[str]:
         flags = self.size_column, self.step_column, self.error_column, self.seed_column, self.by
-        return {folded(name) for flag in flags if flag for name in (flag, *flag.split(","))}
+        return {
+            folded(name)
+            for flag in (*flags, self.repeat_columns)
+            if flag
+            for name in (flag, *flag.split(","))
+        }
 
 
 @dataclass(frozen=True)
@@ -44,7 +55,7 @@ class Columns:
     size: int
     step: bool
     errors: list[int]
-    seed: int | None
+    seeds: list[int]
     by: list[int]
     own: dict[str, int]
     unused: list[int]  # none in ratecli's own table
@@ -55,10 +66,10 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     own = {name.lower(): i for i, name in enumerate(sheet.names)}
     own = own if own.keys() >= set(OWN_COLUMNS) else {}
     axis_flag = "--size-column" if reading.step_column is None else "--step-column"
-    size = _named(sheet, axis_flag, reading.size_column or reading.step_column)
-    errors = _named(sheet, "--error-column", reading.error_column, several=True)
-    seed = _named(sheet, "--seed-column", reading.seed_column)
-    by = _named(sheet, "--by", reading.by, several=True)
+    size = named(sheet, axis_flag, reading.size_column or reading.step_column)
+    errors = named(sheet, "--error-column", reading.error_column, several=True)
+    seed = named(sheet, "--seed-column", reading.seed_column, several=True)
+    by = named(sheet, "--by", reading.by, several=True)
     taken = [*size, *errors, *seed, *by]
     if twice := [column for column in taken if taken.count(column) > 1]:
         raise InputError(f"The column {sheet.names[twice[0]]} is named twice. Give it one role.")
@@ -70,24 +81,36 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
 
     step = reading.step_column is not None
     if not size:
-        size = found("--size-column, or --step-column if it is a step such as h", "size", "step")
-        step = any(role(sheet.names[column]) == "step" for column in size)
-    errors = errors or found("--error-column, which takes a list", "error")
-    seed = seed or found("--seed-column", "seed")
-    if not size or not errors:
-        needs = {"--size-column (or --step-column)": size, "--error-column": errors}
-        flags = [flag for flag, columns in needs.items() if not columns]
+        flag = "--size-column, or --step-column if it is a step such as h"
+        size = found(flag, "size", "step")
+        if not (own or any(_varies(sheet, column) for column in size)):
+            size = [column for column in found(flag, "count") if _varies(sheet, column)] or size
+        step = any(_is_step(sheet, column) for column in size)
+    if not size:
+        also = "" if errors else " Name the error with --error-column."
         raise InputError(
-            f"{sheet.source} has the columns {_listed(sheet)}. Say which to use with "
-            f"{' and '.join(flags)}."
+            f"{sheet.source} has the columns {listed(sheet)}. Say which to use with --size-column "
+            f"(or --step-column), as no name shows a size. If no column holds one, add it.{also}"
+        )
+    if step and reading.dim:
+        raise InputError(
+            f"--dim turns a count into a step, and {sheet.names[size[0]]} is one. Drop it."
+        )
+    errors = errors or found(
+        "--error-column, which takes a list, or with --repeat-columns", "error"
+    )
+    seed = seed or found("--seed-column", "seed")
+    if not errors:
+        raise InputError(
+            f"{sheet.source} has the columns {listed(sheet)}. Say which to use with --error-column."
         )
     if own and own["label"] not in taken:
         by = [own["label"], *by]
     unused = [] if own else sorted(set(range(len(sheet.names))) - {*size, *errors, *seed, *by})
-    return Columns(size[0], step, errors, seed[0] if seed else None, by, own, unused)
+    return Columns(size[0], step, errors, seed, by, own, unused)
 
 
-def _named(sheet: Sheet, flag: str, text: str | None, several: bool = False) -> list[int]:
+def named(sheet: Sheet, flag: str, text: str | None, several: bool = False) -> list[int]:
     if text is None:
         return []
     name = " ".join(text.split())
@@ -95,12 +118,14 @@ def _named(sheet: Sheet, flag: str, text: str | None, several: bool = False) -> 
         if matches := [i for i, other in enumerate(sheet.names) if same(other) == same(name)]:
             break
     if several and "," in name and name.casefold() not in map(str.casefold, sheet.names):
-        return [column for part in name.split(",") for column in _named(sheet, flag, part)]
+        return [column for part in name.split(",") for column in named(sheet, flag, part)]
+    if not matches and name.isdecimal() and len(name) < 5 and 0 < int(name) <= len(sheet.names):
+        return [int(name) - 1]
     if len(matches) > 1:
-        raise InputError(f"{sheet.source} has {len(matches)} columns named {name}. Rename one.")
+        raise InputError(f"{sheet.source} has {len(matches)} columns named {name}. Give a number.")
     if not matches:
         raise InputError(
-            f"{sheet.source} has no column {name!r}. Give {flag} one of {_listed(sheet)}."
+            f"{sheet.source} has no column {name!r}. Give {flag} one of {listed(sheet)}."
         )
     return matches
 
@@ -111,19 +136,49 @@ def _recognised(sheet: Sheet, flag: str, roles: tuple[Role, ...], taken: list[in
     if roles == ("seed",):
         matches = [i for i in matches if (sheet.columns[i] != "").any()]
     if roles != ("error",):  # a constant is a setting
-        varying = [i for i in matches if (sheet.columns[i] != sheet.columns[i][0]).any()]
+        varying = [i for i in matches if _varies(sheet, i)]
         matches = varying or matches[:1]
-    elif matches:  # beside a mean, an error may be its error bar
-        matches += [i for i, name in free.items() if folded(name) in ("mean", "avg")]
+    elif len(matches) == 1:
+        _refuse_error_bar(sheet, matches[0], free)
     if len(matches) > 1:
         raise InputError(
             f"In {sheet.source}, the {roles[0]} could be any of "
             f"{abridged(sheet.names[i] for i in matches)}. Choose with {flag}. "
-            f"The columns are {_listed(sheet)}."
+            f"The columns are {listed(sheet)}."
         )
     return matches
 
 
-def _listed(sheet: Sheet) -> str:
-    names = [name[:40] for name in sheet.names[:_MOST_LISTED]]
+def _refuse_error_bar(sheet: Sheet, column: int, free: dict[int, str]) -> None:
+    name = sheet.names[column]
+    for i, other in free.items():
+        value, error = (number(str(sheet.columns[k][-1]), ".") for k in (i, column))
+        complement = is_score(other) and round(value + error, 3) in (1, 100)
+        if may_be_bar_of(name, other) and is_number(sheet.columns[i][-1]) and not complement:
+            raise InputError(
+                f"In {sheet.source}, {name} may be the error bar of {other}. Choose one with "
+                "--error-column; for a score that rises, also give its best value with --limit."
+            )
+
+
+def _varies(sheet: Sheet, column: int) -> bool:
+    return bool((sheet.columns[column] != sheet.columns[column][0]).any())
+
+
+def _is_step(sheet: Sheet, column: int) -> bool:
+    """A column called step counts the steps of training, unless it holds a fraction."""
+    name = sheet.names[column]
+    if folded(name) == "step":
+        return any(
+            0 < number(cell, mark) < 1 for cell in sheet.columns[column][:50] for mark in ".,"
+        )
+    return role(name) == "step" or folded(name) == "stepsize"
+
+
+def listed(sheet: Sheet) -> str:
+    """A column that is known by its number is shown with its last cell."""
+    names = [
+        f"{name} (ending in {sheet.cell(-1, i)})" if name == str(i + 1) else name
+        for i, name in enumerate(sheet.names[:_MOST_LISTED])
+    ]
     return ", ".join(names) + (", ..." if len(sheet.names) > _MOST_LISTED else "")

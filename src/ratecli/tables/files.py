@@ -9,9 +9,11 @@ from itertools import islice
 from pathlib import Path
 
 from ratecli.errors import InputError
-from ratecli.tables.from_json import read_json, read_json_lines
+from ratecli.tables.from_json import read_json, read_json_lines, sheet_of_rows
 from ratecli.tables.from_text import read_text
-from ratecli.tables.sheet import COMMENTS, Line, Sheet
+from ratecli.tables.layouts import has_pairs, paired_rows, plain_lines
+from ratecli.tables.packed import unpacked
+from ratecli.tables.sheet import COMMENTS, LOOKAHEAD, Line, Sheet
 
 MAX_BYTES = 500 * 10**6
 
@@ -25,7 +27,7 @@ def source_name(path: str) -> str:
 
 def read_sheet(path: str, is_name: Callable[[str], bool]) -> Sheet:
     source = source_name(path)
-    data = _read_bytes(source, path)
+    data = _within_limit(source, unpacked(source, _read_bytes(source, path), MAX_BYTES + 1))
     encoding = _encoding(source, data)
 
     def lines() -> Iterator[Line]:
@@ -37,7 +39,9 @@ def read_sheet(path: str, is_name: Callable[[str], bool]) -> Sheet:
         return read_json_lines(source, lines())
     if _JSON.match(first):
         return read_json(source, data.decode(encoding, "backslashreplace"))
-    return read_text(source, lines(), is_name)
+    if has_pairs(list(islice(lines(), LOOKAHEAD)), is_name):
+        return sheet_of_rows(source, paired_rows(lines()), "line")
+    return read_text(source, plain_lines(lines()), is_name)
 
 
 def _read_bytes(source: str, path: str) -> bytes:
@@ -53,6 +57,10 @@ def _read_bytes(source: str, path: str) -> bytes:
                 data = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from error
+    return _within_limit(source, data)
+
+
+def _within_limit(source: str, data: bytes | None) -> bytes:
     if data is None or len(data) > MAX_BYTES:
         raise InputError(
             f"{source} is over the limit of {MAX_BYTES // 10**6} MB. Keep only the columns and "
@@ -69,5 +77,5 @@ def _encoding(source: str, data: bytes) -> str:
     except UnicodeDecodeError:
         encoding, binary = "cp1252", b"\0" in data
     if binary:
-        raise InputError(f"{source} is not text. Save it as CSV, or decompress it.")
+        raise InputError(f"{source} is not text. Save it as CSV.")
     return encoding

@@ -33,13 +33,15 @@ _DECODER = json.JSONDecoder(
 
 def read_json(source: str, text: str) -> Sheet:
     rows = _rows(source, _decode(source, _COMMENT.sub("", text), 1))
-    return _sheet(source, enumerate(rows, 1), "record")
+    return sheet_of_rows(source, enumerate(rows, 1), "record")
 
 
 def read_json_lines(source: str, lines: Iterable[Line]) -> Sheet:
     stripped = ((line, text.lstrip("\ufeff").strip()) for line, text in lines)
     data = ((line, text) for line, text in stripped if text and not text.startswith(COMMENTS))
-    return _sheet(source, ((line, _decode(source, text, line)) for line, text in data), "line")
+    return sheet_of_rows(
+        source, ((line, _decode(source, text, line)) for line, text in data), "line"
+    )
 
 
 def _decode(source: str, text: str, first_line: int) -> Any:
@@ -105,7 +107,7 @@ def _flat(row: Any, prefix: str = "") -> dict[str, str]:
     return cells
 
 
-def _sheet(source: str, rows: Iterable[tuple[int, Any]], unit: str) -> Sheet:
+def sheet_of_rows(source: str, rows: Iterable[tuple[int, Any]], unit: str) -> Sheet:
     names: list[str] = []
 
     def records() -> Iterator[Record]:

@@ -22,44 +22,48 @@ from ratecli.tables.header import (
 )
 from ratecli.tables.names import is_rate
 from ratecli.tables.numbers import is_number
-from ratecli.tables.sheet import COMMENTS, Line, Record, Sheet
+from ratecli.tables.sheet import COMMENTS, HEADED, LOOKAHEAD, Break, Line, Record, Sheet
 from ratecli.wording import abridged
 
-_LOOKAHEAD = 1000  # lines among which the header must be
+_CRASH = re.compile(r"traceback|killed|segmentation|abort|fail|exception|out of memory", re.I)
+_NUMERAL = re.compile(r"[\s*_]*([-+.]*\d|$)")
 
 
 def read_text(source: str, lines: Iterable[Line], is_name: Callable[[str], bool]) -> Sheet:
     """`is_name` knows the names that a header may hold, which tell it from a title."""
     lines = iter(lines)
-    start = list(islice(lines, _LOOKAHEAD))
+    start = list(islice(lines, LOOKAHEAD))
     header = find_header(source, start, is_name)
-    reader = _Rows(source, header)
+    reader = _Rows(source, header, is_name)
     rows = reader.read(chain((line for line in start if line[0] > header.line), lines))
     sheet = Sheet.of(source, header.names, rows, delimiter=header.delimiter)
-    return replace(sheet, cautions=tuple(reader.cautions(sheet)), blocks=tuple(reader.blocks))
+    above = [t for line, t in start if line < header.line and t.strip(NO_CONTENT)] or [""]
+    breaks = [one for one in reader.breaks if one.line > sheet.lines[0]]
+    cautions = tuple(reader.cautions(sheet))
+    return replace(sheet, cautions=cautions, title=_title(above[-1]), breaks=breaks)
+
+
+def _title(text: str) -> str:
+    return uncommented(text).strip(NO_CONTENT)
 
 
 class _Rows:
     """Reads the rows below a header, and notes those that might not mean what they seem."""
 
-    def __init__(self, source: str, header: Header) -> None:
-        self._source, self._header = source, header
+    def __init__(self, source: str, header: Header, is_name: Callable[[str], bool]) -> None:
+        self._source, self._header, self._is_name = source, header, is_name
         self._short: list[int] = []
         self._commented: list[int] = []
-        self._last_comment = 0
-        self.blocks: list[int] = []
+        self.breaks: list[Break] = []
+        # The last row, and what has come since: the strength of the break, its title, and the line
+        # of any prose that may be a damaged row or another header.
+        self._row, self._gap, self._title, self._doubtful = "", 0, "", 0
 
     def read(self, lines: Iterable[Line]) -> Iterator[Record]:
-        names, width = self._header.names, len(self._header.names)
+        width = len(self._header.names)
         spaced = self._header.delimiter in CELLS
         for line, cells in self._spaced(lines) if spaced else self._delimited(lines):
-            if len(cells) != width:
-                cells = self._fitted(line, cells)
-            # Files that were joined repeat their header, perhaps after a byte-order mark.
-            if cells[1].strip() != names[1] or [c.strip(BLANK) for c in cells] != names:
-                yield line, cells
-            elif self._last_comment == line - 1:
-                self.blocks.append(line)
+            yield line, cells if len(cells) == width else self._fitted(line, cells)
 
     def cautions(self, sheet: Sheet) -> Iterator[Caution]:
         if self._short:
@@ -77,16 +81,55 @@ class _Rows:
             )
 
     def _holds_data(self, line: int, text: str) -> bool:
-        content = text.lstrip(NO_CONTENT)
-        if not content.startswith(COMMENTS) or not is_comment(text):
-            return bool(content)
-        cells = split(uncommented(text), self._header.delimiter)
-        if [cell.strip() for cell in cells] == self._header.names:
-            self.blocks.append(line)
-        self._last_comment = line
-        if len(cells) == len(self._header.names) and content[1:2] != " " and is_number(cells[-1]):
-            self._commented.append(line)
-        return False
+        if (self._gap or not text[0].isdigit()) and self._passes_over(line, text):
+            self._gap += 1
+            return False
+        if self._gap:
+            if self._doubtful:
+                raise InputError(
+                    f"{self._source}, line {self._doubtful}: this is no row of the table, yet rows "
+                    "follow it. If it heads another table, give that a file of its own. If it is "
+                    "a title, put # before it."
+                )
+            self.breaks.append(Break(line, self._gap, self._title))
+            self._gap, self._title = 0, ""
+        self._row = text
+        return True
+
+    def _passes_over(self, line: int, text: str) -> bool:
+        """Whether the line is blank, a rule, a comment, the header again, or prose."""
+        if not (content := text.lstrip(NO_CONTENT)):
+            return True
+        comment = content.startswith(COMMENTS) and is_comment(text)
+        if not (comment or self._gap or self._header.last_name in text):
+            return False
+        cells = [cell.strip(BLANK) for cell in split(uncommented(text), self._header.delimiter)]
+        if list(filter(None, cells)) in self._header.rows:  # as where files were joined
+            self._gap, self._doubtful = HEADED, 0
+            return True
+        fits = len(cells) == len(self._header.names)
+        if comment:
+            if fits and content[1:2] != " " and is_number(cells[-1]):
+                self._commented.append(line)
+        elif not (self._gap and self._is_prose(content, cells)):
+            return False
+        elif (fits and any(map(is_number, cells))) or sum(map(self._is_name, cells[:50])) > 1:
+            self._doubtful = line
+        self._title = _title(text)
+        return True
+
+    def _is_prose(self, content: str, cells: list[str]) -> bool:
+        """It begins with a word, and has no number where the last row has its first."""
+        above = split(self._row, self._header.delimiter)
+        k = next((k for k, cell in enumerate(above) if cell.strip() and _NUMERAL.match(cell)), None)
+        if k is None or _CRASH.search(content) or (_NUMERAL.match(content) and not self._title):
+            return False
+        like_a_row = (
+            len(cells) == len(above)
+            or self._header.delimiter not in CELLS
+            or _NUMERAL.match(content)
+        )
+        return not (like_a_row and k < len(cells) and len(cells) > 1 and _NUMERAL.match(cells[k]))
 
     def _delimited(self, lines: Iterable[Line]) -> Iterator[tuple[int, list[str]]]:
         first = 0  # the line on which the present row began

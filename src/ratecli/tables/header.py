@@ -2,8 +2,11 @@
 
 import csv
 import re
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
 
 from ratecli.errors import InputError
 from ratecli.tables.numbers import is_number
@@ -26,6 +29,11 @@ class Header:
     text: str
     delimiter: str
     names: list[str]
+    rows: Sequence[list[str]] = ()  # the filled cells of each of its lines, to know it again
+
+    @cached_property
+    def last_name(self) -> str:
+        return self.rows[0][-1] if self.rows else "\0"
 
 
 def split(text: str, delimiter: str) -> list[str]:
@@ -77,7 +85,7 @@ def find_header(source: str, start: list[Line], is_name: Callable[[str], bool]) 
                 f"{source}, line {line}: a row of numbers stands above the header on line "
                 f"{header.line}. Move it below, or put # before it."
             )
-    return header
+    return view.grouped(replace(header, rows=[list(filter(None, header.names))]))
 
 
 class _View:
@@ -127,8 +135,52 @@ class _View:
             header.line,
         )
 
+    def grouped(self, header: Header) -> Header:
+        """Where names stand for groups of columns: with a second line's names, or else numbers."""
+        texts = [re.sub(r"\s#.*", "", self.data[line]) for line in self._below(header.line)[:3]]
+        widths = {len(split(text, self.delimiter)) for text in texts}
+        spaced = {len(split(text, SPACES)) for text in texts}
+        if (
+            self.delimiter in CELLS
+            and len(spaced) == 1
+            and widths != {len(header.names)}
+            and min(spaced) > len(header.names)
+        ):
+            return replace(header, text="", delimiter=SPACES, names=[""] * min(spaced))
+        inner = header.names[: filled_width(header.names)]
+        if len(set(inner)) == len(inner) and all(inner[1:]):
+            return header
+        lines = [line for line in self.rows if line < header.line][-1:] + self._below(header.line)[
+            :1
+        ]
+        for line in reversed(lines):
+            if not self.numbers[line] and filled_width(self.rows[line]) > 1:
+                other = self.header(line, self.data[line])
+                upper, lower = sorted([header, other], key=lambda one: one.line)
+                if names := _joined(upper, lower, header.names):
+                    rows = [list(filter(None, one.names)) for one in (upper, lower)]
+                    return replace(lower, names=names, rows=rows)
+        return header
+
     def _below(self, line: int) -> list[int]:
         return [later for later in self.rows if later > line][:_WITNESSES]
+
+
+def _joined(upper: Header, lower: Header, chosen: list[str]) -> list[str] | None:
+    """Each lower name after that of its group. A name of its own among the `chosen` is kept."""
+    groups: list[str] = list(accumulate(upper.names, lambda left, name: name or left))
+    if lower.delimiter in CELLS:  # a group begins at the column under its name
+        starts = [name.start() for name in CELLS[GAPS].finditer(upper.text)]
+        ends = [name.end() for name in CELLS[lower.delimiter].finditer(lower.text)]
+        groups = [["", *split(upper.text, GAPS)][bisect_left(starts, end)] for end in ends]
+    if not len(groups) == len(lower.names) == len(chosen):
+        return None
+    return [
+        own
+        if own and chosen.count(own) == 1 and lower.names is chosen
+        else " ".join(dict.fromkeys((group, name))).strip()
+        for own, group, name in zip(chosen, groups, lower.names, strict=True)
+    ]
 
 
 def _known(names: list[str], is_name: Callable[[str], bool]) -> int:

@@ -1,6 +1,7 @@
 """Signs that the rows of one curve are really those of several."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,16 +10,43 @@ from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
 from ratecli.stats.copies import clash, combined
 from ratecli.tables.columns import Columns
-from ratecli.tables.numbers import is_number
-from ratecli.tables.sheet import Sheet, levels
+from ratecli.tables.names import is_second_size
+from ratecli.tables.numbers import is_number, number
+from ratecli.tables.sheet import HEADED, Sheet, levels
 from ratecli.wording import abridged
 
 
-def check_mixture(
-    sheet: Sheet, columns: Columns, rows: Index, group: Index, size: Array, seed: Index | None,
-    errors: Array,
-) -> Iterator[Caution]:  # fmt: skip
-    """Refuse `rows` if they cannot be one curve for each group, and warn if they may not be."""
+class Runs(NamedTuple):
+    """The rows of a sheet that have an error, with what each one holds."""
+
+    rows: Index
+    group: Index
+    size: Array
+    seed: Index | None
+    error: Array
+
+
+def second_sizes(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Caution]:
+    """The unused columns that are another kind of size, and change within a curve."""
+    own = sheet.names[columns.size]
+    for column in (k for k in columns.unused if is_second_size(sheet.names[k], own)):
+        cells, codes = levels(sheet.columns[column][runs.rows])
+        if _count(runs.group, codes) == _count(runs.group) or not any(map(str.isdigit, cells[0])):
+            continue
+        name, tied = sheet.names[column], _count(runs.size, codes) == _count(runs.size)
+        ranks = np.array([number(cell, ".", sizes=True) for cell in cells])[codes]
+        together = tied and np.all(np.diff(ranks[np.argsort(runs.size)]) >= 0)
+        yield Caution(
+            "second-size",
+            f"{name} {'grows with' if together else 'varies beside'} {own}, so the exponent mixes "
+            f"the effects of both. Measure with {name} fixed; if several rows share it, add --by "
+            f"{name}.",
+        )
+
+
+def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Caution]:
+    """Refuse the runs if they cannot be one curve for each group, and warn if they may not be."""
+    rows, group, size, seed, errors = runs
     cell = combined(group, size) if seed is None else combined(group, size, seed)
     clashing = clash(cell, errors)
     dividers = list(_dividers(sheet, columns, rows, group, size))
@@ -33,10 +61,11 @@ def check_mixture(
             f"different errors. If they are different curves, add --by {remedy}. If they are "
             "separate runs, give each its own seed."
         )
-    if sheet.blocks and seed is None and not columns.by:
+    titled = [one.line for one in sheet.breaks if one.strength >= HEADED and one.title]
+    if titled and seed is None and not columns.by:
         yield Caution(
             "pooled-groups",
-            f"The table starts again on line {abridged(map(str, sheet.blocks))}, and its blocks "
+            f"The table starts again on line {abridged(map(str, titled))}, and its blocks "
             "were pooled. If they are different curves, give each a file, or a label for --by.",
         )
     for name, parts, textual in dividers:

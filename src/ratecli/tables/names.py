@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-Role = Literal["size", "step", "error", "seed"]
+Role = Literal["size", "step", "count", "error", "seed"]  # a count is a size if nothing else is
 
 # Each name of a size, with the quantity that it is known to be.
 _SIZES: dict[str, str | None] = {
@@ -13,6 +13,18 @@ _SIZES: dict[str, str | None] = {
     **dict.fromkeys(["dof", "dofs", "parameters", "params"], "parameters"),
 }
 _STEPS = {"h", "dt", "dx", "hmax", "meshsize"}
+# Words for a size, by what grows with it. Different kinds have separate effects on the error.
+_KINDS = {
+    "data": {"samples", "examples", "tokens", "d", "data", "dataset", "train", "training"},
+    "model": {"params", "parameters", "width", "neurons", "model", "depth", "layers"},
+    "mesh": {"dof", "dofs", "ndof", "ndofs", "unknowns", "cells", "elements", "h", "dx", "mesh"},
+    "time": {"dt"},
+    "progress": {"step", "steps", "iter", "iteration", "iterations", "epoch", "epochs"},
+    "compute": {"flop", "flops", "compute"},
+}
+_MEASURES = {"size", "n", "num", "count"}
+_NEED_A_MEASURE = {"data", "dataset", "train", "training", "model", "mesh"}  # as in model size
+_SCORES = {"accuracy", "acc", "auc", "auroc", "f1", "r2", "precision", "recall", "score", "bleu"}
 _SEEDS = {"seed", "run", "repeat", "rep", "replicate", "repetition", "trial", "runid", "randomseed"}
 # Each word for an error, with the metric that it is known to be.
 _METRICS = {"mse": "mse", "rmse": "l2", "l2": "l2", "mae": "l1", "l1": "l1", "h1": "h1"}
@@ -24,8 +36,8 @@ _DERIVED = {
     *("low", "high", "lower", "upper", "log", "log2", "log10", "ln", "rate", "order", "eoc"),
     *("ratio", "slope", "time", "count", "code", "message", "norm", "penalty", "reg"),
 }
-_SUMMARIES = {"mean", "avg", "average", "median", "min", "max", "sum", "total"}
-_SUMMARIES |= {"std", "stdev", "sd"}
+_MEANS = {"mean", "avg", "average", "median"}
+_SUMMARIES = {*_MEANS, "min", "max", "sum", "total", "std", "stdev", "sd"}
 
 
 def folded(name: str) -> str:
@@ -41,9 +53,44 @@ def role(name: str) -> Role | None:
         return "step"
     if bare in _SEEDS:
         return "seed"
-    words = {word.removesuffix("s") if word == "errors" else word for word in _words(name)}
+    words = {"error" if word == "errors" else word for word in _words(re.split("±", name)[0])}
     derived = words & _DERIVED - ({"norm", "rate"} if words & {"error", "err"} else set())
-    return "error" if words & _ERRORS and not derived else None
+    if words & _ERRORS:
+        return None if derived else "error"
+    return "count" if _kind(name) and bare not in ("d", "depth", "layers") else None
+
+
+def is_second_size(name: str, beside: str) -> bool:
+    """Whether it has an effect of its own, where another column is the size."""
+    kind, other = _kind(name), _kind(beside)
+    if kind == "mesh":  # which n may count too
+        return other == "time"
+    same = {"progress": "data", "mesh": "model"}.get(other or "", other)
+    return kind in ("data", "model", "time") and same not in (kind, "compute")
+
+
+def counts_unknowns(name: str) -> bool:
+    return _kind(name) == "mesh" and role(name) != "step"
+
+
+def is_score(name: str) -> bool:
+    words = set(_words(name))
+    return bool(words & _SCORES) and not words & (_ERRORS | _DERIVED)
+
+
+def may_be_bar_of(name: str, other: str) -> bool:
+    """Whether an error may be another column's error bar, as in accuracy_err or beside a mean."""
+    words, others = (_words(_without_unit(text)) for text in (name, other))
+    rest = [word for word in words if word not in ("err", "error", "errors")]
+    if rest:
+        return rest != words and rest in (others, [word for word in others if word not in _MEANS])
+    return bool(others) and (set(others) <= _MEANS or is_score(other))
+
+
+def is_statistic(name: str) -> bool:
+    """Whether it ends or begins like loss__MAX or std_loss."""
+    words = _words(name)
+    return bool({*words[:1], *words[-1:]} & _SUMMARIES)
 
 
 def is_rate(name: str) -> bool:
@@ -69,8 +116,22 @@ def known_metric(name: str) -> str | None:
 
 def _bare(name: str) -> str:
     """Without its unit in brackets, or a prefix that means 'the number of'."""
-    whole = folded(re.sub(r"\([^(]*\)|\[[^\[]*\]", "", name))
+    whole = folded(_without_unit(name))
     return next((rest for p in ("num", "n") if (rest := whole.removeprefix(p)) in _SIZES), whole)
+
+
+def _without_unit(name: str) -> str:
+    return re.sub(r"\([^(]*\)|\[[^\[]*\]", "", name)
+
+
+def _kind(name: str) -> str | None:
+    """Of size. A rate such as tokens per second is none."""
+    words = set(_words(_without_unit(name)))
+    if words & {"per", "sec", "s", "time", "batch", "test", "val", *_ERRORS} or len(words) > 3:
+        return None
+    words -= set() if words & _MEASURES else _NEED_A_MEASURE
+    words -= {"d", "h"} if len(words) > 1 else set()
+    return next((kind for kind, known in _KINDS.items() if words & known), None)
 
 
 def _words(name: str) -> list[str]:

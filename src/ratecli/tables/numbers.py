@@ -24,18 +24,35 @@ def _pattern(decimal: str, other: str) -> re.Pattern[str]:
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _RATIO = re.compile(r"(\d{1,18})/([1-9]\d{0,17})", re.ASCII)
+_POWER = re.compile(r"(?:(\S+?) *[x*\u00d7\u00b7] *)?(10|2)\^([-+]?\d\d?)", re.ASCII)
+_SUFFIXES = {"k": 3, "K": 3, "M": 6, "B": 9, "G": 9, "T": 12}
+_SHORT = re.compile(rf"([\d.,]+) ?([{''.join(_SUFFIXES)}])")
+# As in 0.5 ± 0.01 or 0.5 (0.01). In 1.2(-3), the brackets may hold a power of ten.
+_SPREAD = re.compile(
+    r"\s*(\(?_?(±|\+/?-)\s*[\d.,]+([eE][-+]?\d+)?%?\)?|\(\d*[.,]\d+([eE][-+]?\d+)?%?\))$"
+)
+_LONGEST = 60  # characters, in any of those forms
 _NOT_DIGITS = re.compile(r"[^-+\d]")
 _SAMPLE = 2000  # cells in which a column's decimal mark should show
 
 
-def number(cell: str, mark: str) -> float:
-    """The cell's value if `mark` is the decimal mark, or else NaN."""
-    if match := _PATTERNS[mark].fullmatch(cell.replace("\u2212", "-")):
+def number(cell: str, mark: str, sizes: bool = False) -> float:
+    """The cell's value if `mark` is the decimal mark, or else NaN. `sizes` may be like 125M."""
+    cell = cell.replace("\u2212", "-")
+    if match := _PATTERNS[mark].fullmatch(cell):
         whole, fraction, power, percent = match.groups()
         value = float(f"{_NOT_DIGITS.sub('', whole)}.{fraction or 0}e{power or 0}")
         return value / 100 if percent else value
-    ratio = _RATIO.fullmatch(cell)
-    return int(ratio[1]) / int(ratio[2]) if ratio else math.nan
+    if ratio := _RATIO.fullmatch(cell):
+        return int(ratio[1]) / int(ratio[2])
+    if len(cell) > _LONGEST:
+        return math.nan
+    if power := _POWER.fullmatch(cell):
+        return number(power[1] or "1", mark) * float(power[2]) ** int(power[3])
+    if sizes and (short := _SHORT.fullmatch(cell)):
+        return number(f"{short[1]}e{_SUFFIXES[short[2]]}", mark)
+    bare = _SPREAD.sub("", cell.replace("**", "").strip("*_"))
+    return math.nan if bare == cell else number(bare, mark, sizes)
 
 
 def is_number(cell: str) -> bool:
@@ -47,16 +64,16 @@ def read_numbers(sheet: Sheet, column: int, peers: list[int], sizes: bool = Fals
     if sheet.delimiter == "," and not sizes:
         _refuse_split_thousands(sheet, column)
     cells, lengths = stretches(sheet.columns[column])
-    return np.repeat(_values(cells, _decimal_mark(sheet, column, peers, sizes)), lengths)
+    return np.repeat(_values(cells, _decimal_mark(sheet, column, peers, sizes), sizes), lengths)
 
 
-def _values(cells: Text, mark: str) -> Array:
+def _values(cells: Text, mark: str, sizes: bool) -> Array:
     values, filled = np.full(len(cells), np.nan), cells != ""
     if mark == "." and not np.any(np.strings.find(cells, "_") >= 0):
         with suppress(ValueError), np.errstate(all="ignore"):  # NumPy is faster, where it can
             values[filled] = cells[filled].astype(float)
             return values
-    return np.array([number(cell, mark) for cell in cells.tolist()])
+    return np.array([number(cell, mark, sizes) for cell in cells.tolist()])
 
 
 def _refuse_split_thousands(sheet: Sheet, column: int) -> None:
@@ -106,7 +123,7 @@ def _shown(cells: Text) -> str | None:
     """The decimal mark under which alone most of the first telling cells are numbers."""
     votes: list[str] = []
     for row in islice(_marked(cells), _SAMPLE):
-        marks = [mark for mark in _PATTERNS if not math.isnan(number(cells[row], mark))]
+        marks = [mark for mark in _PATTERNS if not math.isnan(number(cells[row], mark, True))]
         if len(marks) == 1:
             votes += marks
         if len(votes) == 9:

@@ -1,9 +1,9 @@
 """A table as columns of text, whatever its file looked like."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -19,9 +19,19 @@ Record = tuple[int, Sequence[str]]  # a row's line and its cells
 
 TEXT = np.dtypes.StringDType()
 MAX_COLUMNS = 5000
+LOOKAHEAD = 1000  # lines in which the header and the layout must show
+HEADED = 1000
 COMMENTS = "#", "%", "//", "```"  # how a line to skip may start
 
 _CHUNK = 1000  # rows that are Python objects at one time
+
+
+class Break(NamedTuple):
+    """Where the rows start again, after some lines that hold none."""
+
+    line: int
+    strength: int  # the number of those lines, or HEADED if they repeat the header
+    title: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +43,9 @@ class Sheet:
     unit: str = "line"  # what `lines` counts
     delimiter: str = ""
     cautions: tuple[Caution, ...] = ()
-    blocks: tuple[int, ...] = ()  # the lines on which the header starts again under a comment
+    title: str = ""  # the line above the header
+    breaks: Sequence[Break] = ()
+    headings: Mapping[int, Text] = field(default_factory=dict)  # of cells gathered into a column
 
     @classmethod
     def of(
@@ -72,7 +84,8 @@ class Sheet:
         return cls(source, known, columns, np.concatenate(lines), **rest)
 
     def place(self, row: int, column: int) -> str:
-        return f"{self.source}, {self.unit} {self.lines[row]}, column {self.names[column]}"
+        name = self.headings[column][row] if column in self.headings else self.names[column]
+        return f"{self.source}, {self.unit} {self.lines[row]}, column {name}"
 
     def cell(self, row: int, column: int) -> str:
         """Quoted for a message."""

@@ -80,7 +80,7 @@ class Trials:
         near = np.array(points[max(k - 1, 0) : k + 2])
         if len(near) < 3 or not np.all((near > 0) & (near < math.inf)):
             return points[k][0]
-        a, b, _ = np.polyfit(*np.log(near).T, deg=2)
+        a, b, _ = np.polyfit(np.log(near[:, 0]), np.log(near[:, 1]), deg=2)
         return float(f"{math.exp(-b / (2 * a)):.2g}") if a > 1e-6 else points[k][0]
 
     def winner(self, extended: Collection[str]) -> Winner | None:

@@ -1,0 +1,155 @@
+"""The sizes, seeds and errors in a sheet's cells, and what is wrong with those that hold none."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from ratecli.arrays import Array, Index, Mask
+from ratecli.errors import InputError
+from ratecli.stats.copies import combined
+from ratecli.stats.table import seed_number
+from ratecli.tables.columns import Columns, Reading
+from ratecli.tables.names import is_score, is_summary, role
+from ratecli.tables.numbers import is_number, read_numbers
+from ratecli.tables.sheet import Sheet, levels
+
+_FAILED = {"failed", "fail", "failure", "error", "crashed", "killed", "timeout", "oom", "aborted"}
+
+
+class Values:
+    """NaN stands for an empty cell, a dropped one, or the error of a run that did not succeed."""
+
+    def __init__(
+        self, sheet: Sheet, columns: Columns, reading: Reading, limits: tuple[float, float]
+    ) -> None:
+        self.sheet, self.columns, self.reading = sheet, columns, reading
+        self.numeric = [columns.size, *columns.errors]
+        self._refuse_totals()
+        self.diverged, self.failed = self._statuses()
+        sizes = read_numbers(sheet, columns.size, self.numeric, sizes=True)
+        self.outside = ((sizes < limits[0]) & (limits[0] > 0)) | (sizes > limits[1])  # --range
+        self.size = self._positive(columns.size, sizes, self.outside)
+        self.seed, self.seeded = self._seeds()
+        self.errors = {column: self._errors(column) for column in columns.errors}
+
+    @cached_property
+    def cell(self) -> Index:
+        """Equal for the same size and seed."""
+        return combined(self.size) if self.seed is None else combined(self.size, self.seed)
+
+    def usable(self, column: int) -> Mask:
+        return (self.diverged | (self.errors[column] > 0)) & (self.size > 0) & self.seeded
+
+    def best_score(self, column: int) -> float | None:
+        if self.reading.limit is not None or not is_score(self.sheet.names[column]):
+            return None
+        highest = np.nanmax(self.errors[column])
+        return 1.0 if highest <= 1 else 100.0 if highest <= 100 else None
+
+    def of_another_kind(self, column: int) -> Mask:
+        """Rows that log something else, as training rows do among validation rows.
+
+        They hold numbers, one of them an error or a score, in columns that this error's rows leave
+        empty. Those well past this error's last size may mean that it stopped, and do not count.
+        """
+        sheet, filled = self.sheet, self.sheet.columns[column] != ""
+        other, is_log = np.zeros(len(filled), bool), False
+        for k, cells in enumerate(sheet.columns if not filled.all() else ()):
+            if (own := cells != "").any() and not (own & filled).any() and is_number(cells[own][0]):
+                other |= own
+                is_log |= role(sheet.names[k]) == "error" or is_score(sheet.names[k])
+        if not is_log or not len(sizes := np.unique(self.size[filled & (self.size > 0)])):
+            return np.zeros_like(other)
+        return other & ~(self.size > sizes[-1] + np.diff(sizes).max(initial=0))
+
+    def _errors(self, column: int) -> Array:
+        values, unsuccessful = (
+            read_numbers(self.sheet, column, self.numeric),
+            self.diverged | self.failed,
+        )
+        if self.reading.limit is not None:
+            values = abs(values - self.reading.limit)
+        values = np.where(unsuccessful, np.nan, values)
+        return self._positive(column, values, unsuccessful | self.outside)
+
+    def _positive(self, column: int, values: Array, excused: Mask) -> Array:
+        valid = (values > 0) & (values < math.inf)
+        invalid = np.flatnonzero(~valid & ~excused & (self.sheet.columns[column] != ""))
+        sizes = values if column == self.columns.size else self.size
+        hopeless = len(invalid) and not np.any(sizes[valid] != sizes[valid][:1])
+        if len(invalid) and (hopeless or not self.reading.drop_invalid):
+            row = invalid[0]
+            remedy = self._remedy(column, values[invalid], values[valid], bool(hopeless))
+            raise self._refusal(invalid, column, self._fault(row, column, values[row]), remedy)
+        return np.where(valid, values, np.nan)
+
+    def _fault(self, row: int, column: int, value: float) -> str:
+        cell = self.sheet.cell(row, column)
+        if value == 0 and self.reading.limit is not None and column != self.columns.size:
+            return f"{cell} equals --limit, so its distance has no logarithm"
+        if value <= 0:
+            return f"{cell} is not above 0, so it has no logarithm"
+        if math.isnan(value) and is_number(str(self.sheet.columns[column][row])):
+            return f"{cell} has another decimal mark than the rest of its column"
+        return f"{cell} is not a finite number"
+
+    def _remedy(self, column: int, invalid: Array, valid: Array, hopeless: bool) -> str:
+        """`hopeless` says that the valid rows alone have no two sizes."""
+        if column != self.columns.size and hopeless and np.any(invalid < 0):
+            return "If the values approach 0, as a negated loss does, add --limit 0"
+        if hopeless:
+            return "Mend that column, or choose another"
+        if column == self.columns.size and np.all(invalid == 0):
+            return f"Leave such rows out with --range {valid.min():.10g}: or --drop-invalid"
+        return "Mend it, or leave such rows out with --drop-invalid"
+
+    def _refusal(self, rows: Index, column: int, fault: str, remedy: str) -> InputError:
+        more = f" ({len(rows):,} cells are at fault)" if len(rows) > 1 else ""
+        return InputError(f"{self.sheet.place(rows[0], column)}: {fault}{more}. {remedy}.")
+
+    def _refuse_totals(self) -> None:
+        """A spreadsheet's last row may sum up the others, under a name in the first column."""
+        first = self.sheet.columns[0]
+        if 0 not in self.numeric and is_summary(str(first[-1])) and np.sum(first == first[-1]) == 1:
+            raise InputError(
+                f"{self.sheet.place(-1, 0)}: {self.sheet.cell(-1, 0)} sums up the runs, and is not "
+                "one. Remove that row."
+            )
+
+    def _statuses(self) -> tuple[Mask, Mask]:
+        """The runs that diverged, and those that failed in another way."""
+        names = [name.lower() for name in self.sheet.names]
+        if (name := next((name for name in ("status", "state") if name in names), None)) is None:
+            return np.zeros(len(self.sheet.lines), bool), np.zeros(len(self.sheet.lines), bool)
+        values, codes = levels(self.sheet.columns[column := names.index(name)])
+        diverged, failed, ok = (
+            np.array([value.lower() in words for value in values])[codes]
+            for words in ({"diverged"}, _FAILED, {"ok"})
+        )
+        if self.columns.own and len(odd := np.flatnonzero(~diverged & ~ok)):
+            raise InputError(
+                f"{self.sheet.place(odd[0], column)}: {self.sheet.cell(odd[0], column)} is no "
+                "status. Write ok or diverged."
+            )
+        return diverged, failed
+
+    def _seeds(self) -> tuple[Index | None, Mask]:
+        """Each row's seed, and whether it has the one that it needs."""
+        seeded, texts = np.ones(len(self.size), bool), None
+        for column in self.columns.seeds:
+            cells = self.sheet.columns[column]
+            names, codes = levels(cells)
+            summaries = np.array(list(map(is_summary, names)))[codes]
+            if len(rows := np.flatnonzero(summaries)) and not self.reading.drop_invalid:
+                fault = f"{self.sheet.cell(rows[0], column)} is no seed, but a summary of runs"
+                remedy = "Give the runs themselves"
+                remedy += ", or leave such rows out with --drop-invalid" * (not summaries.all())
+                raise self._refusal(rows, column, fault, remedy)
+            seeded &= (cells != "") & ~summaries
+            texts = cells if texts is None else texts + "\n" + cells
+        if texts is None:
+            return None, seeded
+        if len(self.columns.seeds) > 1:
+            names, codes = levels(texts)
+        return np.array([seed_number(name) for name in names])[codes], seeded
