@@ -45,7 +45,8 @@ def table(values, sizes=None, header="n,error"):
         ("fit dealii_dofs.txt --deterministic --min 2.9", 1, None),
         ("fit dealii_dofs.txt --deterministic --min 2.9 --dim 2 --strict", 0, None),
         (
-            "fit lightning_metrics.csv --size-column step --error-column val_loss --min 0.2 --strict",
+            "fit lightning_metrics.csv --size-column step --error-column val_loss "
+            "--min 0.2 --strict",
             0,
             None,
         ),

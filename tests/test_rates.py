@@ -346,3 +346,17 @@ def test_a_diverged_run_is_left_out_and_reported():
     *rest, last = rows(ERRORS)
     fit = swept([*rest, replace(last, error=None, status="diverged")])
     assert (fit.interval, codes(fit)) == (swept(rest).interval, {"diverged"})
+
+
+@pytest.mark.parametrize(("steps", "repeats"), [(6, 3), (60, 2), (1000, 1), (300, 4)])
+def test_noise_is_seldom_called_a_rise_and_a_slow_rise_is_seen(steps, repeats):
+    rng, sizes = np.random.default_rng(steps), np.arange(1, steps + 1)
+
+    def alarms(curve):
+        tables = curve * rng.lognormal(0, 0.05, (60, repeats, steps))
+        fits = (ratecli.fit(np.tile(sizes, repeats), errors.ravel()) for errors in tables)
+        return np.mean(["rising" in fit.warnings for fit in fits])
+
+    half = steps / 2
+    assert alarms(sizes**-0.3) <= 0.05
+    assert alarms(np.where(sizes < half, sizes**-0.3, half**-0.3 * (sizes / half) ** 0.4)) >= 0.95

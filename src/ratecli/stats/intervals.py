@@ -176,7 +176,7 @@ def correlated(weights: Array, residuals: Array, rho: float, parameters: int) ->
     It has none if the series is worth too few independent values. Its value is left at 0.
     """
     count = len(weights)
-    if (df := count * (1 - rho) / (1 + rho) - parameters) < 1:
+    if (df := count * (1 - rho) / (1 + rho) - parameters) < 2:
         return Estimate(0.0)
     products = np.fft.irfft(abs(np.fft.rfft(weights, 2 * count)) ** 2)[:count]  # at each lag
     spread = 2 * products @ rho ** np.arange(count) - products[0]

@@ -23,7 +23,8 @@ from ratecli.stats.intervals import (
 from ratecli.stats.law import Law, extrapolated, straight
 from ratecli.stats.logs import Logs
 from ratecli.stats.options import Options
-from ratecli.stats.shape import FEWEST_SIZES, Shape, final_rise, has_settled, of_exact, of_noisy
+from ratecli.stats.rising import final_rise
+from ratecli.stats.shape import FEWEST_SIZES, Shape, has_settled, of_exact, of_noisy
 from ratecli.stats.table import Axis, Table, plain_size
 
 Method = Literal[
@@ -210,7 +211,7 @@ class Regression:
         """The size with the least error, if the error clearly rises from there to the end."""
         if self.law is None or self.law.from_below:
             return None
-        return final_rise(self.logs, self.centres, self.law, self.options.deterministic)
+        return final_rise(self.logs, self.centres, self.law.bends, self.options.deterministic)
 
     @property
     def grows(self) -> bool:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import fdtrc, stdtrit
+from scipy.special import fdtrc
 
 from ratecli.arrays import ROUND_OFF, Array
 from ratecli.stats.codes import Departure
@@ -28,8 +28,6 @@ _BEND_HINT = 0.1
 _NEGLIGIBLE = 0.01  # of the exponent, as the spread of all the local ones
 _ZIGZAG = 0.75  # of the line's squared residuals, if a parabola leaves as much
 _WORTH = 9  # a smooth misfit looks like correlated noise, so allow half as many values at least
-_LEAST_RISE, _GROWTH = 1e-3, 4  # a rise this many times the fall before it is plain growth
-_MOST_DEVIATIONS = 4
 _PLATEAU = 0.15  # of the exponent
 _EXPONENTIAL, _PLAINLY_EXPONENTIAL = 1 / 4, 1 / 100  # of the power law's squared residuals
 
@@ -81,35 +79,6 @@ def of_exact(logs: Logs, orders: Array) -> Shape:
     if len(orders) > 1 and (usual := np.median(orders[:-1])) > ROUND_OFF:
         return Shape("flattening" if orders[-1] < 0.75 * usual else None)
     return Shape()
-
-
-def final_rise(logs: Logs, centres: Array, law: Law, exact: bool) -> int | None:
-    """If a falling error turns upward at the end by more than its noise, the size of its least."""
-    least = int(centres.argmin())
-    if not 0 < least < len(centres) - 1:
-        return None
-    rise, fall = centres[-1] - centres[least], centres[0] - centres[least]
-    if rise < _LEAST_RISE or rise > _GROWTH * fall:
-        return None
-    if exact:
-        return least
-    noise, df = _noise_of_step(logs, least)
-    expected = fall * (logs.x[-1] - logs.x[least]) / (logs.x[least] - logs.x[0])
-    expected *= not law.bends  # on a floor, no further fall is due
-    bar = min(float(stdtrit(df, 0.995)), _MOST_DEVIATIONS) * noise
-    return least if rise > noise and rise + expected > bar else None
-
-
-def _noise_of_step(logs: Logs, k: int) -> tuple[float, float]:
-    """The deviation of the last mean less the kth, and its degrees of freedom."""
-    if (spare := len(logs.y) - len(logs.x)) and logs.counts[[k, -1]].min() > 1:
-        counts = logs.counts[[k, -1]]
-        own = np.sum(logs.squares[[k, -1]] / (counts - 1) / counts)
-        return math.sqrt(own), float(counts.sum() - 2)
-    if spare:
-        return math.sqrt(logs.squares.sum() / spare * np.sum(1 / logs.counts[[k, -1]])), spare
-    df = max(k - 1, 1)
-    return math.sqrt(2 * _squares_off(basis(logs.x[: k + 1], 1), logs.means[: k + 1]) / df), df
 
 
 def drift(orders: Array) -> float | None:
