@@ -15,7 +15,12 @@ SERIES = "--target sobolev --samples 128..4096 --repeats 24"
 DEEP = f"{WIDTH} --seed 301 --repeats 3 --no-check"
 GROUPS = {
     "main": ["fit --activation gelu", "compare relu tanh", f"fit {WIDTH} --activation gelu"],
-    "seeds": [f"compare relu tanh --seed {seed}" for seed in range(201, 211)],
+    "seeds": [f"compare relu tanh --seed {seed}" for seed in range(511, 521)],
+    "gap": [
+        f"compare relu tanh --seed 522 --width {width} --frequency-scale {scale}"
+        for width in (16, 64, 256)
+        for scale in (1, 2.5)
+    ],
     "width": [
         f"fit {WIDTH} --activation relu --target quadratic --widths 8..64",
         f"compare tanh gelu {WIDTH} --steps 128",

@@ -196,8 +196,8 @@ def test_the_interval_of_one_log_covers_or_is_withheld(rho):
 
 def test_a_correlated_log_says_so(cli):
     result = cli(f"fit tensorboard_one_run.csv {LOG} --json")
-    assert result.fit["ci"][0] < 0.3 < result.fit["ci"][1]
-    assert result.codes == {"correlated"}
+    assert result.fit["ci"] is None
+    assert result.codes == {"correlated", "no-interval"}
 
 
 def test_no_departure_is_never_claimed_beside_a_clear_bend(cli):
@@ -245,3 +245,97 @@ def test_latex_sets_greek_and_names_the_package_for_other_scripts(cli):
 
     assert r"\ensuremath{\lambda}\ensuremath{\geq}1 &" in latex("λ≥1")
     assert ("fontspec" in latex("λ≥1é"), "fontspec" in latex("宽")) == (False, True)
+
+
+SQUARES = [(2**k, 4.0**-k) for k in range(8, 18)]
+
+
+def printed(row, head="", tail=""):
+    rows = (row.format(i=i, n=n, e=e, ms=1000 * e) for i, (n, e) in enumerate(SQUARES, 1))
+    return "\n".join([head, *rows, tail]).strip("\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        printed("n={n:,} error={e:.5e}"),
+        printed("n={n},error={e}"),
+        printed("12:00:{i:02} INFO n = {n}, L2 error = {e}"),
+        printed("n={n} error={ms:.15f} ms"),
+        printed("n={n} error={ms:.15f} \u00d7 10^-3"),
+        printed("n={n} error={e:.15f}").replace(".", ","),
+        printed("step={n}/131072 loss={e}"),
+        printed("{{'loss': {e}, 'lr': 5e-05, 'epoch': {n}.0}}"),
+        printed(
+            "{i:2} {n:7} {e:.5e}", "# A tibble\n         n       error\n     <dbl>       <dbl>"
+        ),
+        printed("{i:2}: {n:7} {e:.5e}", "          n       error\n      <num>       <num>"),
+        printed("{n:<7} {e:.5e}", "              error\nn"),
+        printed("{n:7} | {e}", "      n | error\n--------+------", "(10 rows)"),
+        printed(
+            r"{n} & {e} \\",
+            r"\begin{tabular}{cc}" "\n" r"\cmidrule(r){1-1}\cmidrule(l){2-2} n & error \\",
+        ),
+    ],
+    ids=lambda text: text.splitlines()[0][:24],
+)
+def test_printouts_keep_their_numbers_whole(cli, text):
+    (fit,) = cli("fit - --deterministic --json", stdin=text).json["fits"]
+    assert fit["alpha"] == pytest.approx(2, abs=1e-4)
+    assert not fit["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("head", "title", "row"),
+    [
+        ("", "{}", "n={} error={}"),
+        ("\\begin{tabular}{cc}\nn & error \\\\", r"\multicolumn{{2}}{{c}}{{{}}} \\", r"{} & {} \\"),
+    ],
+)
+def test_titles_within_a_table_name_its_curves(cli, head, title, row):
+    lines = [head]
+    for order in 1, 2:
+        lines += title.format(f"P{order}"), *(row.format(n, n**-order) for n in (2, 4, 8, 16))
+    fits = cli("fit - --deterministic --json", stdin="\n".join(lines)).json["fits"]
+    assert {fit["label"]: round(fit["alpha"], 6) for fit in fits} == {"P1": 1, "P2": 2}
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "advice"),
+    [
+        (printed("n={n} u: error={e} p: error={ms}"), "", "error, error 2"),
+        (printed("P1 n={n} error={e}\nP2 n={n} error={ms}"), "", "--by prefix"),
+        (table([0.9, 0.97, 1.002], header="n,acc"), "--error-column acc --limit 1", "above"),
+        (table([-1, 0.5, 0.9], header="n,r2"), "--error-column r2", "--limit 1"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_advice(cli, text, flags, advice):
+    result = cli(f"fit - {flags}", stdin=text)
+    assert result.status == 2
+    assert advice in " ".join(result.err.split())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        printed("{n} {e}", "P1\nn error", "\nP2\nn error"),
+        printed("{n},{e},ok", "n,error,status", f"{2**18},{4.0**-18},DIVERGED_ITS"),
+        printed("{n},{e},true", "n,error,converged", f"{2**18},{4.0**-18},false"),
+        printed("{n},1,\n{n},,{e}", "n,train,error", f"{2**17 + 1},nan,").replace("train", "loss"),
+        printed("{n},0,1,\n{n},0,,{e}\n{n},1,1,", "n,seed,loss,error"),
+    ],
+)
+def test_a_part_that_failed_passes_no_gate(cli, text):
+    result = cli("fit - --error-column error --deterministic --min 1.9 --json", stdin=text)
+    assert result.status == 3
+    assert "missing" in result.json["gate"]["reason"]
+
+
+@pytest.mark.parametrize("count", [*range(2, 14), 50, 300])
+@pytest.mark.parametrize("bend", [0, 0.1])
+def test_one_noisy_value_at_any_number_of_sizes_is_printed(cli, count, bend):
+    x = np.log(sizes := 10 * np.arange(1, count + 1))
+    noise = np.random.default_rng(count).normal(0, 0.01, count)
+    result = cli("fit -", stdin=table(np.exp(noise - x - bend * x**2), sizes))
+    assert result.status == 0
+    assert "Exponent" in result.out

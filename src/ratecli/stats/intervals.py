@@ -173,10 +173,11 @@ def serial_correlation(residuals: Array) -> float:
 def correlated(weights: Array, residuals: Array, rho: float, parameters: int) -> Estimate:
     """The spread of a weighted sum, when noise k sizes apart has the correlation rho^k.
 
-    It has none if the series is worth too few independent values. Its value is left at 0.
+    It has none if the series is worth no more values than the parameters and one. Its value is
+    left at 0.
     """
     count = len(weights)
-    if (df := count * (1 - rho) / (1 + rho) - parameters) < 2:
+    if (df := count * (1 - rho) / (1 + rho) - parameters) < 1:
         return Estimate(0.0)
     products = np.fft.irfft(abs(np.fft.rfft(weights, 2 * count)) ** 2)[:count]  # at each lag
     spread = 2 * products @ rho ** np.arange(count) - products[0]

@@ -292,5 +292,6 @@ class Regression:
                 return hc3(self.logs, weights)
             case "AR(1)":
                 spread = correlated(weights, off_polynomial(self.logs, 1), self.correlation, 2)
-                return replace(spread, value=float(weights @ self.centres))
+                if (spread.df or 0) >= 2:  # fewer are too uncertain themselves
+                    return replace(spread, value=float(weights @ self.centres))
         return None

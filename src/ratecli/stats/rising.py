@@ -57,7 +57,7 @@ def _scatter_of_repeats(logs: Logs, k: int) -> tuple[float, float] | None:
             ]
             df -= logs.r.max()
         if df > 0:
-            return residuals @ residuals / df, df
+            return float(residuals @ residuals / df), df
     return None
 
 
@@ -65,4 +65,4 @@ def _scatter_about_line(logs: Logs, k: int) -> tuple[float, float]:
     """The same from single values, up to the kth size."""
     span, y, df = basis(logs.x[: k + 1], 1), logs.means[: k + 1], max(k - 1, 1)
     residuals = y - span @ (span.T @ y)
-    return residuals @ residuals / df, df
+    return float(residuals @ residuals / df), df

@@ -167,11 +167,11 @@ def _varies(sheet: Sheet, column: int) -> bool:
 
 def _is_step(sheet: Sheet, column: int) -> bool:
     """A column called step counts the steps of training, unless it holds a fraction."""
-    name = sheet.names[column]
+    name, cells = sheet.names[column], sheet.columns[column][:50]
     if folded(name) == "step":
-        return any(
-            0 < number(cell, mark) < 1 for cell in sheet.columns[column][:50] for mark in ".,"
-        )
+        out_of_one_total = len({cell.rpartition("/")[2] for cell in cells}) == 1  # as 200/1000
+        fractions = (0 < number(cell, mark) < 1 for cell in cells for mark in ".,")
+        return not out_of_one_total and any(fractions)
     return role(name) == "step" or folded(name) == "stepsize"
 
 

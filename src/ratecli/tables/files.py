@@ -9,10 +9,11 @@ from itertools import islice
 from pathlib import Path
 
 from ratecli.errors import InputError
-from ratecli.tables.from_json import read_json, read_json_lines, sheet_of_rows
+from ratecli.tables.from_json import read_json, read_json_lines
 from ratecli.tables.from_text import read_text
-from ratecli.tables.layouts import has_pairs, paired_rows, plain_lines
+from ratecli.tables.layouts import plain_lines
 from ratecli.tables.packed import unpacked
+from ratecli.tables.pairs import has_pairs, read_pairs
 from ratecli.tables.sheet import COMMENTS, LOOKAHEAD, Line, Sheet
 
 MAX_BYTES = 500 * 10**6
@@ -35,12 +36,13 @@ def read_sheet(path: str, is_name: Callable[[str], bool]) -> Sheet:
 
     content = (text for _, text in lines() if text.strip() and not text.startswith(COMMENTS))
     first, *more = [*islice(content, 2)] or [""]
-    if more and _JSON_LINE.fullmatch(first):
+    printed_by_python = more and first.startswith("{'")
+    if more and _JSON_LINE.fullmatch(first) and not printed_by_python:
         return read_json_lines(source, lines())
-    if _JSON.match(first):
+    if _JSON.match(first) and not printed_by_python:
         return read_json(source, data.decode(encoding, "backslashreplace"))
     if has_pairs(list(islice(lines(), LOOKAHEAD)), is_name):
-        return sheet_of_rows(source, paired_rows(lines()), "line")
+        return read_pairs(source, lines())
     return read_text(source, plain_lines(lines()), is_name)
 
 

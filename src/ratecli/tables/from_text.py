@@ -26,6 +26,7 @@ from ratecli.tables.sheet import COMMENTS, HEADED, LOOKAHEAD, Break, Line, Recor
 from ratecli.wording import abridged
 
 _CRASH = re.compile(r"traceback|killed|segmentation|abort|fail|exception|out of memory", re.I)
+_FOOTER = re.compile(r"[(\[]?\d+ rows?\b")  # which a database or a data frame prints
 _NUMERAL = re.compile(r"[\s*_]*([-+.]*\d|$)")
 
 
@@ -40,7 +41,8 @@ def read_text(source: str, lines: Iterable[Line], is_name: Callable[[str], bool]
     above = [t for line, t in start if line < header.line and t.strip(NO_CONTENT)] or [""]
     breaks = [one for one in reader.breaks if one.line > sheet.lines[0]]
     cautions = tuple(reader.cautions(sheet))
-    return replace(sheet, cautions=cautions, title=_title(above[-1]), breaks=breaks)
+    below = [one.title for one in reader.breaks if one.line == sheet.lines[0] and one.title]
+    return replace(sheet, cautions=cautions, title=[_title(above[-1]), *below][-1], breaks=breaks)
 
 
 def _title(text: str) -> str:
@@ -54,6 +56,7 @@ class _Rows:
         self._source, self._header, self._is_name = source, header, is_name
         self._short: list[int] = []
         self._commented: list[int] = []
+        self._empty: list[int] = []  # the lines of further headers that no row has followed
         self.breaks: list[Break] = []
         # The last row, and what has come since: the strength of the break, its title, and the line
         # of any prose that may be a damaged row or another header.
@@ -72,6 +75,13 @@ class _Rows:
                 f"In {self._source}, line {abridged(map(str, self._short))} has fewer cells "
                 "than the header, so the last ones were taken to be empty. Check that none is "
                 "missing from the middle.",
+            )
+        if self._empty:
+            yield Caution(
+                "dropped-rows",
+                f"In {self._source}, the header on line {abridged(map(str, self._empty))} has no "
+                "rows under it. Rerun that part, or remove the header.",
+                missing=True,
             )
         if self._commented and not is_number(str(sheet.columns[0][0])):
             yield Caution(
@@ -92,19 +102,22 @@ class _Rows:
                     "a title, put # before it."
                 )
             self.breaks.append(Break(line, self._gap, self._title))
+            del self._empty[len(self._empty) - (self._gap >= HEADED) :]
             self._gap, self._title = 0, ""
         self._row = text
         return True
 
     def _passes_over(self, line: int, text: str) -> bool:
         """Whether the line is blank, a rule, a comment, the header again, or prose."""
-        if not (content := text.lstrip(NO_CONTENT)):
+        if not (content := text.lstrip(NO_CONTENT)) or _FOOTER.match(content):
             return True
         comment = content.startswith(COMMENTS) and is_comment(text)
         if not (comment or self._gap or self._header.last_name in text):
             return False
         cells = [cell.strip(BLANK) for cell in split(uncommented(text), self._header.delimiter)]
-        if list(filter(None, cells)) in self._header.rows:  # as where files were joined
+        if (names := list(filter(None, cells))) in self._header.rows:  # as where files were joined
+            if names == self._header.rows[-1]:
+                self._empty.append(line)
             self._gap, self._doubtful = HEADED, 0
             return True
         fits = len(cells) == len(self._header.names)

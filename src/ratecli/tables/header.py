@@ -6,7 +6,6 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
 
 from ratecli.errors import InputError
 from ratecli.tables.numbers import is_number
@@ -101,7 +100,8 @@ class _View:
     def header(self, line: int, text: str) -> Header:
         """pandas and R print an index without a name, left of the names or in quotes."""
         names = [name.strip() for name in split(text, self.delimiter)]
-        index = re.compile(rf'"\w+"\s|\d{{1,{max(1, len(text) - len(text.lstrip()))}}}\s')
+        indent = max(1, len(text) - len(text.lstrip()))
+        index = re.compile(rf'"\w+"\s|(?= *\d+:?\s)[ \d]{{0,{indent - 1}}}\d:?\s')
         indexed = self.delimiter in CELLS and line in self.data and text.startswith((" ", '"'))
         for row in map(self.data.__getitem__, self._below(line)):
             widths = len(split(row, SPACES)), len(split(row, self.delimiter))
@@ -168,7 +168,9 @@ class _View:
 
 def _joined(upper: Header, lower: Header, chosen: list[str]) -> list[str] | None:
     """Each lower name after that of its group. A name of its own among the `chosen` is kept."""
-    groups: list[str] = list(accumulate(upper.names, lambda left, name: name or left))
+    groups = upper.names.copy()
+    for k in range(1, len(groups)):
+        groups[k] = groups[k] or groups[k - 1]
     if lower.delimiter in CELLS:  # a group begins at the column under its name
         starts = [name.start() for name in CELLS[GAPS].finditer(upper.text)]
         ends = [name.end() for name in CELLS[lower.delimiter].finditer(lower.text)]

@@ -1,24 +1,23 @@
 """Printed layouts, each turned into the plain lines or rows that the other readers take."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
-from ratecli.tables.sheet import COMMENTS, LOOKAHEAD, Line
+from ratecli.tables.sheet import LOOKAHEAD, Line
 
 _BOX = re.compile("[\u2500-\u257f]")
 _UPRIGHT = re.compile("[│┃┆┇┊┋║]")
 _TYPE = re.compile(r"(?i:u?int|float|string)\d*\??|[iuf]\d\d?|str|[Bb]ool|Any|double|varchar|<\w+>")
 _SPREAD = re.compile(r"(\S)[ ]*(?:±|\+/-)[ ]*")
-_PAIR = re.compile(r"([^\W\d][\w./@ -]{0,80}?) ?(?:= *([^\s,;|=]+)|: *([-+.\d][^\s,;|=:]*))")
 
 _TABULAR = re.compile(r"\\begin\{(tabular|longtable|array)")
 _LATEX_ROW = re.compile(r"&.*\\\\(\s|\\\w+|%.*)*$")
 _LATEX_SPAN = re.compile(r"\\multi(column|row)\{(\d{1,3})\}\{(?:[^{}]|\{[^{}]*\})*\}")
 _LATEX_TEXT = (
-    (r"\\(\w*rule|[hc]line|addlinespace|(text|cell|row)?color)(\(\w*\)|\[[^]]*\]|\{[^}]*\})?", ""),
-    (r"^\s*(\[[\w.-]*\]|\{\d+-\d+\})", ""),  # the rest of \\[2pt] or of \cmidrule(lr){2-3}
+    (r"\\(\w*rule|[hc]line|addlinespace)(\(\w*\)|\[[^]]*\]|\{[\d-]+\})*", ""),
+    (r"\\(text|cell|row)?color(\[\w*\])?\{[^}]*\}", ""),
+    (r"^\s*\[[\w.-]*\]", ""),  # the rest of \\[2pt]
     (r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2"),
     (r"\\(times|cdot)", "\u00d7"),
     (r"\\pm", "±"),
@@ -31,7 +30,7 @@ _LATEX_TEXT = (
 
 def plain_lines(lines: Iterator[Line]) -> Iterable[Line]:
     """The first lines decide what is undone, so that a long plain file costs nothing more."""
-    start = list(islice(lines, LOOKAHEAD))
+    start = _with_named_index(list(islice(lines, LOOKAHEAD)))
     texts, every = [text for _, text in start], chain(start, lines)
     if any(map(_TABULAR.search, texts)):
         return _from_latex(every, inside=False)
@@ -49,29 +48,13 @@ def plain_lines(lines: Iterator[Line]) -> Iterable[Line]:
     return plain
 
 
-def has_pairs(start: list[Line], is_name: Callable[[str], bool]) -> bool:
-    """Whether most lines with numbers are like `h=0.1 error=0.01`, under no header."""
-    texts = [t for _, t in start if not t.startswith(COMMENTS)]
-    paired = [("=" in text or ":" in text) and len(pairs(text)) > 1 for text in texts]
-    if (count := sum(paired)) < 2:
-        return False
-    above = texts[: paired.index(True)]
-    if any(sum(map(is_name, re.split(r"[,;|\t]", text)[:50])) > 1 for text in above):
-        return False
-    return count > sum(bool(re.match(r"[\s|]*[-+.]?\d", text)) for text in texts) - count
-
-
-def paired_rows(lines: Iterable[Line]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Lines that share no key with another, such as one of settings, are passed over."""
-    rows = [(line, pairs(text)) for line, text in lines if not text.startswith(COMMENTS)]
-    keys = Counter(key for _, row in rows for key in row)
-    return ((line, row) for line, row in rows if any(keys[key] > 1 for key in row))
-
-
-def pairs(text: str) -> dict[str, str]:
-    """The first key is one word, since a logger's prefix may stand before it."""
-    found = _PAIR.findall(text[:2000])
-    return {(k if i else k.split()[-1]).strip(): a or b for i, (k, a, b) in enumerate(found)}
+def _with_named_index(start: list[Line]) -> list[Line]:
+    """pandas prints the name of an index on a line of its own, under the other names."""
+    for k, ((_, upper), (line, lower)) in enumerate(pairwise(start[:5])):
+        name = lower.rstrip()
+        if name.isidentifier() and upper.startswith(" " * (len(name) + 1)) and upper.strip():
+            return [*start[:k], (line, name + upper[len(name) :]), *start[k + 2 :]]
+    return start
 
 
 def _changed(lines: Iterable[Line], change: Callable[[str], str]) -> Iterator[Line]:
@@ -102,8 +85,11 @@ def _from_latex(lines: Iterable[Line], inside: bool) -> Iterator[Line]:
             text, *ended = re.split(r"\\end\{(?:tabular|longtable|array)", text, maxsplit=1)
             *rows, pending = (pending + text + "\\\\" * len(ended)).split("\\\\")
             inside = not ended
-            for row in filter(None, (_latex_cells(row, spanning) for row in rows if "&" in row)):
-                yield line, "\t".join(row) + "\n"
+            for row in rows:
+                if "&" in row:
+                    yield line, "\t".join(_latex_cells(row, spanning)) + "\n"
+                elif _LATEX_SPAN.search(row):  # the title of the rows below
+                    yield line, f"# {_latex_cells(row, {})[0]}\n"
 
 
 def _latex_cells(row: str, spanning: dict[int, list[str]]) -> list[str]:

@@ -66,7 +66,7 @@ def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Cautio
         yield Caution(
             "pooled-groups",
             f"The table starts again on line {abridged(map(str, titled))}, and its blocks "
-            "were pooled. If they are different curves, give each a file, or a label for --by.",
+            "were pooled. If they are different curves, add --by block.",
         )
     for name, parts, textual in dividers:
         remedy = f"If they are different curves, add --by {','.join([*by, name])}."

@@ -16,7 +16,7 @@ from ratecli.tables.sheet import Sheet, Text, stretches
 def _pattern(decimal: str, other: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?:[{other} '_\u00a0\u2009\u202f\u2019]\d{{3}})+"
     return re.compile(
-        rf"(?P<whole>[-+]?(?=[{decimal}]?\d)(?:\d*|{grouped}))(?:[{decimal}](?P<fraction>\d*))?"
+        rf"(?P<whole>[-+]?(?=[{decimal}]?\d)(?:\d*|{grouped}(?![eEdD])))(?:[{decimal}](?P<fraction>\d*))?"
         r"(?:[eEdD](?P<power>[-+]?\d+))?(?P<percent>\s?%)?",
         re.ASCII,
     )
@@ -25,8 +25,9 @@ def _pattern(decimal: str, other: str) -> re.Pattern[str]:
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _RATIO = re.compile(r"(\d{1,18})/([1-9]\d{0,17})", re.ASCII)
 _POWER = re.compile(r"(?:(\S+?) *[x*\u00d7\u00b7] *)?(10|2)\^([-+]?\d\d?)", re.ASCII)
-_SUFFIXES = {"k": 3, "K": 3, "M": 6, "B": 9, "G": 9, "T": 12}
-_SHORT = re.compile(rf"([\d.,]+) ?([{''.join(_SUFFIXES)}])")
+_SECONDS = {"ns": -9, "us": -6, "\u00b5s": -6, "\u03bcs": -6, "ms": -3, "s": 0}
+UNITS = _SECONDS | {"k": 3, "K": 3, "M": 6, "m": 6, "B": 9, "b": 9, "G": 9, "T": 12}  # powers of 10
+_SHORT = re.compile(rf"([\d.,]+) ?({'|'.join(UNITS)})")
 # As in 0.5 ± 0.01 or 0.5 (0.01). In 1.2(-3), the brackets may hold a power of ten.
 _SPREAD = re.compile(
     r"\s*(\(?_?(±|\+/?-)\s*[\d.,]+([eE][-+]?\d+)?%?\)?|\(\d*[.,]\d+([eE][-+]?\d+)?%?\))$"
@@ -49,8 +50,8 @@ def number(cell: str, mark: str, sizes: bool = False) -> float:
         return math.nan
     if power := _POWER.fullmatch(cell):
         return number(power[1] or "1", mark) * float(power[2]) ** int(power[3])
-    if sizes and (short := _SHORT.fullmatch(cell)):
-        return number(f"{short[1]}e{_SUFFIXES[short[2]]}", mark)
+    if (short := _SHORT.fullmatch(cell)) and (sizes or short[2] in _SECONDS):
+        return number(f"{short[1]}e{UNITS[short[2]]}", mark)
     bare = _SPREAD.sub("", cell.replace("**", "").strip("*_"))
     return math.nan if bare == cell else number(bare, mark, sizes)
 

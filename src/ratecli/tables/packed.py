@@ -35,11 +35,21 @@ def _from_parquet(data: bytes) -> bytes:
 
 
 def _from_workbook(data: bytes) -> bytes:
-    """The sheets that hold numbers, one under another."""
-    import openpyxl
+    """The sheets that hold numbers, one under another. A formula never computed stays as typed."""
+    from openpyxl import load_workbook
 
     text = io.StringIO()
-    for sheet in openpyxl.load_workbook(io.BytesIO(data), data_only=True):
+    books = (load_workbook(io.BytesIO(data), data_only=only) for only in (True, False))
+    for sheet, typed in zip(*books, strict=True):
         if any(isinstance(cell, int | float) for row in sheet.values for cell in row):
-            csv.writer(text).writerows([[f"# {sheet.title}"], *sheet.values])
+            rows = (
+                [
+                    typed.cell(c.row, c.column).value
+                    if c.value is None and c.data_type == "n"
+                    else c.value
+                    for c in row
+                ]
+                for row in sheet.rows
+            )
+            csv.writer(text).writerows([[f"# {sheet.title}"], *rows])
     return text.getvalue().encode()

@@ -1,6 +1,7 @@
 """The sizes, seeds and errors in a sheet's cells, and what is wrong with those that hold none."""
 
 import math
+import re
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +15,10 @@ from ratecli.tables.names import is_score, is_summary, role
 from ratecli.tables.numbers import is_number, read_numbers
 from ratecli.tables.sheet import Sheet, levels
 
-_FAILED = {"failed", "fail", "failure", "error", "crashed", "killed", "timeout", "oom", "aborted"}
+_FAILED = re.compile(
+    r"^(?!no ).*(fail|diverg|(not|non|un).?converg|error|crash|kill|time.{0,2}out|oom|memory|abort"
+    r"|cancel|unstable|max.?iter)"
+)
 
 
 class Values:
@@ -51,25 +55,35 @@ class Values:
         """Rows that log something else, as training rows do among validation rows.
 
         They hold numbers, one of them an error or a score, in columns that this error's rows leave
-        empty. Those well past this error's last size may mean that it stopped, and do not count.
+        empty. Those well past their run's last value of this error may mean that it stopped, and do
+        not count. Nor does a NaN.
         """
         sheet, filled = self.sheet, self.sheet.columns[column] != ""
         other, is_log = np.zeros(len(filled), bool), False
         for k, cells in enumerate(sheet.columns if not filled.all() else ()):
             if (own := cells != "").any() and not (own & filled).any() and is_number(cells[own][0]):
-                other |= own
+                other |= own & (np.strings.lower(cells) != "nan")
                 is_log |= role(sheet.names[k]) == "error" or is_score(sheet.names[k])
-        if not is_log or not len(sizes := np.unique(self.size[filled & (self.size > 0)])):
+        filled &= self.size > 0
+        if not is_log or not filled.any():
             return np.zeros_like(other)
-        return other & ~(self.size > sizes[-1] + np.diff(sizes).max(initial=0))
+        keys = (levels(sheet.columns[k])[1] for k in (*self.columns.by, *self.columns.seeds))
+        run, last = combined(np.zeros(len(filled)), *keys), np.zeros(len(filled))
+        np.maximum.at(last, run[filled], self.size[filled])
+        gap = np.diff(np.unique(self.size[filled])).max(initial=0)
+        return other & ~(self.size > last[run] + gap)
 
     def _errors(self, column: int) -> Array:
         values, unsuccessful = (
             read_numbers(self.sheet, column, self.numeric),
             self.diverged | self.failed,
         )
-        if self.reading.limit is not None:
-            values = abs(values - self.reading.limit)
+        if (limit := self.reading.limit) is not None:
+            beyond = np.flatnonzero((values > limit) & ~self.outside)
+            if len(beyond) and is_score(self.sheet.names[column]) and np.any(values < limit):
+                fault = f"{self.sheet.cell(beyond[0], column)} is above --limit {limit:g}"
+                raise self._refusal(beyond, column, fault, "Give the best score that is possible")
+            values = abs(values - limit)
         values = np.where(unsuccessful, np.nan, values)
         return self._positive(column, values, unsuccessful | self.outside)
 
@@ -96,6 +110,9 @@ class Values:
 
     def _remedy(self, column: int, invalid: Array, valid: Array, hopeless: bool) -> str:
         """`hopeless` says that the valid rows alone have no two sizes."""
+        rising = is_score(self.sheet.names[column]) and self.reading.limit is None
+        if rising and len(valid) and np.all(invalid <= 0):
+            return "For a score that rises, give its best value, as in --limit 1"
         if column != self.columns.size and hopeless and np.any(invalid < 0):
             return "If the values approach 0, as a negated loss does, add --limit 0"
         if hopeless:
@@ -120,13 +137,14 @@ class Values:
     def _statuses(self) -> tuple[Mask, Mask]:
         """The runs that diverged, and those that failed in another way."""
         names = [name.lower() for name in self.sheet.names]
-        if (name := next((name for name in ("status", "state") if name in names), None)) is None:
+        known = "status", "state", "retcode", "converged"
+        if (name := next((name for name in known if name in names), None)) is None:
             return np.zeros(len(self.sheet.lines), bool), np.zeros(len(self.sheet.lines), bool)
         values, codes = levels(self.sheet.columns[column := names.index(name)])
-        diverged, failed, ok = (
-            np.array([value.lower() in words for value in values])[codes]
-            for words in ({"diverged"}, _FAILED, {"ok"})
-        )
+        values = [value.lower() for value in values]
+        diverged, ok = (np.equal(values, word)[codes] for word in ("diverged", "ok"))
+        no = ("false", "no", "0") if name == "converged" else ()
+        failed = np.array([v in no or bool(_FAILED.match(v)) for v in values])[codes] & ~diverged
         if self.columns.own and len(odd := np.flatnonzero(~diverged & ~ok)):
             raise InputError(
                 f"{self.sheet.place(odd[0], column)}: {self.sheet.cell(odd[0], column)} is no "
