@@ -14,6 +14,10 @@ from numpy.typing import NDArray
 from scipy import signal, special, stats
 
 import ratecli
+from ratecli.app.precision import repeats_for
+from ratecli.app.request import FIRST_REPEATS
+from ratecli.stats.fit import Fit
+from ratecli.stats.options import Options
 
 Array = NDArray[np.float64]
 Interval = tuple[float, float] | None
@@ -93,6 +97,10 @@ def single(errors: Array, rng: Generator) -> ratecli.Rate:
     return ours(errors[:1], rng, labels=False)
 
 
+def single_floored(errors: Array, rng: Generator) -> ratecli.Rate:
+    return ours(errors[:1] * (1 + SIZES / SIZES[-1]), rng, labels=False, floor=True)
+
+
 Method = Callable[[Array, Generator], ratecli.Rate | Interval]
 GROUPS: dict[str, dict[str, Method]] = {
     "main": {"ratecli": ours, "linregress": linregress, "bootstrap": bootstrap},
@@ -101,6 +109,7 @@ GROUPS: dict[str, dict[str, Method]] = {
         "no labels": partial(ours, labels=False),
         "no labels, 20% missing": partial(ours, labels=False, missing=0.2),
         "one value per size": single,
+        "one value per size, floor": single_floored,
     },
     "options": {
         "mean": partial(ours, average="mean"),
@@ -132,7 +141,7 @@ def report(methods: dict[str, Method], tables: int, seed: int) -> None:
     with ProcessPoolExecutor() as pool:
         for name, method in methods.items():
             average = "mean" if name.startswith("mean") else "log"
-            for repeats in (1,) if method is single else (3, 5, 10):
+            for repeats in (1,) if name.startswith("one") else (3, 5, 10):
                 cell = partial(simulate, method, repeats=repeats, tables=tables, seed=seed)
                 cells = [
                     f"{covered:.1f}" + ("" if alarms is None else f" ({alarms:.1f})")
@@ -161,14 +170,42 @@ def report_logs(tables: int, seed: int) -> None:
         print(f"| {steps} | {' | '.join(cells)} |", flush=True)
 
 
+def precise(scenario: str, ideal: int, tables: int, seed: int) -> str:
+    """The coverage with --precision, and its repeats over the `ideal` for a known spread."""
+    rng = np.random.default_rng([seed, SCENARIOS.index(scenario), ideal])
+    goal = 1.96 * np.std(np.log(draw(scenario, 10**5, rng)) @ SLOPE) / ideal**0.5
+    covered, counts = [], []
+    for _ in range(tables):
+        errors = draw(scenario, FIRST_REPEATS, rng)
+        while True:
+            data = ratecli.fit(SIZES, errors)._fit.data
+            low, high = Fit(data, Options(first_repeats=FIRST_REPEATS)).interval
+            if high - low <= 2 * goal:
+                break
+            more = repeats_for(goal, (high - low) / 2, len(errors)) - len(errors)
+            errors = np.vstack([errors, draw(scenario, more, rng)])
+        covered.append(low <= truth(scenario) <= high)
+        counts.append(len(errors))
+    return f"{100 * np.mean(covered):.1f} ({np.mean(counts) / ideal:.2f})"
+
+
+def report_precision(tables: int, seed: int) -> None:
+    print(f"\n| Ideal repeats | {' | '.join(SCENARIOS)} |\n|{'---:|' * (1 + len(SCENARIOS))}")
+    with ProcessPoolExecutor() as pool:
+        for ideal in 20, 40:
+            cells = pool.map(partial(precise, ideal=ideal, tables=tables, seed=seed), SCENARIOS)
+            print(f"| {ideal} | {' | '.join(cells)} |", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    names = [*GROUPS, "logs"]
+    reports = {name: partial(report, methods) for name, methods in GROUPS.items()}
+    reports |= {"logs": report_logs, "precision": report_precision}
+    names = list(reports)
     parser.add_argument("groups", nargs="*", default=names, help=", ".join(names))
     parser.add_argument("--tables", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     print("Coverage in percent, and in brackets the alarms about the shape.")
     for group in arguments.groups:
-        run = report_logs if group == "logs" else partial(report, GROUPS[group])
-        run(arguments.tables, arguments.seed)
+        reports[group](arguments.tables, arguments.seed)

@@ -4,11 +4,19 @@ import json
 import shlex
 import sys
 from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
 from ratecli.cli.main import run
+from ratecli.core.subject import Result as JobResult
+from ratecli.core.subject import Subject
+from ratecli.core.values import Positive, Sizes
+from ratecli.subjects import registry
+from ratecli.targets.data import stream
 
 gc.set_threshold(50_000)  # each full collection walks all of torch and numba
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -58,3 +66,22 @@ def cli(capsys, tmp_path, monkeypatch):
     for name, module in list(sys.modules.items()):  # the neighbours of a user's file
         if str(tmp_path) in str(getattr(module, "__dict__", {}).get("__file__")):
             del sys.modules[name]
+
+
+class MonteCarlo(Subject, frozen=True):
+    """The mean square of the means of `size` normal numbers, which falls as 1 / size."""
+
+    kind: ClassVar[str] = "monte-carlo"
+    sizes: Sizes = (16, 64, 256, 1024)
+    spread: Positive = 1.0
+
+    def run(self, job, earlier, threads):
+        draws = stream(job.seed, f"{job.size}").normal(0, self.spread, (200, job.size))
+        return JobResult(job.row(float(np.mean(draws.mean(1) ** 2)), draws=draws.size))
+
+
+@pytest.fixture
+def toy(cli, monkeypatch):
+    monkeypatch.setattr(registry, "SUBJECTS", [*registry.SUBJECTS, MonteCarlo])
+    Path("s.yaml").write_text("kind: monte-carlo\nvary: {spread: [1, 3]}")
+    return lambda flags="": cli(f"run s.yaml {flags}")

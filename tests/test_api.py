@@ -176,6 +176,14 @@ def test_a_case_is_selected_and_arrays_are_lists():
     assert [(rate.label, rate.sizes) for rate in report.fits] == [("a", [8, 16])]
 
 
+def test_the_example_forecasts_and_then_measures(monkeypatch, capsys):
+    measure = ratecli.measure
+    monkeypatch.setattr(ratecli, "measure", lambda **given: measure(**given, steps=5, repeats=2))
+    found = runpy.run_path(EXAMPLES / "predict.py")
+    assert found["low"] < found["error"] < found["high"]
+    assert f"{found['later'].errors[-1]:.2e}" in capsys.readouterr().out
+
+
 def test_the_example_measures_and_draws(cli):
     assert len(runpy.run_path(EXAMPLES / "measure.py")["report"].comparisons) == 1
     assert Path("rates.png").stat().st_size > 10_000

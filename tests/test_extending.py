@@ -3,18 +3,14 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 import pytest
 
 import ratecli
 from ratecli.activations import ACTIVATIONS, Activation
-from ratecli.core.subject import Result, Subject
-from ratecli.core.values import Positive, Sizes
 from ratecli.render.formats import FORMATS
 from ratecli.stats.law import LAWS, Family, Law, straight
-from ratecli.subjects import registry
 from ratecli.subjects.network.search.base import Search, Winner
 from ratecli.subjects.network.solvers.base import Solver
 from ratecli.subjects.network.solvers.registry import SOLVERS
@@ -23,25 +19,6 @@ from ratecli.targets.data import stream
 from ratecli.targets.expression import Expression
 
 SMALL = "--samples 16..64 --width 4 --steps 20 --repeats 3 --json"
-
-
-class MonteCarlo(Subject, frozen=True):
-    """The mean square of the means of `size` normal numbers, which falls as 1 / size."""
-
-    kind: ClassVar[str] = "monte-carlo"
-    sizes: Sizes = (16, 64, 256, 1024)
-    spread: Positive = 1.0
-
-    def run(self, job, earlier, threads):
-        draws = stream(job.seed, f"{job.size}").normal(0, self.spread, (200, job.size))
-        return Result(job.row(float(np.mean(draws.mean(1) ** 2)), draws=draws.size))
-
-
-@pytest.fixture
-def toy(cli, monkeypatch):
-    monkeypatch.setattr(registry, "SUBJECTS", [*registry.SUBJECTS, MonteCarlo])
-    Path("s.yaml").write_text("kind: monte-carlo\nvary: {spread: [1, 3]}")
-    return lambda flags="": cli(f"run s.yaml {flags}")
 
 
 def test_a_new_subject_is_measured_and_gated(toy):
@@ -98,8 +75,8 @@ def test_a_new_law(cli, monkeypatch):
         def __call__(self, x):
             return super().__call__(x) + np.log(x)
 
-        def tangents(self, x):
-            return np.column_stack([x[0] - x, np.ones_like(x)])
+        def tangents(self, x, measured=None):
+            return np.column_stack([-x, np.ones_like(x)])
 
     def fit(x, centres):
         return WithLogarithm(**vars(straight(x, centres - np.log(x))))

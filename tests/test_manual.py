@@ -51,6 +51,10 @@ def shrunk(cli, line):
         small |= {"samples": "16,32", "widths": "2,3", "cells": "2,3", "repeats": 1}
     if line.startswith(("approx", "compare relu tanh --out")):  # a later --range cuts these
         small |= {"samples": "256,512", "widths": "16,17"}
+    if "widths" in plan["settings"] and plan["settings"]["against"] == "width,samples":
+        small["samples"], line = "16,32,64", f"{line} --widths 2,3,4"
+    if "--precision" in line:
+        line += " --max-repeats 2"
     if "--out runs/smoothness" in line:  # whose report would draw a figure for each
         small["activation"] = "relu"
     for name, value in small.items():
@@ -77,8 +81,8 @@ def test_a_page_s_commands_run_in_order(cli, page):
 
 
 def test_every_study_is_in_the_manual_with_its_figure():
-    page = ROOT / "docs" / "paper.md"
     for study in ROOT.glob("examples/*.yaml"):
+        page = ROOT / "docs" / ("joint.md" if study.stem == "grid" else "paper.md")
         assert any(f"run examples/{study.name}" in line for line in commands(page))
         assert f"(figures/{study.stem}.png)" in page.read_text("utf-8")
 

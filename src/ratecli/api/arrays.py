@@ -3,16 +3,19 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ratecli.arrays import Array
+from ratecli.core.surfaces import Surface
 from ratecli.errors import InputError
+from ratecli.render import joint
 from ratecli.stats import compare as comparing
 from ratecli.stats.copies import clash, combined
 from ratecli.stats.fit import Fit
+from ratecli.stats.forecast import Prediction, Reach
 from ratecli.stats.options import Options
 from ratecli.stats.table import Axis, Table, seed_number
 
@@ -36,7 +39,11 @@ class Rate:
     repeats: int
     local_orders: list[float]
     warnings: dict[str, str]  # each code's message
-    _fit: Fit = field(repr=False, compare=False)
+    _fit: Fit | Surface = field(repr=False, compare=False)
+    # For the joint law, whose `sizes` are pairs:
+    terms: list[dict[str, Any]] = field(default_factory=list)
+    allocation: dict[str, Any] | None = None
+    best_widths: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
     def of(cls, fit: Fit) -> "Rate":
@@ -58,6 +65,31 @@ class Rate:
             warnings={caution.code: caution.message for caution in fit.cautions},
             _fit=fit,
         )
+
+    @classmethod
+    def of_surface(cls, surface: Surface) -> "Rate":
+        own = {k: v for k, v in joint.fields(surface).items() if k in cls.__dataclass_fields__}
+        own["warnings"] = {caution.code: caution.message for caution in surface.fit.cautions}
+        return cls(**own, _fit=surface)
+
+    def predict(self, size: float | tuple[float, float]) -> Prediction[Any]:
+        """The `error` to expect at this `size`, and its `ci`. The joint law takes a pair."""
+        sizes: Any = _positive("size", size).tolist()
+        if np.shape(sizes) != (len(self.terms) or 1,):
+            raise InputError(f"predict takes {'a pair of sizes' if self.terms else 'one size'}.")
+        return self._forecast.predict(tuple(sizes) if self.terms else sizes[0])
+
+    def reach(self, error: float) -> Reach[Any]:
+        """The `size` at which to expect this `error`, and its `ci`."""
+        if (errors := _positive("error", error)).shape != (1,):
+            raise InputError("reach takes one error. Call it once for each.")
+        return self._forecast.reach(errors.item())
+
+    @property
+    def _forecast(self) -> Any:
+        if self._fit.forecast is None:
+            raise InputError(f"{self.label} has no exponent, so no forecast. Measure more sizes.")
+        return self._fit.forecast
 
 
 @dataclass(frozen=True)
@@ -141,9 +173,12 @@ def compare(*rates: Rate) -> list[Difference]:
     if len(rates) < 2 or not all(isinstance(rate, Rate) for rate in rates):
         raise InputError("compare takes two or more results of fit, as in compare(a, b).")
     fits = [
-        Fit(replace(rate._fit.data, label=rate.label or str(i)), rate._fit.options)
+        Fit(replace(one.data, label=rate.label or str(i)), one.options)
         for i, rate in enumerate(rates, 1)
+        if isinstance(one := rate._fit, Fit)
     ]
+    if len(fits) < len(rates):
+        raise InputError("compare takes fits in one size, and not the joint law.")
     if len({(replace(fit.options, range=(None, None)), fit.axis) for fit in fits}) > 1:
         raise InputError("These fits differ in more than their range. Give them the same options.")
     return list(map(Difference.of, comparing.compare(fits)))

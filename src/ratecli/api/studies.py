@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 from ratecli.api.arrays import Difference, Rate
 from ratecli.app.comparing import plan_comparison
 from ratecli.app.config import read_config
-from ratecli.app.flags import ALL, FIT, GATE, STUDY_KEYS, TABLE
+from ratecli.app.flags import ALL, FIT, GATE, NAMES, STUDY_KEYS, TABLE
+from ratecli.app.precision import finish
 from ratecli.app.request import Request
 from ratecli.app.sources import analyse_sources
 from ratecli.app.work import Work, study_of
@@ -39,13 +40,14 @@ class Report:
     @cached_property
     def fits(self) -> list[Rate]:
         """One for each curve. If a curve has too few errors for an exponent, its alpha is NaN."""
-        return list(map(Rate.of, self._analysis.fits))
+        joint = list(map(Rate.of_surface, self._analysis.surfaces))
+        return joint or list(map(Rate.of, self._analysis.fits))
 
     @cached_property
     def comparisons(self) -> list[Difference]:
         """Every pair of curves, if they measure the same thing."""
         pairs, fits = self._analysis.comparisons, self._analysis.fits
-        if self._analysis.view != "comparison":
+        if self._analysis.view not in ("comparison", "joint"):
             with suppress(InputError):
                 check_comparable([fit.data for fit in fits])
                 pairs = compare(fits) if len({fit.options for fit in fits}) == 1 else []
@@ -87,20 +89,19 @@ def measure(*, compare: bool = False, **settings: Any) -> Report:
             raise InputError("measure makes no dry run. Drop --dry-run, or use the command run.")
         work = (
             plan_comparison(request, {})
-            if compare or request.versus
+            if compare or request.question.versus
             else Work.plan(request, study_of(request, {}), "fit")
         )
-        work.do()
-        return _report(request, work.analysis())
+        return _report(request, finish(work))
 
 
 def load(
     source: str | PathLike[str], *more: str | PathLike[str], compare: bool = False, **options: Any
 ) -> Report:
     """Fit a run folder or a table, or compare several. The options are the commands' flags."""
-    keys = *TABLE, "dim", *FIT, *GATE, "versus", "format", "json", "plot", "quiet"
+    keys = *TABLE, "dim", *FIT, *GATE, *NAMES, "versus", "format", "json", "plot", "quiet"
     with _request(options, "fit", keys) as request:
-        view: Any = "comparison" if compare or more or request.versus else "fit"
+        view: Any = "comparison" if compare or more or request.question.versus else "fit"
         paths = [str(Path(path).expanduser()) for path in (source, *more)]
         return _report(request, analyse_sources(request, view, paths))
 

@@ -44,8 +44,8 @@ def plan_comparison(request: Request, varied: Vary) -> Work:
         raise InputError("A comparison needs two arms, as in relu tanh, or --vary depth=2,4.")
     if len({subject.job_sizes for subject in study.arms.values()}) > 1:
         raise InputError("These cases' depths have different default widths. Give --widths.")
-    if request.versus:
-        position(request.versus, list(study.arms))
+    if versus := request.question.versus:
+        position(versus, list(study.arms))
     return Work.plan(request, study, "comparison")
 
 

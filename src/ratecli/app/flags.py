@@ -53,14 +53,18 @@ _GROUPS = {
         "truncate": Flag("F", "Clamp the network's output between -F and F."),
     },
     "Sweep": {
-        "against": Flag("AXIS", "samples (default) for generalization, width for approximation."),
+        "against": Flag(
+            "AXIS",
+            "samples (default) for generalization, width for approximation, or width,samples "
+            "for the joint law on their grid.",
+        ),
         "samples": Flag(
             "N,...", "Sample sizes. Default: 128..2048, which doubles from 128 to 2048."
         ),
         "widths": Flag(
             "W,...",
             "Widths. Default: 8..128. Beyond depth 2, 8,12,16,24,32; or 4,6,8,12,16 with another "
-            "solver or start, or a penalty.",
+            "solver or start, or a penalty. For a grid, 4..64.",
         ),
         "points": Flag(
             "P",
@@ -70,6 +74,12 @@ _GROUPS = {
         "repeats": Flag(
             "R", "Independent draws of target, data and start. Default: 8, or 6 against width."
         ),
+        "precision": Flag(
+            "H",
+            "From 10 repeats or more, add repeats until each interval is within ±H; in a "
+            "comparison, that of each difference.",
+        ),
+        "max_repeats": Flag("R", "The most that --precision may run. Default: 200."),
         "seed": Flag("SEED", "Decides every random draw. Default: 0."),
         "width_growth": Flag("P", "Multiply the width by (n/128)^P."),
         "bound_growth": Flag("P", "Multiply the bound by (n/128)^P."),
@@ -115,9 +125,11 @@ _GROUPS = {
     },
     "Table": {
         "size_column": Flag(
-            "NAME", "The size, with which the error falls. Default: found by name."
+            "NAME,...",
+            "The size, with which the error falls, or two for the joint law. "
+            "Default: found by name.",
         ),
-        "step_column": Flag("NAME", "Instead, a step such as h or dt, with which it shrinks."),
+        "step_column": Flag("NAME,...", "Instead, a step such as h or dt, with which it shrinks."),
         "error_column": Flag("NAME,...", "The error; in a wide table, one column for each curve."),
         "seed_column": Flag(
             "NAME,...", "Which rows share a seed. Default: seed or run, if present."
@@ -137,6 +149,8 @@ _GROUPS = {
         "range": Flag("LO:HI", "Fit only these sizes, inclusive. Either end may be empty."),
         "floor": Flag(None, "Fit floor + C size^-alpha, or floor less that."),
         "average": Flag("NAME", "Average the repeats' log errors (log, default) or errors (mean)."),
+        "predict": Flag("SIZE,...", "Forecast the error at these sizes; for the joint law, A:B."),
+        "reach": Flag("ERROR", "Forecast the size at which the error falls to this."),
     },
     "Comparison": {
         "versus": Flag(
@@ -167,6 +181,12 @@ _GROUPS = {
         "kind": Flag("NAME", "A subject in subjects/registry.py."),
         "law": Flag("NAME", "A law in stats/law.py."),
     },
+    "Names": {
+        "labels": Flag("NAME,...", "New names for the curves, in order or as OLD=NEW."),
+        "size_label": Flag("TEXT,...", "A name for the size, or for each of the two."),
+        "error_label": Flag("TEXT", "A name for the error."),
+        "title": Flag("TEXT", "The figure's title, or none. Default: the target and the network."),
+    },
     "Output": {
         "format": Flag("NAME", "table (default), json, csv, markdown or latex."),
         "json": Flag(None, "Short for --format json."),
@@ -178,15 +198,16 @@ _GROUPS = {
 }
 ALL = {name: (group, flag) for group, flags in _GROUPS.items() for name, flag in flags.items()}
 
-TABLE, FIT, GATE = (tuple(_GROUPS[group]) for group in ("Table", "Fit", "Gate"))
+TABLE, FIT, GATE, NAMES = (tuple(_GROUPS[group]) for group in ("Table", "Fit", "Gate", "Names"))
+PRECISION = "precision", "max_repeats"
 FIT += ("law",)
 CONSTRUCTION = *_GROUPS["Construction"], "kind"
 RUNNING = "jobs", "scheduler", "shard", "out", "dry_run"
 VARIABLE = tuple(
     name
     for name, (group, _) in ALL.items()
-    if group not in ("Table", "Fit", "Comparison", "Gate", "Output", HIDDEN)
-    and name not in (*RUNNING, "config", "case", "construct", "no_check")
+    if group not in ("Table", "Fit", "Comparison", "Gate", "Names", "Output", HIDDEN)
+    and name not in (*RUNNING, *PRECISION, "config", "case", "construct", "no_check")
 )
 IN_A_CASE = *VARIABLE, "construct", "kind", "average"
 SAMPLES_ONLY = "noise", "select", "width_growth", "bound_growth", "decay_growth"

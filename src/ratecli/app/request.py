@@ -1,18 +1,18 @@
 """Sort a command's flags into the experiment's settings and the wishes about running it."""
 
-import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ratecli.app.flags import GATE, RUNNING, TABLE, Flags
+from ratecli.app.question import number, positive, read_question, text_of
+from ratecli.core.analysis import Question
+from ratecli.core.subject import MAX_REPEATS
 from ratecli.errors import InputError, suggest
 from ratecli.files import check_writable
 from ratecli.render import console
 from ratecli.render.formats import FORMATS
-from ratecli.stats.gate import Gate
-from ratecli.stats.options import Options
 from ratecli.usercode import forget_files
 from ratecli.wording import flag
 
@@ -20,6 +20,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FIGURES = "png", "pdf", "svg", "eps", "jpg", "jpeg"
+FIRST_REPEATS = 10  # fewer would know their spread so poorly that too many more would follow
+
+
+class Precision(NamedTuple):
+    half_width: float
+    most_repeats: int
 
 
 @dataclass(frozen=True)
@@ -28,9 +34,8 @@ class Request:
 
     settings: dict[str, Any]
     format: str
-    options: Options
-    gate: Gate | None
-    versus: str | None
+    question: Question
+    precision: Precision | None
     vary: dict[str, Any]
     typed: tuple[str, ...]  # the flags on the command line, as opposed to a config file's
     jobs: int | None
@@ -48,20 +53,20 @@ class Request:
         forget_files()
         settings = dict(flags)
         settings.pop("traceback", None)
-        out = _text("--out", settings.pop("out", None))
+        out = text_of("--out", settings.pop("out", None))
         run = Path(out).expanduser() if out else None
+        precision = None if tables else _precision(settings)
         request = cls(
             settings,
             _format(
                 settings.pop("format", None), settings.pop("json", False), formats or tuple(FORMATS)
             ),
-            _options(settings),
-            _gate(settings),
-            _text("--versus", settings.pop("versus", None)),
+            read_question(settings),
+            precision,
             settings.pop("vary", {}),
             tuple(flags.maps[0]),
             _jobs(settings.pop("jobs", None)),
-            _text("--scheduler", settings.pop("scheduler", None)),
+            text_of("--scheduler", settings.pop("scheduler", None)),
             _shard(settings.pop("shard", None)),
             run,
             settings.pop("dry_run", False),
@@ -85,10 +90,15 @@ class Request:
                 raise InputError(
                     f"{spelled} does not apply to a shard, which fits nothing. Drop it."
                 )
-        if request.dry_run and request.gate:
+        if request.dry_run and request.question.gate:
             name = next(name for name in GATE if name in flags)
             raise InputError(
                 f"{flag(name)} sets a gate, but --dry-run has nothing to judge. Drop one."
+            )
+        if request.precision and request.shard:
+            raise InputError(
+                "--precision needs all the results, and a shard has only its own. Run the shards "
+                "with --repeats 10, and then the whole with --precision."
             )
         if request.shard and not request.out:
             raise InputError("--shard needs a folder that all the shards share. Add --out RUN.")
@@ -97,7 +107,7 @@ class Request:
                 "--jobs does not apply with --scheduler, whose workers do the work. Drop it."
             )
         if "limit" in settings:
-            settings["limit"] = _number("--limit", settings["limit"])
+            settings["limit"] = number("--limit", settings["limit"])
         if tables and "dim" in settings:
             if not re.fullmatch("[1-9][0-9]?", str(settings["dim"])):
                 raise InputError(
@@ -124,31 +134,22 @@ class Request:
         console.write_file(self.plot, encoded(figure, self.plot.suffix[1:].lower()), self.quiet)
 
 
-def _options(flags: dict[str, Any]) -> Options:
-    """This and `_gate` remove the flags that they read."""
-    ends = (text := flags.pop("range", ":")).split(":")
-    if len(ends) != 2:
-        raise InputError(f"--range cannot be {text}. Write it like 32:512, 32: or :512.")
-    low, high = (_number("Each end of --range", end) if end.strip() else None for end in ends)
-    return Options(
-        _number("--level", flags.pop("level", "0.95")),
-        (low, high),
-        flags.pop("average", "log"),
-        flags.pop("floor", False),
-        flags.pop("deterministic", False),
-        flags.pop("law", None),
-    )
-
-
-def _gate(flags: dict[str, Any]) -> Gate | None:
-    if not flags.keys() & GATE:
+def _precision(flags: dict[str, Any]) -> Precision | None:
+    """This removes the flags that it reads, and sets the repeats to begin with."""
+    if "precision" not in flags:
+        if "max_repeats" in flags:
+            raise InputError("--max-repeats limits --precision. Add that, or use --repeats.")
         return None
-    return Gate(
-        _number("--min", flags.pop("min")) if "min" in flags else -math.inf,
-        _number("--max", flags.pop("max")) if "max" in flags else math.inf,
-        flags.pop("strict", False),
-        tuple(code.strip() for code in flags.pop("allow", "").split(",") if code.strip()),
-    )
+    most = flags.pop("max_repeats", "200")
+    if not (re.fullmatch("[0-9]{1,6}", most) and 2 <= int(most) <= MAX_REPEATS):
+        raise InputError(f"--max-repeats must be from 2 to {MAX_REPEATS:,}, not {most}.")
+    if "repeats" in flags.get("vary", ()):
+        raise InputError("--precision decides the repeats, so they cannot be varied. Drop one.")
+    if re.fullmatch("[0-9]{1,6}", given := flags.get("repeats", "0")):
+        if int(given) > int(most):
+            raise InputError(f"--repeats {given} is above --max-repeats {most}. Raise that.")
+        flags["repeats"] = str(max(int(given), min(FIRST_REPEATS, int(most))))
+    return Precision(positive("--precision", flags.pop("precision")), int(most))
 
 
 def _format(name: str | None, json: bool, formats: tuple[str, ...]) -> str:
@@ -157,21 +158,6 @@ def _format(name: str | None, json: bool, formats: tuple[str, ...]) -> str:
     if name is not None and name not in formats:
         raise InputError(f"--format cannot be {name} here. {suggest(name, formats)}")
     return "json" if json else name or formats[0]
-
-
-def _number(what: str, text: str) -> float:
-    try:
-        if math.isfinite(value := float(text)):
-            return value
-    except ValueError:
-        pass
-    raise InputError(f"{what} must be a finite number, not {text.strip() or 'empty'}.")
-
-
-def _text(what: str, text: str | None) -> str | None:
-    if text is not None and (not text.strip() or "\0" in text):
-        raise InputError(f"{what} is empty or unreadable. Give it a value, or drop it.")
-    return text
 
 
 def _shard(text: str | None) -> tuple[int, int] | None:

@@ -2,15 +2,19 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.app.request import Request
-from ratecli.core.analysis import Analysis, Curve, View, analyse, require_exponents
+from ratecli.core.analysis import Analysis, Question, View, analyse, analyse_jointly, analyse_study
+from ratecli.core.curves import Curve, require_exponents
+from ratecli.core.surfaces import Surface
 from ratecli.errors import InputError
 from ratecli.stats.fit import Fit
+from ratecli.stats.joint import JointFit
+from ratecli.stats.table import Table
 from ratecli.subjects.registry import all_checks
 from ratecli.tables.arms import arrange
 from ratecli.tables.columns import Reading
@@ -43,26 +47,41 @@ def analyse_sources(request: Request, view: View, paths: Sequence[str]) -> Analy
     reading, sources = Reading(**request.settings), list(map(source_name, paths))
     fewest = 2 if view == "comparison" else 1
     settings: dict[str, Any] = {"sources": sources, **asdict(reading)}
-    families = []
+    question, families = request.question, []
     for path in paths:
         if _is_run(path):
             from ratecli.app import stored
             from ratecli.runs.folder import Folder
 
             folder = Folder.open(Path(path).expanduser())
-            found = stored.refit(folder, request.options, fewest)
+            options = replace(question.options, first_repeats=folder.manifest.fit.first_repeats)
+            found, study = stored.refit(folder, options, fewest), folder.manifest.study
+            if study.joint and view == "fit":
+                question = replace(question, options=options)
+                return analyse_study(view, study, found, question, **settings)
             if len(paths) == 1:
-                settings |= folder.manifest.study.settings()
+                settings |= study.settings()
             elif all(map(_is_run, paths)):
                 found = stored.by_resolved_label(found, folder.manifest.varied)
             families.append(found)
         else:
-            tables = read_curves(path, reading, checks.columns, request.options.limits)
-            families.append([Curve(Fit(data, request.options, checks)) for data in tables])
+            tables = read_curves(path, reading, checks.columns, question.options.limits)
+            if tables[0].second:
+                return _jointly(view, tables, settings, question)
+            families.append([Curve(Fit(data, question.options, checks)) for data in tables])
     if view == "comparison":
         families = _paired_up(sources, families, reading)
     require_exponents([curve for family in families for curve in family], fewest)
-    return analyse(view, families, settings, request.options, request.gate, request.versus)
+    return analyse(view, families, settings, question)
+
+
+def _jointly(
+    view: View, tables: list[Table], settings: dict[str, Any], question: Question
+) -> Analysis:
+    if view == "comparison":
+        raise InputError("compare takes one size. For the joint law in two, use fit.")
+    surfaces = [Surface(JointFit(data, question.options)) for data in tables]
+    return analyse_jointly(surfaces, settings, question)
 
 
 def _paired_up(names: list[str], sources: list[list[Curve]], reading: Reading) -> list[list[Curve]]:

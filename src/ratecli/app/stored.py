@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ratecli import files
 from ratecli.app.work import read
-from ratecli.core.analysis import Analysis, Curve, analyse, measured_curves, require_exponents
+from ratecli.core.analysis import Analysis, Question, View, analyse_study
+from ratecli.core.curves import Curve, measured_curves, require_exponents
 from ratecli.core.study import resolved_label
 from ratecli.errors import InputError
 from ratecli.runs.folder import REPORT, Folder
@@ -36,21 +37,20 @@ def by_resolved_label(curves: list[Curve], varied: Sequence[str]) -> list[Curve]
 
 
 def write_report(
-    run: Path, to: Path | None, options: Options, stated: Collection[str]
+    run: Path, to: Path | None, question: Question, stated: Collection[str]
 ) -> tuple[Analysis, list[str]]:
     """Return the files too. The options that are not `stated` are the run's own."""
     from ratecli.render import page
 
     folder = Folder.open(run.expanduser())
     manifest = folder.manifest
-    options = replace(manifest.fit, **{name: getattr(options, name) for name in stated})
+    options = replace(manifest.fit, **{name: getattr(question.options, name) for name in stated})
     curves = refit(folder, options, fewest=1, own_averages="average" not in stated)
-    if options.range != (None, None):
+    if options.range != (None, None) and not manifest.joint:
         require_exponents(curves, fewest=1)
     compared = manifest.compared and len(curves) > 1
-    analysis = analyse(
-        "comparison" if compared else "fit", [curves], manifest.study.settings(), options
-    )
+    view: View = "comparison" if compared else "fit"
+    analysis = analyse_study(view, manifest.study, curves, replace(question, options=options))
     contents = page.documents(analysis, folder.path.resolve().name)
     place = to.expanduser() if to else folder.path / REPORT
     try:

@@ -1,26 +1,32 @@
 """Bring a study's results into being: find the stored ones, and compute the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from ratecli import files
 from ratecli.app.request import Request
-from ratecli.core.analysis import Analysis, View, analyse, measured_curves
+from ratecli.core.analysis import Analysis, View, analyse_study
+from ratecli.core.curves import measured_curves
 from ratecli.core.measure import Workers, measure, seconds, shard
-from ratecli.core.study import Study, Vary, make_study
+from ratecli.core.study import Study, Vary, make_study, set_by_cases
 from ratecli.core.subject import Chain, Job, Results
-from ratecli.errors import RunError
+from ratecli.core.surfaces import surface_label
+from ratecli.core.values import Sizes, split_list, validate
+from ratecli.errors import InputError, RunError
 from ratecli.render import as_csv, console
-from ratecli.render.forecast import Forecast, Share
+from ratecli.render.plans import Plan, Share
 from ratecli.runs.extension import with_stored_defaults
 from ratecli.runs.folder import MEASUREMENTS, Folder, read_manifest
 from ratecli.runs.local import local_workers
 from ratecli.runs.manifest import Manifest
 from ratecli.runs.resources import at_once, available_cores
+from ratecli.stats.codes import Caution
 from ratecli.subjects.registry import resolve
-from ratecli.wording import abridged, count
+from ratecli.wording import abridged, count, flag
 
 _START = 3  # seconds, to load torch
 _LONG = 600  # seconds of work that would hurt to lose
@@ -28,8 +34,20 @@ _LONG = 600  # seconds of work that would hurt to lose
 
 def study_of(request: Request, vary: Vary, /, **more: object) -> Study:
     """`vary` and `more` are what the command itself adds to the request."""
-    study = make_study(request.settings | more, {**vary, **request.vary}, resolve, request.typed)
-    return as_stored(study, request.out)
+    given, vary = request.settings | more, {**vary, **request.vary}
+    axes = tuple(split_list(str(given.get("against", ""))))
+    if sorted(axes) != ["samples", "width"]:
+        return as_stored(make_study(given, vary, resolve, request.typed), request.out)
+    for name in {"width", "width_growth"} & {*given, *vary, *set_by_cases(vary)}:
+        raise InputError(f"{flag(name)} does not apply to a grid, which takes --widths. Drop it.")
+    widths = validate(_Grid, {"widths": given.pop("widths", "4..64")}).widths
+    vary["width"] = list(map(str, widths))
+    study = make_study(given | {"against": "samples"}, vary, resolve, request.typed)
+    return replace(study, joint=axes)
+
+
+class _Grid(BaseModel):
+    widths: Sizes
 
 
 def as_stored(study: Study, out: Path | None) -> Study:
@@ -63,29 +81,41 @@ class Work:
     @classmethod
     def plan(cls, request: Request, study: Study, view: View) -> "Work":
         """Refuse what cannot work, before anything is computed or written."""
-        if view in ("fit", "comparison") or request.options.range != (None, None):
-            for subject in study.arms.values():
-                subject.require_sizes(request.options)
+        options = request.question.options
+        _refuse_unanswerable(request, study, view)
         if view == "construction":
             exact = all(subject.is_deterministic for subject in study.arms.values())
-            request = replace(request, options=replace(request.options, deterministic=exact))
+            options = replace(options, deterministic=exact)
+        if request.precision and not options.first_repeats:
+            options = replace(options, first_repeats=min(e.repeats for e in study.arms.values()))
+        request = replace(request, question=replace(request.question, options=options))
         chains, folder = (
             shard(study.chains, *request.shard) if request.shard else study.chains,
             None,
         )
         if request.out:
-            manifest = Manifest.of(study, view == "comparison", request.options)
+            manifest = Manifest.of(study, view == "comparison", options)
             folder = Folder.aim(request.out, manifest)
         results = read(folder, chains) if folder else {}
         if folder:
             folder.refuse_outdated(job for chain in chains for job in chain if job not in results)
         return cls(request, study, view, chains, folder, results, len(results))
 
-    def forecast(self) -> Forecast:
+    def with_repeats(self, repeats: int) -> "Work":
+        """The same with more repeats, and all the results so far."""
+        arms = {k: e.model_copy(update={"repeats": repeats}) for k, e in self.study.arms.items()}
+        work = Work.plan(self.request, replace(self.study, arms=arms), self.view)
+        known = {(job.label, job.seed, job.size): result for job, result in self.results.items()}
+        for job in work.study.jobs:
+            if result := known.get((job.label, job.seed, job.size)):
+                work.results[job] = result
+        return work
+
+    def estimate(self) -> Plan:
         costs = list(map(seconds, self._left()))
         cores = min(self.request.jobs or available_cores(), len(costs))
         workers, memory = at_once(self.study, cores, here=not self.request.scheduler)
-        return Forecast(
+        return Plan(
             self.study,
             jobs=sum(map(len, self.chains)),
             stored=self.stored,
@@ -97,7 +127,7 @@ class Work:
 
     def do(self) -> None:
         folder, left, quiet = self.folder, self._left(), self.request.quiet
-        if folder and self.results:
+        if folder and self.stored:
             jobs = f"{len(self.results):,} of {count(sum(map(len, self.chains)), 'job')}"
             console.note(f"Found {jobs} in {folder.path}.", quiet)
         if not left:
@@ -121,13 +151,13 @@ class Work:
         assert self.request.shard is not None
         return Share(self.study, *self.request.shard, len(self.results), self.stored)
 
-    def analysis(self) -> Analysis:
+    def analysis(self, doubts: Mapping[str, Caution] = {}) -> Analysis:
+        """`doubts` are further warnings, by the label of the curve."""
         if self.results and all(result.row.error is None for result in self.results.values()):
             raise RunError("Every run diverged. Lower --lr, or scale the target down.")
-        request, study = self.request, self.study
-        curves = measured_curves(study, self.results, request.options)
-        options, gate = request.options, request.gate
-        return analyse(self.view, [curves], study.settings(), options, gate, request.versus)
+        question, study = self.request.question, self.study
+        curves = measured_curves(study, self.results, question.options, doubts=doubts)
+        return analyse_study(self.view, study, curves, question)
 
     def _left(self) -> list[list[Job]]:
         chains = ([job for job in chain if job not in self.results] for chain in self.chains)
@@ -153,3 +183,29 @@ class Work:
             curves = measured_curves(study, results, described.fit)
             table = as_csv.rows([row for curve in curves for row in curve.rows])
             files.write(folder.path / MEASUREMENTS, table.encode())
+
+
+def _refuse_unanswerable(request: Request, study: Study, view: View) -> None:
+    question, options = request.question, request.question.options
+    options.check_law(joint=bool(study.joint))
+    if request.precision and (
+        options.deterministic or any(e.is_deterministic for e in study.arms.values())
+    ):
+        raise InputError("--precision adds repeats, but nothing here is random. Drop it.")
+    if not study.joint:
+        question.naming.renames(list(study.arms))
+        if view in ("fit", "comparison") or options.range != (None, None):
+            for subject in study.arms.values():
+                subject.require_sizes(options)
+        return
+    if view != "fit":
+        raise InputError("The joint law is for fit and run. Give --against one axis.")
+    question.naming.renames(
+        list(dict.fromkeys(map(surface_label, study.arms, study.arms.values())))
+    )
+    low, high = options.limits
+    sizes = {"width": study.settings()["widths"]}
+    for subject in study.arms.values():
+        first, second = ((sizes | {"samples": subject.job_sizes})[axis] for axis in study.joint)
+        if min(sum(low <= size <= high for size in first), len(second)) < 3:
+            raise InputError("The joint law needs three --widths and three --samples. Give more.")

@@ -3,12 +3,12 @@ from typing import Annotated
 
 import typer
 
-from ratecli.app.flags import FIT, Flag, Flags
+from ratecli.app.flags import FIT, NAMES, Flag, Flags
 from ratecli.cli.command import Output, takes
 
 
 @takes(
-    [*FIT, "format", "json", "quiet", "traceback"],
+    [*FIT, *NAMES, "format", "json", "quiet", "traceback"],
     format=Flag("NAME", "table (default) lists the files, and json adds the results."),
 )
 def report(
@@ -35,7 +35,7 @@ def report(
     from ratecli.render.layout import printable
 
     request = Request.of(flags, formats=("table", "json"))
-    analysis, written = write_report(run, to, request.options, flags.keys() & FIT)
+    analysis, written = write_report(run, to, request.question, flags.keys() & FIT)
     console.note(terminal.remarks(analysis), request.quiet)
     if request.format == "json":
         yield as_json.text(analysis, files=written)

@@ -3,13 +3,15 @@
 from collections.abc import Generator
 
 from ratecli.app.flags import Flags
+from ratecli.app.precision import finish
 from ratecli.app.request import Request
 from ratecli.app.work import Work, study_of
 from ratecli.cli.command import Output
 from ratecli.cli.show import show, status
-from ratecli.core.analysis import Analysis, View, require_exponents
+from ratecli.core.analysis import Analysis, View
+from ratecli.core.curves import require_exponents
 from ratecli.errors import RunError
-from ratecli.render import forecast
+from ratecli.render import plans
 
 
 def sweep(flags: Flags, view: View, **settings: str) -> Output:
@@ -21,13 +23,13 @@ def carry_out(work: Work) -> Generator[str, None, Analysis | None]:
     """Return the analysis; or after a dry run or a shard, yield its summary instead."""
     in_json = work.request.format == "json"
     if work.request.dry_run:
-        yield (forecast.json if in_json else forecast.text)(work.forecast())
+        yield (plans.json if in_json else plans.text)(work.estimate())
         return None
-    work.do()
     if work.request.shard:
-        yield (forecast.share_json if in_json else forecast.share_text)(work.share())
+        work.do()
+        yield (plans.share_json if in_json else plans.share_text)(work.share())
         return None
-    return work.analysis()
+    return finish(work)
 
 
 def measured(work: Work) -> Output:

@@ -1,9 +1,21 @@
-from ratecli.app.flags import CONSTRUCTION, FIT, GATE, TABLE, Flag, Flags, all_but
+from ratecli.app.flags import CONSTRUCTION, FIT, GATE, NAMES, PRECISION, TABLE, Flag, Flags, all_but
 from ratecli.cli.command import Output, takes
 
 
 @takes(
-    all_but("widths", "repeats", "scheduler", "shard", "case", *CONSTRUCTION, *TABLE, *FIT, *GATE),
+    all_but(
+        "widths",
+        "repeats",
+        "scheduler",
+        "shard",
+        "case",
+        *PRECISION,
+        *NAMES,
+        *CONSTRUCTION,
+        *TABLE,
+        *FIT,
+        *GATE,
+    ),
     against=Flag("AXIS", "samples (default) to learn from a sample, width to approximate."),
     samples=Flag("N", "Sample size. Default: 1024."),
     format=Flag("NAME", "table (default) or json."),

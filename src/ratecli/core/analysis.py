@@ -1,68 +1,27 @@
-"""From results or tables to fitted curves, their comparisons and the gate's ruling."""
+"""From fitted curves to their comparisons and the gate's ruling."""
 
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from ratecli.core.study import Case, Study, arm_settings
-from ratecli.core.subject import Result, Results, Subject
-from ratecli.core.theory import NoPrediction, Prediction
+from ratecli.core.curves import Curve
+from ratecli.core.naming import Naming
+from ratecli.core.study import Study
+from ratecli.core.subject import Subject
+from ratecli.core.surfaces import Surface, measured_surfaces
 from ratecli.errors import InputError
-from ratecli.stats.codes import Caution
 from ratecli.stats.compare import Comparison, compare, with_losses
 from ratecli.stats.fit import Fit
 from ratecli.stats.gate import Gate, Ruling
+from ratecli.stats.joint import JointFit
 from ratecli.stats.options import Options
-from ratecli.stats.table import Axis, Row, Table
 from ratecli.wording import abridged
 
-View = Literal["fit", "comparison", "measurements", "construction"]  # what the output dwells on
-
-
-@dataclass(frozen=True)
-class Curve:
-    """A fit with what was measured for it. That of a user's table has no subject or results."""
-
-    fit: Fit
-    subject: Subject | None = None
-    results: Sequence[Result] = ()
-    case: Case | None = None
-
-    @cached_property
-    def rows(self) -> list[Row]:
-        return [replace(result.row, label=self.fit.label) for result in self.results]
-
-    @cached_property
-    def theory(self) -> Prediction | NoPrediction | None:
-        return self.subject.theory(self.rows) if self.subject else None
-
-    @property
-    def quantity(self) -> tuple[Axis, str]:
-        """What was measured against what. Curves that differ in it cannot share axes."""
-        return self.fit.axis, self.fit.data.metric
-
-    @property
-    def lower_bounds(self) -> list[float] | None:
-        """At each size, the least error that is possible, if that is known."""
-        known = {
-            float(r.size): bound for r in self.rows if (bound := r.evidence.get("lower_bound"))
-        }
-        complete = known and known.keys() >= set(self.fit.sizes)
-        return [known[size] for size in self.fit.sizes] if complete else None
-
-    def renamed(self, label: str) -> "Curve":
-        return replace(self, fit=replace(self.fit, data=replace(self.fit.data, label=label)))
-
-    def setting(self, name: str) -> Any:
-        """None where it has no effect."""
-        return self._settings.get(name)
-
-    @cached_property
-    def _settings(self) -> dict[str, Any]:
-        return arm_settings(self.subject, self.case) if self.subject else {}
+# What the output dwells on.
+View = Literal["fit", "comparison", "measurements", "construction", "joint"]
 
 
 @dataclass(frozen=True)
@@ -74,10 +33,17 @@ class Analysis:
     settings: Mapping[str, Any]
     comparisons: list[Comparison] = field(default_factory=list)
     ruling: Ruling | None = None
+    surfaces: list[Surface] = field(default_factory=list)  # for the joint law; `curves` are slices
+    title: str | None = None  # of a figure, if the user chose one
 
     @cached_property
     def fits(self) -> list[Fit]:
         return [curve.fit for curve in self.curves]
+
+    @property
+    def judged(self) -> Sequence[Fit | JointFit]:
+        """The fits whose exponents are reported."""
+        return [surface.fit for surface in self.surfaces] or self.fits
 
     @property
     def varied(self) -> list[str]:
@@ -92,32 +58,86 @@ class Analysis:
         return self.view in ("measurements", "construction")
 
 
+@dataclass(frozen=True)
+class Question:
+    """What the user asks of any curves."""
+
+    options: Options
+    gate: Gate | None = None
+    versus: str | None = None
+    naming: Naming = field(default_factory=Naming)
+
+    def settings(self) -> dict[str, Any]:
+        found = self.options.settings()
+        if gate := self.gate:
+            low, high = (bound if math.isfinite(bound) else None for bound in (gate.low, gate.high))
+            found |= {"min": low, "max": high, "strict": gate.strict, "allow": gate.allow}
+        return found | ({"versus": self.versus} if self.versus else {})
+
+
 def analyse(
-    view: View,
-    families: Sequence[Sequence[Curve]],
-    settings: Mapping[str, Any],
-    options: Options,
-    gate: Gate | None = None,
-    versus: str | None = None,
+    view: View, families: Sequence[Sequence[Curve]], settings: Mapping[str, Any], question: Question
 ) -> Analysis:
     """A comparison is made within each family, and its gate bounds the differences."""
-    settings = {**settings, **options.settings()}
-    if gate:
-        low, high = (bound if math.isfinite(bound) else None for bound in (gate.low, gate.high))
-        settings |= {"min": low, "max": high, "strict": gate.strict, "allow": gate.allow}
+    gate, versus, naming = question.gate, question.versus, question.naming
+    question.options.check_law(joint=False)
+    settings = {**settings, **question.settings()}
+    bases = [
+        position(versus, [c.fit.label for c in family]) if versus else 0 for family in families
+    ]
+    if naming != Naming():
+        renames = naming.renames([curve.fit.label for family in families for curve in family])
+
+        def named(c: Curve) -> Curve:
+            fit = replace(c.fit, data=naming.applied(c.fit.data, renames))
+            return replace(c, fit=fit, renames=renames)
+
+        families = [list(map(named, family)) for family in families]
     if view != "comparison":
         curves = [curve for family in families for curve in family]
         ruling = gate.on_fits([curve.fit for curve in curves]) if gate else None
-        return Analysis(view, curves, settings, ruling=ruling)
+        return Analysis(view, curves, settings, ruling=ruling, title=naming.title)
     curves, fits = [], []  # each family's baseline comes first among its fits
-    for family in families:
-        base = family[position(versus, [c.fit.label for c in family]) if versus else 0].fit
+    for family, k in zip(families, bases, strict=True):
+        base = family[k].fit
         arms = [c if c.fit is base else replace(c, fit=with_losses(base, c.fit)) for c in family]
         curves += arms
         fits.append([base, *(curve.fit for curve in arms if curve.fit is not base)])
     pairs = compare(*fits, first_only=bool(versus))
     ruling = gate.on_differences(fits, pairs) if gate else None
-    return Analysis(view, curves, settings | ({"versus": versus} if versus else {}), pairs, ruling)
+    return Analysis(view, curves, settings, pairs, ruling, title=naming.title)
+
+
+def analyse_study(
+    view: View, study: Study, curves: Sequence[Curve], question: Question, **settings: Any
+) -> Analysis:
+    """Of a study's curves, which for a grid are its slices."""
+    settings |= study.settings()
+    if study.joint and view == "fit":
+        surfaces = measured_surfaces(curves, study.joint, question.options)
+        return analyse_jointly(surfaces, settings, question)
+    return analyse(view, [curves], settings, question)
+
+
+def analyse_jointly(
+    surfaces: Sequence[Surface], settings: Mapping[str, Any], question: Question
+) -> Analysis:
+    """A gate bounds both exponents."""
+    question.options.check_law(joint=True)
+    gate, naming = question.gate, question.naming
+    renames = naming.renames([surface.fit.label for surface in surfaces])
+    surfaces = [
+        replace(one, fit=replace(one.fit, data=naming.applied(one.fit.data, renames)))
+        for one in surfaces
+    ]
+    return Analysis(
+        "joint",
+        [curve for surface in surfaces for curve in surface.slices],
+        {**settings, **question.settings()},
+        ruling=gate.on_joint([surface.fit for surface in surfaces]) if gate else None,
+        surfaces=surfaces,
+        title=naming.title,
+    )
 
 
 def position(versus: str, labels: Sequence[str]) -> int:
@@ -129,50 +149,3 @@ def position(versus: str, labels: Sequence[str]) -> int:
     if len(found) != 1:
         raise InputError(f"--versus {versus} names no one arm. Choose from {abridged(labels)}.")
     return found[0]
-
-
-def measured_curves(
-    study: Study, results: Results, options: Options, own_averages: bool = True
-) -> list[Curve]:
-    """With `own_averages`, a case that says how to average overrules the options."""
-    found: dict[str, list[Result]] = {label: [] for label in study.arms}
-    for job in sorted(results, key=lambda job: (job.size, job.seed)):
-        found[job.label].append(results[job])
-    curves = []
-    for label, subject in study.arms.items():
-        rows, case = [result.row for result in found[label]], study.cases.get(label)
-        data = Table.of(label, Axis(subject.against), subject.metric, rows, subject.checks.columns)
-        if missing := (jobs := subject.repeats * len(subject.job_sizes)) - len(rows):
-            message = (
-                f"{missing:,} of its {jobs:,} jobs are missing. "
-                "Repeat the command that made the run, which will resume."
-            )
-            data = replace(data, cautions=(Caution("incomplete", message),))
-        exact = options.deterministic or subject.is_deterministic
-        average = (case.average if case and own_averages else None) or options.average
-        fit = Fit(data, replace(options, deterministic=exact, average=average), subject.checks)
-        curves.append(Curve(fit, _as_run(subject, found[label]), found[label], case))
-    return curves
-
-
-def require_exponents(curves: Sequence[Curve], fewest: int) -> None:
-    """Raise unless `fewest` of the curves, or all of them, have enough sizes for an exponent."""
-    bare = [curve.fit for curve in curves if curve.fit.alpha is None]
-    if bare and len(curves) - len(bare) < fewest:
-        data = bare[0].data
-        sizes = set(data.size[data.error > 0].tolist())
-        bare[0].options.check_sizes(sizes, f"Measure {data.label} at more, or check the columns.")
-
-
-def grouped(curves: Iterable[Curve], key: Callable[[Curve], Hashable]) -> list[list[Curve]]:
-    groups: dict[Hashable, list[Curve]] = {}
-    for curve in curves:
-        groups.setdefault(key(curve), []).append(curve)
-    return list(groups.values())
-
-
-def _as_run(subject: Subject, results: Sequence[Result]) -> Subject:
-    """With the device and engine that did its jobs, or auto if they differ."""
-    used = {name: {getattr(result, name) for result in results} for name in ("device", "engine")}
-    update = {name: min(values) if len(values) == 1 else "auto" for name, values in used.items()}
-    return subject.model_copy(update=subject.own(update))

@@ -46,6 +46,7 @@ class Study:
     cases: Mapping[str, Case] = field(default_factory=dict)  # by label, if `case` is varied
     one_case: bool = False  # whether it is a case selected from a larger study
     given: Mapping[str, Given] = field(default_factory=dict)  # by label: what the user gave
+    joint: tuple[str, ...] = ()  # the two sizes of a grid, whose widths are varied
 
     def __post_init__(self) -> None:
         if (count := sum(e.repeats * len(e.job_sizes) for e in self.arms.values())) > MAX_JOBS:
@@ -70,6 +71,9 @@ class Study:
             for name, values in found.items():
                 if _has_effect(subject, name) and settings.get(name) not in values:
                     values.append(settings.get(name))
+        if self.joint:
+            grid = {"against": ",".join(self.joint), "widths": found.pop("width")}
+            return grid | ({"vary": found} if found else {})
         return {"vary": found} if found else {}
 
 

@@ -219,6 +219,11 @@ class Subject(BaseModel, frozen=True, extra="forbid"):
         return None
 
     @property
+    def width_schedule(self) -> float | None:
+        """The power of the sample size with which theory lets the width grow."""
+        return None
+
+    @property
     def check_effort(self) -> str:
         """What its optimizer check tried."""
         return "more optimization"

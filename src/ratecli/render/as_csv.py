@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from itertools import chain
 from typing import Any
 
@@ -11,10 +12,10 @@ import numpy as np
 
 from ratecli.arrays import Array
 from ratecli.core.analysis import Analysis
-from ratecli.render import words
+from ratecli.render import forecasts, joint, words
 from ratecli.render.as_json import comparison_fields, fit_fields
 from ratecli.render.layout import printable
-from ratecli.stats.table import GUARDED, OWN_COLUMNS, Row
+from ratecli.stats.table import GUARDED, OWN_COLUMNS, Row, plain_size
 
 _FIT_COLUMNS = (
     *("label", "against", "metric", "alpha", "ci_low", "ci_high", "level", "stderr", "df"),
@@ -27,7 +28,7 @@ _COMPARISON_COLUMNS = "baseline", "difference", "difference_low", "difference_hi
 def text(analysis: Analysis) -> str:
     if analysis.shows_errors:
         return rows([row for curve in analysis.curves for row in curve.rows])
-    return _fits(analysis)
+    return _terms(analysis) if analysis.surfaces else _fits(analysis)
 
 
 def rows(measured: Sequence[Row]) -> str:
@@ -53,8 +54,25 @@ def _fits(analysis: Analysis) -> str:
         if pair := baselines.get(fit):
             row |= comparison_fields(pair) | {"baseline": pair.a.label}
             row["difference_low"], row["difference_high"] = pair.interval or (None, None)
-        rows.append([row.get(name) for name in names])
-    return _table(names, rows)
+        more = forecasts.cells(fit)
+        names += tuple(name for name in more if name not in names)
+        rows.append(row | more)
+    return _table(names, ([row.get(name) for name in names] for row in rows))
+
+
+def _terms(analysis: Analysis) -> str:
+    """A row for each of the joint law's two sizes."""
+    rows = []
+    for surface in analysis.surfaces:
+        fit, fields, more = surface.fit, joint.fields(surface), forecasts.cells(surface)
+        for term, (_, estimate, _), sizes in zip(
+            fields["terms"], fit.terms, fit.points.T, strict=True
+        ):
+            row = fields | term | asdict(estimate) | {"warnings": " ".join(words.codes(fit))}
+            row["ci_low"], row["ci_high"] = term["ci"] or (None, None)
+            row["size_min"], row["size_max"] = plain_size(sizes.min()), plain_size(sizes.max())
+            rows.append([*map(row.get, _FIT_COLUMNS), *more.values()])
+    return _table([*_FIT_COLUMNS, *more], rows)
 
 
 def sample(x: Array, y: Array) -> str:

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ratecli.core.analysis import Analysis, Curve
+from ratecli.core.analysis import Analysis
+from ratecli.core.curves import Curve
 from ratecli.core.subject import Subject
 from ratecli.core.theory import Prediction
+from ratecli.render import forecasts, joint
 from ratecli.stats.codes import Caution
 from ratecli.stats.compare import Comparison
 from ratecli.stats.evidence import optimizer_effect
@@ -23,7 +25,7 @@ def text(result: Analysis, **more: Any) -> str:
     rows = [row.cells() for curve in result.curves for row in curve.rows]
     return document(
         shared_settings(result.subjects) | dict(result.settings),
-        fits=[fit_fields(curve) for curve in result.curves],
+        fits=list(map(joint.fields, result.surfaces)) or list(map(fit_fields, result.curves)),
         comparisons=[
             comparison_fields(pair) | {"levels": [level._asdict() for level in pair.levels()]}
             for pair in result.comparisons
@@ -73,6 +75,7 @@ def fit_fields(curve: Curve) -> Object:
         "optimizer_check": check and asdict(check),
         "activation": None,
         "settings": subject and subject.settings(),
+        **forecasts.fields(fit),
     }
     if fit.axis.name == "width":
         per_parameter = fit.against("parameters")

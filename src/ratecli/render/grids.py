@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ratecli.core.analysis import Analysis, Curve
+from ratecli.core.analysis import Analysis
+from ratecli.core.curves import Curve
 from ratecli.core.subject import Grid, Subject
 from ratecli.core.theory import Prediction
 from ratecli.core.values import spelled
@@ -17,12 +18,12 @@ from ratecli.wording import dashed
 _MOST_SIZES = 60
 
 
-def orders(fit: Fit) -> Grid:
+def orders(fit: Fit, spread: bool = False) -> Grid:
     """The average error and the local exponent at each size."""
     counts = fit.logs.counts
     uneven = bool(len(counts) and np.ptp(counts))
     local = "local order" if fit.options.deterministic else "local exponent"
-    metric = fit.data.metric if fit.data.limit is None else "distance"
+    metric = fit.data.metric_label or (fit.data.metric if fit.data.limit is None else "distance")
     grid = [[fit.axis.symbol, metric, local, *["runs"] * uneven]]
     for k in _shown(len(counts)):
         if k is None:
@@ -30,18 +31,32 @@ def orders(fit: Fit) -> Grid:
             continue
         order = words.order(fit.local_orders[k - 1]) if k else ""
         runs = [str(counts[k])] * uneven
-        grid.append([size_text(fit.sizes[k]), f"{fit.errors[k]:.3e}", order, *runs])
+        grid.append([size_text(fit.sizes[k]), _error(fit, k, spread), order, *runs])
     return grid
 
 
-def side_by_side(fits: Sequence[Fit], gap: str = "none") -> Grid:
+def side_by_side(fits: Sequence[Fit], gap: str = "none", spread: bool = False) -> Grid:
     """The average errors: a column for each curve, or if they are many, a row."""
-    errors = [dict(zip(fit.sizes, fit.errors, strict=True)) for fit in fits]
+    errors = [{size: _error(f, k, spread) for k, size in enumerate(f.sizes)} for f in fits]
     symbols = " or ".join(dict.fromkeys(fit.axis.symbol for fit in fits))
     grid = [[symbols, *(fit.label for fit in fits)]]
     for size in sorted(set().union(*errors)):
-        grid.append([size_text(size), *(f"{e[size]:.3e}" if size in e else gap for e in errors)])
-    return grid if len(fits) <= max(4, len(grid)) else list(map(list, zip(*grid, strict=True)))
+        grid.append([size_text(size), *(own.get(size, gap) for own in errors)])
+    if len(fits) <= max(4, len(grid)):
+        return grid
+    sizes, *rows = map(list, zip(*grid, strict=True))
+    return [["curve", *(f"{symbols} = {size}" for size in sizes[1:])], *rows]
+
+
+def _error(fit: Fit, k: int, spread: bool) -> str:
+    """With `spread`, beside the standard deviation of its repeats."""
+    text, runs = f"{fit.errors[k]:.3e}", fit.runs.error[fit.logs.by_size[k]] if spread else ()
+    if len(runs) < 2 or fit.options.deterministic:
+        return text
+    power = text.partition("e")[2]
+    deviation = np.std(np.divide(runs, 10.0 ** int(power)), ddof=1)
+    decimals = 2 if deviation > 0.02 else 4
+    return f"({fit.errors[k] / 10.0 ** int(power):.{decimals}f} ± {deviation:.{decimals}f})e{power}"
 
 
 def settings(subjects: Sequence[Subject]) -> Grid:
@@ -73,30 +88,32 @@ def _spread(fit: Fit) -> Grid:
             size_text(runs.evidence["parameters"][0]) if "parameters" in runs.evidence else ""
         )
         grid.append([size_text(size), parameters, *errors, str(len(runs))])
-    return _without_empty_columns(grid) if fit.sizes else grid
+    return without_empty_columns(grid) if fit.sizes else grid
 
 
-def exponents(fits: Sequence[Fit]) -> Grid:
+def exponents(fits: Sequence[Fit], for_paper: bool = False) -> Grid:
     """A row for each curve. A column that would be empty is left out."""
     interval = words.interval_name(fits[0].level)
-    grid = [["curve", "exponent", interval, "last order", "floor", "range", "repeats", "warnings"]]
+    grid = [["curve", "exponent", interval, "last order", "floor", "range", "repeats"]]
+    grid[0].append("remark" if for_paper else "warnings")
     for fit in fits:
         value, limits, last, floor = "none", "", "", ""
         if fit.estimate and not fit.exponential:
             value, limits = words.value_and_limits(fit.estimate, fit.level)
             last = words.order(fit.local_orders[-1]) if fit.options.deterministic else ""
             floor = "" if fit.floor is None else f"{fit.floor:.4g}"
-        codes = ", ".join(words.codes(fit))
+        codes = words.remark(fit) if for_paper else ", ".join(words.codes(fit))
         grid.append(
             [fit.label, value, limits, last, floor, words.span(fit), str(fit.repeats), codes]
         )
-    return _without_empty_columns(grid)
+    return without_empty_columns(grid)
 
 
 def summary(analysis: Analysis, brief: bool = False) -> Grid:
     """The exponents beside the varied settings and the theory. What all share is left out.
 
     If `brief`, the warnings are only counted, and what each case measures is left to its own line.
+    Otherwise it is fit for a paper.
     """
     measured = [
         n for n in ("against", "metric") if len({c.setting(n) for c in analysis.curves}) > 1
@@ -104,30 +121,45 @@ def summary(analysis: Analysis, brief: bool = False) -> Grid:
     names = list(
         dict.fromkeys([*(analysis.varied or ["activation"]), *(() if brief else measured)])
     )
+    if renamed := any(" " in old for old in analysis.curves[0].renames):  # whole labels
+        names = ["curve"]
     header, *rows = exponents(analysis.fits)
     same = {name for k, name in enumerate(header) if len({row[k] for row in rows}) == 1}
     dropped = {"curve", "warnings", *same & {"range", "repeats"}}
     kept = [k for k, name in enumerate(header) if name not in dropped]
     grid = [[*map(dashed, names), *(header[k] for k in kept)]]
-    grid[0] += "theory", "warnings"
+    grid[0] += "theory", "warnings" if brief else "remark"
     for curve, row in zip(analysis.curves, rows, strict=True):
-        theory = f"{curve.theory.alpha:.2f}" if isinstance(curve.theory, Prediction) else ""
-        values = (spelled(curve.setting(name)) for name in names)
-        codes = words.codes(curve.fit)
-        warnings = str(len(codes) or "") if brief else ", ".join(codes)
+        theory = ""
+        if isinstance(found := curve.theory, Prediction):
+            theory = f"{found.alpha:.2f}" + " (does not apply)" * (not (brief or found.applies))
+        values = [curve.fit.label] if renamed else map(curve.shown, names)
+        warnings = str(len(words.codes(curve.fit)) or "") if brief else words.remark(curve.fit)
         grid.append([*values, *(row[k] for k in kept), theory, warnings])
-    return _without_empty_columns(grid)
+    return without_empty_columns(grid)
 
 
 def differences(pairs: Sequence[Comparison]) -> Grid:
     level = pairs[0].a.level
-    grid = [["a", "b", "b - a", words.interval_name(level), "p (Holm)", "design", "verdict"]]
+    grid = [
+        [
+            "baseline",
+            "curve",
+            "difference",
+            words.interval_name(level),
+            "p (Holm)",
+            "design",
+            "verdict",
+        ]
+    ]
     for pair in pairs:
         value, limits = words.value_and_limits(pair.difference, level, sign="+")
         p = "" if pair.p is None else f"{pair.p:.2g}"
         design = "paired" if pair.paired else "unpaired"
-        grid.append([pair.a.label, pair.b.label, value, limits, p, design, pair.verdict])
-    return _without_empty_columns(grid)
+        faster = {"a-faster": pair.a, "b-faster": pair.b}.get(pair.verdict)
+        verdict = f"{faster.label} is faster" if faster else "unresolved"
+        grid.append([pair.a.label, pair.b.label, value, limits, p, design, verdict])
+    return without_empty_columns(grid)
 
 
 def _shown(count: int) -> Sequence[int | None]:
@@ -138,6 +170,6 @@ def _shown(count: int) -> Sequence[int | None]:
     )
 
 
-def _without_empty_columns(grid: Grid) -> Grid:
+def without_empty_columns(grid: Grid) -> Grid:
     columns = [column for column in zip(*grid, strict=True) if any(column[1:])]
     return list(map(list, zip(*columns, strict=True)))

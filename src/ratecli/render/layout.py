@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 _HEADING = 10  # columns
 _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]\d+)?")
+_NUMBER = re.compile(r"([-+]?\d[\d.,]*|\([\d.]+ ± [\d.]+\))(e[-+]\d+)?")
 
 
 def printable(text: str) -> str:

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from ratecli.core.analysis import Analysis, Curve
+from ratecli.core.analysis import Analysis
+from ratecli.core.curves import Curve
+from ratecli.core.surfaces import Surface
 from ratecli.core.theory import NoPrediction, Prediction
 from ratecli.core.values import spelled
-from ratecli.render import words
+from ratecli.render import forecasts, words
 from ratecli.stats.codes import Caution
 from ratecli.stats.evidence import optimizer_effect
 from ratecli.stats.fit import Fit
@@ -74,6 +76,8 @@ def method(fit: Fit) -> Lines:
         "least squares": "least squares",
         "deterministic": "least squares, with no interval as nothing is random",
     }[fit.method if fit.interval or fit.options.deterministic else "least squares"]
+    if fit.first_stage:
+        text += f", or Stein's from the first {fit.first_stage.repeats} if that is wider"
     if fit.method == "Welch" and fit.data.seed is None:
         text += ". If sizes share seeds, name them with --seed-column"
     if words.might_be_deterministic(fit):
@@ -164,6 +168,11 @@ def check(curve: Curve) -> Lines:
     if effect.shift is not None:
         outcome = f"would move the exponent by {effect.shift:+z.2f}"
     yield "Optimizer", f"{effort} at {curve.fit.axis.at([effect.size])} {outcome}"
+
+
+def forecast(of: Fit | Surface) -> Lines:
+    if found := forecasts.answers(of):
+        yield from found.lines()
 
 
 def warnings(cautions: Iterable[Caution]) -> Lines:

@@ -1,13 +1,15 @@
 """Results as Markdown and LaTeX, to paste into a page or a paper. No user's text is markup."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ratecli.core.analysis import Analysis
 from ratecli.core.subject import Grid
-from ratecli.render import grids, lines, verdicts, words
+from ratecli.render import forecasts, grids, joint, lines, verdicts, words
 from ratecli.render.layout import numeric_columns, printable
 
+_MOST_ERRORS = 200  # in a table of several curves
+_SCIENTIFIC = re.compile(r"([\d.]+|\([\d.]+ ± [\d.]+\))e[-+]\d+")
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
@@ -45,7 +47,7 @@ def latex_notes(analysis: Analysis, shows_theory: bool = True) -> str:
 
 
 def warnings(analysis: Analysis) -> Iterator[str]:
-    for fit in analysis.fits:
+    for fit in analysis.judged:
         for caution in fit.cautions:
             yield f"Warning for {fit.label}, {caution.code}: {caution.message}"
 
@@ -55,23 +57,52 @@ def _is_study(analysis: Analysis) -> bool:
 
 
 def _grids(analysis: Analysis) -> Iterator[Grid]:
-    if analysis.shows_errors:
-        for curve in analysis.curves:
-            yield from grids.measured(curve, labelled=len(analysis.curves) > 1)
-    elif len(analysis.fits) == 1:
-        yield grids.orders(analysis.fits[0])
-    yield grids.summary(analysis) if _is_study(analysis) else grids.exponents(analysis.fits)
+    if analysis.surfaces:
+        yield from (joint.errors(surface) for surface in analysis.surfaces if surface.slices)
+        yield grids.without_empty_columns(joint.exponents(analysis.surfaces))
+    else:
+        yield from _errors(analysis)
+        study = _is_study(analysis)
+        yield grids.summary(analysis) if study else grids.exponents(analysis.fits, for_paper=True)
     if analysis.comparisons:
         yield grids.differences(analysis.comparisons)
+    if answers := forecasts.of_all(analysis):
+        yield forecasts.grid(answers)
+
+
+def _errors(analysis: Analysis) -> Iterator[Grid]:
+    fits, alike = analysis.fits, len({curve.quantity for curve in analysis.curves}) == 1
+    if analysis.shows_errors:
+        for curve in analysis.curves:
+            yield from grids.measured(curve, labelled=len(fits) > 1)
+    elif len(fits) == 1:
+        yield grids.orders(fits[0], spread=True)
+    elif alike and sum(len(fit.sizes) for fit in fits) <= _MOST_ERRORS:
+        yield grids.side_by_side(fits, "", spread=True)
+
+
+def fitted(analysis: Analysis) -> Iterator[str]:
+    """What was fitted, and what the tables' entries mean."""
+    for surface in analysis.surfaces:
+        fit = surface.fit
+        yield f"Fitted to {fit.label}: {joint.subject(fit)}, as {joint.law(fit)}."
+    if not analysis.surfaces:
+        text = f"Fitted: {words.subject(analysis.fits)}, over {words.spans(analysis.fits)}."
+        spread = not analysis.shows_errors and any(fit.repeats > 1 for fit in analysis.fits)
+        yield text + " Beside an error is the standard deviation of its repeats." * spread
+    elif analysis.curves:
+        yield joint.note_on_widths(analysis.surfaces[0])
+    for one in forecasts.of_all(analysis):
+        yield f"The forecast for {one.label} is {one.basis()}"
 
 
 def _notes(analysis: Analysis, shows_theory: bool) -> Iterator[str]:
-    yield f"Fitted: {words.subject(analysis.fits)}, over {words.spans(analysis.fits)}."
+    yield from fitted(analysis)
     if analysis.comparisons:
         yield verdicts.of_comparison(analysis)
-    if shows_theory:
+    if shows_theory and not analysis.surfaces:
         yield from (f"Theory: {text}." for _, text in lines.theories(analysis))
-    for fit in analysis.fits:
+    for fit in () if analysis.surfaces else analysis.fits:
         if fit.logs.design == "single" and len(analysis.fits) > 1:
             yield f"Local orders of {fit.label}: {words.orders(fit)}."
     yield from warnings(analysis)
@@ -80,9 +111,21 @@ def _notes(analysis: Analysis, shows_theory: bool) -> Iterator[str]:
 
 
 def markdown_table(grid: Grid) -> str:
-    header, *rows = ([in_markdown(cell) for cell in row] for row in grid)
+    header, *rows = _set(grid, in_markdown, words.raised)
     rule = ["---:" if numeric else "---" for numeric in numeric_columns(grid)]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+
+
+def _set(grid: Grid, text: Callable[[str], str], number: Callable[[str], str]) -> Grid:
+    """Each cell as text, or as mathematics if it is a number that needs that and is no label."""
+
+    def cell(name: str, value: str) -> str:
+        parts = re.split("( to | = )", value)
+        if name in ("curve", "baseline", "verdict") or not any(map(_SCIENTIFIC.fullmatch, parts)):
+            return text(value)
+        return "".join(number(p) if _SCIENTIFIC.fullmatch(p) else text(p) for p in parts)
+
+    return [list(map(text, grid[0])), *(list(map(cell, grid[0], row)) for row in grid[1:])]
 
 
 def in_markdown(text: str) -> str:
@@ -91,7 +134,7 @@ def in_markdown(text: str) -> str:
 
 
 def latex_table(grid: Grid) -> str:
-    header, *rows = (" & ".join(map(_in_latex, row)) + r" \\" for row in grid)
+    header, *rows = (" & ".join(row) + r" \\" for row in _set(grid, _in_latex, _as_formula))
     alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(grid))
     body = [r"\hline", header, r"\hline", *rows, r"\hline"]
     table = "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}"])
@@ -103,3 +146,8 @@ def _in_latex(text: str) -> str:
     escaped = "".join(_LATEX.get(character, character) for character in printable(text))
     escaped = re.sub(r"(^|(?<= to ))-(?=\d)", "$-$", escaped)
     return re.sub(r"-(?=-)", "-{}", escaped)
+
+
+def _as_formula(number: str) -> str:
+    formula = words.typeset(number, r" \times ", lambda power: f"10^{{{power}}}")
+    return "${}$".format(formula.replace("±", r"\pm"))

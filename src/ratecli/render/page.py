@@ -6,16 +6,19 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from ratecli.core.analysis import Analysis, grouped
+from ratecli.core.analysis import Analysis
+from ratecli.core.curves import grouped
 from ratecli.core.subject import Grid, Result
-from ratecli.render import grids, lines, markup, verdicts, words
-from ratecli.render.figures import exponents, rates
+from ratecli.render import forecasts, grids, joint, lines, markup, verdicts, words
+from ratecli.render.figures import exponents, rates, surfaces
 from ratecli.render.figures.canvas import encoded
 from ratecli.render.markup import in_markdown, markdown_table
 from ratecli.version import __version__
 from ratecli.wording import count, listing
 
-FILES = r"(exponents|differences|rates(-\d+)?)\.(tex|pdf|png)"  # those that a report may lack
+FILES = (
+    r"(exponents|differences|forecasts|rates(-\d+)?)\.(tex|pdf|png)"  # those that a report may lack
+)
 _MOST_IN_A_PANEL = 6  # curves
 
 Drawing = tuple[str, str, Callable[[], Figure]]  # with its name and caption
@@ -24,15 +27,14 @@ Drawing = tuple[str, str, Callable[[], Figure]]  # with its name and caption
 def documents(analysis: Analysis, title: str) -> dict[str, bytes]:
     """By file name, the page first."""
     drawings = list(_drawings(analysis))
-    tables = {"exponents": grids.summary(analysis), "errors": grids.side_by_side(analysis.fits, "")}
-    if analysis.comparisons:
-        tables["differences"] = grids.differences(analysis.comparisons)
+    tables = _tables(analysis)
+    theories = () if analysis.surfaces else lines.theories(analysis)
     blocks = [
-        f"# {in_markdown(title)}",
+        f"# {in_markdown(analysis.title or title)}",
         "## Exponents",
-        in_markdown(f"Fitted: {words.subject(analysis.fits)}, over {words.spans(analysis.fits)}."),
-        markdown_table(tables["exponents"]),
-        _items([text for _, text in lines.theories(analysis)], "Theory: "),
+        *map(in_markdown, markup.fitted(analysis)),
+        *(markdown_table(tables[name]) for name in ("exponents", "forecasts") if name in tables),
+        _items([text for _, text in theories], "Theory: "),
         *_comparison(analysis),
         "## Warnings",
         _items(list(markup.warnings(analysis))) or "None.",
@@ -40,6 +42,7 @@ def documents(analysis: Analysis, title: str) -> dict[str, bytes]:
         *(f"![{name}]({name}.png)\n\n{in_markdown(text)}" for name, text, _ in drawings),
         "## Errors",
         markdown_table(tables["errors"]),
+        *(markdown_table(joint.errors(surface)) for surface in analysis.surfaces),
         "## Settings",
         markdown_table(grids.settings(analysis.subjects) + _options(analysis)),
         in_markdown(_provenance([r for curve in analysis.curves for r in curve.results])),
@@ -55,8 +58,25 @@ def documents(analysis: Analysis, title: str) -> dict[str, bytes]:
     return {name: text.encode() for name, text in texts.items()} | pictures
 
 
+def _tables(analysis: Analysis) -> dict[str, Grid]:
+    tables = {"errors": grids.side_by_side(analysis.fits, "", spread=True)}
+    if analysis.surfaces:
+        tables["exponents"] = grids.without_empty_columns(joint.exponents(analysis.surfaces))
+    else:
+        tables["exponents"] = grids.summary(analysis)
+    if analysis.comparisons:
+        tables["differences"] = grids.differences(analysis.comparisons)
+    if answers := forecasts.of_all(analysis):
+        tables["forecasts"] = forecasts.grid(answers)
+    return tables
+
+
 def _drawings(analysis: Analysis) -> Iterator[Drawing]:
     """They have no titles, since a paper gives them captions."""
+    if analysis.surfaces:
+        caption = f"The {joint.subject(analysis.surfaces[0].fit)}, with the fitted law as lines."
+        yield "rates", caption, partial(surfaces.surfaces, analysis, titled=False)
+        return
     if exponents.suits(analysis):
         caption = f"Each exponent, with its {words.interval_name(analysis.fits[0].level)}."
         yield "exponents", caption, partial(exponents.exponents, analysis, titled=False)
@@ -83,7 +103,7 @@ def _comparison(analysis: Analysis) -> Iterator[str]:
 
 
 def _options(analysis: Analysis) -> Grid:
-    options = analysis.fits[0].options
+    options = analysis.judged[0].options
     ends = ":".join("" if end is None else f"{end:g}" for end in options.range)
     averages = " / ".join(dict.fromkeys(fit.options.average for fit in analysis.fits))
     rows = [["level", f"{options.level:g}"], ["average", averages]]

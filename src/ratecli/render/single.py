@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ratecli.arrays import Array
-from ratecli.core.analysis import Curve
+from ratecli.core.curves import Curve
 from ratecli.render import as_json, lines, words
 from ratecli.render.layout import columns, headed, paragraphs
 from ratecli.render.setup import setup_lines

@@ -1,7 +1,8 @@
 """Results for people to read."""
 
-from ratecli.core.analysis import Analysis, Curve
-from ratecli.render import grids, lines, verdicts, words
+from ratecli.core.analysis import Analysis
+from ratecli.core.curves import Curve
+from ratecli.render import forecasts, grids, joint, lines, verdicts, words
 from ratecli.render.layout import columns, headed, paragraphs, wrap
 from ratecli.render.setup import case_lines, setup_lines
 from ratecli.stats.compare import Comparison
@@ -9,6 +10,8 @@ from ratecli.stats.gate import advice
 
 
 def text(analysis: Analysis) -> str:
+    if analysis.surfaces:
+        return _joint(analysis)
     if analysis.shows_errors:
         return _errors(analysis) if len(analysis.curves) == 1 else _each_measured(analysis)
     return _comparison(analysis) if analysis.view == "comparison" else _fit(analysis)
@@ -56,6 +59,7 @@ def _errors(analysis: Analysis) -> str:
         *lines.theory(curve),
         *check,
         *lines.own(curve, beside_errors=True),
+        *lines.forecast(fit),
     )
     lone = built and len(fit.sizes) < 2
     return paragraphs(
@@ -66,18 +70,34 @@ def _errors(analysis: Analysis) -> str:
     )
 
 
+def _joint(analysis: Analysis) -> str:
+    blocks: list[str] = []
+    for surface in analysis.surfaces:
+        label = wrap(surface.fit.label) + "\n" if len(analysis.surfaces) > 1 else ""
+        errors = columns(joint.errors(surface)) + "\n\n" if surface.slices else ""
+        facts = (
+            *joint.lines(surface),
+            *lines.forecast(surface),
+            *lines.warnings(surface.fit.cautions),
+        )
+        blocks += label + errors + headed(facts), wrap(joint.verdict(surface.fit))
+    note = wrap(joint.note_on_widths(analysis.surfaces[0])) if analysis.curves else ""
+    return paragraphs(_title(analysis), note, *blocks, _gate(analysis))
+
+
 def remarks(analysis: Analysis) -> str:
     """The warnings and the gate, to go beside an output that has no room for them."""
     warnings = [
         wrap(f"warning: {fit.label}: {caution.code}: {caution.message}", rest="  ")
-        for fit in analysis.fits
+        for fit in analysis.judged
         for caution in fit.cautions
     ]
     return "\n".join(filter(None, [*warnings, _gate(analysis)]))
 
 
 def _title(analysis: Analysis) -> str:
-    what = words.subject(analysis.fits)
+    surfaces = analysis.surfaces
+    what = joint.subject(surfaces[0].fit) if surfaces else words.subject(analysis.fits)
     sources = ", ".join(analysis.settings.get("sources", ()))
     title = wrap(f"{sources}: {what}" if sources else f"{what[0].upper()}{what[1:]}")
     cases = case_lines(curve.case for curve in analysis.curves if curve.case)
@@ -85,10 +105,13 @@ def _title(analysis: Analysis) -> str:
 
 
 def _study(analysis: Analysis, *blocks: str) -> str:
+    answers = forecasts.of_all(analysis)
     return paragraphs(
         _title(analysis),
         *blocks,
         columns(grids.summary(analysis, brief=True), optional=("repeats", "last order", "range")),
+        columns(forecasts.grid(answers)) if answers else "",
+        headed(("Forecast", f"for {one.label}, {one.basis()}") for one in answers),
         headed(lines.theories(analysis)),
         headed(lines.shared_warnings(analysis)),
         wrap(verdicts.of_study(analysis)),
@@ -110,6 +133,7 @@ def _facts(curve: Curve, theory: bool = True) -> lines.Lines:
         yield from lines.theory(curve)
     yield from lines.check(curve)
     yield from lines.own(curve)
+    yield from lines.forecast(curve.fit)
 
 
 def _block(curve: Curve, theory: bool = True) -> str:

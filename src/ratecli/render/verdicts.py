@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from ratecli.core.analysis import Analysis, Curve
+from ratecli.core.analysis import Analysis
+from ratecli.core.curves import Curve
 from ratecli.render import words
 from ratecli.stats.codes import DEPARTURES, DISQUALIFYING
 from ratecli.stats.fit import Fit
@@ -22,7 +23,7 @@ def of_curve(curve: Curve) -> str:
 
 def _claim(fit: Fit, alpha: float) -> str:
     metric, axis = words.metric([fit]), words.axis([fit])
-    axis = f"the {axis}" if fit.axis.name in words.AXES else axis
+    axis = f"the {axis}" if axis in words.AXES.values() else axis
     if fit.exponential:
         return f"the {metric} seems to fall faster than any power of {axis}"
     change = "halving" if fit.axis.step or fit.axis.dim else "doubling"

@@ -1,20 +1,27 @@
 """The phrases that the terminal and the figures share."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 
 from ratecli.core.study import SELF_EVIDENT
+from ratecli.stats.codes import DEPARTURES, DISQUALIFYING
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
-from ratecli.stats.table import size_text
+from ratecli.stats.joint import JointFit
+from ratecli.stats.table import Axis, size_text
 from ratecli.wording import abridged, dashed
 
 METRICS = {"mse": "mean squared error", "l2": "L2 error", "linf": "sup error", "h1": "H1 error"}
 AXES = {"samples": "sample size", "width": "width"}
+_SCIENTIFIC = re.compile(r"([\d.]+|\))e([-+]\d+)")
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MEANS = {"log": "geometric", "mean": "arithmetic"}
 
 
-def metric(fits: Sequence[Fit]) -> str:
+def metric(fits: Sequence[Fit | JointFit]) -> str:
+    if label := fits[0].data.metric_label:
+        return label
     names = {fit.data.metric for fit in fits}
     text = METRICS.get(name := names.pop(), name) if len(names) == 1 else "error"
     limit = fits[0].data.limit
@@ -22,7 +29,16 @@ def metric(fits: Sequence[Fit]) -> str:
 
 
 def axis(fits: Sequence[Fit]) -> str:
-    return abridged(dict.fromkeys(AXES.get(fit.axis.name, fit.axis.name) for fit in fits))
+    return abridged(dict.fromkeys(axis_name(fit.axis) for fit in fits))
+
+
+def axis_name(axis: Axis) -> str:
+    return axis.label or AXES.get(axis.name, axis.name)
+
+
+def axis_title(axis: Axis) -> str:
+    """As in "sample size n"."""
+    return " ".join(dict.fromkeys([axis_name(axis), axis.symbol]))
 
 
 def subject(fits: Sequence[Fit]) -> str:
@@ -44,8 +60,42 @@ def spans(fits: Sequence[Fit]) -> str:
     return found.pop() if len(found) == 1 else "ranges that differ between the curves"
 
 
-def codes(fit: Fit) -> list[str]:
+def codes(fit: Fit | JointFit) -> list[str]:
     return list(dict.fromkeys(caution.code for caution in fit.cautions))
+
+
+def remark(fit: Fit | JointFit) -> str:
+    """The gist of the warnings, for a paper's table or legend."""
+    found = set(codes(fit))
+    if found & {*DISQUALIFYING, "incomplete", "decay-not-established"}:
+        return "in doubt"
+    return "an average, as the curve bends" if found & {*DEPARTURES} - {"exponential"} else ""
+
+
+def rounded(value: float, digits: int = 3) -> str:
+    """With a power of ten only if it is very large or small. Whole numbers lose no digit."""
+    if not 1e-2 <= value < 1e6:
+        return f"{value:.{digits - 1}e}"
+    return f"{value:.{max(0, digits - 1 - math.floor(math.log10(value)))}f}"
+
+
+def short_size(size: float) -> str:
+    return size_text(size) if size < 1e6 else f"{size:.4g}"
+
+
+def percent(share: float) -> str:
+    return f"{float(f'{100 * share:.2g}'):g}%" if share > 1e-6 else "0%"
+
+
+def raised(text: str) -> str:
+    """With each power of ten set as one, with a raised exponent."""
+    return typeset(text, "\N{MULTIPLICATION SIGN}", lambda power: f"10{power.translate(_RAISED)}")
+
+
+def typeset(text: str, times: str, power_of_ten: Callable[[str], str]) -> str:
+    return _SCIENTIFIC.sub(
+        lambda m: ("" if m[1] == "1" else m[1] + times) + power_of_ten(str(int(m[2]))), text
+    )
 
 
 def orders(fit: Fit) -> str:

@@ -48,6 +48,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     compared: bool
     fit: Options
     curves: Annotated[list[Entry], Field(min_length=1)]
+    joint: tuple[str, ...] = ()  # as in `Study`
     one_case: bool = Field(False, exclude=True)  # as in `Study`
 
     @classmethod
@@ -74,6 +75,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
             compared=compared,
             fit=fit,
             curves=curves,
+            joint=study.joint,
             one_case=study.one_case,
         )
 
@@ -97,7 +99,8 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     @cached_property
     def study(self) -> Study:
         arms = {entry.label: entry.subject for entry in self.curves}
-        return Study(arms, self.varied, {e.label: e.case for e in self.curves if e.case})
+        cases = {entry.label: entry.case for entry in self.curves if entry.case}
+        return Study(arms, self.varied, cases, joint=self.joint)
 
     @cached_property
     def keys(self) -> dict[str, str]:

@@ -94,7 +94,8 @@ def _per_halving(fit: Regression) -> str:
 
 def _rise(fit: Regression) -> float:
     """The last error over the least, if that is a clear rise; otherwise 1."""
-    return 1 if fit.turning_point is None else fit.errors[-1] / fit.errors[fit.turning_point]
+    means, least = fit.logs.means, fit.turning_point
+    return 1 if least is None else math.exp(min(means[-1] - means[least], 700))
 
 
 def _rising(fit: Regression) -> Iterator[Caution]:
@@ -196,8 +197,8 @@ def _why_no_interval(fit: Regression) -> str:
     if logs.design == "single":
         cause = "These errors lie on a line to within rounding, so they give no interval."
         if fit.method != "HC3":
-            limit = "with --floor" if fit.options.floor else "for fewer than four sizes"
-            cause = f"One value per size gives no interval {limit}."
+            limit = "five sizes with --floor" if fit.options.floor else "four sizes"
+            cause = f"One value per size gives no interval for fewer than {limit}."
         return f"{cause} If the table is random, add repeats. {_DETERMINISTIC}"
     if fit.method == "least squares" and fit.options.average == "log":
         return f"--floor gives an interval only if sizes are repeated. {repeat}"

@@ -18,6 +18,7 @@ Disqualifying = Literal[
     "floor-unidentified",
     "rising",
     "second-size",
+    "sizes-tied",
 ]
 Departure = Literal["exponential", "flattening", "steepening", "irregular"]
 Code = Literal[
@@ -31,6 +32,7 @@ Code = Literal[
     "not-settled",
     "shape-untested",
     "correlated",
+    "imprecise",
     "sizes-differ",
     "outlier",
     "dropped-rows",

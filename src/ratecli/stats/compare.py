@@ -105,6 +105,23 @@ def compare(*families: Sequence[Fit], first_only: bool = False) -> list[Comparis
     return [Comparison(*pair, p, len(pairs)) for pair, p in zip(pairs, adjusted, strict=True)]
 
 
+def least_sufficient(fits: Sequence[Fit]) -> dict[float, int]:
+    """At each size, the first of the curves whose error is not resolvably above the least."""
+    errors = [dict(zip(fit.sizes, fit.errors, strict=True)) for fit in fits]
+    above = {
+        (pair.a, pair.b, level.size)
+        for pair in compare(fits)
+        for level in pair.levels()
+        if level.ci is None or level.ci[1] < 1
+    }
+    found = {}
+    for size in sorted(set().union(*errors)):
+        having = [k for k, own in enumerate(errors) if size in own]
+        best = min(having, key=lambda k: errors[k][size])
+        found[size] = next(k for k in having if (fits[k], fits[best], size) not in above)
+    return found
+
+
 def with_losses(first: Fit, later: Fit) -> Fit:
     """The later arm, with a warning if it lacks a part of the first, as a run cut short does."""
     mine, theirs = later.logs, first.logs
@@ -151,6 +168,9 @@ def _paired(a: Fit, b: Fit) -> tuple[Estimate, tuple[Fit, Fit]] | None:
     if not (a.estimate and b.estimate and len(a.runs) == len(b.runs) == len(in_a)):
         return None
     difference = b.estimate.minus_paired(a.estimate)
+    if difference and a.first_stage and b.first_stage:
+        first, share = _paired(a.first_stage, b.first_stage), a.first_stage.repeats / a.repeats
+        difference = difference.after(first and first[0], share, a.level)
     return (difference, (a, b)) if difference else None
 
 

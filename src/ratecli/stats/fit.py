@@ -6,6 +6,7 @@ from functools import cached_property
 from ratecli.stats.cautions import Checks, statistical_cautions
 from ratecli.stats.codes import DISQUALIFYING, Caution
 from ratecli.stats.evidence import diverged, precision_floor
+from ratecli.stats.forecast import Forecast
 from ratecli.stats.regression import Regression
 
 
@@ -23,3 +24,7 @@ class Fit(Regression):
     def cautions(self) -> list[Caution]:
         cause = next((c.code for c in self.error_cautions if c.code in DISQUALIFYING), None)
         return [*self.data.cautions, *self.error_cautions, *statistical_cautions(self, cause)]
+
+    @cached_property
+    def forecast(self) -> Forecast | None:
+        return Forecast(self) if self.law else None

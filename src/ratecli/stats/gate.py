@@ -11,6 +11,7 @@ from ratecli.stats.codes import CODES
 from ratecli.stats.compare import Comparison
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
+from ratecli.stats.joint import JointFit
 from ratecli.wording import abridged
 
 _MISSING_RUNS = "diverged", "incomplete", "sizes-differ"
@@ -52,6 +53,19 @@ class Gate:
         firsts = {fits[0] for fits in families}
         rulings = [self._on_pair(pair) for pair in comparisons if pair.a in firsts]
         return self._overall(rulings, [fit for fits in families for fit in fits])
+
+    def on_joint(self, fits: Sequence[JointFit]) -> Ruling:
+        """Bound both exponents of each."""
+        rulings = [
+            Ruling("inconclusive", f"The exponents of {fit.label} cannot be told apart.")
+            if fit.tied
+            else self._on_interval(
+                f"the exponent of {fit.label} in {axis.symbol}", estimate, fit.level, fit.repeats
+            )
+            for fit in fits
+            for axis, estimate, _ in fit.terms[: 1 if fit.tied else 2]
+        ]
+        return self._overall(rulings, fits)
 
     def _on_fit(self, fit: Fit) -> Ruling:
         assert fit.estimate is not None
@@ -118,7 +132,7 @@ class Gate:
         bounds = {"--min": self.low, "--max": self.high}
         return " and ".join(f"{flag} {b:g}" for flag, b in bounds.items() if math.isfinite(b))
 
-    def _overall(self, rulings: list[Ruling], fits: Sequence[Fit]) -> Ruling:
+    def _overall(self, rulings: list[Ruling], fits: Sequence[Fit | JointFit]) -> Ruling:
         """One failure fails all; short of that, one doubt leaves all in doubt."""
         rulings += [doubt for fit in fits if (doubt := self._doubt(fit))]
         for result in "fail", "inconclusive":
@@ -136,8 +150,8 @@ class Gate:
             return Ruling("pass", f"All {len(rulings):,} meet {self._bounds}.")
         return rulings[0]
 
-    def _doubt(self, fit: Fit) -> Ruling | None:
-        if fit.estimate is None:
+    def _doubt(self, fit: Fit | JointFit) -> Ruling | None:
+        if isinstance(fit, Fit) and fit.estimate is None:
             return Ruling("inconclusive", f"There is no exponent for {fit.label}.")
         codes = dict.fromkeys(caution.code for caution in fit.cautions)
         if grave := [code for code in codes if code in _MISSING_RUNS]:

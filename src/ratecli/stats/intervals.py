@@ -6,7 +6,7 @@ formulas and their simulated coverage.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
@@ -59,6 +59,14 @@ class Estimate:
             return None
         stderr = float(np.linalg.norm(self.by_seed - other.by_seed))
         return Estimate(self.value - other.value, stderr, self.df)
+
+    def after(self, first: "Estimate | None", share: float, level: float) -> "Estimate":
+        """If the spread of a `first` share of the seeds decided their number: with Stein's
+        interval, which keeps that spread, unless its own is wider."""
+        if not (first and first.stderr and self.stderr):
+            return self
+        stein = replace(self, stderr=first.stderr * math.sqrt(share), df=first.df)
+        return max(self, stein, key=lambda one: (one.interval(level) or (0, 0))[1])
 
     def repeats_to_clear(self, bound: float, repeats: int, level: float) -> int | None:
         """The repeats with which the interval would probably exclude `bound`, if the value holds.
@@ -141,12 +149,11 @@ def welch(logs: Logs, weights: Array) -> Estimate:
     return Estimate(float(weights @ logs.means), math.sqrt(variances.sum()), float(df))
 
 
-def hc3(logs: Logs, weights: Array) -> Estimate:
-    """With one value at each size, the scatter about the line stands in for repeats."""
-    leverages = (basis(logs.x, 1) ** 2).sum(1)
-    omitted = off_polynomial(logs, 1) / np.maximum(1 - leverages, np.finfo(float).eps)
+def hc3(weights: Array, centres: Array, residuals: Array, span: Array) -> Estimate:
+    """With one value at each size, the scatter about the law stands in for repeats."""
+    omitted = residuals / np.maximum(1 - (span**2).sum(1), np.finfo(float).eps)
     stderr = float(np.linalg.norm(weights * omitted))
-    return Estimate(float(weights @ logs.means), stderr, len(logs.x) - 2.0)
+    return Estimate(float(weights @ centres), stderr, float(len(span) - span.shape[1]))
 
 
 def off_polynomial(logs: Logs, degree: int) -> Array:
@@ -155,7 +162,7 @@ def off_polynomial(logs: Logs, degree: int) -> Array:
     return logs.means - span @ (span.T @ logs.means)
 
 
-def serial_correlation(residuals: Array) -> float:
+def serial_correlation(residuals: Array, parameters: int = 2) -> float:
     """That of neighbouring sizes, if it is beyond chance; otherwise 0. It errs on the high side.
 
     The estimate is corrected for its bias, and raised by one standard error.
@@ -164,9 +171,9 @@ def serial_correlation(residuals: Array) -> float:
     if count < _FEWEST_IN_A_SERIES or squares <= count * ROUND_OFF**2:
         return 0.0
     plain = float(residuals[1:] @ residuals[:-1]) / squares
-    if plain + 2 / count < _BEYOND_CHANCE / math.sqrt(count):
+    if plain + parameters / count < _BEYOND_CHANCE / math.sqrt(count):
         return 0.0
-    unbiased = min(plain + (2 + 4 * plain) / count, 1)
+    unbiased = min(plain + parameters * (1 + 2 * plain) / count, 1)
     return min(unbiased + math.sqrt((1 - unbiased**2) / count), 1)
 
 

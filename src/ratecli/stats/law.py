@@ -43,16 +43,18 @@ class Law:
         )
         return centres + np.log(np.where(shares > 0, shares, np.nan))
 
-    def tangents(self, x: Array) -> Array:
+    def tangents(self, x: Array, measured: Array | None = None) -> Array:
         """The derivatives of the log error in alpha, the constant and any floor.
 
         Only the first has its true scale. That of the floor stays even where the floor is 0, since
-        the data had to show as much.
+        the data had to show as much. The `measured` positions set the others' scales.
         """
-        logs = self(x)
+        logs, measured = self(x), x if measured is None else measured
         power = np.exp(self.log_constant - self.alpha * x - logs) * (1 - 2 * self.from_below)
-        columns = [-(x - x[0]) * power, power]
-        return np.column_stack(columns + [np.exp(logs.min() - logs)] * self.has_floor)
+        columns = [-(x - measured[0]) * power, power]
+        if self.has_floor:
+            columns.append(np.exp(np.minimum(self(measured).min() - logs, 100)))
+        return np.column_stack(columns)
 
     def exponent_weights(self, x: Array) -> Array | None:
         """How alpha responds to each centre; None if the other parameters can mimic it."""

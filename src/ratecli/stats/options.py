@@ -19,6 +19,9 @@ class Options:
     floor: bool = False
     deterministic: bool = False
     law: str | None = None  # one of `LAWS`, if not the one that `floor` implies
+    predict: tuple[tuple[float, ...], ...] = ()  # each with one size, or two for the joint law
+    reach: float | None = None
+    first_repeats: int | None = None  # if their spread decided how many more to run
 
     def __post_init__(self) -> None:
         if not 0 < self.level < 1 - 1e-12:
@@ -53,7 +56,17 @@ class Options:
         return self.family.fewest_sizes
 
     def settings(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "law" or value}
+        optional = "law", "predict", "reach", "first_repeats"
+        return {name: v for name, v in asdict(self).items() if v or name not in optional}
+
+    def check_law(self, joint: bool) -> None:
+        """Refuse what the law in one size, or that in two, cannot do."""
+        if any(len(sizes) != 1 + joint for sizes in self.predict):
+            form = "pairs of sizes, as in 64:1e4,128:1e5" if joint else "sizes, as in 1e4,1e5"
+            raise InputError(f"--predict takes a list of {form}.")
+        unfit = {"--average mean": self.average == "mean", "--deterministic": self.deterministic}
+        if joint and (flag := next((name for name, given in unfit.items() if given), None)):
+            raise InputError(f"{flag} does not apply to the joint law. Drop it.")
 
     def check_sizes(self, sizes: Collection[float], remedy: str) -> None:
         """Refuse distinct sizes that are too few for an exponent."""

@@ -15,7 +15,6 @@ from ratecli.stats.intervals import (
     correlated,
     hc3,
     jackknife,
-    off_polynomial,
     per_seed,
     serial_correlation,
     welch,
@@ -24,7 +23,7 @@ from ratecli.stats.law import Law, extrapolated, straight
 from ratecli.stats.logs import Logs
 from ratecli.stats.options import Options
 from ratecli.stats.rising import final_rise
-from ratecli.stats.shape import FEWEST_SIZES, Shape, has_settled, of_exact, of_noisy
+from ratecli.stats.shape import Shape, has_settled, of_exact, of_noisy
 from ratecli.stats.table import Axis, Table, plain_size
 
 Method = Literal[
@@ -152,7 +151,19 @@ class Regression:
         spread = self._per_seed or (None if self.weights is None else self._spread(self.weights))
         if spread is None or not ROUND_OFF < (spread.stderr or 0) < math.inf:
             return Estimate(self.law.alpha)
-        return replace(spread, value=self.law.alpha)
+        found, first = replace(spread, value=self.law.alpha), self.first_stage
+        return (
+            found.after(first.estimate, first.repeats / self.repeats, self.level)
+            if first
+            else found
+        )
+
+    @cached_property
+    def first_stage(self) -> Self | None:
+        """Of the seeds that decided how many to run, if more followed."""
+        if self.logs.r is None or not 0 < (count := self.options.first_repeats or 0) < self.repeats:
+            return None
+        return self.refit(self.runs[self.logs.r < count])
 
     @property
     def alpha(self) -> float | None:
@@ -202,16 +213,22 @@ class Regression:
     @cached_property
     def correlation(self) -> float:
         """Of the residuals at neighbouring sizes, if each has one value; 0 if within chance."""
-        if self.logs.design != "single" or self.options.deterministic:
+        if self.logs.design != "single" or self.options.deterministic or self.law is None:
             return 0.0
-        return serial_correlation(off_polynomial(self.logs, 1))
+        return serial_correlation(self._off_law[0], self.options.fewest_sizes)
+
+    @cached_property
+    def _off_law(self) -> tuple[Array, Array]:
+        """The centres' residuals, and orthonormal columns that span the law's tangents."""
+        assert self.law is not None
+        return self.centres - self.law(self.logs.x), np.linalg.qr(self.law.tangents(self.logs.x))[0]
 
     @cached_property
     def turning_point(self) -> int | None:
         """The size with the least error, if the error clearly rises from there to the end."""
         if self.law is None or self.law.from_below:
             return None
-        return final_rise(self.logs, self.centres, self.law.bends, self.options.deterministic)
+        return final_rise(self.logs, self.logs.means, self.law.bends, self.options.deterministic)
 
     @property
     def grows(self) -> bool:
@@ -256,9 +273,8 @@ class Regression:
         x = self.axis.position(sizes)
         half = np.zeros_like(x)
         if self.interval:
-            tangents = self.law.tangents(np.append(self.logs.x, x))
-            response = np.linalg.pinv(tangents[: -len(x)])
-            for i, tangent in enumerate(tangents[-len(x) :]):
+            response = np.linalg.pinv(self.law.tangents(self.logs.x))
+            for i, tangent in enumerate(self.law.tangents(x, self.logs.x)):
                 spread = self._spread(tangent @ response)
                 if spread and (limits := spread.interval(self.level)):
                     half[i] = limits[1] - spread.value
@@ -275,7 +291,7 @@ class Regression:
     def _method_for_centres(self) -> Method:
         logs, options = self.logs, self.options
         if logs.design == "single":
-            enough = len(logs.x) >= FEWEST_SIZES and options.is_power_law and not logs.one_run
+            enough = len(logs.x) >= options.fewest_sizes + 2 and not logs.one_run
             return ("AR(1)" if self.correlation else "HC3") if enough else "least squares"
         if logs.design == "seeds" and logs.counts.min() > 1:
             return "jackknife"
@@ -289,9 +305,13 @@ class Regression:
             case "Welch":
                 return welch(self.logs, weights)
             case "HC3":
-                return hc3(self.logs, weights)
+                return hc3(weights, self.centres, *self._off_law)
             case "AR(1)":
-                spread = correlated(weights, off_polynomial(self.logs, 1), self.correlation, 2)
-                if (spread.df or 0) >= 2:  # fewer are too uncertain themselves
+                rho, count, spent = self.correlation, len(weights), self.options.fewest_sizes
+                most = (count - spent - 2) / (
+                    count + spent + 2
+                )  # which leaves 2 degrees of freedom
+                if rho <= most or self.options.floor:
+                    spread = correlated(weights, self._off_law[0], min(rho, most), spent)
                     return replace(spread, value=float(weights @ self.centres))
         return None

@@ -50,10 +50,11 @@ class Axis:
     step: bool = False
     dim: int | None = None  # if set, exponents are orders in h = size^(-1/dim)
     of_unknowns: bool = False  # whether it counts those of a mesh, or its cells
+    label: str | None = None  # the user's name for it
 
     @property
     def symbol(self) -> str:
-        return {"samples": "n", "width": "W"}.get(self.name, self.name)
+        return self.label or {"samples": "n", "width": "W"}.get(self.name, self.name)
 
     @property
     def hint(self) -> str:
@@ -77,6 +78,13 @@ class Source(NamedTuple):
     other_columns: Sequence[NDArray[Any]]
 
 
+class Second(NamedTuple):
+    """Another size with which the error falls."""
+
+    axis: Axis
+    size: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """One curve, as columns with an entry for each run. The error is NaN if the run diverged."""
@@ -92,6 +100,8 @@ class Table:
     source: Source | None = None
     limit: float | None = None  # from which the errors are the distances of the user's values
     best_score: float | None = None  # if the values are named like a score, the best there is
+    second: Second | None = None  # for the joint law
+    metric_label: str | None = None  # the user's name for it
 
     @classmethod
     def of(
@@ -124,6 +134,7 @@ class Table:
             seed=None if self.seed is None else self.seed[rows],
             evidence={name: column[rows] for name, column in self.evidence.items()},
             source=self.source and self.source._replace(rows=self.source.rows[rows]),
+            second=self.second and self.second._replace(size=self.second.size[rows]),
         )
 
 

@@ -59,6 +59,7 @@ class Columns:
     by: list[int]
     own: dict[str, int]
     unused: list[int]  # none in ratecli's own table
+    second: int | None = None  # a further size, for the joint law
 
 
 def find_columns(sheet: Sheet, reading: Reading) -> Columns:
@@ -66,7 +67,9 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     own = {name.lower(): i for i, name in enumerate(sheet.names)}
     own = own if own.keys() >= set(OWN_COLUMNS) else {}
     axis_flag = "--size-column" if reading.step_column is None else "--step-column"
-    size = named(sheet, axis_flag, reading.size_column or reading.step_column)
+    size = named(sheet, axis_flag, reading.size_column or reading.step_column, several=True)
+    if len(size) > 2 or (len(size) == 2 and reading.dim):
+        raise InputError(f"{axis_flag} takes one column, or two without --dim. Name fewer.")
     errors = named(sheet, "--error-column", reading.error_column, several=True)
     seed = named(sheet, "--seed-column", reading.seed_column, several=True)
     by = named(sheet, "--by", reading.by, several=True)
@@ -107,7 +110,7 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     if own and own["label"] not in taken:
         by = [own["label"], *by]
     unused = [] if own else sorted(set(range(len(sheet.names))) - {*size, *errors, *seed, *by})
-    return Columns(size[0], step, errors, seed, by, own, unused)
+    return Columns(size[0], step, errors, seed, by, own, unused, *size[1:])
 
 
 def named(sheet: Sheet, flag: str, text: str | None, several: bool = False) -> list[int]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ratecli.arrays import Index
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
-from ratecli.stats.table import GUARDED, Axis, Source, Table
+from ratecli.stats.table import GUARDED, Axis, Second, Source, Table
 from ratecli.tables import labels, stacks
 from ratecli.tables.columns import Reading, find_columns
 from ratecli.tables.files import read_sheet
@@ -50,7 +50,9 @@ class _Curves:
         self.values, self.sheet, self.columns = values, values.sheet, values.columns
         self._group()
         if self.sheet.breaks and (
-            strength := stacks.dividing_strength(self.sheet, self._runs(self.columns.errors[0]))
+            strength := stacks.dividing_strength(
+                self.sheet, self._runs(self.columns.errors[0]), grid=values.second is not None
+            )
         ):
             self.columns = replace(self.columns, by=[*self.columns.by, len(self.sheet.names)])
             self.sheet = stacks.with_blocks(self.sheet, strength)
@@ -66,7 +68,7 @@ class _Curves:
             found[column] = doubts, usable, lost, values.best_score(column)
         for rows in self._members():
             for column, (doubts, usable, lost, best_score) in found.items():
-                kept, used = rows[usable[rows]], (self.columns.size, *self.columns.seeds, column)
+                kept, used = rows[usable[rows]], (*values.sizes, *self.columns.seeds, column)
                 axis = self._shared(rows, "against", self.columns.size)
                 yield Table(
                     self._label(rows[0], column),
@@ -80,7 +82,14 @@ class _Curves:
                     Source(kept, [c for k, c in enumerate(self.sheet.columns) if k not in used]),
                     reading.limit,
                     best_score,
+                    self._second(kept),
                 )
+
+    def _second(self, rows: Index) -> Second | None:
+        if self.values.second is None:
+            return None
+        axis = Axis(self.sheet.names[self.values.sizes[1]], self.columns.step)
+        return Second(axis, self.values.second[rows])
 
     def _group(self) -> None:
         self.group, self.cautions = labels.groups(self.sheet, self.columns.by, self.values)
@@ -105,11 +114,12 @@ class _Curves:
                 f"{self.sheet.names[column]}. Check the step that wrote it."
             )
         seed = None if values.seed is None else values.seed[rows]
-        return Runs(rows, self.group[rows], values.size[rows], seed, values.errors[column][rows])
+        return Runs(rows, self.group[rows], values.point[rows], seed, values.errors[column][rows])
 
     def _doubts(self, column: int) -> tuple[Caution, ...]:
         sheet, columns, runs = self.sheet, self.columns, self._runs(column)
-        mixtures = *check_mixture(sheet, columns, runs), *second_sizes(sheet, columns, runs)
+        mixtures = list(check_mixture(sheet, columns, runs))
+        mixtures += second_sizes(sheet, columns, runs) if columns.second is None else ()
         return *sheet.cautions, *self.cautions, *mixtures
 
     def _dropped(self, rows: Index) -> Iterator[Caution]:

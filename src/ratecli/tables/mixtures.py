@@ -39,8 +39,8 @@ def second_sizes(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Caution
         yield Caution(
             "second-size",
             f"{name} {'grows with' if together else 'varies beside'} {own}, so the exponent mixes "
-            f"the effects of both. Measure with {name} fixed; if several rows share it, add --by "
-            f"{name}.",
+            f"the effects of both. Fit both with --size-column {own},{name}; or measure with "
+            f"{name} fixed, and if several rows share it, add --by {name}.",
         )
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from unicodedata import normalize
 
 import numpy as np
 
@@ -24,7 +25,8 @@ def _pattern(decimal: str, other: str) -> re.Pattern[str]:
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _RATIO = re.compile(r"(\d{1,18})/([1-9]\d{0,17})", re.ASCII)
-_POWER = re.compile(r"(?:(\S+?) *[x*\u00d7\u00b7] *)?(10|2)\^([-+]?\d\d?)", re.ASCII)
+_POWER = re.compile(r"(?:\(?(.+?)\)? *[x*\u00d7\u00b7] *)?(10|2)\^([-+\u2212]?\d\d?)", re.ASCII)
+_RAISED = re.compile("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _SECONDS = {"ns": -9, "us": -6, "\u00b5s": -6, "\u03bcs": -6, "ms": -3, "s": 0}
 UNITS = _SECONDS | {"k": 3, "K": 3, "M": 6, "m": 6, "B": 9, "b": 9, "G": 9, "T": 12}  # powers of 10
 _SHORT = re.compile(rf"([\d.,]+) ?({'|'.join(UNITS)})")
@@ -48,8 +50,8 @@ def number(cell: str, mark: str, sizes: bool = False) -> float:
         return int(ratio[1]) / int(ratio[2])
     if len(cell) > _LONGEST:
         return math.nan
-    if power := _POWER.fullmatch(cell):
-        return number(power[1] or "1", mark) * float(power[2]) ** int(power[3])
+    if power := _POWER.fullmatch(_RAISED.sub(lambda up: "^" + normalize("NFKC", up[0]), cell)):
+        return number(power[1] or "1", mark) * float(power[2]) ** number(power[3], mark)
     if (short := _SHORT.fullmatch(cell)) and (sizes or short[2] in _SECONDS):
         return number(f"{short[1]}e{UNITS[short[2]]}", mark)
     bare = _SPREAD.sub("", cell.replace("**", "").strip("*_"))

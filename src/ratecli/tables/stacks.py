@@ -24,17 +24,18 @@ def with_blocks(sheet: Sheet, least: int | None = None) -> Sheet:
     return replace(sheet, names=[*sheet.names, BLOCK], columns=[*sheet.columns, column])
 
 
-def dividing_strength(sheet: Sheet, runs: Runs) -> int | None:
+def dividing_strength(sheet: Sheet, runs: Runs, grid: bool) -> int | None:
     """That of the breaks which part these rows into different curves, if any do.
 
-    Most breaks part nothing: files are joined, and blank lines set off sizes or seeds.
+    Most breaks part nothing: files are joined, and blank lines set off sizes or seeds, or the
+    rows of a `grid` in two sizes.
     """
     rows, group, size, seed, error = runs
     strengths = sorted({min(one.strength, HEADED) for one in sheet.breaks}, reverse=True)
     for strength in strengths[:_MOST_TRIED]:
         block = _blocks(sheet, strength)[rows]
-        if seed is not None:
-            cell = combined(group, size, seed)
+        if seed is not None or grid:
+            cell = combined(group, size) if seed is None else combined(group, size, seed)
             if clash(cell, error) and not clash(combined(cell, block), error):
                 return strength
         elif _cover_the_same_sizes(group, block, size, ordered=strength < HEADED):

@@ -28,22 +28,34 @@ class Values:
         self, sheet: Sheet, columns: Columns, reading: Reading, limits: tuple[float, float]
     ) -> None:
         self.sheet, self.columns, self.reading = sheet, columns, reading
-        self.numeric = [columns.size, *columns.errors]
+        self.sizes = [columns.size] if columns.second is None else [columns.size, columns.second]
+        self.numeric = [*self.sizes, *columns.errors]
         self._refuse_totals()
         self.diverged, self.failed = self._statuses()
         sizes = read_numbers(sheet, columns.size, self.numeric, sizes=True)
         self.outside = ((sizes < limits[0]) & (limits[0] > 0)) | (sizes > limits[1])  # --range
         self.size = self._positive(columns.size, sizes, self.outside)
+        self.second = None
+        if columns.second is not None:
+            seconds = read_numbers(sheet, columns.second, self.numeric, sizes=True)
+            self.second = self._positive(columns.second, seconds, self.outside)
         self.seed, self.seeded = self._seeds()
         self.errors = {column: self._errors(column) for column in columns.errors}
 
     @cached_property
+    def point(self) -> Array:
+        """The size, or with two of them a positive number for each pair. NaN if one is missing."""
+        if self.second is None:
+            return self.size
+        return np.where(self.size * self.second > 0, 1.0 + combined(self.size, self.second), np.nan)
+
+    @cached_property
     def cell(self) -> Index:
-        """Equal for the same size and seed."""
-        return combined(self.size) if self.seed is None else combined(self.size, self.seed)
+        """Equal for the same sizes and seed."""
+        return combined(self.point) if self.seed is None else combined(self.point, self.seed)
 
     def usable(self, column: int) -> Mask:
-        return (self.diverged | (self.errors[column] > 0)) & (self.size > 0) & self.seeded
+        return (self.diverged | (self.errors[column] > 0)) & (self.point > 0) & self.seeded
 
     def best_score(self, column: int) -> float | None:
         if self.reading.limit is not None or not is_score(self.sheet.names[column]):
@@ -90,7 +102,7 @@ class Values:
     def _positive(self, column: int, values: Array, excused: Mask) -> Array:
         valid = (values > 0) & (values < math.inf)
         invalid = np.flatnonzero(~valid & ~excused & (self.sheet.columns[column] != ""))
-        sizes = values if column == self.columns.size else self.size
+        sizes = values if column in self.sizes else self.size
         hopeless = len(invalid) and not np.any(sizes[valid] != sizes[valid][:1])
         if len(invalid) and (hopeless or not self.reading.drop_invalid):
             row = invalid[0]
@@ -100,7 +112,7 @@ class Values:
 
     def _fault(self, row: int, column: int, value: float) -> str:
         cell = self.sheet.cell(row, column)
-        if value == 0 and self.reading.limit is not None and column != self.columns.size:
+        if value == 0 and self.reading.limit is not None and column not in self.sizes:
             return f"{cell} equals --limit, so its distance has no logarithm"
         if value <= 0:
             return f"{cell} is not above 0, so it has no logarithm"
@@ -113,7 +125,7 @@ class Values:
         rising = is_score(self.sheet.names[column]) and self.reading.limit is None
         if rising and len(valid) and np.all(invalid <= 0):
             return "For a score that rises, give its best value, as in --limit 1"
-        if column != self.columns.size and hopeless and np.any(invalid < 0):
+        if column not in self.sizes and hopeless and np.any(invalid < 0):
             return "If the values approach 0, as a negated loss does, add --limit 0"
         if hopeless:
             return "Mend that column, or choose another"

@@ -1,6 +1,7 @@
 """What the figures share: the page, the styles, and the labels of a logarithmic axis."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,10 +9,14 @@ from textwrap import fill
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from ratecli.core.analysis import Curve
+from ratecli.arrays import Array
+from ratecli.core.curves import Curve
+from ratecli.render import words
 from ratecli.render.layout import printable
 from ratecli.render.setup import setup_lines
 
@@ -51,14 +56,22 @@ def style(index: int) -> tuple[str, str]:
     return COLOURS[index % len(COLOURS)], _MARKERS[index % len(_MARKERS)]
 
 
+def without_folders(text: str) -> str:
+    """Of the files of users' functions and targets."""
+    return re.sub(r"\S*/(?=[^/\s]+\.(py:|json\b))", "", text)
+
+
 def legend_text(text: str) -> str:
+    text = without_folders(text)
     return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + printable(text)  # or it would be hidden
 
 
-def entitle(figure: Figure, panels: Sequence[Sequence[Curve]]) -> None:
-    """With the target and the network: once if the panels agree, or else over each."""
+def entitle(figure: Figure, panels: Sequence[Sequence[Curve]], title: str | None) -> None:
+    """By default with the target and the network: once if the panels agree, or else over each."""
+    if title is not None and title.strip().lower() in ("", "none"):
+        return
     columns = int(LETTERS_PER_INCH * figure.get_figwidth())
-    titles = [_title(curves, columns) for curves in panels]
+    titles = [fill(printable(title), columns) if title else _title(c, columns) for c in panels]
     if len(set(titles)) == 1:
         figure.suptitle(titles[0], fontsize=9)
     else:
@@ -71,7 +84,7 @@ def entitle(figure: Figure, panels: Sequence[Sequence[Curve]]) -> None:
 def _title(curves: Sequence[Curve], columns: int) -> str:
     lines = setup_lines([curve.subject for curve in curves if curve.subject])
     texts = (text for heading, text in lines if heading != "Training")
-    return "\n".join(fill(printable(text), columns) for text in texts)
+    return "\n".join(fill(printable(without_folders(text)), columns) for text in texts)
 
 
 def heighten(figure: Figure, lines: float) -> None:
@@ -84,7 +97,25 @@ def label_decades(axes: Axes) -> None:
     def minor(value: float, _position: float) -> str:
         low, high = axes.get_ylim()
         digits = "23456789" if high < 10 * low else "25" if high < 300 * low else ""
-        return text if (text := f"{value:.0e}")[0] in digits else ""
+        return words.raised(text) if (text := f"{value:.0e}")[0] in digits else ""
 
-    axes.yaxis.set_major_formatter(lambda value, _: f"{value:.0e}")
-    axes.yaxis.set_minor_formatter(minor)
+    low, high = axes.get_ylim()
+    if high < 3 * low:  # which a logarithmic axis would leave with hardly a tick
+        axes.yaxis.set_major_locator(MaxNLocator(6))
+        axes.yaxis.set_major_formatter(lambda value, _: words.raised(f"{value:.4g}"))
+        axes.yaxis.set_minor_locator(NullLocator())
+    else:
+        axes.yaxis.set_major_formatter(lambda value, _: words.raised(f"{value:.0e}"))
+        axes.yaxis.set_minor_formatter(minor)
+
+
+def mark_sizes(axes: Axes, sizes: Array, inches: float) -> None:
+    """Put a tick at each size if their labels fit, and otherwise at round numbers."""
+    labels, gaps = [words.raised(words.short_size(size)) for size in sizes], np.diff(np.log(sizes))
+    if not len(gaps) or 9.4 * inches * gaps.min() / gaps.sum() > max(map(len, labels)):
+        axes.set_xticks(sizes, labels=labels)
+    else:
+        subs = (1, 2, 5) if gaps.sum() < 4 else (1, 3) if gaps.sum() < 6 else (1,)
+        axes.xaxis.set_major_locator(LogLocator(subs=subs))
+        axes.xaxis.set_major_formatter(lambda value, _: words.raised(f"{value:g}"))
+    axes.xaxis.set_minor_locator(NullLocator())

@@ -10,12 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from ratecli.core.analysis import Analysis, Curve, grouped
+from ratecli.core.analysis import Analysis
+from ratecli.core.curves import Curve, grouped
 from ratecli.core.theory import Prediction
 from ratecli.core.values import spelled
 from ratecli.render import words
 from ratecli.render.figures.canvas import canvas, entitle, heighten, legend_text, style
 from ratecli.render.figures.rates import rates
+from ratecli.render.figures.surfaces import surfaces
 from ratecli.render.layout import printable
 from ratecli.stats.codes import DISQUALIFYING
 
@@ -32,7 +34,10 @@ _AXIS_NAMES = {
 
 def best_figure(analysis: Analysis) -> Figure:
     """The exponents, if a number was varied and they are the point; otherwise the errors."""
+    if analysis.surfaces:
+        return surfaces(analysis)
     trend = suits(analysis) and _is_numeric(_abscissa(analysis), analysis.curves)
+    trend &= not analysis.settings.keys() & {"predict", "reach"}
     return exponents(analysis) if trend and analysis.view == "fit" else rates(analysis)
 
 
@@ -51,7 +56,7 @@ def series(
     names = [name for name in analysis.varied if name not in (_abscissa(analysis), *shared)]
 
     def title(curve: Curve) -> str:
-        return ", ".join(words.setting(name, spelled(curve.setting(name))) for name in names)
+        return ", ".join(words.setting(name, curve.shown(name)) for name in names)
 
     return {title(group[0]): group for group in grouped(curves, title)}
 
@@ -70,7 +75,7 @@ def exponents(analysis: Analysis, titled: bool = True) -> Figure:
             _draw_panel(axes, setting, {names.index(name): named[name] for name in named})
         _add_legend(figure, names, analysis.curves)
         if titled:
-            entitle(figure, panels)
+            entitle(figure, panels, analysis.title)
     return figure
 
 
@@ -111,7 +116,7 @@ def _add_legend(figure: Figure, names: list[str], curves: list[Curve]) -> None:
         entries.append((Line2D([], [], color="grey", ls="--", lw=1), what + caveat))
     if any(map(_is_doubted, curves)):
         hollow = Line2D([], [], color="grey", marker="o", mfc="white", ls="")
-        entries.append((hollow, "in doubt: see the warnings"))
+        entries.append((hollow, "in doubt"))
     if not entries:
         return
     handles = [handle for handle, _ in entries]

@@ -1,6 +1,7 @@
 """The errors against size, on logarithmic axes."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from textwrap import fill
 from typing import Any
 
@@ -10,11 +11,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
-from matplotlib.ticker import LogLocator, NullLocator
 
 from ratecli.arrays import Array
-from ratecli.core.analysis import Analysis, Curve, grouped
-from ratecli.render import words
+from ratecli.core.analysis import Analysis
+from ratecli.core.curves import Curve, grouped
+from ratecli.render import forecasts, words
 from ratecli.render.figures.canvas import (
     LETTERS_PER_INCH,
     canvas,
@@ -22,11 +23,11 @@ from ratecli.render.figures.canvas import (
     heighten,
     label_decades,
     legend_text,
+    mark_sizes,
     style,
 )
 from ratecli.render.layout import printable
 from ratecli.stats.fit import Fit
-from ratecli.stats.table import size_text
 from ratecli.wording import count
 
 MOST_PANELS = 3
@@ -48,41 +49,59 @@ def rates(analysis: Analysis, titled: bool = True) -> Figure:
     alike = len({group[0].quantity for group in groups}) == 1
     with canvas((inches * len(groups), 4.1)) as figure:
         (row,) = figure.subplots(1, len(groups), sharey=alike, squeeze=False)
-        lines = [_draw_panel(*panel, inches) for panel in zip(row, groups, strict=True)]
+        sources = analysis.settings.get("sources", ())
+        lines = [
+            _draw_panel(*panel, inches, _short_names(sources))
+            for panel in zip(row, groups, strict=True)
+        ]
         for axes in row[1:] if alike else ():
             axes.set_ylabel("")
         heighten(figure, max(lines))
         if titled:
-            entitle(figure, groups)
+            entitle(figure, groups, analysis.title)
     return figure
 
 
-def _draw_panel(axes: Axes, curves: list[Curve], inches: float) -> int:
+def _short_names(sources: Sequence[str]) -> dict[str, str]:
+    """Each file or run without its folders and ending, as far as they still differ."""
+    parts = [[*Path(source).parent.parts, Path(source).stem] for source in sources]
+    for kept in range(1, 1 + max(map(len, parts), default=0)):
+        if len(set(names := [" ".join(own[-kept:]) for own in parts])) == len(set(sources)):
+            return dict(zip(sources, names, strict=True))
+    return {}
+
+
+def _draw_panel(axes: Axes, curves: list[Curve], inches: float, names: dict[str, str]) -> int:
     """Return the lines of its legend, which a case that all the curves share heads."""
     cases = {curve.setting("case") for curve in curves}
     case = cases.pop() if len(cases) == 1 and len(curves) > 1 else None
     fits = [curve.fit for curve in curves]
     named = fits[:_MOST_NAMED]
-    axis, symbol = words.axis(fits), fits[0].axis.symbol
     axes.set(xscale="log", yscale="log", ylabel=printable(words.metric(fits)))
-    axes.set_xlabel(printable(axis if axis == symbol else f"{axis} {symbol}"))
-    entries: list[tuple[Any, list[str]]] = [
-        (_draw_curve(axes, fit, index), _legend(fit, case)) for index, fit in enumerate(named)
+    axes.set_xlabel(printable(words.axis_title(fits[0].axis)))
+    entries: list[tuple[Any, str]] = [
+        (_draw_curve(axes, fit, index), _legend(fit, case, names))
+        for index, fit in enumerate(named)
     ]
     if rest := [np.column_stack([fit.sizes, fit.errors]) for fit in fits[_MOST_NAMED:]]:
         others = axes.add_collection(LineCollection(rest, color="grey", lw=0.3, zorder=0))
         axes.autoscale_view()
-        entries.append((others, [count(len(rest), "more curve")]))
+        entries.append((others, count(len(rest), "more curve")))
     if bounded := [(k, curve) for k, curve in enumerate(curves) if curve.lower_bounds]:
         for index, curve in bounded:
             axes.plot(curve.fit.sizes, curve.lower_bounds or (), ":", color=style(index)[0], lw=1.2)
         dotted = Line2D([], [], color="grey", ls=":")
-        entries.append((dotted, ["the least error of any such ReLU network"]))
-    _mark_sizes(axes, np.unique(np.concatenate([fit.data.size for fit in named])), inches)
+        entries.append((dotted, "the least error of any such ReLU network"))
+    sizes = [fit.data.size for fit in named]
+    if answers := [(k, one) for k, fit in enumerate(named) if (one := forecasts.answers(fit))]:
+        sizes += [_draw_forecast(axes, named[k], one, k) for k, one in answers]
+        dashed = Line2D([], [], color="grey", ls="--", marker="o", mfc="white")
+        entries.append((dashed, f"forecast, in its {words.interval_name(fits[0].level)}"))
+    mark_sizes(axes, np.unique(np.concatenate(sizes)), inches)
     label_decades(axes)
     axes.grid(alpha=0.25)
     columns = int(LETTERS_PER_INCH * inches)
-    texts = ["\n".join(fill(legend_text(line), columns) for line in text) for _, text in entries]
+    texts = [fill(legend_text(text), columns) for _, text in entries]
     axes.legend(
         [handle for handle, _ in entries],
         texts,
@@ -96,18 +115,6 @@ def _draw_panel(axes: Axes, curves: list[Curve], inches: float) -> int:
     return bool(case) + sum(1 + text.count("\n") for text in texts)
 
 
-def _mark_sizes(axes: Axes, sizes: Array, inches: float) -> None:
-    """Put a tick at each size if their labels fit, and otherwise at round numbers."""
-    labels, gaps = list(map(size_text, sizes)), np.diff(np.log(sizes))
-    if not len(gaps) or 9.4 * inches * gaps.min() / gaps.sum() > max(map(len, labels)):
-        axes.set_xticks(sizes, labels=labels)
-    else:
-        subs = (1, 2, 5) if gaps.sum() < 4 else (1, 3) if gaps.sum() < 6 else (1,)
-        axes.xaxis.set_major_locator(LogLocator(subs=subs))
-        axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_locator(NullLocator())
-
-
 def _draw_curve(axes: Axes, fit: Fit, index: int) -> Line2D:
     colour, marker = style(index)
     dense = len(fit.runs) > _MOST_VECTORS
@@ -119,13 +126,39 @@ def _draw_curve(axes: Axes, fit: Fit, index: int) -> Line2D:
         sizes = np.geomspace(fit.sizes[0], fit.sizes[-1], 30)
         low, line, high = fit.band(sizes)
         axes.plot(sizes, line, color=colour, lw=1.2)
-        # The errors set the axes' limits, and a vague band must not.
-        outline = np.column_stack([np.append(sizes, sizes[::-1]), np.append(low, high[::-1])])
-        axes.add_artist(Polygon(outline, color=colour, alpha=0.15, lw=0))
+        _draw_band(axes, sizes, low, high, colour)
     return means
 
 
-def _legend(fit: Fit, case: str | None) -> list[str]:
+def _draw_forecast(axes: Axes, fit: Fit, answers: forecasts.Answers, index: int) -> Array:
+    """Return the sizes that were asked about, for the axis to mark."""
+    assert fit.forecast is not None
+    colour, marker = style(index)
+    points = [(one.size, one.error) for one in answers.predictions]
+    asked = np.array([size for size, _ in points], float)
+    if (reach := answers.reach) and reach.size:
+        points.append((reach.size, reach.error))
+    for size, error in points:
+        axes.plot(size, error, marker, color=colour, mfc="white", zorder=3)
+    for end, furthest in (min(fit.sizes), min), (max(fit.sizes), max):
+        if (far := furthest([end, *(size for size, _ in points)])) != end:
+            low, line, high = fit.forecast.band(sizes := np.geomspace(end, far, 30))
+            axes.plot(sizes, line, "--", color=colour, lw=1.2)
+            _draw_band(axes, sizes, low, high, colour)
+            axes.update_datalim([(far, max(low[-1], line[-1] / 10))])
+    axes.autoscale_view()
+    return asked
+
+
+def _draw_band(axes: Axes, sizes: Array, low: Array, high: Array, colour: str) -> None:
+    """The errors set the axes' limits, and a vague band must not."""
+    outline = np.column_stack([np.append(sizes, sizes[::-1]), np.append(low, high[::-1])])
+    axes.add_artist(Polygon(outline, color=colour, alpha=0.15, lw=0))
+
+
+def _legend(fit: Fit, case: str | None, names: dict[str, str]) -> str:
     label = fit.label.removeprefix(f"{case} ") if case else fit.label
-    warnings = [f"warnings: {', '.join(words.codes(fit))}"] if fit.cautions else []
-    return [f"{label}: exponent {words.exponent(fit)}", *warnings]
+    source, colon, rest = (label, "", "") if label in names else label.partition(": ")
+    remark = words.remark(fit)
+    text = f"{names.get(source, source)}{colon}{rest}: exponent {words.exponent(fit)}"
+    return text + f"; {remark}" * bool(remark)

@@ -75,7 +75,7 @@ def _evidence(search: Search, winner: Winner, error: float, check: bool) -> Evid
     retrained = unbounded = fitting = shallow = wider = better_width = None
     if check:
         retrained = recorded(search.retrained_error(winner))
-    if check and experiment.against == "samples":
+    if check and experiment.checks_width:
         wider_error, better_width = search.wider(winner)
         wider = recorded(wider_error)
     if task.ball.size(network.theta) >= _TOUCHING * task.ball.bound:
@@ -110,5 +110,5 @@ def _evidence(search: Search, winner: Winner, error: float, check: bool) -> Evid
         shallow_error=shallow,
         wider_error=wider,
         better_width=better_width,
-        should_grow=bool(wider) and not experiment.is_noisy and experiment.width_growth < 1,
+        should_grow=bool(wider) and not experiment.is_noisy,
     )

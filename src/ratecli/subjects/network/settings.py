@@ -81,9 +81,14 @@ class Experiment(NetworkSettings, frozen=True):
         """Only against width is the target known well enough to lower the sup or H1 error."""
         return self.against == "samples" or self.metric in ("mse", "l2")
 
+    @property
+    def checks_width(self) -> bool:
+        """Where the width keeps up with n, more of it would lower every error alike."""
+        return self.check and self.against == "samples" and self.width_growth < 1
+
     def widest(self) -> Self:
         """As the width check first trains it."""
-        return self.model_copy(update={"width": self.width * (2 if self.check else 1)})
+        return self.model_copy(update={"width": self.width * (2 if self.checks_width else 1)})
 
     def width_at(self, size: int) -> int:
         if self.against == "width":

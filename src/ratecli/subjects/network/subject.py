@@ -12,10 +12,11 @@ from ratecli.core.values import Given
 from ratecli.errors import suggest
 from ratecli.stats.table import Row
 from ratecli.subjects.common import facts
+from ratecli.subjects.common.theory import usable_smoothness
 from ratecli.subjects.network.resolve import first_defaults, resolve_arms
 from ratecli.subjects.network.settings import STRUCTURED_WIDTHS, Experiment
 from ratecli.subjects.network.solvers.registry import SOLVERS, solver_of
-from ratecli.subjects.network.theory import predict
+from ratecli.subjects.network.theory import predict, schedule
 from ratecli.wording import count
 
 
@@ -124,6 +125,11 @@ class TrainedNetworks(Experiment, frozen=True):
         if isinstance(found, Prediction) and any(row.evidence["target_clipped"] for row in rows):
             return replace(found, unmet=(*found.unmet, "a target within the truncation"))
         return found
+
+    @property
+    def width_schedule(self) -> float | None:
+        s = usable_smoothness(self)
+        return None if isinstance(s, NoPrediction) or not self.noise else schedule(self, s)
 
     @property
     def check_effort(self) -> str:

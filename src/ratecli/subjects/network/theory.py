@@ -24,6 +24,12 @@ def predict(experiment: Experiment) -> Prediction | NoPrediction:
     return _minimax(experiment, s) if experiment.noise else _recovery(experiment, s)
 
 
+def schedule(experiment: Experiment, s: float) -> float:
+    """The power of n, for the width, that balances approximation against the covering number."""
+    d = experiment.intrinsic_dim or experiment.dimension
+    return d / (4 * s + 2 * d)
+
+
 def _minimax(experiment: Experiment, s: float) -> Prediction:
     e, d = experiment, experiment.intrinsic_dim or experiment.dimension
     source = "Theorem C.4" if e.norm == "l2" else "Theorem 5.1"
@@ -31,15 +37,15 @@ def _minimax(experiment: Experiment, s: float) -> Prediction:
         alpha, source = (1.0 if e.metric == "mse" else 0.5), f"{source} as s grows"
     else:
         alpha = in_metric(e, s, 1 / (2 * s + d))
-    schedule = d / (4 * s + 2 * d)
+    growth = schedule(e, s)
     hypotheses = {
         "a theorem for the intrinsic dimension": d == e.dimension,
         "a finite s": s < math.inf,
         "a smooth activation": all(e.traits.assumptions.values()),
         "depth 7": e.depth >= 7,
         "truncation": e.truncate is not None,
-        "a growing width" if s == math.inf else f"--width-growth {schedule:.3g}": (
-            e.width_growth > 0 and abs(e.width_growth - schedule) <= 0.01
+        "a growing width" if s == math.inf else f"--width-growth {growth:.3g}": (
+            e.width_growth > 0 and abs(e.width_growth - growth) <= 0.01
         ),
         "a growing bound": e.norm != "none" and e.bound_growth > 0,
         "the mse or l2 metric": e.metric in ("mse", "l2"),
@@ -102,8 +108,7 @@ class Summary:
 
     @property
     def width_growth(self) -> float:
-        """The power of n that balances approximation against the covering number."""
-        return self.d / (4 * self.s + 2 * self.d)
+        return schedule(self.experiment, self.s)
 
     @property
     def parameters(self) -> int:

@@ -12,7 +12,7 @@ _NAMES = 15  # columns
 
 
 @dataclass(frozen=True)
-class Forecast:
+class Plan:
     study: Study
     jobs: int
     stored: int
@@ -31,7 +31,7 @@ class Share:
     stored: int  # of those, before it began
 
 
-def text(plan: Forecast) -> str:
+def text(plan: Plan) -> str:
     jobs = f"{plan.jobs:,} for {count(len(plan.study.arms), 'curve')}"
     time = f"about {_duration(plan.core_seconds)} of one core, over all workers"
     if plan.workers:
@@ -46,7 +46,7 @@ def text(plan: Forecast) -> str:
     return paragraphs(listed, headed(case_lines(plan.study.cases.values())), headed(facts))
 
 
-def json(plan: Forecast) -> str:
+def json(plan: Plan) -> str:
     estimate = {
         "seconds": round(plan.seconds, 1) if plan.workers else None,
         "core_seconds": round(plan.core_seconds, 1),

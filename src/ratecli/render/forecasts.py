@@ -1,0 +1,140 @@
+"""The answers to --predict and --reach, in words, as a table and as fields."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ratecli.core.analysis import Analysis
+from ratecli.core.subject import Grid
+from ratecli.core.surfaces import Surface
+from ratecli.render import words
+from ratecli.stats.fit import Fit
+from ratecli.stats.forecast import Forecast, Prediction, Reach
+from ratecli.stats.joint_forecast import JointForecast
+from ratecli.stats.table import Axis, plain_size
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Of one curve or surface."""
+
+    forecast: Forecast | JointForecast
+    axes: Sequence[Axis]
+
+    @property
+    def label(self) -> str:
+        return self.forecast.fit.label
+
+    @cached_property
+    def predictions(self) -> list[Prediction[Any]]:
+        asked: list[Any] = [tuple(map(plain_size, s)) for s in self.forecast.fit.options.predict]
+        return [self.forecast.predict(s if len(s) > 1 else s[0]) for s in asked]
+
+    @cached_property
+    def reach(self) -> Reach[Any] | None:
+        error = self.forecast.fit.options.reach
+        return self.forecast.reach(error) if error else None
+
+    def lines(self) -> Iterator[tuple[str, str]]:
+        interval = words.interval_name(self.forecast.fit.level)
+        for heading, where, what, limits in self.rows():
+            said = f"an error of {what} at {where}"
+            yield heading, said + (f" ({interval} {limits})" if limits else "")
+        yield "Forecast", self.basis()
+
+    def rows(self) -> Iterator[tuple[str, str, str, str]]:
+        """A heading, the size, the error and the interval of whichever was asked for."""
+        for size, error, ci in self.predictions:
+            digits = 1 + math.ceil(-math.log10(1 - ci[0] / ci[1] + 1e-6)) if ci else 3
+            texts = [words.rounded(value, max(3, digits)) for value in (error, *(ci or ()))]
+            yield "Predict", self._at(size, exactly=True), texts[0], " to ".join(texts[1:])
+        if reach := self.reach:
+            where = self._at(reach.size) if reach.size else "no size, as the curve levels off first"
+            ends = [_sizes(end) if end else "no limit" for end in reach.ci or ()]
+            yield (
+                "Reach",
+                where,
+                words.rounded(reach.error),
+                " to ".join(ends) * any(reach.ci or ()),
+            )
+
+    def basis(self) -> str:
+        """What the forecast comes from, and how that did on the last sizes."""
+        source, sizes = "the joint law", " times ".join(axis.symbol for axis in self.axes)
+        if isinstance(self.forecast, Forecast):
+            share = self.forecast.rule.law_share
+            source = (
+                f"the trend of the last sizes ({1 - share:.0%}) and the fitted law ({share:.0%})"
+            )
+        if (trial := self.forecast.trial) is None:
+            return f"from {source}. There are too few sizes to try that rule on this curve."
+        return (
+            f"from {source}. Given the errors as far as {sizes} = {words.short_size(trial.size)}, that "
+            f"rule missed the later ones by {words.percent(math.expm1(min(trial.miss, 99)))}."
+        )
+
+    def fields(self) -> dict[str, Any]:
+        trial = self.forecast.trial
+        share = self.forecast.rule.law_share if isinstance(self.forecast, Forecast) else 1.0
+        return {
+            "predictions": [one._asdict() for one in self.predictions],
+            "reach": self.reach and self.reach._asdict(),
+            "forecast": {
+                "law_share": share,
+                "trial": trial and {"size": trial.size, "miss": trial.miss},
+            },
+        }
+
+    def _at(self, size: Any, exactly: bool = False) -> str:
+        sizes = size if isinstance(size, tuple) else (size,)
+        texts = map(words.short_size if exactly else _sizes, sizes)
+        return ", ".join(f"{a.symbol} = {text}" for a, text in zip(self.axes, texts, strict=True))
+
+
+def answers(of: Fit | Surface) -> Answers | None:
+    """None if nothing was asked, or there is no law."""
+    options = of.options if isinstance(of, Fit) else of.fit.options
+    if not ((options.predict or options.reach) and of.forecast):
+        return None
+    return Answers(of.forecast, [of.axis] if isinstance(of, Fit) else of.fit.axes)
+
+
+def of_all(analysis: Analysis) -> list[Answers]:
+    return list(filter(None, map(answers, analysis.surfaces or analysis.fits)))
+
+
+def fields(of: Fit | Surface) -> dict[str, Any]:
+    found = answers(of)
+    return found.fields() if found else {"predictions": [], "reach": None, "forecast": None}
+
+
+def cells(of: Fit | Surface) -> dict[str, Any]:
+    """For a row of CSV."""
+    row: dict[str, Any] = {}
+    if found := answers(of):
+        for size, error, ci in found.predictions:
+            name = f"error_at_{_joined(size)}"
+            row |= {name: error, f"{name}_low": ci and ci[0], f"{name}_high": ci and ci[1]}
+        if reach := found.reach:
+            sizes = map(_joined, (reach.size, *(reach.ci or (None, None))))
+            row |= zip(("reach", "reach_low", "reach_high"), sizes, strict=True)
+    return row
+
+
+def grid(every: Sequence[Answers]) -> Grid:
+    header = ["curve", "size", "error", words.interval_name(every[0].forecast.fit.level)]
+    rows = ([one.label, *row[1:]] for one in every for row in one.rows())
+    return [header, *rows]
+
+
+def _sizes(size: Any) -> str:
+    """To three digits."""
+    if isinstance(size, tuple):
+        return ":".join(map(_sizes, size))
+    return words.rounded(float(f"{size:.3g}"))
+
+
+def _joined(size: Any) -> Any:
+    return ":".join(map(str, size)) if isinstance(size, tuple) else size

@@ -1,0 +1,138 @@
+"""The error to expect at other sizes, and the size at which to expect an error."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from ratecli.arrays import Array
+from ratecli.stats.extrapolation import Extrapolation, Mixture, binned
+from ratecli.stats.regression import Regression
+
+Size = TypeVar("Size", float, tuple[float, float])  # two, for the joint law
+
+_FURTHEST = math.log(1e12)  # beyond the sizes, in the search for one that reaches an error
+_HALVING = math.log(2) - 1e-9
+_NEGLIGIBLE = 1e-5  # as the weight of a trend
+
+
+class Prediction(NamedTuple, Generic[Size]):
+    size: Size
+    error: float
+    ci: tuple[float, float] | None
+
+
+class Reach(NamedTuple, Generic[Size]):
+    """The size is None if the error levels off above this one, as is an end that is unbounded."""
+
+    error: float
+    size: Size | None
+    ci: tuple[Size | None, Size | None] | None
+
+
+class Trial(NamedTuple):
+    """How the rule did on a curve's last sizes, given only those up to `size`."""
+
+    size: float
+    miss: float  # the root mean square of its errors in the logarithm
+    distance: float  # likewise, of how far it looked in the log size
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Of a fit that has a law. Intervals are for the mean of as many runs as the last size has."""
+
+    fit: Regression
+
+    @cached_property
+    def rule(self) -> Extrapolation:
+        return Extrapolation(self.fit)
+
+    @cached_property
+    def trial(self) -> Trial | None:
+        """From the sizes up to half of the last, or else the first half; they must be three."""
+        fit, logs, t = self.fit, self.fit.logs, self.rule.position(self.fit.logs.sizes)
+        if (known := max(int(np.sum(t <= -_HALVING)), len(t) // 2)) < 3:
+            return None
+        earlier = Extrapolation(fit.refit(fit.runs[logs.k < known]))
+        if earlier.fit.law is None:
+            return None
+        later = t[known:] - t[known - 1], fit.centres[known:], logs.counts[known:].astype(float)
+        ahead, actual, _ = binned(*later, width=0.01)
+        return Trial(fit.sizes[known - 1], rms(earlier.mean(ahead) - actual), rms(ahead))
+
+    def predict(self, size: float) -> Prediction[float]:
+        low, error, high = self.band(np.array([size], float))[:, 0].tolist()
+        return Prediction(size, error, (low, high) if self.rule.df >= 1 else None)
+
+    def band(self, sizes: Array) -> Array:
+        """The forecast between its limits, as three rows."""
+        t, tail = self.rule.position(sizes), (1 - self.fit.level) / 2
+        logs = np.array([self.rule.mean(t)] * 3)
+        if self.rule.df >= 1:
+            logs[0] = np.minimum(logs[0], self._quantile(t, tail))
+            logs[2] = np.maximum(logs[2], self._quantile(t, 1 - tail))
+        return np.exp(np.clip(logs, -700, 700))
+
+    def reach(self, error: float) -> Reach[float]:
+        """Values that grow reach it from below."""
+        fit, rule, y, tail = self.fit, self.rule, math.log(error), (1 - self.fit.level) / 2
+        sign = 1 if fit.centres[0] >= fit.centres[-1] else -1
+
+        def first(margin: Callable[[Array], Array]) -> float | None:
+            t = crossing(margin, float(rule.position(fit.logs.sizes[0])))
+            return None if t is None else rule.size_at(t)
+
+        def chance(t: Array) -> Array:  # of having reached it
+            weights, means, variances = self._spread(t)
+            return np.sum(weights * stdtr(rule.df, sign * (y - means) / np.sqrt(variances)), axis=0)
+
+        past_floor = rule.law.bends and rule.law.alpha > 0 and sign * (y - rule.law.log_floor) <= 0
+        size = None if past_floor else first(lambda t: sign * (y - rule.mean(t)))
+        if rule.df < 1:
+            return Reach(error, size, None)
+        soonest = first(lambda t: chance(t) - tail)
+        latest = size and first(lambda t: chance(t) - 1 + tail)
+        return Reach(error, size, (latest, soonest) if fit.axis.step else (soonest, latest))
+
+    def _spread(self, t: Array) -> Mixture:
+        """With the miss of the trial, in proportion to the distance."""
+        weights, means, variances = self.rule.spread(t)
+        if self.trial:
+            variances = variances + (self.trial.miss * np.maximum(t, 0) / self.trial.distance) ** 2
+        kept = weights.max(axis=1) > _NEGLIGIBLE
+        return Mixture(weights[kept] / weights[kept].sum(axis=0), means[kept], variances[kept])
+
+    def _quantile(self, t: Array, chance: float) -> Array:
+        (weights, means, variances), df = self._spread(t), self.rule.df
+        scales = np.sqrt(variances)
+        each = means + scales * stdtrit(df, chance)
+        low, high = each.min(axis=0), each.max(axis=0)
+        for _ in range(30):
+            middle = (low + high) / 2
+            below = np.sum(weights * stdtr(df, (middle - means) / scales), axis=0) < chance
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        return low
+
+
+def crossing(margin: Callable[[Array], Array], start: float) -> float | None:
+    """The first position after `start` where the margin rises to 0; or if it is there already, the
+    last before. The measured sizes lie between `start` and 0."""
+    beyond = np.geomspace(0.05, _FURTHEST, 40)
+    t = np.append(np.linspace(start, 0, 20), beyond)
+    if already := bool(margin(t[:1])[0] >= 0):
+        t = start - np.append(0, beyond)
+    for _ in range(4):
+        if not (changed := (margin(t) >= 0) != already).any():
+            return None
+        k = max(1, int(changed.argmax()))
+        t = np.linspace(t[k - 1], t[k], 24)
+    return float(t[12])
+
+
+def rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(values**2)))
