@@ -56,7 +56,7 @@ def test_the_error_does_not_grow_with_the_width_under_a_tight_bound(cli):
 def test_merely_touching_the_bound_is_no_warning(cli):
     result = cli(f"approx --activation relu --target quadratic --bound 2 {SMALL}")
     assert max(row["norm_linf"] for row in result.json["measurements"]) == pytest.approx(2, 0.1)
-    assert result.codes <= {"no-interval"}
+    assert result.codes <= {"no-interval", "shape-untested"}
 
 
 @pytest.mark.parametrize(

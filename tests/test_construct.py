@@ -141,7 +141,7 @@ def test_the_table_and_the_figure(cli, flags):
         ("--dtype float32", "float32"),
         ("--activation elu", "Assumption 3.1"),
         ("--activation relu --target sobolev", "Assumption 3.1"),
-        ("--activation mine.py:f", "cannot tell"),
+        ("--activation mine.py:f", "no stencils"),
         ("--activation relu --degree 2", "--degree does not apply"),
         ("--activation relu --depth 30", "linear pieces"),
         ("--metric h1", "no h1"),

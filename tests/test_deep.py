@@ -60,7 +60,7 @@ def test_added_layers_keep_the_function_and_the_bound(activation, ball):
 def test_depth_3_doubles_the_rate(cli, flags, rate):
     result = cli(f"fit {DEEP} --depth 3 --widths 8,12,16 {flags}")
     assert result.fit["alpha"] == pytest.approx(rate, rel=0.25)  # one draw, over one doubling
-    assert result.codes == {"no-interval"}
+    assert result.codes == {"no-interval", "optimizer-unchecked"}
 
 
 @pytest.mark.parametrize("target", ["sobolev --smoothness 2", "cusp"])
@@ -83,7 +83,8 @@ def test_the_narrowest_networks_train(cli, flags):
 def test_layers_that_only_pass_the_output_on_do_not_resolve_a_series(cli):
     flags = "--against width --depth 20 --width 12 --smoothness 2 --steps 1 --no-check --json"
     result = cli(f"train {flags}").json
-    assert (result["parameters"] > 2047, result["warnings"]) == (True, [])
+    assert result["parameters"] > 2047
+    assert [warning["code"] for warning in result["warnings"]] == ["optimizer-unchecked"]
 
 
 def test_a_penalty_holds_a_deep_network_back(cli):

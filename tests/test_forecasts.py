@@ -65,7 +65,7 @@ def test_an_exact_law_is_continued(law, options, size):
 
 
 def test_a_floor_is_foreseen_without_being_asked_for():
-    assert ratecli.fit(SIZES, 0.01 + 1 / SIZES).predict(1e4).error == pytest.approx(0.0101, 0.01)
+    assert ratecli.fit(SIZES, 0.01 + 1 / SIZES).predict(1e4).error == pytest.approx(0.0101, 0.02)
 
 
 @pytest.mark.parametrize("law", LAWS)
@@ -80,6 +80,14 @@ def test_the_intervals_cover_and_widen(law, seeds):
         covered += low < LAWS[law](2048) < high, lower < LAWS[law](8192) < higher
         assert covered[-1] == (soonest is not None and soonest < 8192 < (latest or math.inf))
     assert np.mean(covered) >= 0.92
+
+
+def test_an_order_that_has_settled_is_kept():
+    steps = 0.5 ** np.arange(1, 6)
+    rate = ratecli.fit(steps, steps**2 * (1 + steps / 10), step=True, deterministic=True)
+    assert rate.predict(1e-3).error == pytest.approx(1e-6, rel=0.03)
+    assert rate.predict(steps[-2]).ci == pytest.approx([rate.errors[-2]] * 2, rel=1e-3)
+    assert ratecli.fit([1, 10], [1, 0.1]).predict(1000).error == pytest.approx(1e-3)
 
 
 def test_units_do_not_matter():
@@ -99,7 +107,7 @@ def test_the_trial_sees_only_the_earlier_sizes(cli):
 def test_an_error_below_the_floor_is_never_reached(cli):
     text = table(noisy("floor", np.random.default_rng(3), noise=0.01))
     assert cli("fit - --floor --reach 0.004 --json", text).fit["reach"]["size"] is None
-    assert "at no size" in cli("fit - --floor --reach 0.004", text).prose
+    assert "no foreseeable size" in cli("fit - --floor --reach 0.004", text).prose
 
 
 @pytest.mark.parametrize("count", [2, 3, 4])

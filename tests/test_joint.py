@@ -84,6 +84,21 @@ def test_sizes_that_move_together_settle_no_gate(cli, gate):
     assert (result.status, result.codes, result.fit["ci"]) == (3, {"sizes-tied"}, None)
 
 
+@pytest.mark.parametrize("floor", ["", "--floor"])
+def test_a_size_without_effect_gets_no_exponent_that_passes(cli, floor):
+    for seed in range(12):
+        errors = 2 * GRID[:, 1] ** -0.5 * np.random.default_rng(seed).lognormal(0, 0.03, len(GRID))
+        text = "\n".join(["a,b,loss", *(f"{a},{b},{e}" for a, b, e in np.c_[GRID, errors])])
+        result = cli(f"fit - --size-column a,b {floor} --min 0.3 --predict 2e4:1e6 --json", text)
+        assert result.status != 0
+        assert result.fit["predictions"][0]["error"] == pytest.approx(0.002, rel=0.1)
+
+
+def test_a_missing_floor_is_noticed_without_repeats(cli):
+    assert cli("fit - --size-column a,b --json", table(noise=0.01)).codes == {"irregular"}
+    assert not cli(f"{JOINT} --json", table(noise=0.01)).codes
+
+
 def test_a_grid_near_chinchilla_s(cli):
     fit = cli(f"fit {TABLES}/two_variable_grid.csv --size-column params,tokens --floor --json").fit
     for term, truth in zip(fit["terms"], (0.35, 0.37), strict=True):

@@ -350,7 +350,7 @@ def test_a_report_holds_a_study_s_numbers_and_figures(cli):
         assert f'<img src="{name}.png"' in page
         assert Path(f"paper/{name}.pdf").read_bytes().startswith(b"%PDF")
     for fit in fits:
-        assert f">{fit['errors'][0]:.3e}</td>" in page
+        assert f">({fit['errors'][0]:.2e}".partition("e")[0] + " ± " in page
         assert f"& {fit['theory']['alpha']:.2f}" in Path("paper/exponents.tex").read_text()
     assert "90% interval" in page
     assert cli("report 'a_*run*' --level 0.8 --json").json["fits"][0]["level"] == 0.8

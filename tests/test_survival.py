@@ -28,7 +28,8 @@ def target(x):
     return SCALE * x[:, 0] ** 2
 
 def activation(z):
-    if z.numel() > 100 and (Path({folder!r}) / "hold").exists():
+    training = z.numel() > 100 and z.dtype == torch.float32  # the probe works in float64
+    if training and (Path({folder!r}) / "hold").exists():
         (Path({folder!r}) / f"held-{{os.getpid()}}").touch()
         while (Path({folder!r}) / "hold").exists():
             time.sleep(0.01)

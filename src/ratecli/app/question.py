@@ -81,6 +81,7 @@ def positive(what: str, text: str) -> float:
     value = numbers.number(text.strip(), ".", sizes=True)
     if not 1e-150 < value < 1e150 or (text.isdecimal() and text.startswith("0")):
         raise InputError(
-            f"{what} must be a number above 0, such as 1e4 or 0.001, not {text.strip() or 'empty'}."
+            f"{what} must be a number above 0, such as 1e4 or 0.001, and between 1e-150 and "
+            f"1e150, not {text.strip() or 'empty'}."
         )
     return value

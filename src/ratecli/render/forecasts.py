@@ -38,10 +38,20 @@ class Answers:
         return self.forecast.reach(error) if error else None
 
     def lines(self) -> Iterator[tuple[str, str]]:
-        interval = words.interval_name(self.forecast.fit.level)
+        fit = self.forecast.fit
+        interval = words.interval_name(fit.level)
         for heading, where, what, limits in self.rows():
-            said = f"an error of {what} at {where}"
+            said = f"the {words.metric([fit])} is {what} at {where}"
             yield heading, said + (f" ({interval} {limits})" if limits else "")
+        if (
+            (error := fit.options.reach)
+            and (limit := fit.data.limit)
+            and 0 < abs(limit - error) < error
+        ):
+            yield (
+                "",
+                f"If {fit.data.metric} is to be {error:g}, give --reach {abs(limit - error):g}.",
+            )
         yield "Forecast", self.basis()
 
     def rows(self) -> Iterator[tuple[str, str, str, str]]:
@@ -51,7 +61,7 @@ class Answers:
             texts = [words.rounded(value, max(3, digits)) for value in (error, *(ci or ()))]
             yield "Predict", self._at(size, exactly=True), texts[0], " to ".join(texts[1:])
         if reach := self.reach:
-            where = self._at(reach.size) if reach.size else "no size, as the curve levels off first"
+            where = self._at(reach.size) if reach.size else "no foreseeable size"
             ends = [_sizes(end) if end else "no limit" for end in reach.ci or ()]
             yield (
                 "Reach",
@@ -71,8 +81,9 @@ class Answers:
         if (trial := self.forecast.trial) is None:
             return f"from {source}. There are too few sizes to try that rule on this curve."
         return (
-            f"from {source}. Given the errors as far as {sizes} = {words.short_size(trial.size)}, that "
-            f"rule missed the later ones by {words.percent(math.expm1(min(trial.miss, 99)))}."
+            f"from {source}. Given the errors as far as {sizes} = "
+            f"{words.short_size(trial.size)}, "
+            f"that rule missed the later ones by {words.percent(math.expm1(min(trial.miss, 99)))}."
         )
 
     def fields(self) -> dict[str, Any]:
@@ -124,15 +135,19 @@ def cells(of: Fit | Surface) -> dict[str, Any]:
 
 
 def grid(every: Sequence[Answers]) -> Grid:
-    header = ["curve", "size", "error", words.interval_name(every[0].forecast.fit.level)]
-    rows = ([one.label, *row[1:]] for one in every for row in one.rows())
-    return [header, *rows]
+    interval = words.interval_name(every[0].forecast.fit.level)
+    rows = [
+        [one.label, size, error, "error" if heading == "Predict" else "size", limits]
+        for one in every
+        for heading, size, error, limits in one.rows()
+    ]
+    return [["curve", "size", "error", "forecast of", interval], *rows]
 
 
 def _sizes(size: Any) -> str:
     """To three digits."""
     if isinstance(size, tuple):
-        return ":".join(map(_sizes, size))
+        return f"({', '.join(map(_sizes, size))})"
     return words.rounded(float(f"{size:.3g}"))
 
 

@@ -31,13 +31,13 @@ def orders(fit: Fit, spread: bool = False) -> Grid:
             continue
         order = words.order(fit.local_orders[k - 1]) if k else ""
         runs = [str(counts[k])] * uneven
-        grid.append([size_text(fit.sizes[k]), _error(fit, k, spread), order, *runs])
+        grid.append([size_text(fit.sizes[k]), error(fit, k, spread), order, *runs])
     return grid
 
 
 def side_by_side(fits: Sequence[Fit], gap: str = "none", spread: bool = False) -> Grid:
     """The average errors: a column for each curve, or if they are many, a row."""
-    errors = [{size: _error(f, k, spread) for k, size in enumerate(f.sizes)} for f in fits]
+    errors = [{size: error(f, k, spread) for k, size in enumerate(f.sizes)} for f in fits]
     symbols = " or ".join(dict.fromkeys(fit.axis.symbol for fit in fits))
     grid = [[symbols, *(fit.label for fit in fits)]]
     for size in sorted(set().union(*errors)):
@@ -48,7 +48,7 @@ def side_by_side(fits: Sequence[Fit], gap: str = "none", spread: bool = False) -
     return [["curve", *(f"{symbols} = {size}" for size in sizes[1:])], *rows]
 
 
-def _error(fit: Fit, k: int, spread: bool) -> str:
+def error(fit: Fit, k: int, spread: bool) -> str:
     """With `spread`, beside the standard deviation of its repeats."""
     text, runs = f"{fit.errors[k]:.3e}", fit.runs.error[fit.logs.by_size[k]] if spread else ()
     if len(runs) < 2 or fit.options.deterministic:
@@ -59,12 +59,13 @@ def _error(fit: Fit, k: int, spread: bool) -> str:
     return f"({fit.errors[k] / 10.0 ** int(power):.{decimals}f} ± {deviation:.{decimals}f})e{power}"
 
 
-def settings(subjects: Sequence[Subject]) -> Grid:
+def settings(subjects: Sequence[Subject], against: str | None = None) -> Grid:
     """The settings that have an effect, with each value that the curves give them."""
     values: dict[str, dict[str, None]] = {}
     for subject in subjects:
         for name, value in subject.settings().items():
             values.setdefault(name, {}).update({} if value is None else {spelled(value): None})
+    values |= {"against": {against: None}} if against else {}  # as a grid has it
     rows = ([dashed(name), " / ".join(texts)] for name, texts in values.items() if texts)
     return [["setting", "value"], *rows]
 
@@ -132,7 +133,7 @@ def summary(analysis: Analysis, brief: bool = False) -> Grid:
     for curve, row in zip(analysis.curves, rows, strict=True):
         theory = ""
         if isinstance(found := curve.theory, Prediction):
-            theory = f"{found.alpha:.2f}" + " (does not apply)" * (not (brief or found.applies))
+            theory = f"{found.alpha:.2f}" + " (does not apply)" * (not found.applies)
         values = [curve.fit.label] if renamed else map(curve.shown, names)
         warnings = str(len(words.codes(curve.fit)) or "") if brief else words.remark(curve.fit)
         grid.append([*values, *(row[k] for k in kept), theory, warnings])

@@ -5,7 +5,7 @@ from typing import Any
 
 from ratecli.core.subject import Grid
 from ratecli.core.surfaces import Surface
-from ratecli.render import forecasts, words
+from ratecli.render import forecasts, grids, words
 from ratecli.stats.codes import DISQUALIFYING
 from ratecli.stats.joint import JointFit
 from ratecli.stats.table import plain_size, size_text
@@ -33,7 +33,7 @@ def lines(surface: Surface) -> Iterator[tuple[str, str]]:
         yield "" if k else "Exponents", text
     if fit.can_balance:
         power = words.with_interval(fit.allocation, fit.level)
-        yield "Balance", f"as {first} times {second} grows, let {first} grow as its power {power}"
+        yield "Balance", f"the best {first} goes as {first} times {second} to the power {power}"
     yield (
         "Method",
         f"a robust fit of {len(fit.runs):,} runs, with intervals from "
@@ -42,8 +42,8 @@ def lines(surface: Surface) -> Iterator[tuple[str, str]]:
 
 
 def verdict(fit: JointFit) -> str:
-    if fit.tied:
-        return f"The two exponents of {fit.label} cannot be told apart."
+    if not fit.can_balance:
+        return f"The errors of {fit.label} do not determine both exponents."
     effects = [
         f"{'halving' if axis.step else 'doubling'} {axis.symbol} divides its part of the "
         f"{words.metric([fit])} by about {2 ** min(estimate.value, 1000):.3g}"
@@ -65,23 +65,23 @@ def exponents(surfaces: Sequence[Surface]) -> Grid:
             grid.append([fit.label, axis.symbol, *cells, words.remark(fit)])
         if fit.can_balance:
             cells = words.value_and_limits(fit.allocation, level)
-            grid.append([fit.label, f"best {fit.axes[0].symbol}, in the product", *cells, ""])
+            grid.append([fit.label, f"allocation to {fit.axes[0].symbol}", *cells, ""])
     return grid
 
 
-def errors(surface: Surface) -> Grid:
+def errors(surface: Surface, spread: bool = False) -> Grid:
     """A measured grid: a row for each width, and then the width that suffices."""
     best = surface.best_widths
     grid = [["W", *(f"n = {size_text(size)}" for size in best)]]
     for curve in surface.slices:
-        known = dict(zip(curve.fit.sizes, curve.fit.errors, strict=True))
-        cells = (f"{known[size]:.2e}" if size in known else "none" for size in best)
+        known = {n: grids.error(curve.fit, k, spread) for k, n in enumerate(curve.fit.sizes)}
+        cells = (known.get(size, "none") for size in best)
         grid.append([str(curve.setting("width")), *cells])
     grid.append(["least sufficient W", *map(str, best.values())])
     if (power := surface.schedule) is not None:
         start, width = next(iter(best.items()))
         widths = (f"{width * (size / start) ** power:.1f}" for size in best)
-        grid.append([f"paper's schedule, n^{power:.2g}", *widths])
+        grid.append(["paper's schedule", *widths])
     return grid
 
 
@@ -89,7 +89,10 @@ def note_on_widths(surface: Surface) -> str:
     text = "A width is sufficient if its error is not resolvably above the best at that n."
     if surface.schedule is None:
         return text
-    return f"{text} The paper's schedule is for depth 7; its constant is set here by the first n."
+    return (
+        f"{text} The paper's schedule, for depth 7, is the power {surface.schedule:.2g} of n; its "
+        "constant is set here by the first n."
+    )
 
 
 def fields(surface: Surface) -> dict[str, Any]:

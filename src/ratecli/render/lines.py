@@ -7,7 +7,6 @@ from ratecli.core.analysis import Analysis
 from ratecli.core.curves import Curve
 from ratecli.core.surfaces import Surface
 from ratecli.core.theory import NoPrediction, Prediction
-from ratecli.core.values import spelled
 from ratecli.render import forecasts, words
 from ratecli.stats.codes import Caution
 from ratecli.stats.evidence import optimizer_effect
@@ -140,8 +139,8 @@ def shared_warnings(analysis: Analysis) -> Lines:
 def _which(curves: list[Curve], analysis: Analysis) -> str:
     """Some of a study's curves: by one setting, if that singles them out."""
     for name in analysis.varied:
-        values = list(dict.fromkeys(spelled(curve.setting(name)) for curve in curves))
-        if sum(spelled(c.setting(name)) in values for c in analysis.curves) == len(curves):
+        values = list(dict.fromkeys(curve.shown(name) for curve in curves))
+        if sum(c.shown(name) in values for c in analysis.curves) == len(curves):
             return words.setting(name, listing(values))
     return abridged(curve.fit.label for curve in curves)
 

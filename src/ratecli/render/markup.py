@@ -58,7 +58,9 @@ def _is_study(analysis: Analysis) -> bool:
 
 def _grids(analysis: Analysis) -> Iterator[Grid]:
     if analysis.surfaces:
-        yield from (joint.errors(surface) for surface in analysis.surfaces if surface.slices)
+        yield from (
+            joint.errors(surface, spread=True) for surface in analysis.surfaces if surface.slices
+        )
         yield grids.without_empty_columns(joint.exponents(analysis.surfaces))
     else:
         yield from _errors(analysis)
@@ -120,7 +122,7 @@ def _set(grid: Grid, text: Callable[[str], str], number: Callable[[str], str]) -
     """Each cell as text, or as mathematics if it is a number that needs that and is no label."""
 
     def cell(name: str, value: str) -> str:
-        parts = re.split("( to | = )", value)
+        parts = re.split(r"( to | = |, |^\((?=\S+,)|\)(?!e))", value)
         if name in ("curve", "baseline", "verdict") or not any(map(_SCIENTIFIC.fullmatch, parts)):
             return text(value)
         return "".join(number(p) if _SCIENTIFIC.fullmatch(p) else text(p) for p in parts)

@@ -42,9 +42,10 @@ def documents(analysis: Analysis, title: str) -> dict[str, bytes]:
         *(f"![{name}]({name}.png)\n\n{in_markdown(text)}" for name, text, _ in drawings),
         "## Errors",
         markdown_table(tables["errors"]),
-        *(markdown_table(joint.errors(surface)) for surface in analysis.surfaces),
         "## Settings",
-        markdown_table(grids.settings(analysis.subjects) + _options(analysis)),
+        markdown_table(
+            grids.settings(analysis.subjects, analysis.settings.get("against")) + _options(analysis)
+        ),
         in_markdown(_provenance([r for curve in analysis.curves for r in curve.results])),
     ]
     texts = {"report.md": "\n\n".join(filter(None, blocks)) + "\n"}
@@ -60,6 +61,8 @@ def documents(analysis: Analysis, title: str) -> dict[str, bytes]:
 
 def _tables(analysis: Analysis) -> dict[str, Grid]:
     tables = {"errors": grids.side_by_side(analysis.fits, "", spread=True)}
+    if len(analysis.surfaces) == 1:
+        tables["errors"] = joint.errors(analysis.surfaces[0], spread=True)
     if analysis.surfaces:
         tables["exponents"] = grids.without_empty_columns(joint.exponents(analysis.surfaces))
     else:

@@ -41,7 +41,7 @@ def text(plan: Plan) -> str:
         ("Time", f"{time}, as a rough guess for a CPU" if plan.seconds else "none"),
         ("Memory", f"about {in_bytes(plan.memory)}{'' if plan.workers else ' for each worker'}"),
     ]
-    _, *settings = grids.settings(list(plan.study.arms.values()))
+    _, *settings = grids.settings(list(plan.study.arms.values()), ",".join(plan.study.joint))
     listed = "\n".join(wrap(values, name.ljust(_NAMES), " " * _NAMES) for name, values in settings)
     return paragraphs(listed, headed(case_lines(plan.study.cases.values())), headed(facts))
 

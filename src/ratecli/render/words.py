@@ -9,6 +9,7 @@ from ratecli.stats.codes import DEPARTURES, DISQUALIFYING
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
 from ratecli.stats.joint import JointFit
+from ratecli.stats.regression import Regression
 from ratecli.stats.table import Axis, size_text
 from ratecli.wording import abridged, dashed
 
@@ -19,7 +20,7 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MEANS = {"log": "geometric", "mean": "arithmetic"}
 
 
-def metric(fits: Sequence[Fit | JointFit]) -> str:
+def metric(fits: Sequence[Regression | JointFit]) -> str:
     if label := fits[0].data.metric_label:
         return label
     names = {fit.data.metric for fit in fits}

@@ -84,7 +84,7 @@ class Extrapolation:
     def mean(self, t: Array) -> Array:
         recent = self._recent_share(t)
         trend = recent * (self._damped.mean(self._inside(t)) + self._floors(self._inside(t))) / 2
-        trend += (1 - recent) * self._around_law.bent().mean(t)
+        trend += (1 - recent) * self._bent.mean(t)
         return self.law_share * self._around_law.exact().mean(t) + (1 - self.law_share) * trend
 
     def spread(self, t: Array) -> Mixture:
@@ -93,7 +93,7 @@ class Extrapolation:
         recent = self._recent_share(t) / 2
         parts = (
             self._around_law.exact().at(t, count, self.law_share),
-            (self._around_floor or self._around_law).bent().at(t, count, rest * (1 - recent)),
+            self._bent.at(t, count, rest * (1 - recent)),
             self._damped.at(self._inside(t), count, rest * recent),
         )
         weights, means, variances = map(np.vstack, zip(*parts, strict=True))
@@ -104,10 +104,28 @@ class Extrapolation:
         return Mixture(weights, means, variances)
 
     def _recent_share(self, t: Array) -> Array:
-        """The last sizes speak only for the end, and not if the slope has grown at every step."""
+        """The last sizes speak only for the end."""
+        return np.exp(_FADING * np.minimum(t, 0)) * (t >= self._points.t[0]) * self._may_flatten
+
+    @cached_property
+    def _may_flatten(self) -> bool:
+        """Not if the slope has grown at every step; without noise, at the last, or has settled."""
         slopes = np.diff(self._points.y) / np.diff(self._points.t)
-        steepens = len(slopes) > 2 and np.all(np.diff(slopes) * slopes[-1] > 0)
-        return np.exp(_FADING * np.minimum(t, 0)) * (t >= self._points.t[0]) * (not steepens)
+        grew = np.diff(slopes) * slopes[-1] > 0
+        if self.fit.options.deterministic:
+            return bool(len(grew) and not (grew[-1] or self.fit.settled))
+        return self.df >= 1 and not (len(grew) > 1 and grew.all())
+
+    @cached_property
+    def _bent(self) -> Weighted:
+        """Around a floor, if the curve leans toward one and has sizes to spare."""
+        leans = self._may_flatten and self.df > 3 and self._floor
+        return (self._around(leans) if leans else self._around_law).bent()
+
+    @property
+    def _exactness(self) -> float:
+        """Where nothing is random, any departure from the law is a bend, and none is noise."""
+        return 1e4 if self.fit.options.deterministic else 1
 
     def _inside(self, t: Array) -> Array:
         return np.maximum(t, self._points.t[0])
@@ -157,17 +175,13 @@ class Extrapolation:
         last, dim = self.fit.logs.x[-1], self.fit.axis.dim or 1
         return self._around(self.law, lambda t: last + t / dim)
 
-    @cached_property
-    def _around_floor(self) -> Weighted | None:
-        return self._around(self._floor) if self._floor and self.df > 3 else None
-
     def _around(self, law: Law, on_axis: Callable[[Array], Array] = np.asarray) -> Weighted:
         """The law as it is, and then with ever more bend."""
-        measured, holds = on_axis(self._points.t), _LAW_PRIOR[law.has_floor]
+        measured, holds = on_axis(self._points.t), _LAW_PRIOR[law.has_floor] / self._exactness
         trends = Trends(
             self._points,
             lambda t: law.tangents(on_axis(t), measured)[None],
-            np.append(0, _BENT_RATIOS),
+            np.append(0, _BENT_RATIOS * self._exactness),
             base=lambda t: law(on_axis(t)),
         )
         prior = np.append(holds, np.full_like(_BENT_RATIOS, (1 - holds) / len(_BENT_RATIOS)))
@@ -186,7 +200,7 @@ class Extrapolation:
             shapes = np.vstack([damped, *(law(t) for law in floors)])
             return np.stack([np.ones_like(shapes), shapes], axis=-1)
 
-        trends = Trends(self._points, bases, _RECENT_RATIOS, fading=_FADING)
+        trends = Trends(self._points, bases, _RECENT_RATIOS * self._exactness, fading=_FADING)
         trust = min(1, _MOST_EVIDENCE / len(self._points.t))
         return Weighted(trends, trends.weights(np.array(prior), trust))
 

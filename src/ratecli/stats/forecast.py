@@ -93,11 +93,16 @@ class Forecast:
 
         past_floor = rule.law.bends and rule.law.alpha > 0 and sign * (y - rule.law.log_floor) <= 0
         size = None if past_floor else first(lambda t: sign * (y - rule.mean(t)))
+        if size is None and sign * (y - fit.centres[0]) >= 0:  # it has been there all along
+            return Reach(error, fit.sizes[0], None)
         if rule.df < 1:
             return Reach(error, size, None)
         soonest = first(lambda t: chance(t) - tail)
         latest = size and first(lambda t: chance(t) - 1 + tail)
-        return Reach(error, size, (latest, soonest) if fit.axis.step else (soonest, latest))
+        low, high = (latest, soonest) if fit.axis.step else (soonest, latest)
+        if size:
+            low, high = low and min(low, size), high and max(high, size)
+        return Reach(error, size, (low, high))
 
     def _spread(self, t: Array) -> Mixture:
         """With the miss of the trial, in proportion to the distance."""

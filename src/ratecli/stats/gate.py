@@ -56,15 +56,15 @@ class Gate:
 
     def on_joint(self, fits: Sequence[JointFit]) -> Ruling:
         """Bound both exponents of each."""
-        rulings = [
-            Ruling("inconclusive", f"The exponents of {fit.label} cannot be told apart.")
-            if fit.tied
-            else self._on_interval(
-                f"the exponent of {fit.label} in {axis.symbol}", estimate, fit.level, fit.repeats
-            )
-            for fit in fits
-            for axis, estimate, _ in fit.terms[: 1 if fit.tied else 2]
-        ]
+        rulings = []
+        for fit in fits:
+            for axis, estimate, _ in fit.terms:
+                subject = f"the exponent of {fit.label} in {axis.symbol}"
+                if estimate.stderr is None:
+                    reason = f"There is no interval for {subject}; the warnings say why."
+                    rulings.append(Ruling("inconclusive", reason))
+                else:
+                    rulings.append(self._on_interval(subject, estimate, fit.level, fit.repeats))
         return self._overall(rulings, fits)
 
     def _on_fit(self, fit: Fit) -> Ruling:

@@ -15,11 +15,12 @@ from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
 from ratecli.stats.copies import combined
 from ratecli.stats.intervals import Estimate
-from ratecli.stats.joint_law import JointLaw, fit_joint
+from ratecli.stats.joint_law import STEEPEST, JointLaw, fit_joint
 from ratecli.stats.options import Options
 from ratecli.stats.table import Axis, Table
 
 _TIED = 0.99  # the correlation of the log sizes, beyond which their effects cannot be told apart
+_LEAST_EXPONENT, _LEAST_SHARE = 1e-3, 1e-6  # of a term that shows in the errors
 _VAGUE = 0.5  # of an exponent, as the half-width of its interval, beside a floor
 _MISFIT_ALARM, _SLIGHT = 0.01, 0.01  # a p-value, and a misfit of the log error
 
@@ -105,20 +106,32 @@ class JointFit:
     @cached_property
     def terms(self) -> list[Term]:
         constants = np.exp(np.minimum(self.law.log_constants, 700)).tolist()
-        estimates = [self.linear(self.law.alphas[k], np.eye(5)[k]) for k in (0, 1)]
+        estimates = [
+            self.linear(alpha, np.eye(5)[k]) if self._shows(k) else Estimate(float(alpha))
+            for k, alpha in enumerate(self.law.alphas)
+        ]
         return list(map(Term, self.axes, estimates, constants))
 
     @cached_property
     def allocation(self) -> Estimate:
         """The power of the sizes' product with which the first should grow, for the least error."""
         alpha, beta = self.law.alphas
-        total = alpha + beta or math.inf
+        if not self.can_balance:
+            return Estimate(float(beta / (alpha + beta or math.inf)))
+        total = alpha + beta
         return self.linear(beta / total, np.array([-beta, alpha, 0, 0, 0]) / total**2)
 
     @property
     def can_balance(self) -> bool:
         """Whether the allocation means anything."""
-        return bool(min(self.law.alphas) > 0) and not self.tied
+        return self._shows(0) and self._shows(1) and not self.tied
+
+    def _shows(self, k: int) -> bool:
+        """Whether the kth exponent is within its bounds, and its term lasts to a second size."""
+        later = self.x[:, k] > self.x[:, k].min()
+        share = self.law.tangents(self.x[later])[:, 2 + k].max()
+        inside = _LEAST_EXPONENT < self.law.alphas[k] < STEEPEST - _LEAST_EXPONENT
+        return bool(inside and share > max(self.scatter / 2, _LEAST_SHARE))
 
     def linear(self, value: float, gradient: Array) -> Estimate:
         """A function of the parameters, from its gradient in them."""
@@ -145,7 +158,7 @@ class JointFit:
 
     @cached_property
     def misfit_p(self) -> float | None:
-        """Of an F test of the points' means against the repeats, if there are any."""
+        """Of an F test of the points' means against the repeats, or else of a smooth misfit."""
         noise = np.log(self.runs.error / self.errors[self._point])
         df = len(noise) - len(self.points)
         if (seed := self._seed) is not None:
@@ -155,9 +168,20 @@ class JointFit:
             )
         spare = len(self.points) - len(self.law.parameters)
         if df < 1 or noise @ noise < ROUND_OFF**2:
-            return None
+            return self._smooth_misfit_p()
         ratio = self._counts @ self._misfits**2 / spare / (noise @ noise / df)
         return float(fdtrc(spare, df, ratio))
+
+    def _smooth_misfit_p(self) -> float | None:
+        """Whether a quadratic in the log sizes explains much of the runs' pulls."""
+        (a, b), pulls = (self.x - self.x.mean(axis=0)).T, self._pulls
+        tangents = self.law.tangents(self.x)
+        columns = np.column_stack([tangents, np.ones_like(a), a, b, a * a, a * b, b * b])
+        solution, _, rank, _ = np.linalg.lstsq(columns, pulls, rcond=1e-9)
+        left = float(np.sum((pulls - columns @ solution) ** 2))
+        if (df := len(a) - rank) < 1 or (added := rank - tangents.shape[1]) < 1 or not left:
+            return None
+        return float(fdtrc(added, df, max(pulls @ pulls - left, 0) / added / (left / df)))
 
     @cached_property
     def cautions(self) -> list[Caution]:
@@ -174,19 +198,26 @@ class JointFit:
                 "have no intervals. Add runs in which one grows while the other does not.",
             )
             return
-        for axis, estimate, _ in self.terms:
-            if (interval := estimate.interval(self.level)) is None:
+        for k, (axis, estimate, _) in enumerate(self.terms):
+            if not self._shows(k):
                 yield Caution(
-                    "no-interval",
-                    f"The errors have no scatter from which to tell how sure {axis.symbol}'s "
-                    "exponent is, or do not depend on it. Add repeats, or widen its range.",
+                    "decay-not-established",
+                    f"The errors do not fall as a power of {axis.symbol}, so its exponent means "
+                    f"nothing. Add runs in which {axis.symbol} is what limits the error, or fit "
+                    "the other size alone.",
                 )
+            elif (interval := estimate.interval(self.level)) is None:
+                message = f"The errors follow the law exactly, so {axis.symbol} has no interval."
+                yield Caution("no-interval", f"{message} If the table is random, add repeats.")
             elif interval[0] <= (_VAGUE * estimate.value if self.options.floor else 0):
                 yield Caution(
                     "decay-not-established" if interval[0] <= 0 else "floor-unidentified",
                     f"These errors say little about the exponent in {axis.symbol}. Add runs in "
                     f"which {axis.symbol} is what limits the error.",
                 )
+        if self.misfit_p is None and self.scatter > _SLIGHT:
+            message = "These runs are too few to show that the errors follow the law. Measure more."
+            yield Caution("shape-untested", message)
         if self.misfit_p is not None and self.misfit_p < _MISFIT_ALARM and self.scatter > _SLIGHT:
             yield Caution(
                 "irregular",
@@ -223,7 +254,9 @@ class JointFit:
     def _response(self) -> Array:
         """How each parameter responds to each run's pull."""
         tangents, softened = self.law.tangents(self.x), self._softened**1.5
-        return np.linalg.pinv(tangents * softened[:, None], rtol=1e-12) / softened
+        scales = np.linalg.norm(tangents, axis=0) + 1e-100  # a faint term must not be dropped
+        inverse = np.linalg.pinv(tangents / scales * softened[:, None], rtol=1e-12)
+        return inverse / scales[:, None] / softened
 
     @cached_property
     def _softened(self) -> Array:
@@ -232,9 +265,14 @@ class JointFit:
         return (1 + (residuals / self._fitted[1]) ** 2) ** -0.5
 
     @cached_property
+    def _pulls(self) -> Array:
+        """The residuals, of which an outlier's is cut short."""
+        return (np.log(self.runs.error) - self.law(self.x)) * self._softened
+
+    @cached_property
     def _influence(self) -> Array:
         """How far each parameter would move without each run, or without each seed."""
-        pulls = (np.log(self.runs.error) - self.law(self.x)) * self._softened
+        pulls = self._pulls
         if (seed := self._seed) is not None:
             moves = np.array([np.bincount(seed, row * pulls) for row in self._response])
             return moves / math.sqrt(1 - 1 / moves.shape[1])

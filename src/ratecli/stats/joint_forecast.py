@@ -43,7 +43,7 @@ class JointForecast:
         """At the pair with the least product. The interval's ends are such pairs too."""
         fit, y = self.fit, math.log(error)
         (alpha, beta), products = fit.law.alphas, fit.x.sum(axis=1)
-        if min(alpha, beta) <= 0:
+        if not fit.can_balance:
             return Reach(error, None, None)
         offset = math.log(alpha / beta) - np.diff(fit.law.log_constants)[0]
 
@@ -59,7 +59,7 @@ class JointForecast:
             return a, b
 
         soonest, size, latest = map(first, range(3))
-        return Reach(error, size, None if fit.tied else (soonest, latest))
+        return Reach(error, size, (soonest, latest))
 
     def _band(self, x: Array) -> Array:
         """The log error between its limits, as three rows."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from ratecli.arrays import ROUND_OFF, Array
 
+STEEPEST = 20  # exponent. A term that falls faster is gone by the second size
 _STARTS = np.geomspace(0.05, 8, 10)  # exponents
 _TRIED = 3  # of the best pairs of those
 _MOST_POINTS = 2000  # from which a start is chosen
@@ -58,11 +59,14 @@ def fit_joint(x: Array, y: Array, has_floor: bool) -> tuple[JointLaw, float]:
         return JointLaw(parameters, x.mean(axis=0), float(y.min()))
 
     def descend(start: Array, turn: float) -> tuple[float, Array]:
-        found = least_squares(
+        found = np.errstate(all="ignore")(least_squares)(
             lambda p: law(p)(x) - y,
             start,
             lambda p: law(p).tangents(x),
-            bounds=([-np.inf] * 4 + [0] * has_floor, np.inf),
+            bounds=(
+                [0, 0, -np.inf, -np.inf, 0][: len(start)],
+                [STEEPEST] * 2 + [np.inf] * (len(start) - 2),
+            ),
             loss="soft_l1",
             f_scale=turn,
             x_scale="jac",

@@ -131,13 +131,12 @@ def _draw_curve(axes: Axes, fit: Fit, index: int) -> Line2D:
 
 
 def _draw_forecast(axes: Axes, fit: Fit, answers: forecasts.Answers, index: int) -> Array:
-    """Return the sizes that were asked about, for the axis to mark."""
+    """Return the sizes of its points, for the axis to mark."""
     assert fit.forecast is not None
     colour, marker = style(index)
     points = [(one.size, one.error) for one in answers.predictions]
-    asked = np.array([size for size, _ in points], float)
     if (reach := answers.reach) and reach.size:
-        points.append((reach.size, reach.error))
+        points.append((float(f"{reach.size:.3g}"), reach.error))
     for size, error in points:
         axes.plot(size, error, marker, color=colour, mfc="white", zorder=3)
     for end, furthest in (min(fit.sizes), min), (max(fit.sizes), max):
@@ -147,7 +146,7 @@ def _draw_forecast(axes: Axes, fit: Fit, answers: forecasts.Answers, index: int)
             _draw_band(axes, sizes, low, high, colour)
             axes.update_datalim([(far, max(low[-1], line[-1] / 10))])
     axes.autoscale_view()
-    return asked
+    return np.array([size for size, _ in points], float)
 
 
 def _draw_band(axes: Axes, sizes: Array, low: Array, high: Array, colour: str) -> None:

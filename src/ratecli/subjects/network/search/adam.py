@@ -31,9 +31,7 @@ from ratecli.subjects.network.training.adam import Adam, Candidate, Engine
 from ratecli.targets.data import stream
 
 _BRISK_RATE = 0.01  # the check tries this too, as more steps of a tiny rate would show nothing
-_WARM_UP = (
-    15  # steps; Adam's first ones move every weight by the whole rate, and spoil a good start
-)
+_WARM_UP = 15  # steps. Adam's first ones move every weight by the whole rate, spoiling a good start
 _BLOWN_UP = 100  # times the loss at the start
 _RATE_STEP, _DECAY_STEP = 4, 2.2  # from the end of a grid to the next value
 _LEVEL = 1.05  # errors within this factor may lie on the plateau of light penalties
@@ -108,8 +106,11 @@ class AdamSearch(Search):
         trials.add(candidates, self._train(candidates, steps, start))
 
     def _harder(self, winner: Winner) -> list[Tensor]:
-        task, rates = self.task, sorted({winner.lr or 0.0, max(winner.lr or 0.0, _BRISK_RATE)})
-        candidates = [Candidate(rate, winner.weight_decay) for rate in rates]
+        task, rate = self.task, winner.lr or 0.0
+        candidates = [Candidate(rate, winner.weight_decay)]
+        if rate < _BRISK_RATE:  # at which a penalty hardly acts, so that any may have won
+            usual = max(task.experiment.decays_at(task.size))
+            candidates.append(Candidate(_BRISK_RATE, min(usual, winner.weight_decay)))
         start = task.units.to_standard(task.architecture, winner.theta)
         more = self._train(candidates, self.check_steps - task.experiment.steps, start)
         return list(map(task.in_target_units, more))
