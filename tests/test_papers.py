@@ -75,3 +75,9 @@ def test_a_study_s_table_marks_a_theory_that_does_not_apply(cli):
     )
     out = cli("run s.yaml --width 2 --no-check --labels relu=ReLU --format markdown").out
     assert re.search(r"\| ReLU \|.*\| 1.00 \(does not apply\)", out)
+
+
+def test_many_spreads_are_stacked_to_fit_a_page(cli):
+    rows = (f"m{m},{n},{r},{(m + r + 1) / n}" for m in range(4) for n in (1, 2) for r in (0, 1))
+    out = cli("fit - --by model --format latex", "\n".join(["model,n,seed,error", *rows])).out
+    assert re.findall(r"^n &.*", out, re.MULTILINE) == [r"n & m0 & m1 & m2 \\", r"n & m3 \\"]

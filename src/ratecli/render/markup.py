@@ -8,6 +8,7 @@ from ratecli.core.subject import Grid
 from ratecli.render import forecasts, grids, joint, lines, verdicts, words
 from ratecli.render.layout import numeric_columns, printable
 
+_MOST_SPREADS = 3  # columns, side by side in LaTeX
 _MOST_ERRORS = 200  # in a table of several curves
 _SCIENTIFIC = re.compile(r"([\d.]+|\([\d.]+ ± [\d.]+\))e[-+]\d+")
 _LATEX = {
@@ -136,6 +137,13 @@ def in_markdown(text: str) -> str:
 
 
 def latex_table(grid: Grid) -> str:
+    """Errors with their spreads would overrun a page, so a few columns stand under each other."""
+    if len(grid[0]) > 1 + _MOST_SPREADS and any(
+        "±" in cell for row in grid[1:] for cell in row[1:]
+    ):
+        starts = range(1, len(grid[0]), _MOST_SPREADS)
+        parts = ([[row[0], *row[k : k + _MOST_SPREADS]] for row in grid] for k in starts)
+        return "\n\n".join(map(latex_table, parts))
     header, *rows = (" & ".join(row) + r" \\" for row in _set(grid, _in_latex, _as_formula))
     alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(grid))
     body = [r"\hline", header, r"\hline", *rows, r"\hline"]

@@ -63,10 +63,7 @@ class _Rows:
         self._row, self._gap, self._title, self._doubtful = "", 0, "", 0
 
     def read(self, lines: Iterable[Line]) -> Iterator[Record]:
-        width = len(self._header.names)
-        spaced = self._header.delimiter in CELLS
-        for line, cells in self._spaced(lines) if spaced else self._delimited(lines):
-            yield line, cells if len(cells) == width else self._fitted(line, cells)
+        return self._spaced(lines) if self._header.delimiter in CELLS else self._delimited(lines)
 
     def cautions(self, sheet: Sheet) -> Iterator[Caution]:
         if self._short:
@@ -145,12 +142,15 @@ class _Rows:
         return not (like_a_row and k < len(cells) and len(cells) > 1 and _NUMERAL.match(cells[k]))
 
     def _delimited(self, lines: Iterable[Line]) -> Iterator[tuple[int, list[str]]]:
-        first = 0  # the line on which the present row began
+        first, width = 0, len(self._header.names)  # `first` is the line where the row began
 
         def feed() -> Iterator[str]:
             nonlocal first
             for line, text in lines:
-                if first or self._holds_data(line, text):
+                if not (first or self._gap) and text[0].isdigit():  # as most rows do
+                    first, self._row = line, text
+                    yield text
+                elif first or self._holds_data(line, text):
                     first = first or line
                     yield text
             if first:
@@ -160,7 +160,7 @@ class _Rows:
             for cells in csv.reader(
                 feed(), delimiter=self._header.delimiter, skipinitialspace=True
             ):
-                yield first, cells
+                yield first, cells if len(cells) == width else self._fitted(first, cells)
                 first = 0
         except csv.Error:
             raise InputError(
@@ -177,7 +177,7 @@ class _Rows:
                     text = re.sub(r"\s#.*", "", text)
                     if len(cells := split(text, SPACES)) < width:
                         cells = self._by_position(line, text)
-                yield line, cells
+                yield line, cells if len(cells) == width else self._fitted(line, cells)
 
     def _by_position(self, line: int, text: str) -> list[str]:
         """With gaps in a row, each cell must stand under one name."""

@@ -91,7 +91,7 @@ class Values:
             self.diverged | self.failed,
         )
         if (limit := self.reading.limit) is not None:
-            beyond = np.flatnonzero((values > limit) & ~self.outside)
+            beyond = np.flatnonzero((values > limit) & (values < math.inf) & ~self.outside)
             if len(beyond) and is_score(self.sheet.names[column]) and np.any(values < limit):
                 fault = f"{self.sheet.cell(beyond[0], column)} is above --limit {limit:g}"
                 raise self._refusal(beyond, column, fault, "Give the best score that is possible")
