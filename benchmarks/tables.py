@@ -52,7 +52,8 @@ def cases(rows: int) -> Iterator[tuple[str, str, Iterator[str], str]]:
     yield "the same, aligned", "n seed error", (x.replace(",", "  ") for x in plain(rows)), ""
     objects = (json.dumps({"n": n, "seed": r, "error": e}) for _, n, r, e in runs(rows))
     yield "the same, JSON Lines", "", objects, ""
-    checks = "0.01,0.0005,validation,,,,,1.234567890123456e-12,False,False,2,,"
+    checks = "0.01,0.0005,validation,,,,,1.234567890123456e-12,False,False,2"
+    checks += "," * (OWN.count(",") - 10 - checks.count(","))  # the other columns are empty
     own = (f"a,samples,mse,{n},{r},{e},ok,449,{e},{e},{checks}" for _, n, r, e in runs(rows))
     yield "the same, with the checks' columns", OWN, own, ""
     yield "2,000 groups of 30 rows", "model,n,seed,error", groups(), "--by model"

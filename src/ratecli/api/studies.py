@@ -17,7 +17,8 @@ from ratecli.app.flags import ALL, FIT, GATE, NAMES, STUDY_KEYS, TABLE
 from ratecli.app.precision import finish
 from ratecli.app.request import Request
 from ratecli.app.sources import analyse_sources
-from ratecli.app.work import Work, study_of
+from ratecli.app.studying import study_of
+from ratecli.app.work import Work
 from ratecli.core.analysis import Analysis
 from ratecli.errors import InputError, RunError
 from ratecli.render import as_json, markup

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from ratecli.app.flags import CONSTRUCTION, VARIABLE, Flags, override
 from ratecli.app.request import Request
-from ratecli.app.work import Work, study_of
+from ratecli.app.studying import study_of
+from ratecli.app.work import Work
 from ratecli.core.analysis import position
 from ratecli.core.study import Vary, set_by_cases
 from ratecli.core.values import split_list

@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from ratecli.app.request import Request
-from ratecli.app.work import Work, as_stored
+from ratecli.app.studying import as_stored
+from ratecli.app.work import Work
 from ratecli.arrays import Array
 from ratecli.core.study import Study, refuse_idle
 from ratecli.core.values import Given, validate

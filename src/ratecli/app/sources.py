@@ -8,13 +8,12 @@ from typing import Any
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.app.request import Request
-from ratecli.core.analysis import Analysis, Question, View, analyse, analyse_jointly, analyse_study
+from ratecli.core.analysis import Analysis, View, analyse, analyse_jointly, analyse_study
 from ratecli.core.curves import Curve, require_exponents
 from ratecli.core.surfaces import Surface
 from ratecli.errors import InputError
 from ratecli.stats.fit import Fit
 from ratecli.stats.joint import JointFit
-from ratecli.stats.table import Table
 from ratecli.subjects.registry import all_checks
 from ratecli.tables.arms import arrange
 from ratecli.tables.columns import Reading
@@ -56,7 +55,8 @@ def analyse_sources(request: Request, view: View, paths: Sequence[str]) -> Analy
             folder = Folder.open(Path(path).expanduser())
             options = replace(question.options, first_repeats=folder.manifest.fit.first_repeats)
             found, study = stored.refit(folder, options, fewest), folder.manifest.study
-            if study.joint and view == "fit":
+            if study.joint:
+                _refuse_comparison(view)
                 question = replace(question, options=options)
                 return analyse_study(view, study, found, question, **settings)
             if len(paths) == 1:
@@ -67,7 +67,9 @@ def analyse_sources(request: Request, view: View, paths: Sequence[str]) -> Analy
         else:
             tables = read_curves(path, reading, checks.columns, question.options.limits)
             if tables[0].second:
-                return _jointly(view, tables, settings, question)
+                _refuse_comparison(view)
+                surfaces = [Surface(JointFit(data, question.options)) for data in tables]
+                return analyse_jointly(surfaces, settings, question)
             families.append([Curve(Fit(data, question.options, checks)) for data in tables])
     if view == "comparison":
         families = _paired_up(sources, families, reading)
@@ -75,13 +77,9 @@ def analyse_sources(request: Request, view: View, paths: Sequence[str]) -> Analy
     return analyse(view, families, settings, question)
 
 
-def _jointly(
-    view: View, tables: list[Table], settings: dict[str, Any], question: Question
-) -> Analysis:
+def _refuse_comparison(view: View) -> None:
     if view == "comparison":
         raise InputError("compare takes one size. For the joint law in two, use fit.")
-    surfaces = [Surface(JointFit(data, question.options)) for data in tables]
-    return analyse_jointly(surfaces, settings, question)
 
 
 def _paired_up(names: list[str], sources: list[list[Curve]], reading: Reading) -> list[list[Curve]]:

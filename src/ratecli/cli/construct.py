@@ -27,7 +27,8 @@ def construct(flags: Flags) -> Output:
 
     from ratecli.app import single
     from ratecli.app.request import Request
-    from ratecli.app.work import Work, study_of
+    from ratecli.app.studying import study_of
+    from ratecli.app.work import Work
     from ratecli.cli.show import show
     from ratecli.cli.sweeps import carry_out
 

@@ -5,7 +5,8 @@ from collections.abc import Generator
 from ratecli.app.flags import Flags
 from ratecli.app.precision import finish
 from ratecli.app.request import Request
-from ratecli.app.work import Work, study_of
+from ratecli.app.studying import study_of
+from ratecli.app.work import Work
 from ratecli.cli.command import Output
 from ratecli.cli.show import show, status
 from ratecli.core.analysis import Analysis, View

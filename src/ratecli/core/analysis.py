@@ -113,7 +113,7 @@ def analyse_study(
 ) -> Analysis:
     """Of a study's curves, which for a grid are its slices."""
     settings |= study.settings()
-    if study.joint and view == "fit":
+    if study.joint:
         surfaces = measured_surfaces(curves, study.joint, question.options)
         return analyse_jointly(surfaces, settings, question)
     return analyse(view, [curves], settings, question)

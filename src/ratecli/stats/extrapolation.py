@@ -191,9 +191,8 @@ class Extrapolation:
     def _damped(self) -> Weighted:
         """Slopes that die away, fitted mostly to the last sizes."""
         floors = [self._floor] if self._floor else []
-        prior = [(1 - _FLOOR_PRIOR) / len(_DAMPINGS)] * len(_DAMPINGS) + [_FLOOR_PRIOR] * len(
-            floors
-        )
+        prior = [(1 - _FLOOR_PRIOR) / len(_DAMPINGS)] * len(_DAMPINGS)
+        prior += [_FLOOR_PRIOR] * len(floors)
 
         def bases(t: Array) -> Array:
             damped = np.expm1(np.minimum(-_DAMPINGS * t, 100)) / _DAMPINGS
