@@ -50,7 +50,8 @@ class Law:
         the data had to show as much. The `measured` positions set the others' scales.
         """
         logs, measured = self(x), x if measured is None else measured
-        power = np.exp(self.log_constant - self.alpha * x - logs) * (1 - 2 * self.from_below)
+        power = np.exp(np.minimum(self.log_constant - self.alpha * x - logs, 100))
+        power *= 1 - 2 * self.from_below
         columns = [-(x - measured[0]) * power, power]
         if self.has_floor:
             columns.append(np.exp(np.minimum(self(measured).min() - logs, 100)))
