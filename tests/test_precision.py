@@ -41,8 +41,9 @@ def test_precision_of_a_comparison_is_that_of_its_difference(cli, toy):
     assert 0.008 < half_widths(result, "comparisons")[0] <= 0.012
 
 
-def test_precision_that_is_out_of_reach_is_said_to_be(toy):
-    result = toy("--precision 1e-4 --max-repeats 12 --strict --json")
+@pytest.mark.parametrize("labels", ["", "--labels narrow,wide"])
+def test_precision_that_is_out_of_reach_is_said_to_be(toy, labels):
+    result = toy(f"--precision 1e-4 --max-repeats 12 --strict --json {labels}")
     assert (result.status, result.json["settings"]["repeats"]) == (3, 12)
     assert "imprecise" in result.codes
 

@@ -30,7 +30,9 @@ def finish(work: Work) -> Analysis:
                 f"After {repeats:,} repeats an interval is still ±{widest:.2g}, and not ±{goal:g}. "
                 f"Raise --max-repeats to about {needed:,}."
             )
-            return work.analysis(dict.fromkeys(wide, Caution("imprecise", message)))
+            # The study knows a curve by the label that it had before --labels.
+            labels = (c.results[0].row.label for c in analysis.curves if c.fit.label in wide)
+            return work.analysis(dict.fromkeys(labels, Caution("imprecise", message)))
         needed = min(needed, most)
         note = f"An interval is ±{widest:.2g} after {repeats:,} repeats. Going on to {needed:,}."
         console.note(note, request.quiet)
