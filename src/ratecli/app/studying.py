@@ -60,9 +60,8 @@ def refuse_unanswerable(request: Request, study: Study, view: View) -> None:
     question.naming.renames(
         list(dict.fromkeys(map(surface_label, study.arms, study.arms.values())))
     )
-    low, high = options.limits
     sizes = {"width": study.settings()["widths"]}
     for subject in study.arms.values():
         first, second = ((sizes | {"samples": subject.job_sizes})[axis] for axis in study.joint)
-        if min(sum(low <= size <= high for size in first), len(second)) < 3:
+        if min(int(options.in_range(first).sum()), len(second)) < 3:
             raise InputError("The joint law needs three --widths and three --samples. Give more.")

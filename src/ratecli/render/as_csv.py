@@ -54,7 +54,7 @@ def _fits(analysis: Analysis) -> str:
         if pair := baselines.get(fit):
             row |= comparison_fields(pair) | {"baseline": pair.a.label}
             row["difference_low"], row["difference_high"] = pair.interval or (None, None)
-        more = forecasts.cells(fit)
+        more = forecasts.cells(row)
         names += tuple(name for name in more if name not in names)
         rows.append(row | more)
     return _table(names, ([row.get(name) for name in names] for row in rows))
@@ -64,7 +64,8 @@ def _terms(analysis: Analysis) -> str:
     """A row for each of the joint law's two sizes."""
     rows = []
     for surface in analysis.surfaces:
-        fit, fields, more = surface.fit, joint.fields(surface), forecasts.cells(surface)
+        fit, fields = surface.fit, joint.fields(surface)
+        more = forecasts.cells(fields)
         for term, (_, estimate, _), sizes in zip(
             fields["terms"], fit.terms, fit.points.T, strict=True
         ):

@@ -1,7 +1,7 @@
 """The answers to --predict and --reach, in words, as a table and as fields."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -121,16 +121,15 @@ def fields(of: Fit | Surface) -> dict[str, Any]:
     return found.fields() if found else {"predictions": [], "reach": None, "forecast": None}
 
 
-def cells(of: Fit | Surface) -> dict[str, Any]:
-    """For a row of CSV."""
+def cells(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """For a row of CSV, from a fit's fields."""
     row: dict[str, Any] = {}
-    if found := answers(of):
-        for size, error, ci in found.predictions:
-            name = f"error_at_{_joined(size)}"
-            row |= {name: error, f"{name}_low": ci and ci[0], f"{name}_high": ci and ci[1]}
-        if reach := found.reach:
-            sizes = map(_joined, (reach.size, *(reach.ci or (None, None))))
-            row |= zip(("reach", "reach_low", "reach_high"), sizes, strict=True)
+    for one in fields["predictions"]:
+        name, (low, high) = f"error_at_{_joined(one['size'])}", one["ci"] or (None, None)
+        row |= {name: one["error"], f"{name}_low": low, f"{name}_high": high}
+    if reach := fields["reach"]:
+        sizes = map(_joined, (reach["size"], *(reach["ci"] or (None, None))))
+        row |= zip(("reach", "reach_low", "reach_high"), sizes, strict=True)
     return row
 
 

@@ -51,9 +51,8 @@ def verdict(fit: JointFit) -> str:
     ]
     codes = words.codes(fit)
     mind = "But distrust the exponents" if set(codes) & set(DISQUALIFYING) else "Mind the warnings"
-    return f"For {fit.label}, {', and '.join(effects)}." + f" {mind} ({', '.join(codes)})." * bool(
-        codes
-    )
+    doubt = f" {mind} ({', '.join(codes)})." if codes else ""
+    return f"For {fit.label}, {', and '.join(effects)}.{doubt}"
 
 
 def exponents(surfaces: Sequence[Surface]) -> Grid:
@@ -66,7 +65,7 @@ def exponents(surfaces: Sequence[Surface]) -> Grid:
         if fit.can_balance:
             cells = words.value_and_limits(fit.allocation, level)
             grid.append([fit.label, f"allocation to {fit.axes[0].symbol}", *cells, ""])
-    return grid
+    return grids.without_empty_columns(grid)
 
 
 def errors(surface: Surface, spread: bool = False) -> Grid:

@@ -62,7 +62,7 @@ def _grids(analysis: Analysis) -> Iterator[Grid]:
         yield from (
             joint.errors(surface, spread=True) for surface in analysis.surfaces if surface.slices
         )
-        yield grids.without_empty_columns(joint.exponents(analysis.surfaces))
+        yield joint.exponents(analysis.surfaces)
     else:
         yield from _errors(analysis)
         study = _is_study(analysis)

@@ -16,9 +16,8 @@ from ratecli.render.markup import in_markdown, markdown_table
 from ratecli.version import __version__
 from ratecli.wording import count, listing
 
-FILES = (
-    r"(exponents|differences|forecasts|rates(-\d+)?)\.(tex|pdf|png)"  # those that a report may lack
-)
+# Those that a report may lack.
+FILES = r"(exponents|differences|forecasts|rates(-\d+)?)\.(tex|pdf|png)"
 _MOST_IN_A_PANEL = 6  # curves
 
 Drawing = tuple[str, str, Callable[[], Figure]]  # with its name and caption
@@ -64,7 +63,7 @@ def _tables(analysis: Analysis) -> dict[str, Grid]:
     if len(analysis.surfaces) == 1:
         tables["errors"] = joint.errors(analysis.surfaces[0], spread=True)
     if analysis.surfaces:
-        tables["exponents"] = grids.without_empty_columns(joint.exponents(analysis.surfaces))
+        tables["exponents"] = joint.exponents(analysis.surfaces)
     else:
         tables["exponents"] = grids.summary(analysis)
     if analysis.comparisons:

@@ -34,7 +34,7 @@ class JointFit(JointRegression):
     def _smooth_misfit_p(self) -> float | None:
         """Whether a quadratic in the log sizes explains much of the runs' pulls."""
         (a, b), pulls = (self.x - self.x.mean(axis=0)).T, self._pulls
-        tangents = self.law.tangents(self.x)
+        tangents = self._tangents
         columns = np.column_stack([tangents, np.ones_like(a), a, b, a * a, a * b, b * b])
         solution, _, rank, _ = np.linalg.lstsq(columns, pulls, rcond=1e-9)
         left = float(np.sum((pulls - columns @ solution) ** 2))
@@ -58,7 +58,7 @@ class JointFit(JointRegression):
             )
             return
         for k, (axis, estimate, _) in enumerate(self.terms):
-            if not self._shows(k):
+            if not self._shows[k]:
                 yield Caution(
                     "decay-not-established",
                     f"The errors do not fall as a power of {axis.symbol}, so its exponent means "

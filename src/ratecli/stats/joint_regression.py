@@ -58,8 +58,7 @@ class JointRegression:
     @cached_property
     def runs(self) -> Table:
         """Those in the range that have an error. Equal rows count once."""
-        (low, high), data = self.options.limits, self.data
-        data = data[(data.size >= low) & (data.size <= high) & ~np.isnan(data.error)]
+        data = self.data[self.options.in_range(self.data.size) & ~np.isnan(self.data.error)]
         keys = [*_sizes(data).T, data.error, *([] if data.seed is None else [data.seed])]
         return data[np.unique(combined(*keys), return_index=True)[1]]
 
@@ -102,7 +101,7 @@ class JointRegression:
     def terms(self) -> list[Term]:
         constants = np.exp(np.minimum(self.law.log_constants, 700)).tolist()
         estimates = [
-            self.linear(alpha, np.eye(5)[k]) if self._shows(k) else Estimate(float(alpha))
+            self.linear(alpha, np.eye(5)[k]) if self._shows[k] else Estimate(float(alpha))
             for k, alpha in enumerate(self.law.alphas)
         ]
         return list(map(Term, self.axes, estimates, constants))
@@ -119,14 +118,15 @@ class JointRegression:
     @property
     def can_balance(self) -> bool:
         """Whether the allocation means anything."""
-        return self._shows(0) and self._shows(1) and not self.tied
+        return all(self._shows) and not self.tied
 
-    def _shows(self, k: int) -> bool:
-        """Whether the kth exponent is within its bounds, and its term lasts to a second size."""
-        later = self.x[:, k] > self.x[:, k].min()
-        share = self.law.tangents(self.x[later])[:, 2 + k].max()
-        inside = _LEAST_EXPONENT < self.law.alphas[k] < STEEPEST - _LEAST_EXPONENT
-        return bool(inside and share > max(self.scatter / 2, _LEAST_SHARE))
+    @cached_property
+    def _shows(self) -> list[bool]:
+        """Whether each exponent is within its bounds, and its term lasts to a second size."""
+        later, alphas = self.x > self.x.min(axis=0), self.law.alphas
+        shares = np.max(self._tangents[:, 2:4] * later, axis=0)
+        inside = (alphas > _LEAST_EXPONENT) & (alphas < STEEPEST - _LEAST_EXPONENT)
+        return list(inside & (shares > max(self.scatter / 2, _LEAST_SHARE)))
 
     def linear(self, value: float, gradient: Array) -> Estimate:
         """A function of the parameters, from its gradient in them."""
@@ -176,9 +176,17 @@ class JointRegression:
         return fit_joint(self.x, np.log(self.runs.error), self.options.floor)
 
     @cached_property
+    def _residuals(self) -> Array:
+        return np.log(self.runs.error) - self.law(self.x)
+
+    @cached_property
+    def _tangents(self) -> Array:
+        return self.law.tangents(self.x)
+
+    @cached_property
     def _response(self) -> Array:
         """How each parameter responds to each run's pull."""
-        tangents, softened = self.law.tangents(self.x), self._softened**1.5
+        tangents, softened = self._tangents, self._softened**1.5
         scales = np.linalg.norm(tangents, axis=0) + 1e-100  # a faint term must not be dropped
         inverse = np.linalg.pinv(tangents / scales * softened[:, None], rtol=1e-12)
         return inverse / scales[:, None] / softened
@@ -186,13 +194,12 @@ class JointRegression:
     @cached_property
     def _softened(self) -> Array:
         """1 for a run on the law, and less for one that is far from it."""
-        residuals = np.log(self.runs.error) - self.law(self.x)
-        return (1 + (residuals / self._fitted[1]) ** 2) ** -0.5
+        return (1 + (self._residuals / self._fitted[1]) ** 2) ** -0.5
 
     @cached_property
     def _pulls(self) -> Array:
         """The residuals, of which an outlier's is cut short."""
-        return (np.log(self.runs.error) - self.law(self.x)) * self._softened
+        return self._residuals * self._softened
 
     @cached_property
     def _influence(self) -> Array:
@@ -200,7 +207,7 @@ class JointRegression:
         if (seed := self._seed) is not None:
             moves = np.array([np.bincount(seed, row * self._pulls) for row in self._response])
             return moves / math.sqrt(1 - 1 / moves.shape[1])
-        leverages = np.sum(self.law.tangents(self.x) * self._response.T, 1) * self._softened**3
+        leverages = np.sum(self._tangents * self._response.T, 1) * self._softened**3
         return self._response * self._pulls / np.maximum(1 - leverages, ROUND_OFF)
 
 

@@ -5,6 +5,10 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ratecli.arrays import Mask
 from ratecli.errors import InputError, suggest
 from ratecli.stats.law import LAWS, Family
 
@@ -43,6 +47,10 @@ class Options:
         low, high = self.range
         return (low or 0) * (1 - 1e-9), math.inf if high is None else high * (1 + 1e-9)
 
+    def in_range(self, sizes: ArrayLike) -> Mask:
+        low, high = self.limits
+        return np.greater_equal(sizes, low) & np.less_equal(sizes, high)
+
     @property
     def family(self) -> Family:
         return LAWS[self.law or ("floor" if self.floor else "power")]
@@ -70,8 +78,7 @@ class Options:
 
     def check_sizes(self, sizes: Collection[float], remedy: str) -> None:
         """Refuse distinct sizes that are too few for an exponent."""
-        low, high = self.limits
-        if (inside := sum(low <= size <= high for size in sizes)) >= self.fewest_sizes:
+        if (inside := int(self.in_range(list(sizes)).sum())) >= self.fewest_sizes:
             return
         count = {2: "two", 3: "three"}.get(self.fewest_sizes, self.fewest_sizes)
         needed = f"{count} sizes or more{' with --floor' * self.floor}"

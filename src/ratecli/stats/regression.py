@@ -54,9 +54,7 @@ class Regression:
     @cached_property
     def attempts(self) -> Table:
         """The rows within the range."""
-        low, high = self.options.limits
-        size = self.data.size
-        return self.data[(size >= low) & (size <= high)]
+        return self.data[self.options.in_range(self.data.size)]
 
     @cached_property
     def runs(self) -> Table:
@@ -228,7 +226,7 @@ class Regression:
         """The size with the least error, if the error clearly rises from there to the end."""
         if self.law is None or self.law.from_below:
             return None
-        return final_rise(self.logs, self.logs.means, self.law.bends, self.options.deterministic)
+        return final_rise(self.logs, self.law.bends, self.options.deterministic)
 
     @property
     def grows(self) -> bool:
@@ -308,9 +306,8 @@ class Regression:
                 return hc3(weights, self.centres, *self._off_law)
             case "AR(1)":
                 rho, count, spent = self.correlation, len(weights), self.options.fewest_sizes
-                most = (count - spent - 2) / (
-                    count + spent + 2
-                )  # which leaves 2 degrees of freedom
+                # The correlation that leaves two degrees of freedom.
+                most = (count - spent - 2) / (count + spent + 2)
                 if rho <= most or self.options.floor:
                     spread = correlated(weights, self._off_law[0], min(rho, most), spent)
                     return replace(spread, value=float(weights @ self.centres))

@@ -5,7 +5,6 @@ import math
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from ratecli.arrays import Array
 from ratecli.stats.intervals import basis
 from ratecli.stats.logs import Logs
 
@@ -16,18 +15,19 @@ _FEWEST_POOLED = 4  # sizes, whose repeats give the noise
 _BLOCKS, _FEWEST_IN_A_BLOCK = 12, 4
 
 
-def final_rise(logs: Logs, centres: Array, on_floor: bool, exact: bool) -> int | None:
+def final_rise(logs: Logs, on_floor: bool, exact: bool) -> int | None:
     """If it does, the size with the least error. In a long log, averages show a slow rise too."""
-    found = _rise_of_last(logs, centres, on_floor, exact)
+    centres, found = logs.means, _rise_of_last(logs, on_floor, exact)
     if found is not None or exact or len(centres) < _BLOCKS * _FEWEST_IN_A_BLOCK:
         return found
     blocks = np.array_split(np.arange(len(centres)), _BLOCKS)
     x, y = (np.array([values[block].mean() for block in blocks]) for values in (logs.x, centres))
-    k = _rise_of_last(Logs(np.exp(x), x, np.arange(_BLOCKS), None, y), y, on_floor, exact)
+    k = _rise_of_last(Logs(np.exp(x), x, np.arange(_BLOCKS), None, y), on_floor, exact)
     return None if k is None else int(blocks[k][centres[blocks[k]].argmin()])
 
 
-def _rise_of_last(logs: Logs, centres: Array, on_floor: bool, exact: bool) -> int | None:
+def _rise_of_last(logs: Logs, on_floor: bool, exact: bool) -> int | None:
+    centres = logs.means
     least = int(centres.argmin())
     if not 0 < least < len(centres) - 1:
         return None

@@ -49,11 +49,8 @@ def rates(analysis: Analysis, titled: bool = True) -> Figure:
     alike = len({group[0].quantity for group in groups}) == 1
     with canvas((inches * len(groups), 4.1)) as figure:
         (row,) = figure.subplots(1, len(groups), sharey=alike, squeeze=False)
-        sources = analysis.settings.get("sources", ())
-        lines = [
-            _draw_panel(*panel, inches, _short_names(sources))
-            for panel in zip(row, groups, strict=True)
-        ]
+        names = _short_names(analysis.settings.get("sources", ()))
+        lines = [_draw_panel(*panel, inches, names) for panel in zip(row, groups, strict=True)]
         for axes in row[1:] if alike else ():
             axes.set_ylabel("")
         heighten(figure, max(lines))
