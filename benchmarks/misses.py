@@ -16,7 +16,7 @@ from scipy.optimize import minimize_scalar
 
 import ratecli
 from ratecli.stats.codes import DISQUALIFYING
-from ratecli.subjects.network.points import probe
+from ratecli.subjects.common.points import probe
 from ratecli.subjects.network.settings import Experiment
 from ratecli.subjects.registry import resolve
 from ratecli.targets.base import Recipe, Target
@@ -41,7 +41,7 @@ def in_units(family: str, s: float, factor: float, offset: float, x: np.ndarray)
 
 
 def spline_error(experiment: Experiment, seed: int, n: int) -> float:
-    x, y = experiment.data.sample(seed, n, experiment.noise)
+    x, y = experiment.draws.sample(seed, n, experiment.noise)
     order = np.argsort(x[:, 0])
 
     def error(log_penalty: float, purpose: str) -> float:

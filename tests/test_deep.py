@@ -112,7 +112,7 @@ def test_a_saved_deep_network_has_the_printed_error_within_its_bound(cli, norm):
         "deep.pt"
     )
     x = (np.arange(4000)[:, None] + 0.5) / 4000
-    truth = resolve({"against": "width", "smoothness": 2}).data.draw_target(0)(x)
+    truth = resolve({"against": "width", "smoothness": 2}).draws.draw_target(0)(x)
     residual = network(torch.tensor(x)).detach().numpy()[:, 0] - truth
     assert np.sqrt(np.mean(residual**2)) == pytest.approx(result["errors"]["l2"], rel=0.01)
     assert result["errors"]["l2"] < 2e-4  # depth 2 has 6e-4

@@ -26,15 +26,15 @@ def zero_network(task):
 
 
 def test_samples_are_nested_and_shared_by_arms():
-    small = resolve({"activation": "relu"}).data.sample(3, 50, 0.1)
-    large = resolve({"activation": "tanh", "depth": 4}).data.sample(3, 200, 0.1)
+    small = resolve({"activation": "relu"}).draws.sample(3, 50, 0.1)
+    large = resolve({"activation": "tanh", "depth": 4}).draws.sample(3, 200, 0.1)
     for part, whole in zip(small, large, strict=True):
         np.testing.assert_array_equal(part, whole[:50])
 
 
 def test_inputs_and_noise_have_their_distributions():
     experiment = resolve({"target": "x1 + x2", "inputs": "beta(2, 5)", "noise": 0.3})
-    x, y = experiment.data.sample(0, 5000, 0.3)
+    x, y = experiment.draws.sample(0, 5000, 0.3)
     assert stats.kstest(x.ravel(), stats.beta(2, 5).cdf).pvalue > 0.001
     assert stats.kstest(y - x.sum(1), stats.norm(0, 0.3).cdf).pvalue > 0.001
 
@@ -51,7 +51,7 @@ def test_no_two_purposes_share_a_point():
 
 def test_holdout_uses_only_the_sample():
     held = task(100, select="holdout", target="x1", noise=0.5)
-    x, y = held.experiment.data.sample(0, 100, 0.5)
+    x, y = held.experiment.draws.sample(0, 100, 0.5)
     unused = ~np.isin(x[:, 0], held.problem.x[:, 0].numpy())
     assert unused.sum() == 20
     assert held.score(zero_network(held).theta) == pytest.approx(np.mean(y[unused] ** 2))

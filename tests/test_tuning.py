@@ -140,7 +140,7 @@ def test_a_declared_smoothness_brings_the_theory_and_is_stored(cli):
 
 def test_a_compositional_target_varies_in_few_directions_and_has_their_rate(cli):
     e = resolve({"target": "compositional", "dim": 6, "intrinsic_dim": 2})
-    gradients = e.data.draw_target(0).gradient(e.data.draw_inputs(0, 50))
+    gradients = e.draws.draw_target(0).gradient(e.draws.draw_inputs(0, 50))
     assert np.linalg.matrix_rank(gradients) == 2
     assert e.theory([]).alpha == pytest.approx(4 / 6)
     assert cli("target compositional --dim 6 --intrinsic-dim 2 --save t.json").status == 0
@@ -158,7 +158,7 @@ def test_a_saved_network_of_any_activation_loads_without_ratecli(cli, name):
 
 
 def test_the_frequency_scale_stretches_the_input(cli):
-    plain, fast = (resolve({"frequency_scale": f}).data.draw_target(0) for f in (1, 2.5))
+    plain, fast = (resolve({"frequency_scale": f}).draws.draw_target(0) for f in (1, 2.5))
     x = np.random.default_rng(0).random((9, 5))
     np.testing.assert_allclose(fast(x), plain(2.5 * x))
     assert "does not apply" in cli("fit --target cusp --frequency-scale 2").err

@@ -1,7 +1,6 @@
 """The work of the commands that concern one network, one target or one setting."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from ratecli.app.request import Request
@@ -45,7 +44,7 @@ def plan_training(request: Request) -> Work:
 
 def finish_training(work: Work) -> dict[str, float]:
     """Save and draw the network, if that was asked for, and return its error in each metric."""
-    from ratecli.networks import metrics, saving
+    from ratecli.networks import saving
     from ratecli.subjects.network.job import restore
     from ratecli.subjects.network.task import Task
 
@@ -55,7 +54,7 @@ def finish_training(work: Work) -> dict[str, float]:
     task, network = Task.of(on_cpu, job.seed, job.size), restore(on_cpu, result)
     if request.save:
         console.write_file(request.save, saving.serialise(network, task.ball), request.quiet)
-    _draw(request, on_cpu.data.draw_target(job.seed), partial(metrics.predict, network))
+    _draw(request, on_cpu.draws.draw_target(job.seed), network.predict)
     return {metric: task.test_error(network.theta, metric) for metric in words.METRICS}
 
 
@@ -67,7 +66,7 @@ def check_construction(work: Work) -> None:
 
 def finish_construction(work: Work) -> None:
     """Save and draw a lone network. It is too large to store, and quick to build again."""
-    from ratecli.networks import balls, metrics, saving
+    from ratecli.networks import balls, saving
     from ratecli.subjects.construction.job import build, line_of_points
 
     (job,), request = work.study.jobs, work.request
@@ -76,8 +75,8 @@ def finish_construction(work: Work) -> None:
     network = build(construction, job.seed, job.size)
     if request.save:
         console.write_file(request.save, saving.serialise(network, balls.Ball()), request.quiet)
-    target = construction.data.draw_target(job.seed)
-    _draw(request, target, partial(metrics.predict, network), line_of_points(construction))
+    target = construction.draws.draw_target(job.seed)
+    _draw(request, target, network.predict, line_of_points(construction))
 
 
 def describe_target(request: Request, sampled: bool) -> Described:
@@ -86,7 +85,7 @@ def describe_target(request: Request, sampled: bool) -> Described:
         raise InputError(
             "target takes one size in --samples. A smaller set is a larger one's start."
         )
-    data, seed = subject.data, subject.seeds[0]
+    data, seed = subject.draws, subject.seeds[0]
     target = data.draw_target(seed)
     if request.save:
         console.write_file(request.save, serialise(target), request.quiet)

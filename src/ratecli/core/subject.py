@@ -170,6 +170,11 @@ class Subject(BaseModel, frozen=True, extra="forbid"):
     def is_deterministic(self) -> bool:
         return False
 
+    @property
+    def takes_limit(self) -> bool:
+        """Whether what it measures may approach a value other than 0."""
+        return False
+
     def require_sizes(self, options: Options) -> None:
         """Raise if it has too few sizes for an exponent."""
         options.check_sizes(self.job_sizes, f"Give --{self.size_setting} a list or a range.")
@@ -214,6 +219,11 @@ class Subject(BaseModel, frozen=True, extra="forbid"):
     def describe(self) -> dict[str, list[str]]:
         """Phrases under headings. Where curves differ in a phrase, each one's is shown."""
         return {}
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """Sentences that a reader of its results needs, in any format."""
+        return ()
 
     def theory(self, rows: Sequence[Row]) -> Prediction | NoPrediction | None:
         return None

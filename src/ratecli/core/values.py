@@ -4,7 +4,14 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    WrapValidator,
+)
 from pydantic_core import ErrorDetails
 
 from ratecli.errors import InputError, suggest
@@ -73,6 +80,10 @@ Positive = Annotated[float, Field(gt=0, le=1e30, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, le=1e30, allow_inf_nan=False)]
 Power = Annotated[float, Field(ge=-4, le=4, allow_inf_nan=False)]
 Sizes = Annotated[tuple[Count, ...], BeforeValidator(_expand_doublings), _ascending]
+Name = Annotated[
+    str, WrapValidator(lambda name, as_text: name if isinstance(name, str) else as_text(name))
+]  # which leaves a `usercode.Carried` as it is
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list), _ascending]
 Rates = Annotated[tuple[Positive, ...], BeforeValidator(_as_list), _ascending]
 Decays = Annotated[tuple[NonNegative, ...], BeforeValidator(_as_list), _ascending]
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ratecli.activations import ACTIVATIONS
+from ratecli.arrays import Array
 from ratecli.networks.formulas import formula
 
 _ACTIVATIONS_AT_ONCE = 2**18
@@ -92,6 +93,12 @@ class Network:
         """The derivative with respect to x, (n, dim)."""
         parts = (part.detach().requires_grad_() for part in self._parts(x))
         return torch.cat([torch.autograd.grad(self(part).sum(), part)[0] for part in parts])
+
+    def predict(self, x: Array) -> Array:
+        return self(self.theta.new_tensor(x)).cpu().double().numpy()
+
+    def slopes(self, x: Array) -> Array:
+        return self.gradient(self.theta.new_tensor(x)).cpu().double().numpy()
 
     def rounding(self, x: Tensor, scale: float) -> float:
         """About how far rounding moves an output of size `scale`, given the size of its terms."""

@@ -1,8 +1,9 @@
-"""A network's distance from its target."""
+"""The distance of a network, or any other model, from its target."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -14,6 +15,14 @@ _PEAKS = 64  # how many of the worst points are climbed from
 _CLIMBS = 24
 _AXES_AT_ONCE = 16
 _ROUNDINGS = 100  # solvers stall within about this many of them
+
+
+class Predictor(Protocol):
+    def predict(self, x: Array) -> Array:
+        """The values, (n,), at points x, (n, dim)."""
+
+    def slopes(self, x: Array) -> Array:
+        """The gradients, (n, dim)."""
 
 
 @dataclass(frozen=True)
@@ -33,17 +42,13 @@ class Probe:
         return self.target.gradient(self.x)
 
 
-def predict(network: Network, x: Array) -> Array:
-    return np.asarray(network(network.theta.new_tensor(x)).cpu().numpy(), dtype=np.float64)
-
-
-def error_at(network: Network, probe: Probe, metric: str) -> float:
-    """The error over the probe's points alone; inf if the network is not finite there."""
+def error_at(model: Predictor, probe: Probe, metric: str) -> float:
+    """The error over the probe's points alone; inf if the model is not finite there."""
     with np.errstate(all="ignore"):
-        residual = predict(network, probe.x) - probe.values
+        residual = model.predict(probe.x) - probe.values
         squared = np.sum(probe.weights * residual**2)
         if metric == "h1":
-            gradients = network.gradient(network.theta.new_tensor(probe.x)).cpu().numpy()
+            gradients = model.slopes(probe.x)
             squared += np.sum(probe.weights[:, None] * (gradients - probe.gradients) ** 2)
     if not math.isfinite(squared):
         return math.inf
@@ -52,12 +57,12 @@ def error_at(network: Network, probe: Probe, metric: str) -> float:
     return float(squared) if metric == "mse" else math.sqrt(squared)
 
 
-def error(network: Network, probe: Probe, metric: str) -> float:
+def error(model: Predictor, probe: Probe, metric: str) -> float:
     """The error over the domain. For the sup norm, that takes a search between the points."""
     if metric != "linf":
-        return error_at(network, probe, metric)
-    heights = np.abs(predict(network, probe.x) - probe.values)
-    return _climb(network, probe, heights) if np.isfinite(heights).all() else math.inf
+        return error_at(model, probe, metric)
+    heights = np.abs(model.predict(probe.x) - probe.values)
+    return _climb(model, probe, heights) if np.isfinite(heights).all() else math.inf
 
 
 def resolution(network: Network, probe: Probe, metric: str) -> float:
@@ -70,7 +75,7 @@ def resolution(network: Network, probe: Probe, metric: str) -> float:
     return {"mse": least**2, "l2": least, "linf": 4 * least}[metric]
 
 
-def _climb(network: Network, probe: Probe, heights: Array) -> float:
+def _climb(model: Predictor, probe: Probe, heights: Array) -> float:
     """Compass search from the worst points, which needs no derivative and so finds kinks too."""
     count, dim = probe.x.shape
     distinct = np.unique(probe.x, axis=0, return_index=True)[1]
@@ -82,7 +87,7 @@ def _climb(network: Network, probe: Probe, heights: Array) -> float:
         moves = np.roll(np.vstack([np.eye(axes, dim), -np.eye(axes, dim)]), climb * axes, axis=1)
         trials = np.clip(peaks[:, None] + strides[:, None, None] * moves, 0, 1)
         flat = trials.reshape(-1, dim)
-        found = np.abs(predict(network, flat) - probe.target(flat)).reshape(len(peaks), -1)
+        found = np.abs(model.predict(flat) - probe.target(flat)).reshape(len(peaks), -1)
         higher = found.max(axis=1) > heights
         peaks[higher] = trials[higher, found.argmax(axis=1)[higher]]
         heights = np.maximum(heights, found.max(axis=1))

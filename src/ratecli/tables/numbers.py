@@ -62,9 +62,14 @@ def is_number(cell: str) -> bool:
     return any(not math.isnan(number(cell.strip(), mark)) for mark in _PATTERNS)
 
 
-def read_numbers(sheet: Sheet, column: int, peers: list[int], sizes: bool = False) -> Array:
-    """A column's values, with NaN where there is none. `peers` are known to hold numbers too."""
-    if sheet.delimiter == "," and not sizes:
+def read_numbers(
+    sheet: Sheet, column: int, peers: list[int], sizes: bool = False, splits: bool = True
+) -> Array:
+    """A column's values, with NaN where there is none. `peers` are known to hold numbers too.
+
+    With `splits`, a cell such as 024 is taken for the end of a number that its comma has split.
+    """
+    if sheet.delimiter == "," and splits and not sizes:
         _refuse_split_thousands(sheet, column)
     cells, lengths = stretches(sheet.columns[column])
     return np.repeat(_values(cells, _decimal_mark(sheet, column, peers, sizes), sizes), lengths)

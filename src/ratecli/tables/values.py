@@ -21,6 +21,16 @@ _FAILED = re.compile(
 )
 
 
+def refuse_totals(sheet: Sheet) -> None:
+    """A spreadsheet's last row may sum up the others, under a name in the first column."""
+    first = sheet.columns[0]
+    if is_summary(str(first[-1])) and np.sum(first == first[-1]) == 1:
+        raise InputError(
+            f"{sheet.place(-1, 0)}: {sheet.cell(-1, 0)} sums up the other rows, and is not one of "
+            "them. Remove that row."
+        )
+
+
 class Values:
     """NaN stands for an empty cell, a dropped one, or the error of a run that did not succeed."""
 
@@ -30,7 +40,8 @@ class Values:
         self.sheet, self.columns, self.reading = sheet, columns, reading
         self.sizes = [columns.size] if columns.second is None else [columns.size, columns.second]
         self.numeric = [*self.sizes, *columns.errors]
-        self._refuse_totals()
+        if 0 not in self.numeric:
+            refuse_totals(sheet)
         self.diverged, self.failed = self._statuses()
         sizes = read_numbers(sheet, columns.size, self.numeric, sizes=True)
         self.outside = ((sizes < limits[0]) & (limits[0] > 0)) | (sizes > limits[1])  # --range
@@ -136,15 +147,6 @@ class Values:
     def _refusal(self, rows: Index, column: int, fault: str, remedy: str) -> InputError:
         more = f" ({len(rows):,} cells are at fault)" if len(rows) > 1 else ""
         return InputError(f"{self.sheet.place(rows[0], column)}: {fault}{more}. {remedy}.")
-
-    def _refuse_totals(self) -> None:
-        """A spreadsheet's last row may sum up the others, under a name in the first column."""
-        first = self.sheet.columns[0]
-        if 0 not in self.numeric and is_summary(str(first[-1])) and np.sum(first == first[-1]) == 1:
-            raise InputError(
-                f"{self.sheet.place(-1, 0)}: {self.sheet.cell(-1, 0)} sums up the runs, and is not "
-                "one. Remove that row."
-            )
 
     def _statuses(self) -> tuple[Mask, Mask]:
         """The runs that diverged, and those that failed in another way."""

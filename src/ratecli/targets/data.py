@@ -36,6 +36,22 @@ class Data:
         return unit if self.inputs == "uniform" else betaincinv(*beta_parameters(self.inputs), unit)
 
 
+class Observed(Target):
+    """Values that are known at some points, and nowhere else."""
+
+    smoothness, description = None, "in the data"
+
+    def __init__(self, x: Array, y: Array) -> None:
+        self.dim, self._x, self._y = x.shape[1], x, y
+
+    def _values(self, x: Array) -> Array:
+        assert x is self._x
+        return self._y
+
+    def _gradient(self, x: Array) -> Array:
+        raise NotImplementedError
+
+
 def beta_parameters(inputs: str) -> tuple[float, float]:
     """The (a, b) of an input distribution. The uniform one is beta(1,1)."""
     if inputs == "uniform":

@@ -44,12 +44,12 @@ def build(construction: Construction, seed: int, cells: int) -> Network:
     c = construction
     if c.folded:
         return folded_square(c.depth, cells, c.metric == "linf")
-    return _design(c, cells).build(c.data.draw_target(seed))[0]
+    return _design(c, cells).build(c.draws.draw_target(seed))[0]
 
 
 def construct(c: Construction, job: Job) -> Result:
     pin_arithmetic()
-    seed, cells, target, sup = job.seed, job.size, c.data.draw_target(job.seed), c.metric == "linf"
+    seed, cells, target, sup = job.seed, job.size, c.draws.draw_target(job.seed), c.metric == "linf"
     if c.folded:
         network = _on(c.device, build(c, seed, cells))
         probe = bands.gauss_probe(target, np.linspace(0, 1, cells ** (c.depth - 1) + 1), 3)
@@ -104,7 +104,7 @@ def _stray(network: Network, polynomials: Polynomials, sup: bool) -> float:
     rng, (count, *others) = np.random.default_rng(0), polynomials.coefficients.shape[1:]
     cells = rng.integers(count, size=(_SPOT_CHECKS, 1 + len(others)))
     x = (cells + rng.uniform(0.4, 0.6, cells.shape)) / count
-    stray = metrics.predict(network, x) - polynomials.at(x, cells)
+    stray = network.predict(x) - polynomials.at(x, cells)
     size = abs(stray).max() if sup else np.sqrt(np.mean(stray**2))
     return max(float(size), _ROUNDING * (polynomials.highest or 1))
 

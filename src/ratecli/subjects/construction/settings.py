@@ -40,10 +40,10 @@ class Construction(NetworkSettings, frozen=True):
         return self.target in FAMILIES and FAMILIES[self.target].random
 
     @property
-    def data(self) -> Data:
+    def draws(self) -> Data:
         """An analytic family has every smoothness, so here one may be declared for it."""
         analytic = self.target in FAMILIES and FAMILIES[self.target].smoothness == math.inf
-        data = super().data
+        data = super().draws
         return replace(data, recipe=data.recipe._replace(smoothness=None)) if analytic else data
 
     def inapplicable(self) -> dict[str, str]:

@@ -60,7 +60,9 @@ def _train(
         return job.row(None), None
     check = solver.is_checked(experiment, job)
     evidence = replace(_evidence(search, winner, error, check), **search.evidence(winner))
-    return job.row(error or evidence.resolution, **vars(evidence)), task.network(winner.theta)
+    network = task.network(winner.theta)
+    found = vars(evidence) | task.split.evidence(network)
+    return job.row(error or evidence.resolution, **found), network
 
 
 def _evidence(search: Search, winner: Winner, error: float, check: bool) -> Evidence:

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import field_validator
 
 from ratecli.core.subject import Chain, Job, Memory, Result, Subject
 from ratecli.core.theory import NoPrediction, Prediction
-from ratecli.core.values import Given
-from ratecli.errors import suggest
+from ratecli.core.values import Given, validate
+from ratecli.errors import InputError, suggest
 from ratecli.stats.table import Row
 from ratecli.subjects.common import facts
 from ratecli.subjects.common.theory import usable_smoothness
@@ -33,6 +33,19 @@ class TrainedNetworks(Experiment, frozen=True):
     @classmethod
     def _resolve_arms(cls, arms: Sequence[Given]) -> Sequence[Self]:
         return resolve_arms(cls, list(map(cls.own, arms)))
+
+    def defaults(self, given: Given) -> dict[str, Any]:
+        defaults = super().defaults(given)
+        if self.against == "width":
+            defaults["solver"] = "lm"
+            if self.depth > 2:  # the parameters grow as the width squared
+                defaults["widths"] = 4, 6, 8, 12, 16
+        stated = validate(type(self), {**defaults, **given})
+        solver = solver_of(stated)
+        if "extend" in given and (untuned := set(stated.extend) & solver.inapplicable.keys()):
+            raise InputError(f"--extend cannot name {min(untuned)}, which {solver.title} lacks.")
+        defaults["extend"] -= solver.inapplicable.keys()
+        return defaults | solver.defaults(stated)
 
     def inapplicable(self) -> dict[str, str]:
         return super().inapplicable() | solver_of(self).inapplicable
@@ -96,32 +109,16 @@ class TrainedNetworks(Experiment, frozen=True):
         return train(self, job, earlier, threads)
 
     def describe(self) -> dict[str, list[str]]:
-        def growing(power: float) -> str:
-            return f" x (n/128)^{power:g}" if power else ""
-
-        sampled = self.against == "samples"
-        bound = f"{self.norm} norm at most {self.bound:g}{growing(self.bound_growth)}"
-        return {
-            "Target": self._target_phrases(self.noise if sampled else None),
-            "Network": [
-                self.activation,
-                f"depth {self.depth}",
-                f"width {self.width}{growing(self.width_growth)}" if sampled else "",
-                "no bound" if self.norm == "none" else bound,
-                f"truncated at {self.truncate:g}" if self.truncate else "",
-            ],
-            "Training": [
-                solver_of(self).title,
-                f"{self.init} start",
-                count(self.steps, "step"),
-                f"tuned on {self.select} points" if sampled else "",
-                count(self.repeats, "repeat") if self.repeats > 1 else "",
-                f"seed {self.seed}",
-            ],
+        width = f"width {self.width}{self._growing(self.width_growth)}"
+        shape = self.activation, f"depth {self.depth}", width * (self.against == "samples")
+        training = solver_of(self).title, f"{self.init} start", count(self.steps, "step")
+        return super().describe() | {
+            "Network": [*shape, *self._class_phrases()],
+            "Training": [*training, *self._repeat_phrases()],
         }
 
-    def theory(self, rows: Sequence[Row]) -> Prediction | NoPrediction:
-        found = predict(self)
+    def theory(self, rows: Sequence[Row]) -> Prediction | NoPrediction | None:
+        found = None if self.data else predict(self)
         if isinstance(found, Prediction) and any(row.evidence["target_clipped"] for row in rows):
             return replace(found, unmet=(*found.unmet, "a target within the truncation"))
         return found

@@ -13,12 +13,10 @@ from ratecli.networks import metrics
 from ratecli.networks.balls import Ball
 from ratecli.networks.dense import Architecture, Network
 from ratecli.networks.devices import DTYPES
-from ratecli.subjects.network import points
+from ratecli.subjects.common.split import Split
 from ratecli.subjects.network.settings import Experiment
 from ratecli.subjects.network.training.problem import Problem
 from ratecli.subjects.network.training.units import Units
-
-_HELD_OUT = slice(None, None, 5)  # every fifth sample, so that both parts stay nested
 
 
 @dataclass(frozen=True)
@@ -51,8 +49,9 @@ class Task:
 
     @cached_property
     def units(self) -> Units:
-        """`--init torch` reproduces a plain set-up, which trains on the values as they are."""
-        return Units() if self.experiment.init == "torch" else Units.of(self._training[1])
+        """`--init torch` reproduces a plain set-up, which takes a target's values as they are."""
+        plain = self.experiment.init == "torch" and not self.experiment.data
+        return Units() if plain else Units.of(self._training[1])
 
     @cached_property
     def standard_problem(self) -> Problem:
@@ -68,39 +67,26 @@ class Task:
         """The network with these stored parameters."""
         return Network(self.architecture, self._tensor(theta))
 
+    @cached_property
+    def split(self) -> Split:
+        return Split(self.experiment, self.seed, self.size)
+
     def probe(self, purpose: str, metric: str | None = None) -> metrics.Probe:
-        metric = metric or self.experiment.metric
-        return points.probe(self.experiment, self.seed, self.size, purpose, metric)
+        return self.split.probe(purpose, metric)
 
     def score(self, theta: Tensor) -> float:
         """What chooses among candidates: lower is better, and inf has diverged."""
-        experiment, network = self.experiment, self.network(theta)
-        if not theta.isfinite().all():
-            return math.inf
-        if experiment.select != "holdout":
-            return metrics.error_at(network, self.probe(experiment.select), experiment.metric)
-        x, y = (self._tensor(array[_HELD_OUT]) for array in self._sample)
-        return (network(x) - y).square().mean().nan_to_num(math.inf, math.inf).item()
+        return self.split.score(self.network(theta)) if theta.isfinite().all() else math.inf
 
     def test_error(self, theta: Tensor, metric: str | None = None) -> float:
-        metric = metric or self.experiment.metric
-        return metrics.error(self.network(theta), self.probe("test", metric), metric)
-
-    @cached_property
-    def _sample(self) -> tuple[Array, Array]:
-        return self.experiment.data.sample(self.seed, self.size, self.experiment.noise)
+        return self.split.test_error(self.network(theta), metric)
 
     @cached_property
     def _training(self) -> tuple[Array, Array, Array | None]:
         """The x, y and steps of the problem."""
-        if self.experiment.against == "samples":
-            x, y = self._sample
-            if self.experiment.select == "holdout":
-                x, y = np.delete(x, _HELD_OUT, axis=0), np.delete(y, _HELD_OUT)
-            return x, y, None
+        if self.experiment.against == "samples" or self.experiment.metric != "h1":
+            return *self.split.training, None
         rule, dim = self.probe("fitting"), self.architecture.dim
-        if self.experiment.metric != "h1":
-            return rule.x, rule.values, None
         # Long enough for some pairs to straddle each kink, and pointing into the cube.
         x, length = rule.x, min(2 * len(rule.x) ** (-1 / dim), 1 / (8 * self.size))
         steps = np.where(x.T < 0.5, length, -length)

@@ -16,9 +16,10 @@ from ratecli.networks.probing import has_kink, is_ramp
 from ratecli.subjects.network.search.levenberg import LevenbergSearch
 from ratecli.subjects.network.search.shallow import has_isolated_features
 from ratecli.subjects.network.search.trials import Winner
-from ratecli.subjects.network.settings import CHECK_FACTOR, MOST_DESCENDED, POLISH_SHARE
+from ratecli.subjects.network.settings import MOST_DESCENDED, POLISH_SHARE
 from ratecli.subjects.network.task import Task
 from ratecli.subjects.network.training import pairs, rivals, splines, starts
+from ratecli.subjects.network.tuned import CHECK_FACTOR
 from ratecli.targets.data import stream
 
 _SHARPNESS_STEP, _MOST_FRAMES = 1.25, 6

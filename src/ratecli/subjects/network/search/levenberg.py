@@ -10,10 +10,10 @@ from ratecli.networks.dense import Architecture
 from ratecli.networks.probing import probe
 from ratecli.subjects.network.search.base import Search
 from ratecli.subjects.network.search.trials import CLEAR_MARGIN, SLIGHT_MARGIN, Trials, Winner
-from ratecli.subjects.network.settings import CHECK_FACTOR
 from ratecli.subjects.network.task import Task
 from ratecli.subjects.network.training import rivals, starts
 from ratecli.subjects.network.training.levenberg import Levenberg
+from ratecli.subjects.network.tuned import CHECK_FACTOR
 from ratecli.targets.data import stream
 
 _MARGINS = (0.0, -1.0), (0.5, 0.5), (1.5, 1.5)  # the first suits ramps, which reach the right end

@@ -4,9 +4,8 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 from ratecli.core.subject import Job
-from ratecli.subjects.network.settings import CHECK_FACTOR, Experiment
-
-_CHECKED_EVERY = 3  # repeats
+from ratecli.subjects.network.settings import Experiment
+from ratecli.subjects.network.tuned import CHECK_FACTOR, CHECKED_EVERY
 
 
 class Solver(ABC):
@@ -36,8 +35,7 @@ class Solver(ABC):
         return False
 
     def is_checked(self, e: Experiment, job: Job) -> bool:
-        """Against samples, the checks cost more than the tuning, so few repeats get them."""
-        return job.check and (e.against == "width" or not e.seeds.index(job.seed) % _CHECKED_EVERY)
+        return job.check and (e.against == "width" or not e.seeds.index(job.seed) % CHECKED_EVERY)
 
     def check_steps(self, e: Experiment) -> int:
         return CHECK_FACTOR * e.steps

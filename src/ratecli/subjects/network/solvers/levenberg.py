@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 from ratecli.core.subject import Job
 from ratecli.subjects.network.settings import (
-    CHECK_FACTOR,
     LM_STEPS,
     MOST_DESCENDED,
     POLISH_SHARE,
@@ -12,6 +11,7 @@ from ratecli.subjects.network.settings import (
     Experiment,
 )
 from ratecli.subjects.network.solvers.base import Solver
+from ratecli.subjects.network.tuned import CHECK_FACTOR
 
 _NOISELESS_DECAYS = 1e-22, 1e-18, 1e-14, 1e-10
 _RIVALS = 2  # without noise, the other starts multiply the iterations by about this

@@ -35,6 +35,15 @@ class Candidate(NamedTuple):
     weight_decay: float
 
 
+def schedule(steps: int, warm_up: int = 1) -> Array:
+    """One row (size_t, epsilon_t) for each step."""
+    t = np.arange(1, steps + 1)
+    cosine = (1 + np.cos(np.pi * (t - 1) / steps)) / 2
+    root = np.sqrt(1 - BETA2**t)
+    sizes = np.minimum(t / warm_up, 1) * cosine * root / (1 - BETA1**t)
+    return np.stack([sizes, EPSILON * root], axis=1)
+
+
 @dataclass(frozen=True)
 class Adam:
     architecture: Architecture
@@ -51,12 +60,7 @@ class Adam:
         return (-limit - units.shift) / units.scale, (limit - units.shift) / units.scale
 
     def schedule(self) -> Array:
-        """One row (size_t, epsilon_t) for each step."""
-        t = np.arange(1, self.steps + 1)
-        cosine = (1 + np.cos(np.pi * (t - 1) / self.steps)) / 2
-        root = np.sqrt(1 - BETA2**t)
-        sizes = np.minimum(t / self.warm_up, 1) * cosine * root / (1 - BETA1**t)
-        return np.stack([sizes, EPSILON * root], axis=1)
+        return schedule(self.steps, self.warm_up)
 
     def inputs(self, x: Tensor) -> Tensor:
         return 2 * x - 1 if self.centred else x

@@ -7,21 +7,21 @@ from torch.quasirandom import SobolEngine
 
 from ratecli.arrays import Array
 from ratecli.networks.metrics import Probe
-from ratecli.subjects.network.settings import Experiment
+from ratecli.subjects.common.learner import Learner
 from ratecli.targets.data import Data, beta_parameters, stream
 from ratecli.usercode import cached
 
 _CROWDED_DIMS = 3  # in more, the weights of crowded points would vary too much
 
 
-def probe(experiment: Experiment, seed: int, size: int, purpose: str, metric: str) -> Probe:
+def probe(learner: Learner, seed: int, size: int, purpose: str, metric: str) -> Probe:
     """The `fitting`, `validation` or `test` points for one size. They grow with the network."""
-    count = experiment.points_at(size) if experiment.against == "width" else 1
+    count = learner.points_at(size) if learner.against == "width" else 1
     if purpose != "fitting":
         count = max(2048, 1 << (count - 1).bit_length())  # Sobol points come in powers of two
     if purpose == "test":
-        count *= 2 if experiment.dimension == 1 else 4
-    return _probe(experiment.data, seed, count, purpose, metric == "linf")
+        count *= 2 if learner.dimension == 1 else 4
+    return _probe(learner.draws, seed, count, purpose, metric == "linf")
 
 
 @cached(128)  # a long series costs more to evaluate than a small network to train
