@@ -116,6 +116,11 @@ def is_function(text: str) -> bool:
     return is_reference(text) or re.fullmatch("<.+>", text) is not None
 
 
+def is_model(value: Any) -> bool:
+    """Whether it is a ready-made torch module or estimator, and not something that makes one."""
+    return not isinstance(value, type) and (hasattr(value, "fit") or hasattr(value, "state_dict"))
+
+
 def is_reference(text: str) -> bool:
     """Whether the text names a Python file, with or without a function in it."""
     return re.fullmatch(r".+\.py(:[^:]*)?", text) is not None
@@ -129,7 +134,7 @@ def load_function(reference: str) -> Callable[..., Any]:
         raise InputError(f"{reference} was given in Python. Pass it again, or write file.py:NAME.")
     file, _, name = reference.rpartition(":")
     members = vars(_run(_locate(reference)))
-    functions = [key for key, value in members.items() if callable(value)]
+    functions = [key for key, value in members.items() if callable(value) or is_model(value)]
     if name not in functions:
         remedy = suggest(name, functions) if functions else "Define it there."
         raise InputError(f"{file} has no function {name}. {remedy}")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from ratecli.api.arrays import Difference, Rate
 from ratecli.app.comparing import plan_comparison
 from ratecli.app.config import read_config
-from ratecli.app.flags import ALL, FIT, GATE, NAMES, STUDY_KEYS, TABLE
+from ratecli.app.flags import ALL, FIT, GATE, NAMES, READING, STUDY_KEYS
 from ratecli.app.precision import finish
 from ratecli.app.request import Request
 from ratecli.app.sources import analyse_sources
@@ -26,6 +26,7 @@ from ratecli.render.formats import FORMATS
 from ratecli.stats.compare import compare
 from ratecli.stats.gate import Ruling
 from ratecli.tables.arms import check_comparable
+from ratecli.usercode import forget_files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -82,7 +83,7 @@ class Report:
 def measure(*, compare: bool = False, **settings: Any) -> Report:
     """Run the study that these keys would make in a file, with underscores for dashes.
 
-    `target` and `activation` may be functions. With `compare`, this is the command compare: the
+    `target`, `activation` and `model` may be functions. With `compare`, as in that command, the
     output has the differences, and a gate bounds them. Bad input raises InputError.
     """
     with _request(settings, "run", [*STUDY_KEYS, "versus"]) as request:
@@ -100,7 +101,7 @@ def load(
     source: str | PathLike[str], *more: str | PathLike[str], compare: bool = False, **options: Any
 ) -> Report:
     """Fit a run folder or a table, or compare several. The options are the commands' flags."""
-    keys = *TABLE, "dim", *FIT, *GATE, *NAMES, "versus", "format", "json", "plot", "quiet"
+    keys = *READING, "dim", *FIT, *GATE, *NAMES, "versus", "format", "json", "plot", "quiet"
     with _request(options, "fit", keys) as request:
         view: Any = "comparison" if compare or more or request.question.versus else "fit"
         paths = [str(Path(path).expanduser()) for path in (source, *more)]
@@ -114,10 +115,11 @@ def _request(keywords: dict[str, Any], command: str, keys: Collection[str]) -> I
     def keyword(flag: re.Match[str]) -> str:
         return name if (name := flag[1].replace("-", "_")) in (*ALL, "vary") else flag[0]
 
+    forget_files()
     selection = {"case": str(case)} if (case := keywords.pop("case", None)) else {}
     try:
         with read_config(keywords, command, keys).under(selection) as flags:
-            yield Request.of(flags, tables=command == "fit")
+            yield Request.of(flags, reads=command == "fit", measures=command != "fit")
     except (InputError, RunError) as error:
         error.args = (re.sub(r"--([a-z][a-z-]*)", keyword, str(error)),)
         raise

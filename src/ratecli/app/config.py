@@ -25,7 +25,7 @@ from ratecli.wording import dashed
 
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _RIVALS = {"format": "json", "json": "format", "jobs": "scheduler"}  # a flag also wins over these
-_FUNCTIONS = "target", "activation"
+_FUNCTIONS = "target", "activation", "model"
 _OWN_AXES = {"approx": "width", "construct": "width", "generalize": "samples"}
 _CASE_EXAMPLE = "Write it like case: {deep: {depth: 4, width: 16}, wide: {width: 256}}."
 
@@ -140,7 +140,7 @@ def _varied(config: Config, mapping: Node) -> Iterator[tuple[str, Any]]:
         items = node.value if isinstance(node, SequenceNode) else [node]
         texts = [item.value for item in items if isinstance(item, ScalarNode)]
         is_text = isinstance(node, ScalarNode) and not isinstance(node.value, Carried)
-        if is_text or any(t.count("(") != t.count(")") for t in texts):
+        if name != "command" and (is_text or any(t.count("(") != t.count(")") for t in texts)):
             # As on the command line, which unlike YAML does not split beta(2,3) at its comma.
             items = [ScalarNode("", text, node.start_mark) for text in split_list(",".join(texts))]
         if is_null(node) or not items:
@@ -192,6 +192,8 @@ def _value(config: Config, name: str, node: Node) -> str | bool | None:
         if text.lower() not in _SWITCH:
             raise config.refusal(node, f"{spelled} is a switch. Write true or false, not {text}.")
         return _SWITCH[text.lower()]
+    if config.path and name == "data" and (config.path.parent / text).is_file():
+        return str(config.path.parent / text)
     return _beside(config.path, text) if config.path and name in _FUNCTIONS else text
 
 

@@ -39,7 +39,27 @@ _GROUPS = {
         ),
         "inputs": Flag("LAW", "uniform (default) or beta(a,b), for training and for the error."),
     },
+    "Your own data": {
+        "data": Flag("FILE", "Learn from the rows of this table, in place of a target."),
+        "response": Flag("COLUMN", "The column to learn from all the others."),
+        "ignore": Flag("COLUMN,...", "Columns that are no inputs."),
+        "held_out": Flag(
+            "SHARE", "Of the rows, to measure the error on. Default: 0.2, or 0.4 from 10,000 rows."
+        ),
+    },
+    "Program": {
+        "sizes": Flag("N,...", "The sizes to fill in, as in 10,30,100 or 16..256, which doubles."),
+        "step_sizes": Flag(
+            "H,...", "Instead, steps with which the error shrinks, as in 0.1,0.05 or 1/8..1/128."
+        ),
+        "timeout": Flag("SECONDS", "End a run that takes longer, and count it as failed."),
+    },
     "Network": {
+        "model": Flag(
+            "NAME",
+            "network (default), spline, kernel, or file.py:function that returns a torch module "
+            "or an object with fit and predict.",
+        ),
         "activation": Flag(
             "NAME", f"{', '.join(ACTIVATIONS)}, or file.py:function. Default: gelu."
         ),
@@ -135,19 +155,21 @@ _GROUPS = {
             "NAME,...", "Which rows share a seed. Default: seed or run, if present."
         ),
         "repeat_columns": Flag("NAME,...", "Columns that repeat one curve. A * matches any text."),
-        "limit": Flag(
-            "L", "The value that the column approaches; the error is the distance from it."
-        ),
         "by": Flag("NAME,...", "Make a curve of each group of rows."),
         "deterministic": Flag(None, "Nothing is random: judge the last local order instead."),
         "drop_invalid": Flag(
-            None, "Leave out, with a warning, errors that are missing or invalid."
+            None, "Leave out, and say so, rows with a cell that is missing or invalid."
         ),
     },
     "Fit": {
         "level": Flag("LEVEL", "Confidence level of the intervals. Default: 0.95."),
         "range": Flag("LO:HI", "Fit only these sizes, inclusive. Either end may be empty."),
         "floor": Flag(None, "Fit floor + C size^-alpha, or floor less that."),
+        "limit": Flag(
+            "L",
+            "The value that a table's column, a command's result or the error on --data "
+            "approaches. The error is then the distance from it.",
+        ),
         "average": Flag("NAME", "Average the repeats' log errors (log, default) or errors (mean)."),
         "predict": Flag("SIZE,...", "Forecast the error at these sizes; for the joint law, A:B."),
         "reach": Flag("ERROR", "Forecast the size at which the error falls to this."),
@@ -179,6 +201,7 @@ _GROUPS = {
     },
     HIDDEN: {
         "kind": Flag("NAME", "A subject in subjects/registry.py."),
+        "command": Flag("TEXT", "What sweep takes as its argument."),
         "law": Flag("NAME", "A law in stats/law.py."),
     },
     "Names": {
@@ -198,15 +221,19 @@ _GROUPS = {
 }
 ALL = {name: (group, flag) for group, flags in _GROUPS.items() for name, flag in flags.items()}
 
-TABLE, FIT, GATE, NAMES = (tuple(_GROUPS[group]) for group in ("Table", "Fit", "Gate", "Names"))
+READING, FIT, GATE, NAMES = (tuple(_GROUPS[group]) for group in ("Table", "Fit", "Gate", "Names"))
+TABLE = tuple(name for name in READING if name != "drop_invalid")  # which --data takes too
+DATA = *_GROUPS["Your own data"], "drop_invalid"
+PROGRAM = *_GROUPS["Program"], "command"
 PRECISION = "precision", "max_repeats"
 FIT += ("law",)
 CONSTRUCTION = *_GROUPS["Construction"], "kind"
 RUNNING = "jobs", "scheduler", "shard", "out", "dry_run"
+_NO_SETTINGS = "Table", "Fit", "Comparison", "Gate", "Names", "Output", HIDDEN
 VARIABLE = tuple(
     name
     for name, (group, _) in ALL.items()
-    if group not in ("Table", "Fit", "Comparison", "Gate", "Names", "Output", HIDDEN)
+    if (group not in _NO_SETTINGS or name == "command")
     and name not in (*RUNNING, *PRECISION, "config", "case", "construct", "no_check")
 )
 IN_A_CASE = *VARIABLE, "construct", "kind", "average"
@@ -216,8 +243,8 @@ Flags = ChainMap[str, Any]  # those that the user typed, then those of a config 
 
 
 def all_but(*names: str) -> list[str]:
-    """Nor `versus`, which only a comparison takes."""
-    return [name for name in ALL if name not in (*names, "versus")]
+    """Nor `versus`, which only a comparison takes, nor those for a program."""
+    return [name for name in ALL if name not in (*names, "versus", *PROGRAM)]
 
 
 def forget(configured: MutableMapping[str, Any], name: str) -> None:
@@ -232,4 +259,4 @@ def override(flags: Flags, name: str) -> None:
     flags.maps[1].get("vary", {}).pop(name, None)
 
 
-STUDY_KEYS = all_but("config", "save", *TABLE)
+STUDY_KEYS = [*all_but("config", "save", *TABLE), *PROGRAM]

@@ -47,6 +47,7 @@ def _options(flags: dict[str, Any]) -> Options:
             for sizes in _texts("predict", flags)
         ),
         positive("--reach", flags.pop("reach")) if "reach" in flags else None,
+        limit=number("--limit", flags.pop("limit")) if "limit" in flags else None,
     )
 
 

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ratecli.app.flags import GATE, RUNNING, TABLE, Flags
-from ratecli.app.question import number, positive, read_question, text_of
+from ratecli.app.flags import GATE, READING, RUNNING, TABLE, Flags
+from ratecli.app.question import positive, read_question, text_of
 from ratecli.core.analysis import Question
 from ratecli.core.subject import MAX_REPEATS
 from ratecli.errors import InputError, suggest
 from ratecli.files import check_writable
 from ratecli.render import console
 from ratecli.render.formats import FORMATS
-from ratecli.usercode import forget_files
 from ratecli.wording import flag
 
 if TYPE_CHECKING:
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
 
 _FIGURES = "png", "pdf", "svg", "eps", "jpg", "jpeg"
 FIRST_REPEATS = 10  # fewer would know their spread so poorly that too many more would follow
+NO_LIMIT = "--limit is for a table, a command or --data, and not for a target. Drop it."
 
 
 class Precision(NamedTuple):
@@ -30,9 +30,8 @@ class Precision(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """`settings` are the experiment's or, for a command that reads tables, the reader's."""
-
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # of what is to be measured
+    reading: dict[str, Any]  # of the tables that are to be read
     format: str
     question: Question
     precision: Precision | None
@@ -48,16 +47,18 @@ class Request:
     quiet: bool
 
     @classmethod
-    def of(cls, flags: Flags, formats: tuple[str, ...] = (), tables: bool = False) -> "Request":
+    def of(
+        cls, flags: Flags, formats: tuple[str, ...] = (), reads: bool = False, measures: bool = True
+    ) -> "Request":
         """`formats` are those that the command has, if not all. The first is its default."""
-        forget_files()
         settings = dict(flags)
         settings.pop("traceback", None)
         out = text_of("--out", settings.pop("out", None))
         run = Path(out).expanduser() if out else None
-        precision = None if tables else _precision(settings)
+        precision = _precision(settings) if measures else None
         request = cls(
             settings,
+            _reading(settings, measures) if reads else {},
             _format(
                 settings.pop("format", None), settings.pop("json", False), formats or tuple(FORMATS)
             ),
@@ -76,13 +77,9 @@ class Request:
         )
         for name in flags:
             spelled = flag(name)
-            if name in TABLE and not tables:
+            if name in TABLE and not reads:
                 raise InputError(f"{spelled} is for reading a table. Name a file, or drop it.")
-            if (
-                tables
-                and name not in (*TABLE, "dim")
-                and (name in settings or name in (*RUNNING, "vary"))
-            ):
+            if not measures and (name in settings or name in (*RUNNING, "vary")):
                 raise InputError(
                     f"{spelled} does not apply to a table or a run: nothing is trained. Drop it."
                 )
@@ -106,14 +103,11 @@ class Request:
             raise InputError(
                 "--jobs does not apply with --scheduler, whose workers do the work. Drop it."
             )
-        if "limit" in settings:
-            settings["limit"] = number("--limit", settings["limit"])
-        if tables and "dim" in settings:
-            if not re.fullmatch("[1-9][0-9]?", str(settings["dim"])):
-                raise InputError(
-                    f"--dim must be a whole number from 1 to 99, not {settings['dim']}."
-                )
-            settings["dim"] = int(settings["dim"])
+        if request.precision and reads:
+            raise InputError(
+                "--precision adds repeats to every arm, and a table or a run cannot have more. "
+                "Use --repeats."
+            )
         if settings.pop("no_check", False):
             settings["check"] = False
         if request.plot and request.plot.suffix[1:].lower() not in _FIGURES:
@@ -132,6 +126,19 @@ class Request:
 
         assert self.plot is not None
         console.write_file(self.plot, encoded(figure, self.plot.suffix[1:].lower()), self.quiet)
+
+
+def _reading(flags: dict[str, Any], measures: bool) -> dict[str, Any]:
+    """This removes the flags that it reads. Where something is measured too, --dim is for that."""
+    names = READING if measures else (*READING, "dim")
+    reading = {name: flags.pop(name) for name in names if name in flags and name != "deterministic"}
+    if "drop_invalid" in reading and "data" in flags:
+        flags["drop_invalid"] = True
+    if "dim" in reading:
+        if not re.fullmatch("[1-9][0-9]?", str(reading["dim"])):
+            raise InputError(f"--dim must be a whole number from 1 to 99, not {reading['dim']}.")
+        reading["dim"] = int(reading["dim"])
+    return reading
 
 
 def _precision(flags: dict[str, Any]) -> Precision | None:

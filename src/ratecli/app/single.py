@@ -1,6 +1,7 @@
 """The work of the commands that concern one network, one target or one setting."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from ratecli.app.request import Request
@@ -12,7 +13,10 @@ from ratecli.core.values import Given, validate
 from ratecli.errors import InputError
 from ratecli.render import console, words
 from ratecli.render.single import Described
+from ratecli.subjects import registry
+from ratecli.subjects.common.learner import Learner
 from ratecli.subjects.construction.settings import Construction
+from ratecli.subjects.model.base import Model
 from ratecli.subjects.network.subject import TrainedNetworks
 from ratecli.subjects.network.theory import Summary
 from ratecli.targets.base import Target
@@ -34,28 +38,38 @@ def plan_training(request: Request) -> Work:
         given["widths"] = width
     else:
         given.setdefault("samples", 1024)
-    subject = resolve(given)
+    (subject,) = registry.resolve([given])
+    refuse_idle([subject], given)
+    assert isinstance(subject, Learner)
     if len(subject.job_sizes) > 1:
         raise InputError("train takes one size in --samples. For several, use generalize.")
+    if request.save and not subject.check_effort:
+        raise InputError(f"--save writes a torch module, and {subject.name} is none. Drop it.")
     request.protect_target(subject.target)
     study = Study({subject.name: subject}, given={subject.name: given})
     return Work.plan(request, as_stored(study, request.out), "measurements")
 
 
 def finish_training(work: Work) -> dict[str, float]:
-    """Save and draw the network, if that was asked for, and return its error in each metric."""
-    from ratecli.networks import saving
-    from ratecli.subjects.network.job import restore
-    from ratecli.subjects.network.task import Task
+    """Save and draw what was trained, if that was asked for, and return each metric's error."""
+    from ratecli.subjects.common.split import Split
+    from ratecli.subjects.network import job as networks
 
     ((job, result),), request = work.results.items(), work.request
-    assert isinstance(job.subject, TrainedNetworks)
-    on_cpu = job.subject.model_copy(update={"device": "cpu"})
-    task, network = Task.of(on_cpu, job.seed, job.size), restore(on_cpu, result)
-    if request.save:
-        console.write_file(request.save, saving.serialise(network, task.ball), request.quiet)
-    _draw(request, on_cpu.draws.draw_target(job.seed), network.predict)
-    return {metric: task.test_error(network.theta, metric) for metric in words.METRICS}
+    subject = job.subject.model_copy(update=job.subject.own({"device": "cpu"}))
+    assert isinstance(subject, Model | TrainedNetworks)
+    with subject.fitting(job) if isinstance(subject, Model) else nullcontext():
+        trained = (
+            subject.refit(job, result)
+            if isinstance(subject, Model)
+            else networks.refit(subject, result)
+        )
+        assert trained is not None
+        if request.save and trained.file:
+            console.write_file(request.save, trained.file(), request.quiet)
+        _draw(request, subject.draws.draw_target(job.seed), trained.predict)
+        split = Split(subject, job.seed, job.size)
+        return {metric: split.test_error(trained, metric) for metric in words.METRICS}
 
 
 def check_construction(work: Work) -> None:

@@ -4,89 +4,120 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from ratecli.activations import ACTIVATIONS
-from ratecli.app.request import Request
+from ratecli.app.request import NO_LIMIT, Request
 from ratecli.core.analysis import Analysis, View, analyse, analyse_jointly, analyse_study
 from ratecli.core.curves import Curve, require_exponents
+from ratecli.core.study import Study
 from ratecli.core.surfaces import Surface
 from ratecli.errors import InputError
 from ratecli.stats.fit import Fit
 from ratecli.stats.joint import JointFit
+from ratecli.stats.options import Options
 from ratecli.subjects.registry import all_checks
 from ratecli.tables.arms import arrange
 from ratecli.tables.columns import Reading
 from ratecli.tables.curves import read_curves
 from ratecli.tables.files import source_name
-from ratecli.usercode import is_reference
 from ratecli.wording import flag
 
 
-def are_sources(arms: Sequence[str]) -> bool:
-    """Whether a comparison's arms are tables or runs. An activation's name wins over a file's."""
-    tables = [arm for arm in arms if _is_source(arm)]
-    if tables and (others := [arm for arm in arms if _is_activation(arm)]):
-        raise InputError(
-            f"{others[0]} is an activation and {tables[0]} a table, and arms must be of one kind. "
-            f"For a file of that name, write ./{others[0]}."
-        )
-    return bool(tables)
+class Source(NamedTuple):
+    name: str
+    curves: list[Curve]
+    options: Options
+    study: Study | None = None  # if it is a run
+    surfaces: Sequence[Surface] = ()  # if it is a table with two sizes
+
+    @property
+    def takes_limit(self) -> bool:
+        return not self.study or any(subject.takes_limit for subject in self.study.arms.values())
 
 
 def analyse_sources(request: Request, view: View, paths: Sequence[str]) -> Analysis:
-    paths, checks = list(map(_folder_of, paths)), all_checks()
     if paths[0] in ACTIVATIONS and not Path(paths[0]).exists():
         raise InputError(f"There is no file {paths[0]}. To train, write --activation {paths[0]}.")
-    if paths.count("-") > 1:
-        raise InputError("Standard input can be read only once. Save one table to a file.")
-    if request.settings and all(map(_is_run, paths)):
-        spelled = flag(next(iter(request.settings)))
-        raise InputError(f"{spelled} is for reading a table, and {paths[0]} is a run. Drop it.")
-    reading, sources = Reading(**request.settings), list(map(source_name, paths))
     fewest = 2 if view == "comparison" else 1
-    settings: dict[str, Any] = {"sources": sources, **asdict(reading)}
-    question, families = request.question, []
-    for path in paths:
-        if _is_run(path):
-            from ratecli.app import stored
-            from ratecli.runs.folder import Folder
-
-            folder = Folder.open(Path(path).expanduser())
-            options = replace(question.options, first_repeats=folder.manifest.fit.first_repeats)
-            found, study = stored.refit(folder, options, fewest), folder.manifest.study
-            if study.joint:
-                _refuse_comparison(view)
-                question = replace(question, options=options)
-                return analyse_study(view, study, found, question, **settings)
-            if len(paths) == 1:
-                settings |= study.settings()
-            elif all(map(_is_run, paths)):
-                found = stored.by_resolved_label(found, folder.manifest.varied)
-            families.append(found)
-        else:
-            tables = read_curves(path, reading, checks.columns, question.options.limits)
-            if tables[0].second:
-                _refuse_comparison(view)
-                surfaces = [Surface(JointFit(data, question.options)) for data in tables]
-                return analyse_jointly(surfaces, settings, question)
-            families.append([Curve(Fit(data, question.options, checks)) for data in tables])
+    sources = read_sources(request, paths, fewest)
+    if request.question.options.limit is not None and not any(s.takes_limit for s in sources):
+        raise InputError(NO_LIMIT)
+    first, question = sources[0], request.question
+    settings = {"sources": [source.name for source in sources], **asdict(_reading(request))}
+    if len(sources) == 1 and first.study:
+        settings |= first.study.settings() | {"limit": first.options.limit}
     if view == "comparison":
-        families = _paired_up(sources, families, reading)
+        families = paired_up(request, sources)
+    elif first.study and first.study.joint:
+        question = replace(question, options=first.options)
+        return analyse_study(view, first.study, first.curves, question, **settings)
+    elif first.surfaces:
+        return analyse_jointly(first.surfaces, settings, question)
+    else:
+        families = [first.curves]
     require_exponents([curve for family in families for curve in family], fewest)
     return analyse(view, families, settings, question)
 
 
-def _refuse_comparison(view: View) -> None:
-    if view == "comparison":
+def read_sources(request: Request, paths: Sequence[str], fewest: int) -> list[Source]:
+    """A run that is too incomplete to have `fewest` exponents is refused."""
+    paths = list(map(_folder_of, paths))
+    if paths.count("-") > 1:
+        raise InputError("Standard input can be read only once. Save one table to a file.")
+    only_runs = all(map(_is_run, paths))
+    if only_runs and (unused := request.reading.keys() - request.settings.keys()):
+        raise InputError(
+            f"{flag(min(unused))} is for reading a table, and {paths[0]} is a run. Drop it."
+        )
+    return [
+        _read_run(path, request.question.options, fewest, only_runs and len(paths) > 1)
+        if _is_run(path)
+        else _read_table(path, request)
+        for path in paths
+    ]
+
+
+def paired_up(request: Request, sources: Sequence[Source]) -> list[list[Curve]]:
+    """The families of curves that are compared with each other."""
+    if any(source.surfaces or (source.study and source.study.joint) for source in sources):
         raise InputError("compare takes one size. For the joint law in two, use fit.")
-
-
-def _paired_up(names: list[str], sources: list[list[Curve]], reading: Reading) -> list[list[Curve]]:
-    owners = {curve.fit.data: curve for source in sources for curve in source}
-    tables = [[curve.fit.data for curve in source] for source in sources]
-    families = arrange(names, tables, side_by_side="," in (reading.error_column or ""))
+    owners = {curve.fit.data: curve for source in sources for curve in source.curves}
+    families = arrange(
+        [source.name for source in sources],
+        [[curve.fit.data for curve in source.curves] for source in sources],
+        side_by_side="," in request.reading.get("error_column", ""),
+        gated=bool(request.question.gate and not request.question.versus),
+    )
     return [[owners[data].renamed(label) for label, data in family] for family in families]
+
+
+def _read_run(path: str, options: Options, fewest: int, among_runs: bool) -> Source:
+    """It keeps the --limit with which it was measured, since that says what its error is."""
+    from ratecli.app import stored
+    from ratecli.runs.folder import Folder
+
+    folder = Folder.open(Path(path).expanduser())
+    own = folder.manifest.fit
+    limit = own.limit if options.limit is None else options.limit
+    options = replace(options, first_repeats=own.first_repeats, limit=limit)
+    curves = stored.refit(folder, options, fewest)
+    if among_runs:
+        curves = stored.by_resolved_label(curves, folder.manifest.varied)
+    return Source(path, curves, options, folder.manifest.study)
+
+
+def _read_table(path: str, request: Request) -> Source:
+    checks, options = all_checks(), request.question.options
+    tables = read_curves(path, _reading(request), checks.columns, options.limits)
+    if tables[0].second:
+        surfaces = [Surface(JointFit(data, options)) for data in tables]
+        return Source(source_name(path), [], options, surfaces=surfaces)
+    return Source(source_name(path), [Curve(Fit(one, options, checks)) for one in tables], options)
+
+
+def _reading(request: Request) -> Reading:
+    return Reading(**request.reading, limit=request.question.options.limit)
 
 
 def _folder_of(path: str) -> str:
@@ -97,14 +128,3 @@ def _folder_of(path: str) -> str:
 
 def _is_run(path: str) -> bool:
     return path != "-" and os.path.isdir(os.path.expanduser(path))  # noqa: PTH111, PTH112 (any text)
-
-
-def _is_activation(arm: str) -> bool:
-    return all(name.strip() in ACTIVATIONS or is_reference(name) for name in arm.split(","))
-
-
-def _is_source(arm: str) -> bool:
-    """What looks like neither is taken for a misspelled activation."""
-    return not _is_activation(arm) and (
-        arm == "-" or "." in arm or "/" in arm or Path(arm).exists()
-    )

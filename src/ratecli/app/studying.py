@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ratecli.app.request import Request
+from ratecli.app.request import NO_LIMIT, Request
 from ratecli.core.analysis import View
 from ratecli.core.study import Study, Vary, make_study, set_by_cases
 from ratecli.core.surfaces import surface_label
@@ -42,15 +42,19 @@ def as_stored(study: Study, out: Path | None) -> Study:
     return with_stored_defaults(study, stored) if stored else study
 
 
-def refuse_unanswerable(request: Request, study: Study, view: View) -> None:
+def refuse_unanswerable(request: Request, study: Study, view: View, alone: bool) -> None:
+    """`alone` says that no table or run stands beside it."""
     question, options = request.question, request.question.options
     options.check_law(joint=bool(study.joint))
     if request.precision and (
         options.deterministic or any(e.is_deterministic for e in study.arms.values())
     ):
         raise InputError("--precision adds repeats, but nothing here is random. Drop it.")
+    if alone and options.limit is not None and not any(e.takes_limit for e in study.arms.values()):
+        raise InputError(NO_LIMIT)
     if not study.joint:
-        question.naming.renames(list(study.arms))
+        if alone:
+            question.naming.renames(list(study.arms))
         if view in ("fit", "comparison") or options.range != (None, None):
             for subject in study.arms.values():
                 subject.require_sizes(options)

@@ -1,6 +1,7 @@
 """Bring a study's results into being: find the stored ones, and compute the rest."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
@@ -8,11 +9,11 @@ from ratecli import files
 from ratecli.app.request import Request
 from ratecli.app.studying import refuse_unanswerable
 from ratecli.core.analysis import Analysis, View, analyse_study
-from ratecli.core.curves import measured_curves
+from ratecli.core.curves import Curve, as_error, measured_curves
 from ratecli.core.measure import Workers, measure, seconds, shard
 from ratecli.core.study import Study
 from ratecli.core.subject import Chain, Job, Results
-from ratecli.errors import RunError
+from ratecli.errors import InputError, RunError
 from ratecli.render import as_csv, console
 from ratecli.render.plans import Plan, Share
 from ratecli.runs.folder import MEASUREMENTS, Folder
@@ -20,10 +21,14 @@ from ratecli.runs.local import local_workers
 from ratecli.runs.manifest import Manifest
 from ratecli.runs.resources import at_once, available_cores
 from ratecli.stats.codes import Caution
+from ratecli.stats.evidence import failure_text
+from ratecli.stats.table import FAILURE, STDERR
 from ratecli.wording import abridged, count
 
 _START = 3  # seconds, to load torch
 _LONG = 600  # seconds of work that would hurt to lose
+
+Beside = Callable[[Sequence[Curve]], Analysis]  # which compares its curves with tables and runs
 
 
 def read(folder: Folder, chains: Sequence[Chain]) -> Results:
@@ -48,12 +53,15 @@ class Work:
     folder: Folder | None
     results: Results
     stored: int  # the number of results at the start
+    beside: Beside | None = None
 
     @classmethod
-    def plan(cls, request: Request, study: Study, view: View) -> "Work":
+    def plan(
+        cls, request: Request, study: Study, view: View, beside: Beside | None = None
+    ) -> "Work":
         """Refuse what cannot work, before anything is computed or written."""
         options = request.question.options
-        refuse_unanswerable(request, study, view)
+        refuse_unanswerable(request, study, view, alone=not beside)
         if view == "construction":
             exact = all(subject.is_deterministic for subject in study.arms.values())
             options = replace(options, deterministic=exact)
@@ -67,10 +75,11 @@ class Work:
         if request.out:
             manifest = Manifest.of(study, view == "comparison", options)
             folder = Folder.aim(request.out, manifest)
-        results = read(folder, chains) if folder else {}
+        found = read(folder, chains) if folder else {}
+        results = {job: one for job, one in found.items() if one.row.status != "failed"}  # to retry
         if folder:
             folder.refuse_outdated(job for chain in chains for job in chain if job not in results)
-        return cls(request, study, view, chains, folder, results, len(results))
+        return cls(request, study, view, chains, folder, results, len(results), beside)
 
     def with_repeats(self, repeats: int) -> "Work":
         """The same with more repeats, and all the results so far."""
@@ -86,11 +95,12 @@ class Work:
         costs = list(map(seconds, self._left()))
         cores = min(self.request.jobs or available_cores(), len(costs))
         workers, memory = at_once(self.study, cores, here=not self.request.scheduler)
+        foreign = any(chain[0].subject.is_foreign for chain in self._left())
         return Plan(
             self.study,
             jobs=sum(map(len, self.chains)),
             stored=self.stored,
-            core_seconds=sum(costs),
+            core_seconds=None if foreign else sum(costs),
             seconds=max([sum(costs) / workers, *costs]) + _START * bool(costs),
             workers=None if self.request.scheduler else workers,
             memory=memory,
@@ -106,11 +116,13 @@ class Work:
         else:
             total = sum(map(seconds, left))
             with self._workers(left) as workers:
-                described = folder and folder.begin(computing=True)
                 if not folder and total > _LONG * workers.capacity:
                     console.note("hint: this will be long. With --out RUN it can resume.", quiet)
                 with console.progress(quiet) as advance:
-                    for job, result in measure(self.chains, self.results, workers):
+                    first = self._first_runs(left, workers)
+                    described = folder and folder.begin(computing=True)
+                    rest = measure(self.chains, self.results | first, workers)
+                    for job, result in itertools.chain(first.items(), rest):
                         if folder:
                             folder.store(job, result)
                         self.results[job] = result
@@ -124,11 +136,34 @@ class Work:
 
     def analysis(self, doubts: Mapping[str, Caution] = {}) -> Analysis:
         """`doubts` are further warnings, by the label of the curve."""
-        if self.results and all(result.row.error is None for result in self.results.values()):
+        rows = [result.row for result in self.results.values()]
+        if rows and all(row.status == "diverged" for row in rows):
             raise RunError("Every run diverged. Lower --lr, or scale the target down.")
+        if rows and all(row.status == "failed" for row in rows):
+            raise RunError(f"Every run failed: {rows[0].evidence[FAILURE]}. Mend that.")
         question, study = self.request.question, self.study
         curves = measured_curves(study, self.results, question.options, doubts=doubts)
-        return analyse_study(self.view, study, curves, question)
+        return (
+            self.beside(curves)
+            if self.beside
+            else analyse_study(self.view, study, curves, question)
+        )
+
+    def _first_runs(self, left: list[list[Job]], workers: Workers) -> Results:
+        """The shortest of each program that has yet to succeed, so a typing error costs one."""
+        options, proven = self.request.question.options, {job.label for job in self.results}
+        jobs = sorted((chain[0] for chain in left), key=lambda job: seconds([job]))
+        found: Results = {}
+        for job in jobs:
+            if job.subject.is_foreign and job.label not in proven and options.in_range(job.size):
+                proven.add(job.label)
+                found.update(measure([(job,)], {}, workers))
+                if (row := as_error(found[job], job.subject, options.limit).row).error is None:
+                    raise InputError(
+                        f"The first run of {job.subject.name!r}, at size {job.size:.10g}, failed: "
+                        f"{failure_text(row.evidence[FAILURE], row.evidence[STDERR])} Mend that."
+                    )
+        return found
 
     def _left(self) -> list[list[Job]]:
         chains = ([job for job in chain if job not in self.results] for chain in self.chains)

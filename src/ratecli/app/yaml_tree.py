@@ -8,7 +8,7 @@ import yaml
 from yaml import MappingNode, Mark, Node, ScalarNode, SequenceNode
 
 from ratecli.errors import InputError
-from ratecli.usercode import Carried, given
+from ratecli.usercode import Carried, given, is_model
 
 EXAMPLE = "Write one setting on each line, as in activation: tanh."
 
@@ -57,7 +57,7 @@ def as_tree(keywords: Any) -> Node:
         value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's, or torch's
         if isinstance(value, Mapping):
             return MappingNode("", [(node(k), node(item)) for k, item in value.items()], start)
-        if callable(value):
+        if callable(value) or is_model(value):
             name = getattr(value, "__name__", type(value).__name__).strip("<>")
             namesakes = functions.setdefault(name, {})
             text = f"<{name} {len(namesakes) + 1}>" if namesakes else f"<{name}>"

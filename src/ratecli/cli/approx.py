@@ -1,8 +1,21 @@
-from ratecli.app.flags import CONSTRUCTION, GATE, SAMPLES_ONLY, TABLE, Flags, all_but
+from ratecli.app.flags import CONSTRUCTION, DATA, GATE, SAMPLES_ONLY, TABLE, Flags, all_but
 from ratecli.cli.command import Output, takes
 
 
-@takes(all_but("against", "save", "width", "samples", *SAMPLES_ONLY, *CONSTRUCTION, *TABLE, *GATE))
+@takes(
+    all_but(
+        "against",
+        "save",
+        "width",
+        "samples",
+        *SAMPLES_ONLY,
+        *CONSTRUCTION,
+        *TABLE,
+        *DATA,
+        "limit",
+        *GATE,
+    )
+)
 def approx(flags: Flags) -> Output:
     """Measure approximation error against width.
 

@@ -11,6 +11,7 @@ import typer
 
 from ratecli.app.flags import ALL, HIDDEN, Flag, Flags
 from ratecli.errors import InterruptError
+from ratecli.usercode import forget_files
 from ratecli.wording import dashed
 
 Output = Iterator[str | int]  # text to print, and at the end perhaps an exit status
@@ -32,6 +33,7 @@ def takes(names: Sequence[str], **rewordings: Flag) -> Callable[[Command], Calla
             values.pop("config", None)
             typed = {name: value for name, value in values.items() if value not in (None, False)}
             results = sys.stdout
+            forget_files()
             with _flags(typed, config, command.__name__, names) as flags:
                 try:
                     with redirect_stdout(sys.stderr):

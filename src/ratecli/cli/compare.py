@@ -13,7 +13,8 @@ def compare(
         list[str] | None,
         typer.Argument(
             metavar="[ARM...]",
-            help="Two or more activations, tables or runs; or one that holds several curves.",
+            help="Any mixture of activations, models, tables and runs; or one table or run that "
+            "holds several curves.",
             show_default=False,
         ),
     ] = None,
@@ -26,24 +27,25 @@ def compare(
         ),
     ] = None,
 ) -> Output:
-    """Compare activations, settings, tables or runs.
+    """Compare activations, models, settings, tables or runs.
 
     Arms that are measured get the same seeds and data.
 
     $ ratecli compare relu tanh
+    $ ratecli compare tanh kernel
     $ ratecli compare --vary depth=2,4
     $ ratecli compare examples/learning_curves.csv --by model
     """
-    from ratecli.app.sources import are_sources
-    from ratecli.cli.show import show_sources
-
-    if arms and are_sources(arms):
-        yield from show_sources(flags | ({"vary": vary} if vary else {}), "comparison", arms)
-        return
-
-    from ratecli.app.comparing import plan_comparison, varied_by_arguments
+    from ratecli.app.comparing import Arms, plan_comparison, varied_by_arguments
     from ratecli.app.request import Request
+    from ratecli.cli.show import show_sources
     from ratecli.cli.sweeps import measured
 
-    varied = varied_by_arguments(flags, arms or [], vary or [])
-    yield from measured(plan_comparison(Request.of(flags), varied))
+    named = Arms.of(arms or [])
+    if named.sources and not (named.measured or vary):
+        yield from show_sources(flags, "comparison", named.sources)
+        return
+    varied = varied_by_arguments(flags, named, vary or [])
+    yield from measured(
+        plan_comparison(Request.of(flags, reads=bool(named.sources)), varied, named)
+    )

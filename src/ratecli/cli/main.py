@@ -18,6 +18,7 @@ from ratecli.cli.generalize import generalize
 from ratecli.cli.help import GroupedHelp
 from ratecli.cli.report import report
 from ratecli.cli.run import run as run_study
+from ratecli.cli.sweep import sweep
 from ratecli.cli.target import target
 from ratecli.cli.theory import theory
 from ratecli.cli.train import train
@@ -38,6 +39,7 @@ for command in (
     compare,
     approx,
     generalize,
+    sweep,
     train,
     construct,
     theory,

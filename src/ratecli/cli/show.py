@@ -27,7 +27,7 @@ def show(request: Request, analysis: Analysis) -> Output:
 
 
 def show_sources(flags: Flags, view: View, paths: Sequence[str]) -> Output:
-    request = Request.of(flags, tables=True)
+    request = Request.of(flags, reads=True, measures=False)
     yield from show(request, analysis := analyse_sources(request, view, paths))
     yield status(analysis)
 

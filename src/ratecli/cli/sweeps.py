@@ -41,5 +41,7 @@ def measured(work: Work) -> Output:
     if not analysis.shows_errors and (bare := [c for c in analysis.curves if c.fit.alpha is None]):
         require_exponents([c for c in bare if all(row.error for row in c.rows)], len(bare))
         label = bare[0].fit.label
+        if any(row.status == "failed" for row in bare[0].rows):
+            raise RunError(f"Too many runs of {label} failed to fit an exponent. See the warning.")
         raise RunError(f"Too many runs of {label} diverged to fit an exponent. Lower --lr.")
     yield status(analysis)

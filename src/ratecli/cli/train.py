@@ -1,4 +1,15 @@
-from ratecli.app.flags import CONSTRUCTION, FIT, GATE, NAMES, PRECISION, TABLE, Flag, Flags, all_but
+from ratecli.app.flags import (
+    CONSTRUCTION,
+    DATA,
+    FIT,
+    GATE,
+    NAMES,
+    PRECISION,
+    TABLE,
+    Flag,
+    Flags,
+    all_but,
+)
 from ratecli.cli.command import Output, takes
 
 
@@ -13,16 +24,17 @@ from ratecli.cli.command import Output, takes
         *NAMES,
         *CONSTRUCTION,
         *TABLE,
+        *DATA,
         *FIT,
         *GATE,
     ),
     against=Flag("AXIS", "samples (default) to learn from a sample, width to approximate."),
     samples=Flag("N", "Sample size. Default: 1024."),
     format=Flag("NAME", "table (default) or json."),
-    save=Flag("FILE", "Save the network, for torch.load."),
+    save=Flag("FILE", "Save the network, or a module's state_dict, for torch.load."),
 )
 def train(flags: Flags) -> Output:
-    """Train one network, and print its errors and norms.
+    """Train one network or other model, and print its errors and norms.
 
     $ ratecli train --activation tanh --norm l2 --bound 10 --save network.pt
     """

@@ -35,6 +35,7 @@ class Analysis:
     ruling: Ruling | None = None
     surfaces: list[Surface] = field(default_factory=list)  # for the joint law; `curves` are slices
     title: str | None = None  # of a figure, if the user chose one
+    is_read: bool = True  # whether any `sources` among the settings hold all the curves
 
     @cached_property
     def fits(self) -> list[Fit]:
@@ -52,6 +53,11 @@ class Analysis:
     @property
     def subjects(self) -> list[Subject]:
         return [curve.subject for curve in self.curves if curve.subject]
+
+    def quantity(self, curve: Curve) -> object:
+        """Curves that differ in it cannot share axes. Those compared across sources can."""
+        several = len(self.settings.get("sources", ())) > 1 or not self.is_read
+        return None if several and self.view == "comparison" else curve.quantity
 
     @property
     def shows_errors(self) -> bool:

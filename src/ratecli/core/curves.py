@@ -12,7 +12,7 @@ from ratecli.core.values import spelled
 from ratecli.stats.codes import Caution
 from ratecli.stats.fit import Fit
 from ratecli.stats.options import Options
-from ratecli.stats.table import Axis, Row, Table
+from ratecli.stats.table import STEP_SIZE, VALUE, Axis, Row, Table
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,10 @@ class Curve:
         complete = known and known.keys() >= set(self.fit.sizes)
         return [known[size] for size in self.fit.sizes] if complete else None
 
+    @property
+    def check_effort(self) -> str:
+        return self.subject.check_effort if self.subject else "more optimization"
+
     def renamed(self, label: str) -> "Curve":
         return replace(self, fit=replace(self.fit, data=replace(self.fit.data, label=label)))
 
@@ -73,14 +77,16 @@ def measured_curves(
 ) -> list[Curve]:
     """With `own_averages`, a case that says how to average overrules the options."""
     if study.joint:  # which the options are for
-        options = Options(options.level)
+        options = Options(options.level, limit=options.limit)
     found: dict[str, list[Result]] = {label: [] for label in study.arms}
     for job in sorted(results, key=lambda job: (job.size, job.seed)):
-        found[job.label].append(results[job])
+        found[job.label].append(as_error(results[job], job.subject, options.limit))
     curves = []
     for label, subject in study.arms.items():
         rows, case = [result.row for result in found[label]], study.cases.get(label)
-        data = Table.of(label, Axis(subject.against), subject.metric, rows, subject.checks.columns)
+        axis = Axis(subject.against, step=subject.against == STEP_SIZE)
+        data = Table.of(label, axis, subject.metric, rows, subject.checks.columns)
+        data = replace(data, limit=options.limit if subject.takes_limit else None)
         if missing := (jobs := subject.repeats * len(subject.job_sizes)) - len(rows):
             message = (
                 f"{missing:,} of its {jobs:,} jobs are missing. "
@@ -110,6 +116,24 @@ def grouped(curves: Iterable[Curve], key: Callable[[Curve], Hashable]) -> list[l
     for curve in curves:
         groups.setdefault(key(curve), []).append(curve)
     return list(groups.values())
+
+
+def as_error(result: Result, subject: Subject, limit: float | None) -> Result:
+    """A result holds what was measured, so that a stored one serves any limit."""
+    row = result.row
+    if not subject.takes_limit or (value := row.error) is None:
+        return result
+    if limit is not None:
+        others = {k: v for k, v in row.evidence.items() if k.endswith("_error") and v}
+        distances = {name: abs(other - limit) for name, other in others.items()}
+        row = replace(
+            row, error=abs(value - limit), evidence=row.evidence | distances | {VALUE: value}
+        )
+    if limit is None and value < 0:
+        row = row.failed(f"it gave {value:g}, which is no error unless --limit says from what")
+    elif not row.error:
+        row = row.failed(f"it gave {value:g}, and an error of 0 has no logarithm")
+    return replace(result, row=row)
 
 
 def _as_run(subject: Subject, results: Sequence[Result]) -> Subject:

@@ -16,7 +16,7 @@ from ratecli.stats.options import Average, Options
 from ratecli.wording import flag
 
 MAX_CURVES, MAX_JOBS = 1000, 10**6
-SELF_EVIDENT = "activation", "case"  # whose values need no name before them
+SELF_EVIDENT = "activation", "model", "command", "case"  # whose values need no name before them
 _FOLDER = re.compile(r"^.*/(?=[^/]*\.(py:|json$))")
 
 Vary = Mapping[str, Any]  # each setting's values, None being its default; `case` maps to settings
@@ -183,7 +183,7 @@ def _label(choice: Choice, subject: Subject) -> str:
     parts = (
         value if name in SELF_EVIDENT and value else f"{name}={value or 'default'}"
         for name, value in choice.items()
-        if _has_effect(subject, name)
+        if _has_effect(subject, name) and not (value == "network" and "activation" in choice)
     )
     return " ".join(parts) or subject.name
 
@@ -193,5 +193,7 @@ def _refuse_twins(vary: Vary, arms: Sequence[_Arm]) -> None:
     for _, choice, _, subject in arms:
         if (twin := seen.setdefault((subject, choice.get("case")), choice)) is not choice:
             same = [name for name in vary if twin[name] != choice[name]]
+            if same and not any(_has_effect(subject, name) for name in same):
+                continue
             same = same or [name for name in vary if len(set(vary[name])) < len(vary[name])]
             raise InputError(f"Two arms have the same {same[0]}. Name each once.")

@@ -14,6 +14,7 @@ from ratecli.stats.cautions import Checks
 from ratecli.stats.fit import Fit
 from ratecli.stats.options import Options
 from ratecli.stats.table import Row
+from ratecli.wording import flag
 
 MAX_REPEATS = 100_000
 KIND_SETTINGS = "kind", "construct"  # which choose the subject, and are not its own
@@ -29,7 +30,7 @@ class Job:
     label: str
     subject: "Subject"
     seed: int
-    size: int
+    size: Any  # a whole number, unless it is a step
     check: bool = False  # whether to run the optimizer check too, which changes no other number
     before: tuple[int, ...] = ()  # the sizes that come earlier in its chain
 
@@ -38,6 +39,10 @@ class Job:
         status, subject = "diverged" if error is None else "ok", self.subject
         names = self.label, subject.against, subject.metric
         return Row(*names, self.size, self.seed, error, status, subject.blank_evidence | evidence)
+
+    def failure(self, cause: str, **evidence: Any) -> Row:
+        """Its row if it gave no error to measure. The cause begins like "it printed nothing"."""
+        return self.row(None, **evidence).failed(cause)
 
 
 Chain = tuple[Job, ...]  # to be done in order, as each starts from the result of the last
@@ -158,7 +163,7 @@ class Subject(BaseModel, frozen=True, extra="forbid"):
         return "sizes"
 
     @property
-    def job_sizes(self) -> tuple[int, ...]:
+    def job_sizes(self) -> tuple[Any, ...]:
         return getattr(self, self.size_setting)
 
     @property
@@ -175,9 +180,14 @@ class Subject(BaseModel, frozen=True, extra="forbid"):
         """Whether what it measures may approach a value other than 0."""
         return False
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether its jobs are unknown to us: they may take any time, or hold a typing error."""
+        return False
+
     def require_sizes(self, options: Options) -> None:
         """Raise if it has too few sizes for an exponent."""
-        options.check_sizes(self.job_sizes, f"Give --{self.size_setting} a list or a range.")
+        options.check_sizes(self.job_sizes, f"Give {flag(self.size_setting)} a list or a range.")
 
     def chains(self, label: str) -> list[Chain]:
         return [(Job(label, self, seed, size),) for seed in self.seeds for size in self.job_sizes]
@@ -235,7 +245,7 @@ class Subject(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def check_effort(self) -> str:
-        """What its optimizer check tried."""
+        """What its optimizer check tries; nothing if it has no optimizer of ours."""
         return "more optimization"
 
     @property

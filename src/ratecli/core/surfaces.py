@@ -66,7 +66,10 @@ def measured_surfaces(
             sizes[axes[0]],
             np.concatenate([table.error for table in tables]),
             np.concatenate([table.seed for table in tables]),
-            cautions=tuple(_doubts(slices)),
+            cautions=tuple(
+                c for c in _doubts(slices) if not (options.floor and c.code == "noise-floor")
+            ),
+            limit=tables[0].limit,
             second=Second(Axis(axes[1]), sizes[axes[1]]),
         )
         surfaces.append(Surface(JointFit(data, options), slices))

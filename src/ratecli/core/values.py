@@ -1,5 +1,6 @@
 """The types of the settings, each able to read itself from a flag's text."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
@@ -73,6 +74,26 @@ def _expand_doublings(value: Any) -> list[Any]:
     return sizes
 
 
+def _expand_halvings(value: Any) -> list[Any]:
+    """A step may be a fraction, and `1/8..1/32` stands for 1/8, 1/16, 1/32."""
+    steps: list[float] = []
+    for item in _as_list(value):
+        try:
+            ends = sorted(_fraction(end) for end in str(item).split("..", 1))
+            halvings = round(math.log2(ends[-1] / ends[0]))
+        except (ValueError, ArithmeticError):
+            raise ValueError("Write steps above 0, like 0.1,0.05,0.025 or 1/8..1/128.") from None
+        if not math.isclose(ends[0] * 2**halvings, ends[-1]):
+            raise ValueError("A range halves, as 1/8..1/128 does. List other steps with commas.")
+        steps += (ends[-1] / 2**k for k in range(halvings + 1))
+    return steps
+
+
+def _fraction(text: str) -> float:
+    top, bar, bottom = text.partition("/")
+    return float(top) / (float(bottom) if bar else 1)
+
+
 _ascending = AfterValidator(lambda values: tuple(sorted(set(values))))
 
 Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_read_power_of_ten)]
@@ -84,6 +105,7 @@ Name = Annotated[
     str, WrapValidator(lambda name, as_text: name if isinstance(name, str) else as_text(name))
 ]  # which leaves a `usercode.Carried` as it is
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list), _ascending]
+Steps = Annotated[tuple[Positive, ...], BeforeValidator(_expand_halvings), _ascending]
 Rates = Annotated[tuple[Positive, ...], BeforeValidator(_as_list), _ascending]
 Decays = Annotated[tuple[NonNegative, ...], BeforeValidator(_as_list), _ascending]
 

@@ -1,6 +1,7 @@
 """The file format of a saved network."""
 
 import io
+from typing import Any
 
 import torch
 
@@ -25,6 +26,10 @@ def serialise(network: Network, ball: Ball) -> bytes:
         "truncate": architecture.truncate,
         "state_dict": state,
     }
+    return as_file(contents)
+
+
+def as_file(contents: dict[str, Any]) -> bytes:
     buffer = io.BytesIO()
     torch.save(contents, buffer)
     return buffer.getvalue()

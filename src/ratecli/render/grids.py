@@ -6,6 +6,7 @@ import numpy as np
 
 from ratecli.core.analysis import Analysis
 from ratecli.core.curves import Curve
+from ratecli.core.study import SELF_EVIDENT
 from ratecli.core.subject import Grid, Subject
 from ratecli.core.theory import Prediction
 from ratecli.core.values import spelled
@@ -122,7 +123,9 @@ def summary(analysis: Analysis, brief: bool = False) -> Grid:
     names = list(
         dict.fromkeys([*(analysis.varied or ["activation"]), *(() if brief else measured)])
     )
-    if renamed := any(" " in old for old in analysis.curves[0].renames):  # whole labels
+    unnamed = any(curve.setting(name) is None for curve in analysis.curves for name in names[:1])
+    unnamed &= names[0] in SELF_EVIDENT
+    if renamed := unnamed or any(" " in old for old in analysis.curves[0].renames):  # whole labels
         names = ["curve"]
     header, *rows = exponents(analysis.fits)
     same = {name for k, name in enumerate(header) if len({row[k] for row in rows}) == 1}

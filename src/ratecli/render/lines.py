@@ -159,14 +159,13 @@ def own(curve: Curve, beside_errors: bool = False) -> Lines:
 
 def check(curve: Curve) -> Lines:
     if (effect := optimizer_effect(curve.fit)) is None:
-        if RETRAINED in curve.fit.data.evidence:
+        if RETRAINED in curve.fit.data.evidence and curve.check_effort:
             yield "Optimizer", "not checked"
         return
-    effort = curve.subject.check_effort if curve.subject else "more optimization"
     outcome = f"would multiply the error by {effect.ratio:.2f}"
     if effect.shift is not None:
         outcome = f"would move the exponent by {effect.shift:+z.2f}"
-    yield "Optimizer", f"{effort} at {curve.fit.axis.at([effect.size])} {outcome}"
+    yield "Optimizer", f"{curve.check_effort} at {curve.fit.axis.at([effect.size])} {outcome}"
 
 
 def forecast(of: Fit | Surface) -> Lines:

@@ -7,6 +7,7 @@ from ratecli.core.analysis import Analysis
 from ratecli.core.subject import Grid
 from ratecli.render import forecasts, grids, joint, lines, verdicts, words
 from ratecli.render.layout import numeric_columns, printable
+from ratecli.render.setup import notes
 
 _MOST_SPREADS = 3  # columns, side by side in LaTeX
 _MOST_ERRORS = 200  # in a table of several curves
@@ -74,7 +75,7 @@ def _grids(analysis: Analysis) -> Iterator[Grid]:
 
 
 def _errors(analysis: Analysis) -> Iterator[Grid]:
-    fits, alike = analysis.fits, len({curve.quantity for curve in analysis.curves}) == 1
+    fits, alike = analysis.fits, len(set(map(analysis.quantity, analysis.curves))) == 1
     if analysis.shows_errors:
         for curve in analysis.curves:
             yield from grids.measured(curve, labelled=len(fits) > 1)
@@ -95,6 +96,7 @@ def fitted(analysis: Analysis) -> Iterator[str]:
         yield text + " Beside an error is the standard deviation of its repeats." * spread
     elif analysis.curves:
         yield joint.note_on_widths(analysis.surfaces[0])
+    yield from notes(analysis.subjects)
     for one in forecasts.of_all(analysis):
         yield f"The forecast for {one.label} is {one.basis()}"
 

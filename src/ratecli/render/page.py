@@ -83,7 +83,7 @@ def _drawings(analysis: Analysis) -> Iterator[Drawing]:
         caption = f"Each exponent, with its {words.interval_name(analysis.fits[0].level)}."
         yield "exponents", caption, partial(exponents.exponents, analysis, titled=False)
     curves = [curve for curve in analysis.curves if curve.fit.sizes]
-    groups, panels = [curves], rates.panels(curves)
+    groups, panels = [curves], rates.panels(analysis)
     if len(panels) > rates.MOST_PANELS or any(len(panel) > _MOST_IN_A_PANEL for panel in panels):
         kinds = grouped(curves, lambda curve: curve.quantity)
         groups = [group for kind in kinds for group in exponents.series(analysis, kind).values()]

@@ -16,7 +16,7 @@ class Plan:
     study: Study
     jobs: int
     stored: int
-    core_seconds: float
+    core_seconds: float | None  # unknown for a user's program, and `seconds` then means nothing
     seconds: float
     workers: int | None  # unknown on a cluster, where `memory` is one worker's
     memory: float
@@ -33,25 +33,28 @@ class Share:
 
 def text(plan: Plan) -> str:
     jobs = f"{plan.jobs:,} for {count(len(plan.study.arms), 'curve')}"
-    time = f"about {_duration(plan.core_seconds)} of one core, over all workers"
-    if plan.workers:
-        time = f"about {_duration(plan.seconds)} on {count(plan.workers, 'core')}"
-    facts = [
-        ("Jobs", jobs + (f", of which {plan.stored:,} are stored" if plan.stored else "")),
-        ("Time", f"{time}, as a rough guess for a CPU" if plan.seconds else "none"),
-        ("Memory", f"about {in_bytes(plan.memory)}{'' if plan.workers else ' for each worker'}"),
-    ]
+    facts = [("Jobs", jobs + (f", of which {plan.stored:,} are stored" if plan.stored else ""))]
+    if plan.core_seconds is None:
+        facts.append(("Time", "unknown, as is the memory: both are the command's"))
+    else:
+        time = f"about {_duration(plan.core_seconds)} of one core, over all workers"
+        if plan.workers:
+            time = f"about {_duration(plan.seconds)} on {count(plan.workers, 'core')}"
+        memory = f"about {in_bytes(plan.memory)}{'' if plan.workers else ' for each worker'}"
+        facts.append(("Time", f"{time}, as a rough guess for a CPU" if plan.seconds else "none"))
+        facts.append(("Memory", memory))
     _, *settings = grids.settings(list(plan.study.arms.values()), ",".join(plan.study.joint))
     listed = "\n".join(wrap(values, name.ljust(_NAMES), " " * _NAMES) for name, values in settings)
     return paragraphs(listed, headed(case_lines(plan.study.cases.values())), headed(facts))
 
 
 def json(plan: Plan) -> str:
+    known = plan.core_seconds is not None
     estimate = {
-        "seconds": round(plan.seconds, 1) if plan.workers else None,
-        "core_seconds": round(plan.core_seconds, 1),
+        "seconds": round(plan.seconds, 1) if plan.workers and known else None,
+        "core_seconds": plan.core_seconds and round(plan.core_seconds, 1),
         "workers": plan.workers,
-        "memory_bytes": round(plan.memory),
+        "memory_bytes": round(plan.memory) if known else None,
     }
     return _document(plan.study, jobs=plan.jobs, stored=plan.stored, estimate=estimate)
 

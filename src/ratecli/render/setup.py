@@ -9,13 +9,21 @@ from ratecli.wording import dashed
 
 def setup_lines(subjects: Sequence[Subject]) -> list[tuple[str, str]]:
     """Each with its heading. Where arms differ, each one's phrase is given."""
+    groups: dict[object, list[dict[str, list[str]]]] = {}
+    for subject in subjects:
+        described = subject.describe()
+        layout = [(heading, len(phrases)) for heading, phrases in described.items()]
+        groups.setdefault((type(subject), subject.against, *layout), []).append(described)
     lines = []
-    for kind in dict.fromkeys((type(e), e.against) for e in subjects):
-        arms = [e.describe() for e in subjects if (type(e), e.against) == kind]
+    for arms in groups.values():
         for heading in arms[0]:
             phrases = zip(*(arm[heading] for arm in arms), strict=True)
             lines.append((heading, ", ".join(filter(None, map(_alternatives, phrases)))))
     return list(dict.fromkeys(lines))
+
+
+def notes(subjects: Sequence[Subject]) -> list[str]:
+    return list(dict.fromkeys(note for subject in subjects for note in subject.notes))
 
 
 def case_lines(cases: Iterable[Case]) -> list[tuple[str, str]]:

@@ -32,10 +32,12 @@ def trained_text(curve: Curve, errors: dict[str, float]) -> str:
     assert curve.subject is not None
     (row,) = curve.rows
     found, size = row.evidence, curve.fit.axis.at([row.size])
-    winner = "" if found["lr"] is None else f"learning rate {found['lr']:g}, "
-    facts = [
-        ("Trained", f"{count(found['parameters'], 'parameter')}, at {size}"),
-        ("Winner", f"{winner}L2 coefficient {found['weight_decay']:g}"),
+    parameters = f"{count(found['parameters'], 'parameter')}, " if found["parameters"] else ""
+    facts = [("Trained", f"{parameters}at {size}")]
+    if found["weight_decay"] is not None:
+        rate = "" if found["lr"] is None else f"learning rate {found['lr']:g}, "
+        facts.append(("Winner", f"{rate}L2 coefficient {found['weight_decay']:g}"))
+    facts += [
         *lines.own(curve),
         *lines.check(curve),
     ]

@@ -4,7 +4,7 @@ from ratecli.core.analysis import Analysis
 from ratecli.core.curves import Curve
 from ratecli.render import forecasts, grids, joint, lines, verdicts, words
 from ratecli.render.layout import columns, headed, paragraphs, wrap
-from ratecli.render.setup import case_lines, setup_lines
+from ratecli.render.setup import case_lines, notes, setup_lines
 from ratecli.stats.compare import Comparison
 from ratecli.stats.gate import advice
 
@@ -92,16 +92,18 @@ def remarks(analysis: Analysis) -> str:
         for fit in analysis.judged
         for caution in fit.cautions
     ]
-    return "\n".join(filter(None, [*warnings, _gate(analysis)]))
+    said = [wrap(f"note: {note}", rest="  ") for note in notes(analysis.subjects)]
+    return "\n".join(filter(None, [*said, *warnings, _gate(analysis)]))
 
 
 def _title(analysis: Analysis) -> str:
     surfaces = analysis.surfaces
     what = joint.subject(surfaces[0].fit) if surfaces else words.subject(analysis.fits)
-    sources = ", ".join(analysis.settings.get("sources", ()))
+    sources = ", ".join(analysis.settings.get("sources", ()) if analysis.is_read else ())
     title = wrap(f"{sources}: {what}" if sources else f"{what[0].upper()}{what[1:]}")
     cases = case_lines(curve.case for curve in analysis.curves if curve.case)
-    return "\n".join(filter(None, [title, headed(setup_lines(analysis.subjects) + cases)]))
+    said = [("Note", note) for note in notes(analysis.subjects)]
+    return "\n".join(filter(None, [title, headed(setup_lines(analysis.subjects) + cases + said)]))
 
 
 def _study(analysis: Analysis, *blocks: str) -> str:
@@ -126,7 +128,7 @@ def _each_measured(analysis: Analysis) -> str:
 
 def _facts(curve: Curve, theory: bool = True) -> lines.Lines:
     yield from lines.exponent(curve.fit)
-    if not curve.subject:
+    if not curve.subject or curve.subject.is_foreign:
         yield from lines.method(curve.fit)
     yield from lines.shape(curve.fit)
     if theory:

@@ -68,7 +68,7 @@ def of_comparison(analysis: Analysis) -> str:
         claims = ["these repeats resolve no difference between the exponents"]
     elif any(pair.verdict == "unresolved" for pair in analysis.comparisons):
         claims.append("the other differences are unresolved")
-    places = {subject.setting_phrase for subject in analysis.subjects}
+    places = {curve.subject.setting_phrase if curve.subject else "" for curve in analysis.curves}
     place = places.pop() if len(places) == 1 else ""
     scope = f"Over {words.spans(analysis.fits)} {place}".strip()
     return f"{scope}, {'; '.join(claims)}.{_levels(analysis)}{_reservation(analysis.fits)}"

@@ -10,11 +10,11 @@ from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
 from ratecli.stats.joint import JointFit
 from ratecli.stats.regression import Regression
-from ratecli.stats.table import Axis, size_text
+from ratecli.stats.table import STEP_SIZE, Axis, size_text
 from ratecli.wording import abridged, dashed
 
 METRICS = {"mse": "mean squared error", "l2": "L2 error", "linf": "sup error", "h1": "H1 error"}
-AXES = {"samples": "sample size", "width": "width"}
+AXES = {"samples": "sample size", "width": "width", STEP_SIZE: "step size"}
 _SCIENTIFIC = re.compile(r"([\d.]+|\))e([-+]\d+)")
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MEANS = {"log": "geometric", "mean": "arithmetic"}
@@ -25,7 +25,8 @@ def metric(fits: Sequence[Regression | JointFit]) -> str:
         return label
     names = {fit.data.metric for fit in fits}
     text = METRICS.get(name := names.pop(), name) if len(names) == 1 else "error"
-    limit = fits[0].data.limit
+    limits = {fit.data.limit for fit in fits}
+    limit = limits.pop() if len(limits) == 1 else None
     return text if limit is None else f"distance of {text} from {limit:.12g}"
 
 

@@ -76,7 +76,7 @@ class Folder:
         stored = Folder.open(self.path).manifest
         merged = extended(stored, with_stored_keys(self.manifest, stored, str(self.path)))
         if merged.model_dump(exclude={"version"}) != stored.model_dump(exclude={"version"}):
-            if merged.curves != stored.curves:
+            if merged.curves != stored.curves or merged.fit.limit != stored.fit.limit:
                 (self.path / MEASUREMENTS).unlink(missing_ok=True)  # it would pass for the new run
             files.write(file, merged.encode())
         return merged

@@ -8,9 +8,10 @@ import numpy as np
 from ratecli.arrays import Array, Mask
 from ratecli.stats.codes import Caution
 from ratecli.stats.regression import Regression
-from ratecli.stats.table import RETRAINED, Table
+from ratecli.stats.table import FAILURE, RETRAINED, STDERR, Table
 
 DOUBLE_PRECISION = 1e-14  # below which a table's errors may be rounding alone
+_MOST_QUOTED = 240  # characters
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,30 @@ def geometric_means(fit: Regression, values: Array) -> Array:
     return np.exp(totals / np.where(counts, counts, np.nan))
 
 
+def failed(fit: Regression) -> Iterator[Caution]:
+    if len(runs := fit.attempts[_have_failed(fit.attempts)]):
+        words = str(runs.evidence.get(STDERR, [""])[0])
+        yield Caution(
+            "failed",
+            f"{len(runs):,} of {len(fit.attempts):,} runs failed ({fit.axis.at(runs.size)}). They "
+            f"are left out, which may flatter the rest. At {fit.axis.at(runs.size[:1])}, "
+            f"{failure_text(str(runs.evidence[FAILURE][0]), words)} Mend that, or leave such sizes "
+            "out with --range.",
+        )
+
+
+def failure_text(cause: str, stderr: str) -> str:
+    """With the last lines of its standard error."""
+    last = " / ".join(line.strip() for line in stderr.splitlines()[-3:])[-_MOST_QUOTED:]
+    return f"{cause}." + f' Its standard error ends: "{last}".' * bool(last)
+
+
+def _have_failed(runs: Table) -> Mask:
+    return np.isnan(runs.error) & (runs.evidence.get(FAILURE, "") != "")
+
+
 def diverged(fit: Regression) -> Iterator[Caution]:
-    if len(sizes := fit.attempts.size[np.isnan(fit.attempts.error)]):
+    if len(sizes := fit.attempts.size[np.isnan(fit.attempts.error) & ~_have_failed(fit.attempts)]):
         yield Caution(
             "diverged",
             f"Training diverged in {len(sizes)} of {len(fit.attempts)} runs "

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ratecli.stats.cautions import Checks, statistical_cautions
 from ratecli.stats.codes import DISQUALIFYING, Caution
-from ratecli.stats.evidence import diverged, precision_floor
+from ratecli.stats.evidence import diverged, failed, precision_floor
 from ratecli.stats.forecast import Forecast
 from ratecli.stats.regression import Regression
 
@@ -17,7 +17,8 @@ class Fit(Regression):
     @cached_property
     def error_cautions(self) -> list[Caution]:
         """The doubts about the errors themselves, which hold even at a single size."""
-        rules = diverged, precision_floor, *(self.checks.rules if self.data.evidence else ())
+        own = self.checks.rules if self.data.evidence else ()
+        rules = failed, diverged, precision_floor, *own
         return [caution for rule in rules for caution in rule(self)]
 
     @cached_property

@@ -14,7 +14,7 @@ from ratecli.stats.intervals import Estimate
 from ratecli.stats.joint import JointFit
 from ratecli.wording import abridged
 
-_MISSING_RUNS = "diverged", "incomplete", "sizes-differ"
+_MISSING_RUNS = "diverged", "failed", "incomplete", "sizes-differ"
 _MOST_REPEATS = 10_000
 _MOST_REASONS = 3
 

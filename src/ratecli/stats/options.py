@@ -26,6 +26,7 @@ class Options:
     predict: tuple[tuple[float, ...], ...] = ()  # each with one size, or two for the joint law
     reach: float | None = None
     first_repeats: int | None = None  # if their spread decided how many more to run
+    limit: float | None = None  # the known value that what is measured approaches
 
     def __post_init__(self) -> None:
         if not 0 < self.level < 1 - 1e-12:
@@ -65,7 +66,8 @@ class Options:
 
     def settings(self) -> dict[str, Any]:
         optional = "law", "predict", "reach", "first_repeats"
-        return {name: v for name, v in asdict(self).items() if v or name not in optional}
+        stated = {name: v for name, v in asdict(self).items() if v or name not in optional}
+        return {name: v for name, v in stated.items() if name != "limit" or v is not None}
 
     def check_law(self, joint: bool) -> None:
         """Refuse what the law in one size, or that in two, cannot do."""

@@ -14,6 +14,9 @@ from ratecli.wording import abridged
 
 OWN_COLUMNS = "label", "against", "metric", "size", "seed", "error", "status"
 RETRAINED = "retrained_error"  # the evidence of the optimizer check
+FAILURE, STDERR = "failure", "stderr"  # that of a failed run: why, and what it last wrote
+VALUE = "value"  # what was measured, if the error is its distance from --limit
+STEP_SIZE = "step-size"  # the name of the one measured axis that is a step
 
 # In CSV, a label that starts like this gets an apostrophe before it.
 GUARDED = r"'*\s*(?:[-=+@#%]|//|```)"
@@ -29,12 +32,15 @@ class Row:
     size: int
     seed: int
     error: float | None
-    status: str = "ok"  # or diverged, with no error
+    status: str = "ok"  # or diverged or failed, with no error
     evidence: dict[str, Any] = field(default_factory=dict)  # numbers, switches and text
 
     def cells(self) -> dict[str, Any]:
         """As JSON and CSV have it, with the evidence beside the rest."""
         return {name: getattr(self, name) for name in OWN_COLUMNS} | self.evidence
+
+    def failed(self, cause: str) -> "Row":
+        return replace(self, error=None, status="failed", evidence=self.evidence | {FAILURE: cause})
 
     @classmethod
     def of(cls, cells: Mapping[str, Any]) -> "Row":
@@ -54,7 +60,9 @@ class Axis:
 
     @property
     def symbol(self) -> str:
-        return self.label or {"samples": "n", "width": "W"}.get(self.name, self.name)
+        return self.label or {"samples": "n", "width": "W", STEP_SIZE: "h"}.get(
+            self.name, self.name
+        )
 
     @property
     def hint(self) -> str:
@@ -117,6 +125,9 @@ class Table:
             name: np.array([row.evidence.get(name) for row in rows], str if kind is str else float)
             for name, kind in columns.items()
         }
+        if any(row.status == "failed" for row in rows):
+            for name in FAILURE, STDERR:
+                evidence[name] = np.array([row.evidence.get(name, "") for row in rows])
         size, error = (
             np.array([getattr(r, name) for r in rows], float) for name in ("size", "error")
         )

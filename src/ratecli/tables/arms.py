@@ -10,13 +10,16 @@ from ratecli.wording import abridged
 Family = list[tuple[str, Table]]  # curves to compare, each under a label of its own
 
 
-def arrange(sources: Sequence[str], tables: list[list[Table]], side_by_side: bool) -> list[Family]:
-    """The curves of one table; or of several, each with its namesakes in the other tables.
+def arrange(
+    sources: Sequence[str], tables: list[list[Table]], side_by_side: bool, gated: bool = False
+) -> list[Family]:
+    """All the curves together; or, if several tables have the same ones, each with its namesakes.
 
-    Columns that were listed `side_by_side` are compared whatever their names.
+    Columns that were listed `side_by_side` are compared whatever their names. If a gate will judge
+    the differences from each family's first curve, there must be no doubt which was meant.
     """
     if len(tables) > 1:
-        families = _across(_distinct(sources), tables)
+        families = _across(_distinct(sources), tables, gated)
     elif len(tables[0]) > 1:
         families = [[(curve.label, curve) for curve in tables[0]]]
     else:
@@ -45,21 +48,30 @@ def check_comparable(curves: Sequence[Table], metrics: bool = True) -> None:
         )
 
 
-def _across(sources: list[str], tables: list[list[Table]]) -> list[Family]:
+def _across(sources: list[str], tables: list[list[Table]], gated: bool) -> list[Family]:
     if all(len(table) == 1 for table in tables):
         labels = [table[0].label for table in tables]
         labels = labels if len(set(labels)) == len(labels) else sources
-        return [[(label, curve) for label, (curve,) in zip(labels, tables, strict=True)]]
+        return [[(name, curve) for name, (curve,) in zip(labels, tables, strict=True)]]
     families: dict[str, Family] = {}
     for source, table in zip(sources, tables, strict=True):
         for curve in table:
             families.setdefault(curve.label, []).append((f"{source}: {curve.label}", curve))
-    if unmatched := [label for label, family in families.items() if len(family) != len(tables)]:
+    if not (unmatched := [name for name, own in families.items() if len(own) != len(tables)]):
+        return list(families.values())
+    shared = {name for name, own in families.items() if len(own) > 1}
+    if gated and (shared or sum(len(table) > 1 for table in tables) > 1):
         raise InputError(
-            f"Sources with several curves are compared curve by curve, but not all have "
-            f"{abridged(unmatched)}. Give them the same curves, or join them into one table."
+            f"A gate compares sources curve by curve, but not all have {abridged(unmatched)}. Give "
+            "them the same curves, or name one baseline for all with --versus."
         )
-    return list(families.values())
+
+    def label(source: str, curve: Table) -> str:
+        plain = curve.label not in shared or curve.label == source
+        return curve.label if plain else f"{source}: {curve.label}"
+
+    pairs = zip(sources, tables, strict=True)
+    return [[(label(source, curve), curve) for source, table in pairs for curve in table]]
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ratecli.arrays import Index
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
-from ratecli.stats.table import GUARDED, Axis, Second, Source, Table
+from ratecli.stats.table import GUARDED, STEP_SIZE, VALUE, Axis, Second, Source, Table
 from ratecli.tables import labels, stacks
 from ratecli.tables.columns import Reading, find_columns
 from ratecli.tables.files import read_sheet
@@ -61,6 +61,14 @@ class _Curves:
     def of(self, kinds: Mapping[str, type]) -> Iterator[Table]:
         values, own, reading = self.values, self.columns.own, self.values.reading
         evidence = {name: self._evidence(own[name], kinds[name]) for name in own.keys() & kinds}
+        if reading.limit is not None and self.columns.errors == [own.get("error")]:
+            if VALUE in own:
+                raise InputError(
+                    f"The errors in {self.sheet.source} are already distances from a limit. Drop "
+                    f"--limit, or add --error-column {VALUE}."
+                )
+            errors = [name for name in evidence if name.endswith("_error")]
+            evidence |= {name: abs(evidence[name] - reading.limit) for name in errors}
         found = {}
         for column in self.columns.errors:
             doubts, usable = self._doubts(column), values.usable(column)
@@ -72,7 +80,12 @@ class _Curves:
                 axis = self._shared(rows, "against", self.columns.size)
                 yield Table(
                     self._label(rows[0], column),
-                    Axis(axis, self.columns.step, reading.dim, counts_unknowns(axis)),
+                    Axis(
+                        axis,
+                        self.columns.step or axis == STEP_SIZE,
+                        reading.dim,
+                        counts_unknowns(axis),
+                    ),
                     self._shared(rows, "metric", column),
                     values.size[kept],
                     values.errors[column][kept],

@@ -157,12 +157,14 @@ class Values:
         values, codes = levels(self.sheet.columns[column := names.index(name)])
         values = [value.lower() for value in values]
         diverged, ok = (np.equal(values, word)[codes] for word in ("diverged", "ok"))
+        if self.columns.own:  # whose evidence says why
+            diverged |= np.equal(values, "failed")[codes]
         no = ("false", "no", "0") if name == "converged" else ()
         failed = np.array([v in no or bool(_FAILED.match(v)) for v in values])[codes] & ~diverged
         if self.columns.own and len(odd := np.flatnonzero(~diverged & ~ok)):
             raise InputError(
                 f"{self.sheet.place(odd[0], column)}: {self.sheet.cell(odd[0], column)} is no "
-                "status. Write ok or diverged."
+                "status. Write ok, diverged or failed."
             )
         return diverged, failed
 

@@ -1,5 +1,6 @@
 """A user's Python function as a target."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,14 @@ class UserFunction(Target):
             return torch.as_tensor(self._function(torch.tensor(x, device="cpu"))).detach()
 
     def _gradient(self, x: Array) -> Array:
-        """Second-order differences that step toward the centre, and so stay in the cube."""
-        here, slopes = self(x), []
-        for axis in np.eye(self.dim):
-            step = np.where(x @ axis < 0.5, _STEP, -_STEP)
-            near, far = (self(x + np.outer(count * step, axis)) for count in (1, 2))
-            slopes.append((4 * near - 3 * here - far) / (2 * step))
-        return np.stack(slopes, axis=1)
+        return differences(self, x)
+
+
+def differences(function: Callable[[Array], Array], x: Array) -> Array:
+    """Its gradients, by second-order differences that step toward the centre of the cube."""
+    here, slopes = function(x), []
+    for axis in np.eye(x.shape[1]):
+        step = np.where(x @ axis < 0.5, _STEP, -_STEP)
+        near, far = (function(x + np.outer(count * step, axis)) for count in (1, 2))
+        slopes.append((4 * near - 3 * here - far) / (2 * step))
+    return np.stack(slopes, axis=1)

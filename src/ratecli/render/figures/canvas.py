@@ -83,7 +83,7 @@ def entitle(figure: Figure, panels: Sequence[Sequence[Curve]], title: str | None
 
 def _title(curves: Sequence[Curve], columns: int) -> str:
     lines = setup_lines([curve.subject for curve in curves if curve.subject])
-    texts = (text for heading, text in lines if heading != "Training")
+    texts = (text for heading, text in lines if heading not in ("Training", "Rows", "Runs"))
     return "\n".join(fill(printable(without_folders(text)), columns) for text in texts)
 
 

@@ -35,18 +35,19 @@ _MOST_NAMED = 14  # curves in a legend
 _MOST_VECTORS = 5000  # points, past which they are drawn as pixels
 
 
-def panels(curves: Sequence[Curve]) -> list[list[Curve]]:
+def panels(analysis: Analysis) -> list[list[Curve]]:
     """One for each case, and for each kind of measurement."""
-    return grouped((c for c in curves if c.fit.sizes), lambda c: (c.setting("case"), c.quantity))
+    curves = (curve for curve in analysis.curves if curve.fit.sizes)
+    return grouped(curves, lambda curve: (curve.setting("case"), analysis.quantity(curve)))
 
 
 def rates(analysis: Analysis, titled: bool = True) -> Figure:
     """Every run, the mean at each size, and each fitted law in its confidence band."""
-    groups = panels(analysis.curves)
+    groups = panels(analysis)
     if len(groups) > MOST_PANELS:
-        groups = grouped((c for group in groups for c in group), lambda curve: curve.quantity)
+        groups = grouped((c for group in groups for c in group), analysis.quantity)
     inches = 6.4 if len(groups) == 1 else 4.6  # for each
-    alike = len({group[0].quantity for group in groups}) == 1
+    alike = len({analysis.quantity(group[0]) for group in groups}) == 1
     with canvas((inches * len(groups), 4.1)) as figure:
         (row,) = figure.subplots(1, len(groups), sharey=alike, squeeze=False)
         names = _short_names(analysis.settings.get("sources", ()))

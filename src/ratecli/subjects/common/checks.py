@@ -16,6 +16,7 @@ from ratecli.stats.evidence import (
     share,
 )
 from ratecli.stats.regression import Regression
+from ratecli.stats.table import VALUE
 from ratecli.wording import flag
 
 OPTIMIZER_SHIFT = 0.05  # of the exponent
@@ -25,6 +26,7 @@ BOUND_RATIO = 0.7
 SHALLOW_RATIO = 1 / 3  # of the deep network's error
 NEAR_THE_LEAST = 10  # times the lower bound
 FITTING_GAP = 1.5
+LIMIT_MARGIN = 2  # standard errors of the held-out error
 EDGE_SHARE = 0.75  # of the repeats at one size
 SELECTIONS = "validation", "holdout", "test"
 
@@ -94,7 +96,9 @@ def _optimizer(fit: Regression) -> Iterator[Caution]:
     else:
         return
     remedy = "Raise --steps, and leave --init and any --lr at their defaults."
-    if fit.axis.name == "width" and np.any(numbers(fit.runs, "lr") > 0):
+    if not np.any(numbers(fit.runs, "depth") > 0) and "depth" in fit.runs.evidence:  # a module
+        remedy = "Raise --steps, and leave any --lr at its default."
+    elif fit.axis.name == "width" and np.any(numbers(fit.runs, "lr") > 0):
         remedy = "Use --solver lm."
     yield Caution(
         "optimizer-limited",
@@ -104,7 +108,9 @@ def _optimizer(fit: Regression) -> Iterator[Caution]:
 
 
 def _is_trained(fit: Regression) -> bool:
-    return bool(np.isin(fit.runs.evidence.get("selection", []), SELECTIONS).any())
+    """A model that is solved exactly has a penalty of its own, and no optimizer to doubt."""
+    tuned = np.isin(fit.runs.evidence.get("selection", []), SELECTIONS).any()
+    return bool(tuned and np.isnan(numbers(fit.runs, "penalty")).all())
 
 
 def _width(fit: Regression) -> Iterator[Caution]:
@@ -219,9 +225,33 @@ def _selection(fit: Regression) -> Iterator[Caution]:
         )
 
 
+def _held_out(fit: Regression) -> Iterator[Caution]:
+    if not np.any(numbers(fit.runs, "held_out_rows") > 0):
+        return
+    if np.isnan(values := numbers(fit.runs, VALUE)).all() and fit.data.limit is None:
+        if not fit.options.floor:
+            yield Caution(
+                "noise-floor",
+                "The error on held-out rows includes their noise, which no model removes, so it "
+                "levels off and the exponent is too low. Add --floor to estimate that level, or "
+                "--limit if you know it: for mse, the variance of the noise.",
+            )
+        return
+    below = values < (fit.data.limit or 0)
+    unclear = below | (fit.runs.error < LIMIT_MARGIN * numbers(fit.runs, "held_out_stderr"))
+    if len(sizes := fit.logs.sizes[share(fit, unclear) >= 0.5]):
+        yield Caution(
+            "near-limit",
+            f"At {fit.axis.at(sizes)}, the error is not clearly above --limit, given the luck of "
+            "the held-out rows. Check the limit, leave such sizes out with --range, or raise "
+            "--held-out.",
+        )
+
+
 CHECKS = Checks(
     dict.fromkeys(("parameters", "lr", "resolution", "cells", "depth", "lower_bound"), float)
     | {f"{name}_error": float for name in ("retrained", "unbounded", "fitting", "shallow")}
+    | dict.fromkeys(("penalty", "held_out_rows", "held_out_stderr", VALUE), float)
     | {"wider_error": float, "better_width": float, "should_grow": bool}
     | dict.fromkeys(("series_resolved", "target_clipped", "depth_unused"), bool)
     | dict.fromkeys(("selection", "edges"), str),
@@ -235,5 +265,6 @@ CHECKS = Checks(
         _truncation,
         _grid_edges,
         _selection,
+        _held_out,
     ),
 )

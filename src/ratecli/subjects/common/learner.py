@@ -108,8 +108,8 @@ class Learner(TargetSettings, frozen=True):
                 )
         elif samples[-1] > shares.pool:
             raise InputError(
-                f"--samples goes up to {samples[-1]:,}, but of the {rows:,} rows of {self.data} only "
-                f"{max(0, shares.pool):,} are left for training. Lower it, or --held-out."
+                f"--samples goes up to {samples[-1]:,}, but of the {rows:,} rows of {self.data} "
+                f"only {max(0, shares.pool):,} are left for training. Lower it, or --held-out."
             )
         return self.model_copy(
             update={

@@ -8,12 +8,13 @@ import math
 
 from ratecli.core.theory import NoPrediction, Prediction
 from ratecli.subjects.common.settings import NetworkSettings
+from ratecli.subjects.common.target import TargetSettings
 from ratecli.targets.base import Target
 
 ANALYTIC = NoPrediction("on an analytic target, the error can fall faster than any power")
 
 
-def usable_smoothness(e: NetworkSettings) -> float | NoPrediction:
+def usable_smoothness(e: TargetSettings) -> float | NoPrediction:
     if (s := e.smoothness or e.target_smoothness) is None:
         return NoPrediction("the target's smoothness is unknown; declare it with --smoothness")
     if e.metric == "h1" and s <= 1:
@@ -30,7 +31,7 @@ def approximation_rate(experiment: NetworkSettings, s: float) -> Prediction | No
     return NoPrediction(f"no result covers {experiment.activation}")
 
 
-def in_metric(experiment: NetworkSettings, order: float, per_order: float) -> float:
+def in_metric(experiment: TargetSettings, order: float, per_order: float) -> float:
     """The exponent of the chosen metric, when the L2 error's is order * per_order."""
     lost = experiment.metric == "h1"  # a derivative costs one order
     return (order - lost) * per_order * (2 if experiment.metric == "mse" else 1)

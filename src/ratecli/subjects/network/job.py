@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,8 +13,10 @@ from ratecli.networks.balls import norms
 from ratecli.networks.dense import Network
 from ratecli.networks.devices import VERSIONS, own_stream, pin_arithmetic
 from ratecli.networks.pieces import count_pieces
+from ratecli.networks.saving import serialise
 from ratecli.stats.table import Row
 from ratecli.subjects.common.checks import Evidence
+from ratecli.subjects.common.fitted import Fitted
 from ratecli.subjects.common.theory import least_error
 from ratecli.subjects.network.search.base import Search
 from ratecli.subjects.network.search.shallow import shallow_error
@@ -21,9 +24,9 @@ from ratecli.subjects.network.search.trials import Winner
 from ratecli.subjects.network.settings import Experiment
 from ratecli.subjects.network.solvers.registry import solver_of
 from ratecli.subjects.network.task import Task
+from ratecli.subjects.network.tuned import TOUCHING
 from ratecli.targets.series import is_resolved
 
-_TOUCHING = 0.9  # of the bound
 _MOST_PIECES = 10**5  # that are worth counting
 
 
@@ -46,6 +49,11 @@ def restore(experiment: Experiment, result: Result) -> Network:
     assert result.network is not None
     task = Task.of(experiment, result.row.seed, result.row.size)
     return task.restore(np.frombuffer(result.network, "<f8"))
+
+
+def refit(experiment: Experiment, result: Result) -> Fitted:
+    network, ball = restore(experiment, result), Task.of(experiment, 0, result.row.size).ball
+    return Fitted(network.predict, gradient=network.slopes, file=partial(serialise, network, ball))
 
 
 def _train(
@@ -80,7 +88,7 @@ def _evidence(search: Search, winner: Winner, error: float, check: bool) -> Evid
     if check and experiment.checks_width:
         wider_error, better_width = search.wider(winner)
         wider = recorded(wider_error)
-    if task.ball.size(network.theta) >= _TOUCHING * task.ball.bound:
+    if task.ball.size(network.theta) >= TOUCHING * task.ball.bound:
         unbounded = recorded(search.unbounded_error(winner))
     if experiment.against == "width":
         fitting = recorded(metrics.error_at(network, task.probe("fitting"), experiment.metric))

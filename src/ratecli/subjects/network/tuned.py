@@ -10,8 +10,9 @@ from ratecli.core.values import Decays, Given, Positive, Power, Rates, split_lis
 from ratecli.subjects.common.learner import USUAL_DIM, Learner
 
 CHECK_FACTOR = 4  # the optimizer check's multiple of the steps
-FEWEST_CHECK_STEPS = 200  # of Adam, enough to show up a very short run
+_FEWEST_CHECK_STEPS = 200  # of Adam, enough to show up a very short run
 CHECKED_EVERY = 3  # repeats, against samples, where the checks cost more than the tuning
+TOUCHING = 0.9  # of the bound, from which a network is trained again without it
 RACE_SHARE, BRANCH_SHARE = 0.05, 0.2  # of Adam's steps, to try a rate and an L2 coefficient
 
 
@@ -61,6 +62,10 @@ class Tuned(Learner, frozen=True):
         if self.norm == "none":
             reasons["bound"] = reasons["bound_growth"] = "with --norm none"
         return reasons
+
+    @property
+    def adam_check_steps(self) -> int:
+        return max(_FEWEST_CHECK_STEPS, CHECK_FACTOR * self.steps)
 
     def bound_at(self, size: int) -> float:
         if self.norm == "none":

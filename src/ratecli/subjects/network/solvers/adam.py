@@ -5,7 +5,7 @@ from typing import Any
 from ratecli.core.subject import Job
 from ratecli.subjects.network.settings import NARROW, Experiment
 from ratecli.subjects.network.solvers.base import Solver
-from ratecli.subjects.network.tuned import BRANCH_SHARE, FEWEST_CHECK_STEPS, RACE_SHARE
+from ratecli.subjects.network.tuned import BRANCH_SHARE, RACE_SHARE
 
 _SET_UP = 0.04  # seconds to draw the data, and to measure the candidates
 _LANES = 16  # to a multiple of which the kernel pads the width
@@ -23,7 +23,7 @@ class Adam(Solver):
         return 2
 
     def check_steps(self, e: Experiment) -> int:
-        return max(FEWEST_CHECK_STEPS, super().check_steps(e))
+        return e.adam_check_steps
 
     def fused_obstacle(self, e: Experiment) -> str | None:
         if not e.device.startswith(("auto", "cpu")):

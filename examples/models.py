@@ -1,0 +1,36 @@
+"""Models of your own, for --model. Each function may ask for dim, width and seed.
+
+ratecli compare examples/models.py:Residual examples/models.py:Neighbours kernel
+"""
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from torch import nn
+
+
+def plain(dim: int, width: int) -> nn.Module:
+    """The network that --init torch trains."""
+    return nn.Sequential(nn.Linear(dim, width), nn.GELU(), nn.Linear(width, 1))
+
+
+class Residual(nn.Module):
+    def __init__(self, dim: int, width: int = 32) -> None:
+        super().__init__()
+        self.first, self.last = nn.Linear(dim, width), nn.Linear(width, 1)
+        self.block = nn.Sequential(nn.GELU(), nn.Linear(width, width), nn.GELU())
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        hidden = self.first(2 * x - 1)
+        return self.last(hidden + self.block(hidden))
+
+
+class Neighbours:
+    """The mean of the nearest sqrt(n) points. Any scikit-learn regressor would do as well."""
+
+    def fit(self, x: np.ndarray, y: np.ndarray) -> None:
+        self.tree, self.y = KDTree(x), y
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        _, nearest = self.tree.query(x, k=round(len(self.y) ** 0.5))
+        return self.y[nearest].reshape(len(x), -1).mean(axis=1)

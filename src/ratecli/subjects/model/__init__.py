@@ -1,0 +1,1 @@
+"""Models other than our networks: two classical baselines, and a user's own."""
