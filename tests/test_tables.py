@@ -219,7 +219,7 @@ def test_tables_of_several_curves_are_compared_curve_by_curve(cli):
         ("a.csv -", "width,seed,mse", "different things"),
         ("a.csv -", "samples,seed,rmse", "different metrics"),
         ("a.csv -", "n,seed,root_mean_squared_error", "different metrics"),
-        ("a.csv relu", "", "./relu"),
+        ("a.csv relu --metric linf", "", "different metrics"),
         ("a.csv", "", "--by"),
         ("a.csv b.csv", "", "Cannot read b.csv"),
     ],

@@ -62,6 +62,9 @@ def of_comparison(analysis: Analysis) -> str:
             f"{scores[0].metric} rises, so its slopes are no rates of convergence; add --limit "
             f"{scores[0].best_score:g}"
         ]
+    elif all(fit.options.deterministic and fit.estimate for fit in analysis.fits):
+        orders = [f"{words.order(fit.local_orders[-1])} for {fit.label}" for fit in analysis.fits]
+        claims = [f"nothing is random, and the last local orders are {listing(orders)}"]
     elif all(pair.p is None for pair in analysis.comparisons):
         claims = ["there are no intervals, so every difference is unresolved"]
     elif not claims:

@@ -195,7 +195,7 @@ def _series(fit: Regression) -> Iterator[Caution]:
     if len(sizes := fit.runs.size[numbers(fit.runs, "series_resolved") > 0]):
         yield Caution(
             "series-resolved",
-            f"At {fit.axis.at(sizes)}, the network could resolve the last frequency of the "
+            f"At {fit.axis.at(sizes)}, the fit could resolve the last frequency of the "
             "target's series, past which it is smoother than stated. Use smaller sizes or a larger "
             "--smoothness.",
         )

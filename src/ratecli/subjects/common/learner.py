@@ -184,7 +184,7 @@ class Learner(TargetSettings, frozen=True):
 
     @property
     def is_noisy(self) -> bool:
-        return self.against == "samples" and self.noise > 0
+        return self.against == "samples" and bool(self.noise or self.data)
 
     def width_at(self, size: int) -> int:
         if self.against == "width":

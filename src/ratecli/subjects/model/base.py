@@ -65,8 +65,9 @@ class Model(Learner, frozen=True):
             return s
         d = self.intrinsic_dim or self.dimension
         if s == math.inf:
-            parametric = 1.0 if self.metric == "mse" else 0.5
-            return Prediction(parametric, "minimax", "as s grows") if self.noise else ANALYTIC
+            alpha = 1.0 if self.metric == "mse" else 0.5
+            found = Prediction(alpha, "minimax", "Stone 1982, as s grows", ("a finite s",))
+            return found if self.noise else ANALYTIC
         if not self.noise:
             return Prediction(in_metric(self, s, 1 / d), "minimax", "optimal recovery")
         lacking = unmet({"a theorem for the intrinsic dimension": d == self.dimension})

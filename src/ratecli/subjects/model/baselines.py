@@ -63,11 +63,11 @@ class Spline(Model, frozen=True):
         if isinstance(s, NoPrediction):
             return None if self.data else s
         if self.against == "width":
-            return Prediction(in_metric(self, min(s, _ORDER), 1), "guarantee", "de Boor 1978")
+            return Prediction(in_metric(self, min(s, _ORDER), 1), "guarantee", "cubic splines")
         if isinstance(found, Prediction):
             lacking = unmet({f"s at most {_ORDER} for a cubic spline": s <= _ORDER})
             return replace(found, unmet=lacking)
-        return Prediction(in_metric(self, _ORDER, 1), "guarantee", "de Boor 1978")
+        return Prediction(in_metric(self, _ORDER, 1), "guarantee", "cubic splines")
 
 
 class Kernel(Model, frozen=True):
@@ -87,13 +87,13 @@ class Kernel(Model, frozen=True):
         return super().inapplicable() | self._without_width("which has no width")
 
     def seconds(self, job: Job) -> float:
-        return 0.1 + 2e-4 * job.size + 1.5e-10 * job.size**3
+        return 0.1 + 2e-4 * job.size + 2e-10 * job.size**3
 
     def interpreted_seconds(self, job: Job) -> float:
         return 0.03
 
     def memory(self, room: float) -> Memory:
-        return Memory(8 * 5 * self.samples[-1] ** 2, remedy="Lower --samples.")
+        return Memory(8 * 4 * self.samples[-1] ** 2, remedy="Lower --samples.")
 
     def fit(self, job: Job) -> Fitted | None:
         from ratecli.subjects.model import kernel

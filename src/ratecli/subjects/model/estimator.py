@@ -1,6 +1,7 @@
 """A user's model that fits itself, as scikit-learn's do."""
 
 import numpy as np
+import torch
 
 from ratecli.arrays import Array
 from ratecli.core.subject import Job
@@ -13,6 +14,7 @@ from ratecli.subjects.model.maker import Maker
 
 def fit(learner: Learner, job: Job, maker: Maker) -> Fitted:
     """It gets copies of the points, which other jobs share."""
+    torch.set_flush_denormal(False)  # under which SciPy's k-d tree crashes on repeated values
     x, y = Split(learner, job.seed, job.size).training
     estimator = maker.make(learner.dimension, learner.width_at(job.size), job.seed)
     with maker.blamed(f"to fit {len(y):,} points", "Mend it, or choose other sizes"):

@@ -37,6 +37,6 @@ def _row(split: Split, job: Job, fitted: Fitted) -> Row:
         found["selection"] = learner.select
     least = float(_ROUNDING * (np.sqrt(np.mean(probe.values**2)) or 1))
     found.setdefault("resolution", least**2 if learner.metric == "mse" else least)
-    freedom = min(found.get("parameters") or job.size, len(split.weights))
+    freedom = job.size if learner.against == "width" else 0  # else unknown, so the error must tell
     found["series_resolved"] = is_resolved(probe.target, freedom, error, learner.metric)
     return job.row(error or found["resolution"], **found)

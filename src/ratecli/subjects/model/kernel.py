@@ -20,6 +20,7 @@ from ratecli.subjects.common.split import Split
 _SCALES = range(-24, 9)  # powers of sqrt(2), times the cube's diagonal
 _PENALTIES = range(-30, 8)  # powers of 3
 _GRID_ROWS = 128
+_GAIN = 1.01  # the least by which a step must divide the score
 _ENTRIES = 2**23  # of a kernel matrix between new points and the sample, at one time
 
 Point = tuple[int, int]  # among the scales and the penalties
@@ -69,9 +70,8 @@ class _Search:
         """None if rounding leaves the matrix singular."""
         if not self._own or self._own[0] != scale:
             self._own = scale, self._kernel(self.x, scale)
-        matrix = self._own[1].clone()
-        matrix.diagonal().add_(3.0**penalty)
-        factor, failed = torch.linalg.cholesky_ex(matrix.mT)
+        self._own[1].fill_diagonal_(1 + 3.0**penalty)
+        factor, failed = torch.linalg.cholesky_ex(self._own[1].mT)
         if failed:
             return None
         half = torch.linalg.solve_triangular(factor, self.y, upper=False)
@@ -99,10 +99,10 @@ class _Search:
 
 
 def _descend(score: Callable[[int], float], start: int, allowed: range) -> int:
-    """To a value that beats both its neighbours. From a failure, it goes upward."""
+    """To a value that no neighbour clearly beats. From a failure, it goes upward."""
     while math.isinf(score(start)) and start + 1 in allowed:
         start += 1
     for step in -1, 1:
-        while start + step in allowed and score(start + step) < score(start):
+        while start + step in allowed and _GAIN * score(start + step) < score(start):
             start += step
     return start

@@ -1,5 +1,6 @@
 """A user's own model as a subject: a torch module, or anything with `fit` and `predict`."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict
 from typing import Any, ClassVar, Self
@@ -10,6 +11,8 @@ from ratecli import usercode
 from ratecli.core.subject import Chain, Job, Memory, Result
 from ratecli.core.values import Given
 from ratecli.errors import InputError
+from ratecli.stats.table import Row
+from ratecli.subjects.common import facts
 from ratecli.subjects.common.fitted import Fitted
 from ratecli.subjects.common.learner import Learner
 from ratecli.subjects.model.base import Model
@@ -120,10 +123,13 @@ class OwnModel(Model, Tuned, frozen=True):
             return module.restore(self, job, Maker(self.model), result.network)
         return super().refit(job, result)
 
+    def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
+        return facts.norms(rows) if self.form.is_module and not beside_errors else {}
+
     def describe(self) -> dict[str, list[str]]:
         sized = self.form.takes_width and self.against == "samples"
         width = f"width {self.width}{self._growing(self.width_growth)}" * sized
-        what = [self.name, self.form.title, width]
+        what = [self.name, "" if self.form.title in self.name else self.form.title, width]
         if not self.form.is_module:
             return super().describe() | {"Model": [*what, *self._repeat_phrases(tuned=False)]}
         return super().describe() | {

@@ -1,7 +1,7 @@
 """Cubic splines with equally spaced knots on [0,1].
 
-Against samples it is a P-spline (Eilers and Marx 1996): the coefficients' second differences are
-penalised, and both their number and the penalty are tuned. Against width it is least squares.
+Against samples it is a P-spline: the second differences of the coefficients are penalised, and
+both their number and the penalty are tuned. Against width it is least squares.
 """
 
 from collections.abc import Iterator, Sequence
