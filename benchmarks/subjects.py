@@ -1,4 +1,4 @@
-"""The figures of docs/models.md, docs/data.md and docs/programs.md. They take about 20 minutes.
+"""The figures of docs/own.md. They take about 20 minutes.
 
 Name some of baselines, data, module and overhead to run only those.
 """

@@ -159,7 +159,10 @@ def test_text_becomes_categories_and_nothing_is_left_out_unsaid(cli):
     ]
     assert (found.response, found.inputs) == ("y", ("a", "colour", "used"))
     notes = " ".join(found.notes)
-    assert all(s in notes for s in ("numbers the rows", "colour, used", "vary: k", "1 of 5 rows"))
+    assert all(
+        s in notes
+        for s in ("numbers the rows", "colour (blue, none, red)", "vary: k", "1 of 5 rows")
+    )
 
 
 @pytest.mark.parametrize(
@@ -167,6 +170,7 @@ def test_text_becomes_categories_and_nothing_is_left_out_unsaid(cli):
     [
         ("n1,,2", "--ignore name", ["line 102, column a", "empty", "--drop-invalid", "--ignore a"]),
         ("n1,2,oops", "--ignore name", ["column y", "'oops' is not a finite number"]),
+        ("#N/A,2,#N/A", "--ignore name", ["line 102, column y"]),
         ("Total,2,3", "--ignore name", ["sums up"]),
         ("", "", ["column name", "100 different texts", "--ignore name"]),
         ("", "--ignore name,y", ["names the response"]),

@@ -42,6 +42,8 @@ def shrunk(cli, line):
     """With flags that make it quick, once a dry run has accepted it as it is written."""
     command, *arguments = shlex.split(line)
     reads = command in ("fit", "compare") and re.search(r"^\w+ (-|\S*/\S*)( |$)", line)
+    if command == "sweep":
+        return line.replace("'python ", f"'{sys.executable} ")
     if command not in TRAINS or reads or "--dry-run" in arguments:
         return line
     plan = cli(re.sub(r"--out \S+", "", line) + " --dry-run --format json").json
@@ -53,6 +55,8 @@ def shrunk(cli, line):
         small |= {"samples": "256,512", "widths": "16,17"}
     if "widths" in plan["settings"] and plan["settings"]["against"] == "width,samples":
         small["samples"], line = "16,32,64", f"{line} --widths 2,3,4"
+    if "--floor" in line:
+        small["samples"] = "16..128"
     if "--precision" in line:
         line += " --max-repeats 2"
     if "--out runs/smoothness" in line:  # whose report would draw a figure for each

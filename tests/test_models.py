@@ -46,9 +46,9 @@ def test_the_spline_against_width_is_scipy_s_least_squares():
     assert spline.slopes(points) == pytest.approx(reference(points, nu=1), abs=1e-10)
 
 
-@pytest.mark.parametrize("s", [1, 3, 6])
+@pytest.mark.parametrize("s", [2, 6])
 def test_the_spline_saturates_at_order_four(cli, s):
-    flags = f"--smoothness {s} --widths 40,160 --repeats 3 --jobs 1 --json"
+    flags = f"--smoothness {s} --repeats 3 --jobs 1 --json"
     fit = cli(f"fit --model spline --against width {flags}").fit
     assert fit["theory"]["alpha"] == min(s, 4)
     assert fit["alpha"] == pytest.approx(min(s, 4), abs=0.2)

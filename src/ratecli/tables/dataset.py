@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 
@@ -65,6 +66,9 @@ def read_dataset(
             f"{count(whole.sum(), 'complete row')}, so there is nothing to learn. Check the file."
         )
     inputs, notes = _inputs(sheet, [k for k in used if k != learned], numbers, whole)
+    unused = (name for k, name in enumerate(sheet.names) if k not in (*used, *ignored))
+    if empty := [name for name in unused if not name.isdecimal()]:
+        notes.append(f"Left out, as they are empty: {abridged(empty)}.")
     x = np.column_stack(list(inputs.values()))
     return Dataset(
         x,
@@ -109,18 +113,21 @@ def _inputs(
     sheet: Sheet, columns: Sequence[int], numbers: dict[int, Array], whole: Mask
 ) -> tuple[dict[int, Array], list[str]]:
     """The values of each column that can serve, and what was done to the others."""
-    inputs, constant, notes = {}, [], []
+    inputs, texts, constant, notes = {}, [], [], []
     for k in columns:
-        values = numbers[k][whole] if k in numbers else _indicators(sheet, k, whole)
+        values, categories = (
+            (numbers[k][whole], ()) if k in numbers else _categories(sheet, k, whole)
+        )
         if k == 0 and _is_row_number(sheet.names[k], values):
             notes.append("The first column only numbers the rows, and is left out.")
-        elif not np.ptp(values):
-            constant.append(sheet.names[k])
-        else:
+        elif np.ptp(values):
             inputs[k] = values
+            texts += [f"{sheet.names[k]} ({abridged(categories)})"] * bool(categories)
+        else:
+            constant.append(sheet.names[k])
     if not inputs:
         raise InputError(f"{sheet.source} has no column left to learn from. Add or keep one.")
-    if texts := [sheet.names[k] for k in inputs if k not in numbers]:
+    if texts:
         notes.append(f"Text becomes inputs of 0 and 1 for its categories: {abridged(texts)}.")
     if constant:
         notes.append(f"Left out, as they do not vary: {abridged(constant)}.")
@@ -133,10 +140,10 @@ def _is_row_number(name: str, values: Array) -> bool:
     return bool(unnamed and np.all(values % 1 == 0) and len(np.unique(values)) == len(values))
 
 
-def _indicators(sheet: Sheet, column: int, whole: Mask) -> Array:
+def _categories(sheet: Sheet, column: int, whole: Mask) -> tuple[Array, Sequence[str]]:
     """A column of 0 and 1 for each category; for two categories, one column is enough."""
     spellings, codes = levels(sheet.columns[column][whole])
-    texts = [" ".join(text.casefold().split()) for text in spellings]
+    texts = [" ".join(normalize("NFKC", text).casefold().split()).rstrip(".") for text in spellings]
     categories, index = np.unique(texts, return_inverse=True)
     if len(categories) > MOST_CATEGORIES:
         name = sheet.names[column]
@@ -145,7 +152,7 @@ def _indicators(sheet: Sheet, column: int, whole: Mask) -> Array:
             f"{sheet.cell(0, column)}, and at most {MOST_CATEGORIES} can be categories. Turn it "
             f"into numbers, or leave it out with --ignore {name}."
         )
-    return np.eye(len(categories))[index[codes], int(len(categories) == 2) :]
+    return np.eye(len(categories))[index[codes], int(len(categories) == 2) :], categories.tolist()
 
 
 def _notes_on_rows(sheet: Sheet, whole: Mask, values: Array) -> Iterator[str]:

@@ -57,6 +57,12 @@ class Model(Learner, frozen=True):
     def _without_width(self, why: str) -> dict[str, str]:
         return dict.fromkeys(("width", "width_growth"), f"{self.why_foreign('width')}, {why}")
 
+    def _described(
+        self, *model: str, training: Sequence[str] = (), tuned: bool = True
+    ) -> dict[str, list[str]]:
+        phrases = [*training, *self._repeat_phrases(tuned)]
+        return super().describe() | {"Model": list(model), "Training": phrases}
+
     def theory(self, rows: Sequence[Row]) -> Prediction | NoPrediction | None:
         """Against samples: the rate that no method beats on the whole class."""
         if self.data or self.against == "width":

@@ -56,7 +56,7 @@ class Spline(Model, frozen=True):
 
     def describe(self) -> dict[str, list[str]]:
         how = "with W coefficients" if self.against == "width" else "with a roughness penalty"
-        return super().describe() | {"Model": [f"cubic spline {how}", *self._repeat_phrases()]}
+        return self._described(f"cubic spline {how}")
 
     def theory(self, rows: Sequence[Row]) -> Prediction | NoPrediction | None:
         found, s = super().theory(rows), usable_smoothness(self)
@@ -101,5 +101,4 @@ class Kernel(Model, frozen=True):
         return kernel.fit(self, job)
 
     def describe(self) -> dict[str, list[str]]:
-        what = "ridge regression with a Gaussian kernel"
-        return super().describe() | {"Model": [what, *self._repeat_phrases()]}
+        return self._described("ridge regression with a Gaussian kernel")

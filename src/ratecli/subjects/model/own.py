@@ -131,8 +131,6 @@ class OwnModel(Model, Tuned, frozen=True):
         width = f"width {self.width}{self._growing(self.width_growth)}" * sized
         what = [self.name, "" if self.form.title in self.name else self.form.title, width]
         if not self.form.is_module:
-            return super().describe() | {"Model": [*what, *self._repeat_phrases(tuned=False)]}
-        return super().describe() | {
-            "Model": [*what, *self._class_phrases()],
-            "Training": ["Adam", count(self.steps, "step"), *self._repeat_phrases()],
-        }
+            return self._described(*what, tuned=False)
+        training = "Adam", count(self.steps, "step")
+        return self._described(*what, *self._class_phrases(), training=training)
