@@ -113,7 +113,8 @@ def test_the_output_says_what_the_errors_and_intervals_are(cli, plane):
         assert all(word in text for word in ("noise-floor", "--floor", "--limit"))
     assert "noise-floor" not in cli(f"{FIT} --floor --json").codes
     assert not {"noise-floor", "near-limit"} & cli(f"{FIT} --limit 0.01 --json").codes
-    assert "near-limit" in cli(f"{FIT} --limit 0.6 --json").codes
+    below = cli(f"{FIT} --limit 0.6 --min -9 --json")
+    assert (below.status, "near-limit" in below.codes) == (3, True)
 
 
 def test_a_run_knows_its_file_by_the_values_and_keeps_its_limit(cli, plane):
@@ -148,7 +149,7 @@ def test_a_study_finds_its_file_beside_it_and_can_measure_a_grid(cli, plane):
 
 
 def test_text_becomes_categories_and_nothing_is_left_out_unsaid(cli):
-    rows = ["0,1.5,red,no,7,1", "1,2.5, Red,yes,7,2", "2,NA,blue,no,7,3", "3,4,None,no,7,5"]
+    rows = ["0,$1.5,red,no,7,1", "1,2.5, Red,yes,7,2", "2,NA,blue,no,7,3", "3,4,None,no,7,5"]
     Path("d.csv").write_text("\n".join([",a,colour,used,k,y", *rows, "4,5,blue,no,7,8"]))
     found = read_dataset("d.csv", "Y", (), True)
     assert found.x.tolist() == [

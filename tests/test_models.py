@@ -54,8 +54,9 @@ def test_the_spline_saturates_at_order_four(cli, s):
     assert fit["alpha"] == pytest.approx(min(s, 4), abs=0.2)
 
 
-def test_the_kernel_is_scikit_learn_s_and_no_grid_tunes_it_much_better():
-    kernel, split = fitted(300, model="kernel", dim=2)
+@pytest.mark.parametrize("dim", [1, 6])
+def test_the_kernel_is_scikit_learn_s_and_no_grid_tunes_it_much_better(dim):
+    kernel, split = fitted(300, model="kernel", dim=dim)
     (x, y), probe = split.training, split.probe("validation")
 
     def reference(scale, penalty):
@@ -63,7 +64,7 @@ def test_the_kernel_is_scikit_learn_s_and_no_grid_tunes_it_much_better():
         return ridge.fit(x, y - y.mean()).predict(probe.x) + y.mean()
 
     chosen = reference(kernel.evidence["scale"], kernel.evidence["penalty"])
-    assert kernel.predict(probe.x) == pytest.approx(chosen, abs=1e-6)
+    assert kernel.predict(probe.x) == pytest.approx(chosen, abs=1e-12 / kernel.evidence["penalty"])
     grid = [(s, p) for s in np.geomspace(0.1, 5, 7) for p in np.geomspace(1e-7, 1, 7)]
     best = min(probe.weights @ (reference(*point) - probe.values) ** 2 for point in grid)
     assert split.score(kernel) < 1.1 * best

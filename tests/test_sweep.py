@@ -176,6 +176,10 @@ def test_reading_a_run_executes_nothing_and_an_edited_script_is_another_experime
     ):
         assert cli(line).status == 0
     assert len(Path("log").read_text()) == 3
+    Path("a.py").write_text("import sys, b\nprint(b.C / int(sys.argv[1]))")
+    for constant, status in (1, 0), (22, 2):
+        Path("b.py").write_text(f"C = {constant}")
+        assert sweep(f"{sys.executable} a.py {{size}}", "--out other").status == status
     Path("s.sh").write_text("echo 2e-$1")
     assert "has been edited" in sweep("sh s.sh {size}", "--sizes 1,2,3 --out run").err
 

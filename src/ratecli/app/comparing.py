@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import partial
 
 from ratecli.activations import ACTIVATIONS
@@ -52,6 +53,9 @@ def varied_by_arguments(flags: Flags, arms: Arms, vary: Sequence[str]) -> Vary:
         raise InputError("Arms differ in one setting. Give several names or one --vary.")
     models = list(filter(makes_models, arms.measured))
     activations = [name for name in arms.measured if name not in models]
+    for name in activations:
+        if name not in ACTIVATIONS and (near := get_close_matches(name.lower(), MODELS, 1, 0.8)):
+            raise InputError(f"Unknown arm {name}. Did you mean {near[0]}?")
     if activations and models:
         if "network" in models:
             raise InputError("The activations already name networks. Drop the arm network.")

@@ -79,6 +79,8 @@ class Request:
             spelled = flag(name)
             if name in TABLE and not reads:
                 raise InputError(f"{spelled} is for reading a table. Name a file, or drop it.")
+            if not measures and name == "response":
+                raise InputError("--response is for a data set to learn. Name it with --data FILE.")
             if not measures and (name in settings or name in (*RUNNING, "vary")):
                 raise InputError(
                     f"{spelled} does not apply to a table or a run: nothing is trained. Drop it."

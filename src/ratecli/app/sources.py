@@ -93,13 +93,13 @@ def paired_up(request: Request, sources: Sequence[Source]) -> list[list[Curve]]:
 
 
 def _read_run(path: str, options: Options, fewest: int, among_runs: bool) -> Source:
-    """It keeps the --limit with which it was measured, since that says what its error is."""
+    """It keeps its --limit, which says what its error is, unless --floor is to find one."""
     from ratecli.app import stored
     from ratecli.runs.folder import Folder
 
     folder = Folder.open(Path(path).expanduser())
     own = folder.manifest.fit
-    limit = own.limit if options.limit is None else options.limit
+    limit = own.limit if options.limit is None and not options.floor else options.limit
     options = replace(options, first_repeats=own.first_repeats, limit=limit)
     curves = stored.refit(folder, options, fewest)
     if among_runs:

@@ -111,6 +111,9 @@ class Work:
         if folder and self.stored:
             jobs = f"{len(self.results):,} of {count(sum(map(len, self.chains)), 'job')}"
             console.note(f"Found {jobs} in {folder.path}.", quiet)
+            if any(job.subject.is_foreign for job in self.results):
+                watched = "the command and the scripts that it names"
+                console.note(f"If anything but {watched} has changed, use another --out.", quiet)
         if not left:
             described = folder and folder.begin(computing=False)
         else:

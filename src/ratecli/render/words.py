@@ -58,8 +58,9 @@ def span(fit: Fit) -> str:
 
 
 def spans(fits: Sequence[Fit]) -> str:
-    found = {span(fit) for fit in fits if fit.estimate} or {span(fits[0])}
-    return found.pop() if len(found) == 1 else "ranges that differ between the curves"
+    fitted = [fit for fit in fits if fit.estimate] or fits[:1]
+    ends = {(*fit.sizes[:1], *fit.sizes[-1:]) for fit in fitted}
+    return span(fitted[0]) if len(ends) == 1 else "ranges that differ between the curves"
 
 
 def codes(fit: Fit | JointFit) -> list[str]:

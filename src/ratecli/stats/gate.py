@@ -162,6 +162,10 @@ class Gate:
                 f"Errors of {fit.label} are missing. Rerun them, or leave them out with "
                 "--drop-invalid or --range.",
             )
+        if "near-limit" in codes:
+            return Ruling(
+                "inconclusive", f"The error of {fit.label} is too near --limit, or below."
+            )
         if "rising" in codes:
             return Ruling("inconclusive", f"The error of {fit.label} rises at the end.")
         if self.strict and (barred := [code for code in codes if code not in self.allow]):

@@ -1,7 +1,7 @@
 """A user's data set: the column to be learned, and the other columns as numbers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unicodedata import normalize
 
 import numpy as np
@@ -11,13 +11,15 @@ from ratecli.errors import InputError
 from ratecli.tables.columns import listed, named
 from ratecli.tables.files import read_sheet
 from ratecli.tables.names import folded
-from ratecli.tables.numbers import read_numbers
-from ratecli.tables.sheet import Sheet, levels
+from ratecli.tables.numbers import is_number, read_numbers
+from ratecli.tables.sheet import Sheet, Text, levels
 from ratecli.tables.values import refuse_totals
 from ratecli.usercode import cached, short_hash
 from ratecli.wording import abridged, count
 
 MOST_CATEGORIES = 20
+_CURRENCIES, _SAMPLE = "$€£¥", 100  # cells in which one should show
+_TRUTHS = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 _GAPS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing", "?", "-", "."]
 
 
@@ -42,6 +44,7 @@ def read_dataset(
 ) -> Dataset:
     known = {folded(name) for name in (response, *ignore) if name}
     sheet = read_sheet(path, lambda cell: folded(cell) in known)
+    sheet = replace(sheet, columns=list(map(_without_currency, sheet.columns)))
     if not response:
         raise InputError(
             f"--data needs the column to learn. Give --response one of {listed(sheet)}."
@@ -80,12 +83,24 @@ def read_dataset(
     )
 
 
+def _without_currency(cells: Text) -> Text:
+    for sign in _CURRENCIES:
+        if np.any(np.strings.find(cells[:_SAMPLE], sign) >= 0):
+            bare = np.strings.strip(np.strings.replace(cells, sign, ""))
+            return bare if any(map(is_number, bare[:_SAMPLE].tolist())) else cells
+    return cells
+
+
 def _is_gap(sheet: Sheet, column: int) -> Mask:
     return np.isin(np.strings.lower(sheet.columns[column]), _GAPS)
 
 
 def _numbers(sheet: Sheet, column: int, peers: list[int]) -> Array | None:
     """None if it is a column of text, in which under half of the cells are numbers."""
+    if str(sheet.columns[column][0]).lower() in _TRUTHS:
+        spellings, codes = levels(np.strings.lower(sheet.columns[column]))
+        if set(spellings) <= {*_TRUTHS, ""}:
+            return np.array([_TRUTHS.get(word, np.nan) for word in spellings])[codes]
     values = read_numbers(sheet, column, peers, splits=False)
     readable = np.isfinite(values).sum()
     return values if readable and 2 * readable >= np.sum(~_is_gap(sheet, column)) else None
@@ -118,10 +133,15 @@ def _inputs(
         values, categories = (
             (numbers[k][whole], ()) if k in numbers else _categories(sheet, k, whole)
         )
-        if k == 0 and _is_row_number(sheet.names[k], values):
-            notes.append("The first column only numbers the rows, and is left out.")
+        if _is_row_number(sheet.names[k], values):
+            notes.append(
+                f"Column {k + 1} has no name and only numbers the rows, so it is left out."
+            )
         elif np.ptp(values):
             inputs[k] = values
+            if k in numbers and np.all(np.diff(numbers[k]) == 1):
+                name = sheet.names[k]
+                notes.append(f"{name} counts the rows. If it is no input, add --ignore {name}.")
             texts += [f"{sheet.names[k]} ({abridged(categories)})"] * bool(categories)
         else:
             constant.append(sheet.names[k])
@@ -136,7 +156,7 @@ def _inputs(
 
 def _is_row_number(name: str, values: Array) -> bool:
     """As pandas and R write it, without a name. After rows were dropped or sorted, it has gaps."""
-    unnamed = name in ("1", "Unnamed: 0") and values.ndim == 1
+    unnamed = (name == "1" or name.startswith("Unnamed: ")) and values.ndim == 1
     return bool(unnamed and np.all(values % 1 == 0) and len(np.unique(values)) == len(values))
 
 

@@ -14,7 +14,7 @@ from ratecli.errors import InputError
 from ratecli.stats.table import STEP_SIZE, Row
 from ratecli.subjects.command import shell
 from ratecli.subjects.command.output import error_in
-from ratecli.usercode import hash_files, short_hash
+from ratecli.usercode import hash_files, short_hash, source_files
 from ratecli.wording import count
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(size|seed)\}")  # ${size} is the shell's own
@@ -38,11 +38,15 @@ class Command(Subject, frozen=True):
     def _checked(cls, given: Given) -> Self:
         if "command" not in given:
             raise InputError("The kind command needs one. Add command: to the study.")
+        if re.search(r"(^|,) *0?\.\d|/|e-", str(given.get("sizes", ""))):
+            raise InputError(
+                "--sizes takes whole numbers. For steps that shrink, use --step-sizes."
+            )
         stated = validate(cls, given)
         if "size" not in stated._placeholders or "\0" in stated.command:
             raise InputError(
-                f"The command {stated.command!r} has no {{size}} to fill in. Write it as one "
-                "argument in quotes, as in 'python solve.py {size}'.",
+                f"The command {stated.command!r} has no {{size}} to fill in. Write it without $, "
+                "in one quoted argument, as in 'python solve.py {size}'.",
                 setting="command",
             )
         if bool(stated.sizes) == bool(stated.step_sizes):
@@ -96,7 +100,9 @@ class Command(Subject, frozen=True):
             words = shlex.split(self.command)
         except ValueError:  # the shell will say so
             words = []
-        scripts = hash_files(Path(word) for word in words if _is_script(word))
+        scripts = hash_files(
+            file for word in words if _is_script(word) for file in _with_imports(word)
+        )
         return {"command": short_hash(os.fsencode(f"{self.command}\0{scripts}"))}
 
     def seconds(self, job: Job) -> float:
@@ -131,6 +137,10 @@ class Command(Subject, frozen=True):
 
     def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
         return {"Command": self.command} if rows and rows[0].label != self.command else {}
+
+
+def _with_imports(script: str) -> list[Path]:
+    return source_files(f"{script}:any") if script.endswith(".py") else [Path(script)]
 
 
 def _is_script(word: str) -> bool:

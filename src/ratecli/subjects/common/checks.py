@@ -242,8 +242,8 @@ def _held_out(fit: Regression) -> Iterator[Caution]:
     if len(sizes := fit.logs.sizes[share(fit, unclear) >= 0.5]):
         yield Caution(
             "near-limit",
-            f"At {fit.axis.at(sizes)}, the error is not clearly above --limit, given the luck of "
-            "the held-out rows. Check the limit, leave such sizes out with --range, or raise "
+            f"At {fit.axis.at(sizes)}, the error is below --limit, or within the luck of the "
+            "held-out rows above it. Check the limit, leave such sizes out with --range, or raise "
             "--held-out.",
         )
 

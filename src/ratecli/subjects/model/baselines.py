@@ -87,10 +87,10 @@ class Kernel(Model, frozen=True):
         return super().inapplicable() | self._without_width("which has no width")
 
     def seconds(self, job: Job) -> float:
-        return 0.1 + 2e-4 * job.size + 2e-10 * job.size**3
+        return 0.3 + (2e-4 * job.size + 2e-10 * job.size**3) * (self.dimension > 2)
 
     def interpreted_seconds(self, job: Job) -> float:
-        return 0.03
+        return 0.2
 
     def memory(self, room: float) -> Memory:
         return Memory(8 * 4 * self.samples[-1] ** 2, remedy="Lower --samples.")

@@ -1,12 +1,13 @@
 """Ridge regression with the kernel exp(-|x - x'|^2 / (2 scale^2)), about the sample's mean.
 
-The penalty is added to the kernel matrix's diagonal. A grid on a small part of the sample finds the
-valley of good settings, and a search follows it as the part grows, since each trial costs n^3.
+The penalty is added to the kernel matrix's diagonal. Where that matrix has a low rank, the score
+has many local minima, but one factorisation serves every penalty, so all are tried. Elsewhere each
+trial costs n^3, and a local search starts from the best settings for a quarter of the sample.
 """
 
 import math
 from collections.abc import Callable
-from itertools import product
+from functools import cache, cached_property
 
 import torch
 from torch import Tensor
@@ -18,84 +19,120 @@ from ratecli.subjects.common.learner import Learner
 from ratecli.subjects.common.split import Split
 
 _SCALES = range(-24, 9)  # powers of sqrt(2), times the cube's diagonal
-_PENALTIES = range(-30, 8)  # powers of 3
-_GRID_ROWS = 128
-_GAIN = 1.01  # the least by which a step must divide the score
+_PENALTIES = range(-26, 8)  # powers of 3
+_LOW_RANK, _NEGLIGIBLE = 128, 1e-14
+_HOPELESS = 3  # times the best score, past which no smaller scale is tried
+_GAIN = 1.01  # the least by which a step of the local search must divide the score
 _ENTRIES = 2**23  # of a kernel matrix between new points and the sample, at one time
-
-Point = tuple[int, int]  # among the scales and the penalties
 
 
 def fit(learner: Learner, job: Job) -> Fitted | None:
     split = Split(learner, job.seed, job.size)
-    search = _Search(split, len(split.weights))
-    return search.fitted(*search.best())
+    scale, penalty = _best(split, len(split.weights))
+    return _Ridge(split, len(split.weights), scale).fitted(penalty)
 
 
-class _Search:
-    """On the first `rows` of the sample."""
+def _best(split: Split, rows: int) -> tuple[int, int]:
+    """The scale and the penalty, for the first `rows` of the sample."""
+    found: dict[int, tuple[float, int]] = {}  # at each scale, the best score and its penalty
+    guess = 0
 
-    def __init__(self, split: Split, rows: int) -> None:
+    def at(scale: int, ridge: "_Ridge | None" = None) -> float:
+        if scale not in found:
+            near = found.get(scale + 1) or found.get(scale - 1) or (0, guess)
+            found[scale] = (ridge or _Ridge(split, rows, scale)).best(near[1])
+        return found[scale][0]
+
+    for scale in _SCALES[::-2]:
+        if not (ridge := _Ridge(split, rows, scale)).low_rank:
+            start, guess = _best(split, max(_LOW_RANK, rows // 4))
+            _descend(at, start, _SCALES)
+            break
+        if at(scale, ridge) > _HOPELESS * min(found.values())[0]:
+            break
+    scale = _descend(at, min(found, key=at), _SCALES)
+    return scale, found[scale][1]
+
+
+class _Ridge:
+    """At one scale."""
+
+    def __init__(self, split: Split, rows: int, scale: int) -> None:
         self.split, (x, y) = split, split.training
         self.x, self.mean = torch.tensor(x[:rows]), float(y[:rows].mean())
-        self.y = torch.tensor(y[:rows, None] - self.mean)
-        self._last: tuple[Array, int, Tensor] | None = None
-        self._own: tuple[int, Tensor] | None = None
-        self._scores: dict[Point, float] = {}
+        self.y, self.length = torch.tensor(y[:rows] - self.mean), math.sqrt(x.shape[1] * 2.0**scale)
+        self._last: tuple[Array, Tensor] | None = None
 
-    def best(self) -> Point:
-        if len(self.y) > _GRID_ROWS:
-            scale, penalty = _Search(self.split, max(_GRID_ROWS, len(self.y) // 4)).best()
-        else:
-            grid = product(_SCALES[::2], _PENALTIES[::3])
-            scale, penalty = min(grid, key=lambda point: self.score(*point))
-        penalties: dict[int, int] = {}
+    def best(self, guess: int) -> tuple[float, int]:
+        @cache
+        def score(penalty: int) -> float:
+            return self.split.score(found) if (found := self.fitted(penalty)) else math.inf
 
-        def at_its_best(k: int) -> float:
-            if k not in penalties:
-                start = penalties.get(k - 1, penalties.get(k + 1, penalty))
-                penalties[k] = _descend(lambda j: self.score(k, j), start, _PENALTIES)
-            return self.score(k, penalties[k])
-
-        scale = _descend(at_its_best, scale, _SCALES)
-        return scale, penalties[scale]
-
-    def score(self, scale: int, penalty: int) -> float:
-        if (scale, penalty) not in self._scores:
-            found = self.fitted(scale, penalty)
-            self._scores[scale, penalty] = self.split.score(found) if found else math.inf
-        return self._scores[scale, penalty]
-
-    def fitted(self, scale: int, penalty: int) -> Fitted | None:
-        """None if rounding leaves the matrix singular."""
-        if not self._own or self._own[0] != scale:
-            self._own = scale, self._kernel(self.x, scale)
-        self._own[1].fill_diagonal_(1 + 3.0**penalty)
-        factor, failed = torch.linalg.cholesky_ex(self._own[1].mT)
-        if failed:
-            return None
-        half = torch.linalg.solve_triangular(factor, self.y, upper=False)
-        weights = torch.linalg.solve_triangular(factor.mT, half, upper=True)[:, 0]
-        evidence = {"parameters": len(weights), "scale": self._length(scale)}
-        return Fitted(
-            lambda x: self._predict(x, scale, weights), evidence | {"penalty": 3.0**penalty}
+        penalty = (
+            min(_PENALTIES, key=score) if self.low_rank else _descend(score, guess, _PENALTIES)
         )
+        return score(penalty), penalty
 
-    def _predict(self, x: Array, scale: int, weights: Tensor) -> Array:
-        """Trials at one scale meet the same points in turn, so their matrix is kept."""
+    def fitted(self, power: int) -> Fitted | None:
+        """None if rounding leaves the matrix singular."""
+        penalty = 3.0**power
+        if self.low_rank:
+            left, singular, right = self._spectrum
+            weights = right.T @ (singular / (singular**2 + penalty) * (self.y @ left))
+        else:
+            factor, failed = torch.linalg.cholesky_ex(self._matrix.fill_diagonal_(1 + penalty).mT)
+            if failed:
+                return None
+            half = torch.linalg.solve_triangular(factor, self.y[:, None], upper=False)
+            weights = torch.linalg.solve_triangular(factor.mT, half, upper=True)[:, 0]
+        evidence = {"parameters": len(self.y), "scale": self.length, "penalty": penalty}
+        return Fitted(lambda x: self._predict(x, weights).numpy() + self.mean, evidence)
+
+    @cached_property
+    def low_rank(self) -> tuple[Tensor, list[int]] | None:
+        """A pivoted Cholesky factor, (rank, rows), with its pivots; if the rank is low."""
+        factor, pivots = self.x.new_zeros(_LOW_RANK, len(self.y)), list[int]()
+        left = torch.ones_like(self.y)  # of the diagonal
+        while left[pivot := int(left.argmax())] > _NEGLIGIBLE:
+            if (rank := len(pivots)) == _LOW_RANK:
+                return None
+            row = (
+                self._kernel(self.x[pivot, None], self.x)[0] - factor[:rank, pivot] @ factor[:rank]
+            )
+            factor[rank] = row / left[pivot].sqrt()
+            left -= factor[rank] ** 2
+            left[pivot] = 0
+            pivots.append(pivot)
+        return factor[: len(pivots)], pivots
+
+    @cached_property
+    def _spectrum(self) -> tuple[Tensor, Tensor, Tensor]:
+        assert self.low_rank is not None
+        return torch.linalg.svd(self.low_rank[0].T, full_matrices=False)
+
+    @cached_property
+    def _matrix(self) -> Tensor:
+        return self._kernel(self.x, self.x)
+
+    def _predict(self, x: Array, weights: Tensor) -> Tensor:
+        """Every penalty meets the same points in turn, so their features are kept."""
         if len(x) * len(weights) > _ENTRIES:
             parts = torch.tensor(x).split(max(1, _ENTRIES // len(weights)))
-            return torch.cat([self._kernel(p, scale) @ weights for p in parts]).numpy() + self.mean
-        if not self._last or self._last[0] is not x or self._last[1] != scale:
-            self._last = x, scale, self._kernel(torch.tensor(x), scale)
-        return (self._last[2] @ weights).numpy() + self.mean
+            return torch.cat([self._features(part) @ weights for part in parts])
+        if not self._last or self._last[0] is not x:
+            self._last = x, self._features(torch.tensor(x))
+        return self._last[1] @ weights
 
-    def _kernel(self, x: Tensor, scale: int) -> Tensor:
-        distances = torch.cdist(x, self.x, compute_mode="donot_use_mm_for_euclid_dist")
-        return distances.square_().mul_(-0.5 / self._length(scale) ** 2).clamp_(min=-300).exp_()
+    def _features(self, x: Tensor) -> Tensor:
+        if not self.low_rank:
+            return self._kernel(x, self.x)
+        factor, pivots = self.low_rank
+        values = self._kernel(x, self.x[pivots])
+        return torch.linalg.solve_triangular(factor[:, pivots], values, upper=True, left=False)
 
-    def _length(self, scale: int) -> float:
-        return math.sqrt(self.x.shape[1] * 2.0**scale)
+    def _kernel(self, a: Tensor, b: Tensor) -> Tensor:
+        distances = torch.cdist(a, b, compute_mode="donot_use_mm_for_euclid_dist")
+        return distances.square_().mul_(-0.5 / self.length**2).clamp_(min=-300).exp_()
 
 
 def _descend(score: Callable[[int], float], start: int, allowed: range) -> int:
