@@ -18,7 +18,7 @@ from ratecli.core.values import Positive, Sizes
 from ratecli.subjects import registry
 from ratecli.targets.data import stream
 
-gc.set_threshold(50_000)  # each full collection walks all of torch and numba
+gc.set_threshold(50_000)  # each full collection walks all of torch
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

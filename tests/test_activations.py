@@ -4,13 +4,13 @@ import mpmath as mp
 import numpy as np
 import pytest
 import torch
-from numba import njit
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.networks.formulas import formula
 from ratecli.networks.probing import probe, scale
-from ratecli.subjects.network.training.fused.formulas import KINDS, activate
-from ratecli.subjects.network.training.fused.lanes import lane_count, load, store
+from ratecli.subjects.network.training.fused import code
+from ratecli.subjects.network.training.fused.formulas import FORMULAS
+from ratecli.subjects.network.training.fused.processor import compiled, this_processor
 from ratecli.usercode import Carried
 
 CLOSED_FORMS = {
@@ -35,12 +35,14 @@ def in_torch(name, z):
     return values.detach().numpy(), torch.autograd.grad(values.sum(), z)[0].numpy()
 
 
-@njit
-def fused(kind, rows):
-    for column in range(0, rows.shape[1], lane_count(rows)):
-        value, slope = activate(kind, load(rows, 0, column))
-        store(rows, 1, column, value)
-        store(rows, 2, column, slope)
+def fused(name, rows):
+    def body(arrays, sizes):
+        for k in code.loop(sizes[0], 4):
+            for row, result in enumerate(FORMULAS[name]((arrays[0] + k).load()), 1):
+                (arrays[row] + k).store(result)
+
+    run = compiled(code.function(8 * rows.itemsize, 4, 3, 1, body), this_processor())
+    run(*(row.ctypes.data for row in rows), rows.shape[1])
 
 
 @pytest.mark.parametrize("name", ACTIVATIONS)
@@ -59,7 +61,7 @@ def test_both_engines_are_within_a_few_roundings_on_the_whole_line(name):
 
     for dtype in np.float32, np.float64:
         rows = np.array([z, z, z], dtype)
-        fused(KINDS.index(name), rows)
+        fused(name, rows)
         assert roundings(rows[1:], dtype) < 4
     assert roundings(in_torch(name, z), np.float64) < 20  # torch's slope of silu loses |z| of them
 

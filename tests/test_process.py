@@ -31,7 +31,7 @@ def python(code):
     ],
 )
 def test_help_validation_and_fitting_load_no_heavy_library(arguments, status):
-    heavy = {"torch", "numba", "matplotlib", "scipy.stats", "scipy.optimize"}
+    heavy = {"torch", "llvmlite", "matplotlib", "scipy.stats", "scipy.optimize"}
     assert python(f"print(run({arguments}), {heavy} & set(sys.modules))").endswith(
         f"{status} set()\n"
     )
@@ -50,19 +50,10 @@ def test_the_example_script_acts_on_each_status(bound, status, word):
     assert word in result.stderr.splitlines()[-1]
 
 
-def test_without_numba_the_torch_engine_steps_in():
+def test_without_llvmlite_the_torch_engine_steps_in():
     arguments = ["train", "--steps", "5", "--json"]
-    code = f"sys.modules['numba'] = None; sys.exit(run({arguments}))"
+    code = f"sys.modules['llvmlite'] = None; sys.exit(run({arguments}))"
     assert '"engine": "torch"' in python(code)
-
-
-def test_the_kernel_loads_where_no_folder_is_writable():
-    code = (
-        "from numba.core.caching import CacheImpl; CacheImpl._locator_classes = []\n"
-        "from ratecli.subjects.network.training.fused.kernel import descend\n"
-        "print(descend.stats.cache_path)"
-    )
-    assert python(code) == "None\n"
 
 
 def test_a_closed_pipe_is_silent_and_is_not_a_failed_gate():

@@ -9,7 +9,7 @@ from ratecli.core.subject import Subject
 from ratecli.errors import InputError
 from ratecli.wording import in_bytes
 
-_LIBRARY_BYTES = 300 * 2**20  # torch and numba, in each process
+_LIBRARY_BYTES = 300 * 2**20  # torch and LLVM, in each process
 _ANY_MACHINE = 2**45
 _GROUPS = Path("/sys/fs/cgroup")
 

@@ -46,6 +46,6 @@ def _may_fuse(experiment: Experiment) -> bool:
 def _loading_obstacle() -> str | None:
     try:
         import ratecli.subjects.network.training.fused.engine  # noqa: F401
-    except Exception as error:  # a numba that does not match numpy fails in many ways
-        return f"needs numba, which failed to load ({describe(error)})"
+    except Exception as error:  # a compiled library fails to load in many ways
+        return f"needs llvmlite, which failed to load ({describe(error)})"
     return None

@@ -1,174 +1,279 @@
-"""The gradient of the weighted squared error, compiled. `layout` describes the arrays.
+"""The code for the gradient of the weighted squared error. `layout` describes the arrays.
 
-With r the residuals times twice their weights, A a layer's inputs with a column of ones, and S the
-output's derivative in the layer's sums, that layer's gradient is (r A)' S. Scaling A and not S is
-cheaper in the first layer. The last hidden layer's S leaves out the output weights, which are
-applied once a step and not once a sample.
+With r the residuals times twice their weights, A a layer's inputs after a column of ones, and S the
+loss's derivative in the layer's sums, that layer's gradient is A' S. With one hidden layer, S is r
+times the slope times the output weight. There r scales A, which is smaller, and the output weights
+are applied once a step and not once a sample.
 """
 
-import numpy as np
-from numba import njit
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from ratecli.subjects.network.training.fused.formulas import RELU, TANH, activate
-from ratecli.subjects.network.training.fused.lanes import (
+from ratecli.subjects.network.training.fused.code import (
+    Index,
+    Memory,
+    Variable,
+    Vector,
     if_greater,
-    lane_count,
-    load,
-    spread,
-    store,
-    total,
-    zero,
+    joined,
+    loop,
+    totals,
 )
-from ratecli.subjects.network.training.fused.layout import TILE, Layers, Scratch
-from ratecli.subjects.network.training.fused.panels import ROWS, add_product, filled, put, take
+from ratecli.subjects.network.training.fused.formulas import FORMULAS
+from ratecli.subjects.network.training.fused.layout import TILE, Form, Sizes
 
-Limits = tuple[float, float]  # between which the output is truncated
+_UNROLLED = 8  # inputs
 
-_inline = njit(forceinline=True, error_model="numpy", _nrt=False)
-_apart = njit(error_model="numpy", _nrt=False)
-
-
-@_inline
-def _affine(inputs: np.ndarray, fan_in: int, layer: np.ndarray, sums: np.ndarray) -> None:
-    for block in range(len(layer)):
-        matrix, j = layer[block], block * lane_count(sums)
-        for i in range(0, len(sums), ROWS):
-            biases = filled(load(matrix, fan_in, 0))
-            put(sums, i, j, add_product(biases, inputs, i, matrix, 0, fan_in))
+Whole = Index | int
+Matrix = Callable[[Whole, Whole], Memory]  # from a row and a column
 
 
-@_inline
-def _apply(kind: int, values: np.ndarray, slopes: np.ndarray, width: int) -> None:
-    """The sums come in `slopes`. In `values`, ReLU would compile to a slow masked store."""
-    for j in range(0, width, lane_count(values)):
-        for i in range(len(values)):
-            value, slope = activate(kind, load(slopes, i, j))
-            store(values, i, j, value)
-            store(slopes, i, j, slope)
+class Scratch(NamedTuple):
+    """Each is an array, or while the kernel is written, a `Memory`."""
+
+    values: Any  # (hidden layers, samples, stride)
+    slopes: Any  # likewise; a deep network's turn into S
+    outputs: Any  # (samples, lanes), each row to be summed
+    factors: Any  # (height of the first layer, TILE): r, and then r x
+    transposed: Any  # (later layers, groups, width, group)
 
 
-@_apart
-def _activate(kind: int, values: np.ndarray, slopes: np.ndarray, width: int) -> None:
-    """Choosing the formula costs more than ReLU does, so the commonest have loops of their own."""
-    if kind == RELU:  # noqa: SIM114 (the compiler must see each case apart)
-        _apply(kind, values, slopes, width)
-    elif kind == TANH:
-        _apply(kind, values, slopes, width)
-    else:
-        _apply(kind, values, slopes, width)
+@dataclass(frozen=True)
+class Gradient:
+    """A tile of `data` has the rows of A for the first layer, then y, then twice the weights."""
 
+    form: Form
+    sizes: Sizes
+    theta: Memory
+    gradient: Memory
+    data: Memory
+    limits: tuple[Memory, Memory]  # between which the output is truncated
+    scratch: Scratch
 
-@_inline
-def _output(values: np.ndarray, outer: np.ndarray, outputs: np.ndarray) -> None:
-    """Without the bias."""
-    for i in range(0, len(values), 2):
-        even = odd = zero(values)
-        for block in range(len(outer) - 1):
-            weights, j = load(outer, block, 0), block * lane_count(values)
-            even += weights * load(values, i, j)
-            odd += weights * load(values, i + 1, j)
-        outputs[i], outputs[i + 1] = total(even), total(odd)
+    def add(self) -> None:
+        """To a gradient of zero."""
+        form, sizes = self.form, self.sizes
+        if form.deep:
+            self._transpose()
+        for t in loop(sizes.tiles):
+            tile = self.data + t * ((form.first_height + 2) * TILE)
+            self._deep(tile) if form.deep else self._shallow(tile)
+        for g in () if form.deep else loop(sizes.groups):
+            for k in loop(form.dim + 1):
+                place = self._first(self.gradient, g) + k * form.group
+                place.store(self._load(place) * self._load(self._outer(self.theta, g)))
+        bias = self._outer(self.gradient, sizes.groups)
+        bias.store(totals([bias.load()] * form.lanes))
 
+    def _shallow(self, tile: Memory) -> None:
+        self._first_layer(tile)
+        self._residuals(tile)
+        for g in loop(self.sizes.groups):
+            self._add_sum(self._outer(self.gradient, g), lambda i: self._weighed_value(0, i, g))
+            self._add_first_gradient(self.scratch.factors, g)
 
-@_inline
-def _residuals(tile: np.ndarray, bias: float, limits: Limits, factors: np.ndarray) -> None:
-    """Turn the outputs in row d of `factors` into r, and fill the rows before with r x."""
-    dim = len(tile) - 2
-    for i in range(0, tile.shape[1], lane_count(tile)):
-        output = load(factors, dim, i) + bias
-        r = load(tile, dim + 1, i) * (output - load(tile, dim, i))
-        r = if_greater(output, limits[1], 0.0, if_greater(limits[0], output, 0.0, r))
-        store(factors, dim, i, r)
-        for k in range(dim):
-            store(factors, k, i, r * load(tile, k, i))
-
-
-@_inline
-def _add_output_gradient(
-    outer: np.ndarray, factors: np.ndarray, dim: int, values: np.ndarray
-) -> None:
-    """The bias's is left spread over the lanes of its row."""
-    lanes, blocks = lane_count(values), len(outer) - 1
-    for block in range(blocks):
-        u, v, w, j = load(outer, block, 0), zero(values), zero(values), block * lanes
-        for i in range(0, len(values), 3):
-            u += spread(factors, dim, i) * load(values, i, j)
-            v += spread(factors, dim, i + 1) * load(values, i + 1, j)
-            w += spread(factors, dim, i + 2) * load(values, i + 2, j)
-        store(outer, block, 0, u + v + w)
-    for i in range(0, factors.shape[1], lanes):
-        store(outer, blocks, 0, load(outer, blocks, 0) + load(factors, dim, i))
-
-
-@_inline
-def _add_gradient(layer: np.ndarray, factors: np.ndarray, slopes: np.ndarray) -> None:
-    for block in range(len(layer)):
-        matrix, j = layer[block], block * lane_count(slopes)
-        for k in range(0, len(matrix), ROWS):
-            put(matrix, k, 0, add_product(take(matrix, k, 0), factors, k, slopes, j, len(slopes)))
-
-
-@_inline
-def _propagate(later: np.ndarray, transposed: np.ndarray, slopes: np.ndarray) -> None:
-    """Turn a layer's slopes into its S, given the next layer's."""
-    for block in range(len(transposed)):
-        matrix, j, none = transposed[block], block * lane_count(slopes), zero(slopes)
-        for i in range(0, len(slopes), ROWS):
-            panel = add_product(filled(none), later, i, matrix, 0, len(matrix))
-            for row in range(ROWS):
-                store(slopes, i + row, j, panel[row] * load(slopes, i + row, j))
-
-
-@_inline
-def _weigh(values: np.ndarray, width: int, factors: np.ndarray, dim: int) -> None:
-    """Turn a layer's values into r A."""
-    for i in range(len(values)):
-        for j in range(0, width, lane_count(values)):
-            store(values, i, j, spread(factors, dim, i) * load(values, i, j))
-        values[i, width] = factors[dim, i]
-
-
-@_apart
-def _transpose(theta: Layers, transposed: np.ndarray) -> None:
-    layers, width, lanes = len(transposed), transposed.shape[2], lane_count(transposed)
-    for layer in range(layers):
-        for j in range(width):
-            block, lane = divmod(j, lanes)
-            scale = theta.outer[block, lane] if layer == layers - 1 else 1
-            for k in range(width):
-                transposed[layer, k // lanes, j, k % lanes] = (
-                    scale * theta.inner[layer, block, k, lane]
+    def _deep(self, tile: Memory) -> None:
+        sizes, slopes = self.sizes, self.scratch.slopes
+        self._first_layer(tile)
+        for layer in loop(sizes.later):
+            self._later_layer(layer)
+        for g in loop(sizes.groups):
+            for i in loop(sizes.samples):
+                self._add_output(
+                    i, g, self._load(self._signal(self.scratch.values, sizes.later, i, g))
                 )
+        self._residuals(tile)
+        for g in loop(sizes.groups):
+            self._add_sum(
+                self._outer(self.gradient, g), lambda i: self._weighed_value(sizes.later, i, g)
+            )
+            weights = self._load(self._outer(self.theta, g))
+            for i in loop(sizes.samples):
+                place = self._signal(slopes, sizes.later, i, g)
+                place.store(self._load(place) * weights * (self.scratch.factors + i).spread())
+        for back in loop(sizes.later):
+            self._add_later_gradient(layer := sizes.later - 1 - back)
+            self._propagate(layer)
+        for g in loop(sizes.groups):
+            self._add_first_gradient(tile, g)
+
+    # Forward
+
+    def _first_layer(self, tile: Memory) -> None:
+        form = self.form
+        for g in loop(self.sizes.groups):
+            matrix = self._first(self.theta, g)
+            for i in loop(self.sizes.samples, form.activated_rows):
+                sums = self._affine(
+                    matrix,
+                    lambda r, k: tile + i + r + (k + 1) * TILE,
+                    form.dim,
+                    form.activated_rows,
+                )
+                self._activate(sums, 0, i, g)
+
+    def _later_layer(self, layer: Index) -> None:
+        """From the values of this layer to those of the next."""
+        form, sizes = self.form, self.sizes
+        for g in loop(sizes.groups):
+            matrix = self._later(self.theta, layer, g)
+            for i in loop(sizes.samples, form.rows):
+                inputs = self._signals_from(self.scratch.values, layer, i)
+                sums = self._affine(matrix, inputs, sizes.width, form.rows)
+                for r in range(0, form.rows, form.activated_rows):
+                    self._activate(sums[r : r + form.activated_rows], layer + 1, i + r, g)
+
+    def _affine(self, matrix: Memory, inputs: Matrix, fan_in: Whole, rows: int) -> Sequence[Vector]:
+        weights = matrix + self.form.group
+        return self._product([self._load(matrix)] * rows, inputs, weights, self.form.group, fan_in)
+
+    def _activate(self, sums: Sequence[Vector], layer: Whole, i: Index, g: Index) -> None:
+        values, slopes = (v.split(len(sums)) for v in FORMULAS[self.form.activation](joined(sums)))
+        for r, (value, slope) in enumerate(zip(values, slopes, strict=True)):
+            self._signal(self.scratch.values, layer, i + r, g).store(value)
+            self._signal(self.scratch.slopes, layer, i + r, g).store(slope)
+            if not self.form.deep:
+                self._add_output(i + r, g, value)
+
+    def _add_output(self, i: Index, g: Index, value: Vector) -> None:
+        place = self.scratch.outputs + i * self.form.lanes
+        terms = (value * self._load(self._outer(self.theta, g))).split(self.form.registers)
+        place.store(sum(terms, place.load()))
+
+    def _residuals(self, tile: Memory) -> None:
+        """Turn the outputs into r, and leave them zero for the next tile."""
+        form, factors = self.form, self.scratch.factors
+        bias, bias_gradient = (
+            self._outer(of, self.sizes.groups) for of in (self.theta, self.gradient)
+        )
+        for i in loop(self.sizes.samples, form.lanes):
+            rows = self.scratch.outputs + i * form.lanes
+            output = totals(rows.load(form.lanes).split(form.lanes)) + bias.spread()
+            for k in range(form.lanes):
+                (rows + k * form.lanes).store(0.0)
+            y, weight = ((tile + i + (form.first_height + k) * TILE).load() for k in (0, 1))
+            low, high = (limit.spread() for limit in self.limits)
+            r = if_greater(output, high, 0.0, if_greater(low, output, 0.0, weight * (output - y)))
+            bias_gradient.store(bias_gradient.load() + r)
+            for row in _over(1 if form.deep else form.dim + 1):
+                (factors + i + row * TILE).store(r * (tile + i + row * TILE).load())
+
+    # Backward
+
+    def _weighed_value(self, layer: Whole, i: Index, g: Index) -> Vector:
+        value = self._load(self._signal(self.scratch.values, layer, i, g))
+        return (self.scratch.factors + i).spread() * value
+
+    def _add_sum(self, place: Memory, term: Callable[[Index], Vector]) -> None:
+        """Over the samples, in two halves so that neither waits for the other."""
+        even, odd = Variable(self._load(place)), Variable(self._zero())
+        for i in loop(self.sizes.samples, 2):
+            even += term(i)
+            odd += term(i + 1)
+        place.store(even + odd)
+
+    def _add_first_gradient(self, factors: Memory, g: Index) -> None:
+        form = self.form
+        for k in loop(form.first_height, form.first_rows):
+            matrix = self._first(self.gradient, g) + k * form.group
+            self._add_panel(
+                matrix, form.first_rows, lambda r, i: factors + (k + r) * TILE + i, 0, g
+            )
+
+    def _add_later_gradient(self, layer: Index) -> None:
+        form, (values, slopes, *_) = self.form, self.scratch
+        for g in loop(self.sizes.groups):
+            matrix = self._later(self.gradient, layer, g)
+            self._add_sum(matrix, lambda i: self._load(self._signal(slopes, layer + 1, i, g)))
+            inputs = self._signals_from(values, layer, 0)
+            for k in loop(self.sizes.height, form.rows):
+                panel = matrix + (k + 1) * form.group
+                self._add_panel(panel, form.rows, lambda r, i: inputs(i, k + r), layer + 1, g)
+
+    def _add_panel(self, panel: Memory, rows: int, left: Matrix, layer: Whole, g: Index) -> None:
+        """Add left @ S."""
+        places = [panel + r * self.form.group for r in range(rows)]
+        right = self._signal(self.scratch.slopes, layer, 0, g)
+        sums = self._product(map(self._load, places), left, right, self._stride, self.sizes.samples)
+        for place, total in zip(places, sums, strict=True):
+            place.store(total)
+
+    def _propagate(self, layer: Index) -> None:
+        """Turn a layer's slopes into its S, given the next layer's."""
+        form, sizes, slopes = self.form, self.sizes, self.scratch.slopes
+        for g in loop(sizes.groups):
+            matrix = self._transposed(layer, g)
+            for i in loop(sizes.samples, form.rows):
+                later = self._signals_from(slopes, layer + 1, i)
+                sums = self._product(
+                    [self._zero()] * form.rows, later, matrix, form.group, sizes.width
+                )
+                for r, total in enumerate(sums):
+                    place = self._signal(slopes, layer, i + r, g)
+                    place.store(total * self._load(place))
+
+    def _transpose(self) -> None:
+        sizes, group = self.sizes, self.form.group
+        for layer in loop(sizes.later):
+            for k in loop(sizes.width):
+                k_group, k_lane = divmod(k, group)
+                for j in loop(sizes.width):
+                    j_group, j_lane = divmod(j, group)
+                    weight = self._later(self.theta, layer, j_group) + (k + 1) * group + j_lane
+                    (self._transposed(layer, k_group) + j * group + k_lane).copy(weight)
+
+    def _product(
+        self, start: Iterable[Vector], left: Matrix, right: Memory, stride: Whole, count: Whole
+    ) -> Sequence[Vector]:
+        """A panel of start + left @ right, where `right` has `count` rows, `stride` apart."""
+        sums = list(map(Variable, start))
+        for k in _over(count):
+            row = self._load(right + k * stride)
+            for r, total in enumerate(sums):
+                total += left(r, k).spread() * row
+        return sums
+
+    # Places
+
+    def _load(self, place: Memory) -> Vector:
+        return place.load(self.form.registers)
+
+    def _zero(self) -> Vector:
+        return joined([Variable(0.0)] * self.form.registers)
+
+    def _first(self, parameters: Memory, g: Index) -> Memory:
+        return parameters + g * (self.form.first_height * self.form.group)
+
+    def _later(self, parameters: Memory, layer: Index, g: Index) -> Memory:
+        sizes = self.sizes
+        return (
+            parameters
+            + sizes.inner
+            + (layer * sizes.groups + g) * (sizes.height + 1) * self.form.group
+        )
+
+    def _outer(self, parameters: Memory, g: Index) -> Memory:
+        return parameters + self.sizes.outer + g * self.form.group
+
+    def _transposed(self, layer: Index, g: Index) -> Memory:
+        sizes = self.sizes
+        return self.scratch.transposed + (layer * sizes.groups + g) * sizes.width * self.form.group
+
+    @property
+    def _stride(self) -> Whole:
+        return self.sizes.stride if self.form.deep else self.form.group
+
+    def _signal(self, signals: Memory, layer: Whole, i: Whole, g: Index) -> Memory:
+        """With one hidden layer, nothing reads across groups, so each lies in one piece."""
+        if self.form.deep:
+            return self._signals_from(signals, layer, i)(0, g * self.form.group)
+        return signals + (g * self.sizes.samples + i) * self.form.group
+
+    def _signals_from(self, signals: Memory, layer: Whole, i: Whole) -> Matrix:
+        first = signals + (self.sizes.samples * layer + i) * self.sizes.stride
+        return lambda row, column: first + self.sizes.stride * row + column
 
 
-@_apart
-def add_gradient(
-    gradient: Layers, theta: Layers, kind: int, limits: Limits, data: np.ndarray, scratch: Scratch
-) -> None:
-    """`gradient` must be zero. A tile of `data` has the inputs, then y, then twice the weights."""
-    values, slopes, factors, transposed = scratch
-    dim, width, last = data.shape[1] - 2, transposed.shape[2], len(theta.inner)
-    if not data.shape[2] == factors.shape[1] == TILE:  # never; but now their strides are constants
-        return
-    _transpose(theta, transposed)
-    for t in range(len(data)):
-        tile = data[t]  # iterating would hide that it is contiguous
-        _affine(tile.T, dim, theta.first, slopes[0])
-        for layer in range(last + 1):
-            if layer:
-                _affine(values[layer - 1], width, theta.inner[layer - 1], slopes[layer])
-            _activate(kind, values[layer], slopes[layer], width)
-        _output(values[last], theta.outer, factors[dim])
-        _residuals(tile, theta.outer[-1, 0], limits, factors)
-        _add_output_gradient(gradient.outer, factors, dim, values[last])
-        for layer in range(last - 1, -1, -1):
-            _weigh(values[layer], width, factors, dim)
-            _add_gradient(gradient.inner[layer], values[layer].T, slopes[layer + 1])
-            _propagate(slopes[layer + 1], transposed[layer], slopes[layer])
-        _add_gradient(gradient.first, factors, slopes[0])
-
-    hidden = gradient.inner[last - 1] if last else gradient.first
-    for block in range(len(hidden)):
-        for k in range(hidden.shape[1]):
-            store(hidden[block], k, 0, load(hidden[block], k, 0) * load(theta.outer, block, 0))
-    gradient.outer[-1, 0] = total(load(gradient.outer, len(hidden), 0))
+def _over(count: Whole) -> Iterable[Whole]:
+    return range(count) if isinstance(count, int) and count <= _UNROLLED else loop(count)

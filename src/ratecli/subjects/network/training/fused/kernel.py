@@ -1,117 +1,128 @@
 """Projected Adam for one network, compiled: every step in one call."""
 
-import hashlib
-import math
-from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
 
-import numpy as np
-from numba import njit
+from ratecli.subjects.network.training.adam import BETA1, BETA2
+from ratecli.subjects.network.training.fused.code import (
+    Index,
+    Memory,
+    Operand,
+    Variable,
+    Vector,
+    at_least,
+    at_most,
+    function,
+    intrinsic,
+    loop,
+    totals,
+    when_any_greater,
+)
+from ratecli.subjects.network.training.fused.gradient import Gradient, Scratch
+from ratecli.subjects.network.training.fused.layout import Form, Sizes
+from ratecli.subjects.network.training.fused.processor import compiled
 
-from ratecli.subjects.network.training.fused.gradient import Limits, add_gradient
-from ratecli.subjects.network.training.fused.lanes import load, store
-from ratecli.subjects.network.training.fused.layout import Layers, Scratch
-
-# Whether the inputs are centred, whether the norm is Euclidean, its bound, and the `Units`.
-Bound = tuple[bool, bool, float, float, float]
-
-_inline = njit(forceinline=True, error_model="numpy")
+_COMPILING = threading.Lock()  # so that two threads do not compile one kernel
 
 
-@_inline
-def _change_inputs(first: np.ndarray, dim: int, scale: float, shift: float) -> None:
+class Arrays(NamedTuple):
+    """Each is an array, or while the kernel is written, a `Memory`; as are the `Constants`."""
+
+    theta: Any
+    mean: Any
+    square: Any
+    gradient: Any
+    live: Any  # 0 on the padding, and 1 elsewhere
+    schedule: Any  # a step size and an epsilon for each step
+    data: Any
+    constants: Any
+
+
+class Constants(NamedTuple):
+    decay: Any
+    low: Any  # the ends of the truncation
+    high: Any
+    linf_bound: Any  # infinite under another norm
+    l2_inverse: Any  # of the bound; 0 under another norm
+    input_scale: Any  # with which the network's input is scale * x + shift
+    input_shift: Any
+    output_scale: Any  # as in `Units`
+    output_shift: Any
+
+
+def kernel(form: Form) -> Callable[..., None]:
+    """It takes the addresses of the `Arrays` and the `Scratch`, and then the `Sizes`."""
+    with _COMPILING:
+        return _compile(form)
+
+
+@cache
+def _compile(form: Form) -> Callable[..., None]:
+    counts = len(Arrays._fields) + len(Scratch._fields), len(Sizes._fields)
+    return compiled(
+        function(form.bits, form.lanes, *counts, partial(_descend, form)), form.processor
+    )
+
+
+def _descend(form: Form, places: Sequence[Memory], counts: Sequence[Index]) -> None:
+    own = len(Arrays._fields)
+    a, scratch, sizes = Arrays(*places[:own]), Scratch(*places[own:]), Sizes(*counts)
+    c = Constants(*(a.constants + k for k in range(len(Constants._fields))))
+    for step in loop(sizes.steps):
+        for p in loop(sizes.parameters, form.lanes):
+            (a.gradient + p).store(0.0)
+        Gradient(form, sizes, a.theta, a.gradient, a.data, (c.low, c.high), scratch).add()
+        size, epsilon = ((a.schedule + 2 * step + k).spread() for k in (0, 1))
+        for p in loop(sizes.parameters, form.lanes):
+            theta, mean, square, gradient, live = ((array + p).load() for array in a[:5])
+            gradient = live * gradient + c.decay.spread() * theta
+            (a.mean + p).store(mean := mean + (1 - BETA1) * (gradient - mean))
+            (a.square + p).store(square := square + (1 - BETA2) * (gradient * gradient - square))
+            (a.theta + p).store(theta - size * mean / (intrinsic("sqrt", square) + epsilon))
+        _project(form, sizes, a, Constants(*(place.spread() for place in c)))
+
+
+def _project(form: Form, sizes: Sizes, a: Arrays, c: Constants) -> None:
+    """Project the network of x, in the target's units, onto its ball. Inside it, nothing moves."""
+    real = a.gradient  # which is free until the next step
+    for p in loop(sizes.parameters, form.lanes):
+        (real + p).store((a.theta + p).load())
+    _change_inputs(form, sizes, real, c.input_scale, c.input_shift)
+    _change_output(form, sizes, real, a.live, c.output_scale, c.output_shift)
+    squares, largest = Variable(0.0), Variable(0.0)
+    for p in loop(sizes.parameters, form.lanes):
+        scaled = (value := (real + p).load()) * c.l2_inverse
+        squares += scaled * scaled
+        largest.set(at_least(abs(value), largest))
+    excess = intrinsic("sqrt", totals([squares] * form.lanes))
+    with when_any_greater(at_least(excess - 1.0, largest - c.linf_bound), 0.0):
+        for p in loop(sizes.parameters, form.lanes):
+            value = (real + p).load() / at_least(1.0, excess)
+            (a.theta + p).store(at_least(0.0 - c.linf_bound, at_most(c.linf_bound, value)))
+        _change_inputs(form, sizes, a.theta, *_inverse(c.input_scale, c.input_shift))
+        _change_output(form, sizes, a.theta, a.live, *_inverse(c.output_scale, c.output_shift))
+
+
+def _inverse(scale: Vector, shift: Vector) -> tuple[Vector, Vector]:
+    return 1.0 / scale, (0.0 - shift) / scale
+
+
+def _change_inputs(form: Form, sizes: Sizes, theta: Memory, scale: Operand, shift: Operand) -> None:
     """Turn a network of u = scale * x + shift into the same network of x."""
-    for matrix in first:
-        for k in range(dim):
-            store(matrix, dim, 0, load(matrix, dim, 0) + shift * load(matrix, k, 0))
-            store(matrix, k, 0, scale * load(matrix, k, 0))
+    for g in loop(sizes.groups):
+        bias = theta + g * (form.first_height * form.group)
+        for k in loop(form.dim):
+            weights = (row := bias + (k + 1) * form.group).load(form.registers)
+            bias.store(bias.load(form.registers) + weights * shift)
+            row.store(weights * scale)
 
 
-@_inline
-def _change_output(outer: np.ndarray, scale: float, shift: float) -> None:
-    for block in range(len(outer)):
-        store(outer, block, 0, scale * load(outer, block, 0))
-    outer[-1, 0] += shift
-
-
-@_inline
-def _project(theta: np.ndarray, flat: np.ndarray, layers: Layers, dim: int, ball: Bound) -> None:
-    """Project the network of x onto its ball. Inside it, nothing moves.
-
-    `flat` is scratch, and `layers` are its views.
-    """
-    centred, euclidean, bound, scale, shift = ball
-    for p in range(len(flat)):
-        flat[p] = theta[p]
-    if centred:
-        _change_inputs(layers.first, dim, 2.0, -1.0)
-    _change_output(layers.outer, scale, shift)
-    squares, outside = 0.0, False
-    if euclidean:
-        for p in range(len(flat)):
-            squares += np.float64(flat[p]) ** 2
-        outside = squares > bound * bound
-    else:
-        for p in range(len(flat)):
-            outside |= abs(flat[p]) > bound
-    if not outside:
-        return
-    for p in range(len(flat)):
-        if euclidean:
-            flat[p] *= bound / math.sqrt(squares)
-        elif abs(flat[p]) > bound:
-            flat[p] = math.copysign(bound, flat[p])
-    if centred:
-        _change_inputs(layers.first, dim, 0.5, 0.5)
-    _change_output(layers.outer, 1 / scale, -shift / scale)
-    for p in range(len(flat)):
-        theta[p] = flat[p]
-
-
-def _compile() -> Callable[..., Any]:
-    # numba keys its disk cache on this file and on the closure, but not on the files it inlines.
-    files = sorted(Path(__file__).parent.glob("*.py"))
-    sources = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
-
-    def descend(
-        state: np.ndarray,
-        views: tuple[Layers, Layers],
-        live: np.ndarray,
-        schedule: np.ndarray,
-        constants: np.ndarray,
-        kind: int,
-        limits: Limits,
-        ball: Bound,
-        data: np.ndarray,
-        scratch: Scratch,
-    ) -> None:
-        """Take one step for each row (step size, epsilon) of `schedule`.
-
-        `state` stacks theta, Adam's two moments and room for the gradient, and `views` are of the
-        first and last; `live` is 0 on the padding and 1 elsewhere; `constants` are the L2
-        coefficient, 1 - beta1 and 1 - beta2.
-        """
-        _ = sources
-        decay, forget1, forget2 = constants[0], constants[1], constants[2]
-        theta, mean, square, gradient = state[0], state[1], state[2], state[3]
-        for step in range(len(schedule)):
-            for p in range(len(theta)):
-                gradient[p] = 0
-            add_gradient(views[1], views[0], kind, limits, data, scratch)
-            size, epsilon = schedule[step, 0], schedule[step, 1]
-            for p in range(len(theta)):
-                g = live[p] * gradient[p] + decay * theta[p]
-                mean[p] += forget1 * (g - mean[p])
-                square[p] += forget2 * (g * g - square[p])
-                theta[p] -= size * mean[p] / (np.sqrt(square[p]) + epsilon)
-            _project(theta, gradient, views[1], data.shape[1] - 2, ball)
-
-    kernel = njit(nogil=True, error_model="numpy")(descend)
-    with suppress(RuntimeError):  # no folder is writable: compile in every process
-        kernel.enable_caching()
-    return kernel
-
-
-descend = _compile()
+def _change_output(
+    form: Form, sizes: Sizes, theta: Memory, live: Memory, scale: Operand, shift: Operand
+) -> None:
+    for p in loop(sizes.parameters - sizes.outer, form.lanes):
+        (theta + sizes.outer + p).store((theta + sizes.outer + p).load() * scale)
+    bias = sizes.parameters - form.lanes
+    (theta + bias).store((theta + bias).load() + (live + bias).load() * shift)

@@ -1,107 +1,134 @@
 """How the kernel wants its numbers laid out.
 
-Neurons lie along the vector lanes, in blocks of one vector. A hidden layer is a matrix for each
-block, with a row for each input, then one for the bias, then zeros up to a multiple of ROWS.
-Samples go by in tiles that stay in the cache.
+Neurons lie along the vector lanes, in groups of a few registers. A hidden layer is a matrix for
+each group, with a row for the bias, one for each input, and zeros up to whole panels. A panel is as
+many rows of a group as the registers hold. Samples go by in tiles that stay in the cache.
 """
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import pad
 
-from ratecli.networks.dense import Architecture, join
-from ratecli.subjects.network.training.fused.lanes import BYTES
-from ratecli.subjects.network.training.fused.panels import ROWS
+from ratecli.arrays import Index
+from ratecli.networks.dense import Architecture
+from ratecli.subjects.network.training.fused.processor import Processor
 
 TILE = 48  # the samples for which a tile has room: whole vectors, and whole panels
-_TILE_BYTES = 2**18  # of values and slopes
-_FEWEST_SAMPLES = 12
-_TILE_OVERHEAD = 4  # in samples
+_TILE_BYTES = 2**15  # of values and slopes
+_TILE_OVERHEAD = 2  # in samples
+_GROUP_OVERHEAD = 0.5  # in registers
+_SPARE = 16  # numbers after a row of signals, which keep rows off each other's cache sets
 
 
-class Layers(NamedTuple):
-    """Views of one vector of parameters."""
+class Form(NamedTuple):
+    """All that a kernel is compiled for."""
 
-    first: np.ndarray  # (blocks, rows, lanes)
-    inner: np.ndarray  # (depth - 2, blocks, rows, lanes)
-    outer: np.ndarray  # (blocks + 1, lanes); the last row starts with the bias
+    processor: Processor
+    bits: int
+    activation: str
+    dim: int
+    deep: bool
+    registers: int  # in a group
+
+    @property
+    def lanes(self) -> int:
+        return 8 * self.processor.vector_bytes // self.bits
+
+    @property
+    def group(self) -> int:
+        return self.registers * self.lanes
+
+    @property
+    def activated_rows(self) -> int:
+        """The samples whose activations are computed in step with each other."""
+        return max(1, self.processor.registers // 4 // self.registers)
+
+    @property
+    def rows(self) -> int:
+        """In a panel of the later layers."""
+        return (4 if self.registers == 4 else 8) if self.processor.registers == 32 else 6
+
+    @property
+    def first_rows(self) -> int:
+        """In a panel of the first layer's gradient, of which there are the fewest that will do."""
+        return math.ceil((self.dim + 1) / math.ceil((self.dim + 1) / 6))
+
+    @property
+    def first_height(self) -> int:
+        return _whole(self.dim + 1, self.first_rows)
 
 
-class Scratch(NamedTuple):
-    values: np.ndarray  # (depth - 1, samples, neurons and a spare block)
-    slopes: np.ndarray  # likewise
-    factors: np.ndarray  # (rows of the first layer, TILE)
-    transposed: np.ndarray  # (depth - 2, blocks, width, lanes)
+class Sizes(NamedTuple):
+    """What a kernel is told when it runs. Each is an int, or while it is written, an `Index`."""
+
+    steps: Any
+    tiles: Any
+    samples: Any  # in a tile
+    width: Any
+    height: Any  # of a later layer's matrix, without the bias
+    groups: Any
+    later: Any  # the hidden layers after the first
+    inner: Any  # where those begin among the parameters
+    outer: Any  # where the output's weights do; its bias begins the last register
+    parameters: Any
+    stride: Any  # of a deep network's signals, from sample to sample
 
 
 @dataclass(frozen=True)
 class Layout:
     architecture: Architecture
-    like: Tensor  # which has the dtype
+    bits: int
+    processor: Processor
 
-    @property
-    def lanes(self) -> int:
-        return BYTES // self.like.element_size()
+    @cached_property
+    def form(self) -> Form:
+        a = self.architecture
+        form = Form(self.processor, self.bits, a.activation, a.dim, a.depth > 2, 1)
 
-    @property
-    def blocks(self) -> int:
-        return math.ceil(self.architecture.width / self.lanes)
+        def cost(registers: int) -> float:
+            return math.ceil(a.width / form.lanes / registers) * (registers + _GROUP_OVERHEAD)
 
-    def pack(self, theta: Tensor) -> Tensor:
-        *hidden, output = self.architecture.layers(theta)
-        spare = -self.architecture.width % self.lanes
-        padded = (pad(layer, (0, spare, 0, -len(layer) % ROWS)) for layer in hidden)
-        parts = [layer.unflatten(1, (-1, self.lanes)).transpose(0, 1).flatten() for layer in padded]
-        return torch.cat(
-            [*parts, pad(output[:-1, 0], (0, spare)), pad(output[-1], (0, self.lanes - 1))]
+        choices = (4, 2, 1) if self.processor.registers == 32 else (2, 1)
+        return form._replace(registers=min(choices, key=cost))
+
+    def sizes(self, n: int, steps: int) -> Sizes:
+        a, form = self.architecture, self.form
+        neurons, height = _whole(a.width, form.group), _whole(a.width, form.rows)
+        inner = neurons * form.first_height
+        outer = inner + (a.depth - 2) * neurons * (1 + height)
+        samples = self._tile_size(n, 2 * (a.depth - 1) * neurons * self.bits // 8)
+        return Sizes(
+            *(steps, math.ceil(n / samples), samples, a.width, height, neurons // form.group),
+            *(a.depth - 2, inner, outer, outer + neurons + form.lanes, neurons + _SPARE),
         )
 
-    def unpack(self, packed: Tensor) -> Tensor:
-        first, inner, outer = map(torch.from_numpy, self.views(packed))
-        *shapes, (fan_in, _) = self.architecture.shapes
-        hidden = (
-            layer.transpose(0, 1).flatten(1)[:rows, :columns]
-            for layer, (rows, columns) in zip([first, *inner], shapes, strict=True)
-        )
-        return join([*hidden, outer.flatten()[: fan_in - 1, None], outer[-1:, :1]])
+    @cached_property
+    def places(self) -> Index:
+        """Where each of a network's parameters goes."""
+        a, form, sizes = self.architecture, self.form, self.sizes(1, 1)
+        group, lane = divmod(np.arange(a.width), form.group)
 
-    def views(self, packed: Tensor) -> Layers:
-        a, blocks, lanes = self.architecture, self.blocks, self.lanes
-        shapes = (
-            (blocks, _whole(a.dim + 1, ROWS), lanes),
-            (a.depth - 2, blocks, _whole(a.width + 1, ROWS), lanes),
-            (blocks + 1, lanes),
-        )
-        parts = np.split(packed.numpy(), np.cumsum(list(map(math.prod, shapes[:-1]))))
-        return Layers(*map(np.reshape, parts, shapes))
+        def layer(start: int, fan_in: int, height: int) -> Index:
+            rows = np.roll(np.arange(fan_in + 1), -1)[:, None]
+            return (start + (group * height + rows) * form.group + lane).ravel()
 
-    def tile_size(self, n: int) -> int:
-        """The samples in a tile: as many as suit the cache, with little padding in the last."""
-        per_sample = 2 * (self.architecture.depth - 1) * self.blocks * BYTES
-        most = min(max(_TILE_BYTES // per_sample, _FEWEST_SAMPLES), TILE)
-        sizes = range(ROWS, most + 1, ROWS)
+        size = sizes.groups * form.group * (1 + sizes.height)
+        later = (
+            layer(sizes.inner + k * size, a.width, 1 + sizes.height) for k in range(a.depth - 2)
+        )
+        output = sizes.outer + np.arange(a.width), [sizes.parameters - form.lanes]
+        return np.concatenate([layer(0, a.dim, form.first_height), *later, *output])
+
+    def _tile_size(self, n: int, sample_bytes: int) -> int:
+        """As many samples as suit the cache, with little padding in the last tile."""
+        form = self.form
+        unit = math.lcm(form.lanes, form.activated_rows, form.rows if form.deep else 2)
+        fewest = _whole(12, unit)
+        sizes = range(unit, min(max(_TILE_BYTES // sample_bytes, fewest), TILE) + 1, unit)
         return min(sizes, key=lambda size: math.ceil(n / size) * (size + _TILE_OVERHEAD))
-
-    def tiles(self, samples: Tensor) -> np.ndarray:
-        """From (n, columns) to (tiles, columns, TILE), padded with zeros."""
-        size = self.tile_size(len(samples))
-        tiles = pad(samples, (0, 0, 0, -len(samples) % size)).unflatten(0, (-1, size)).mT
-        return pad(tiles, (0, TILE - size)).contiguous().numpy()
-
-    def scratch(self, n: int) -> Scratch:
-        """The spare block holds a bias's factor, and keeps rows off each other's cache sets."""
-        a, size = self.architecture, self.tile_size(n)
-        signals = a.depth - 1, size, (self.blocks + 1) * self.lanes
-        factors = _whole(a.dim + 1, ROWS), TILE
-        transposed = a.depth - 2, self.blocks, a.width, self.lanes
-        shapes = signals, signals, factors, transposed
-        # torch, unlike numpy, aligns to the cache line.
-        return Scratch(*(self.like.new_zeros(shape).numpy() for shape in shapes))
 
 
 def _whole(count: int, unit: int) -> int:
