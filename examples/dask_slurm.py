@@ -15,7 +15,8 @@ if __name__ == "__main__":
         processes=8,
         memory="16GB",
         walltime="01:00:00",
-        worker_extra_args=["--lifetime", "55m"],  # a worker leaves before Slurm kills it
+        # A worker leaves before Slurm kills it. If one job outlasts five of them, ratecli stops.
+        worker_extra_args=["--lifetime", "55m"],
         scheduler_options={"dashboard_address": "127.0.0.1:0"},
     ) as cluster:
         cluster.adapt(maximum_jobs=4)

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 import torch
 
+from ratecli.activations import ACTIVATIONS
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TINY = "--samples 32..128 --width 8 --steps 60 --repeats 3"
 FIT_FIELDS = """label against metric alpha ci level stderr df method average constant floor sizes
@@ -174,6 +176,16 @@ def test_a_saved_network_has_its_bound_and_its_error(cli, depth, norm, order, bo
     assert size == pytest.approx(result["norms"][norm])
     x = torch.cartesian_prod(*[(torch.arange(300) + 0.5) / 300] * 2)
     error = (network(x)[:, 0] - x.prod(1)).square().mean().item()
+    assert error == pytest.approx(result["errors"]["mse"], rel=0.01)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_the_example_loads_a_network_of_any_activation(cli, activation):
+    flags = f"--activation {activation} --samples 32 --width 4 --steps 10 --no-check --engine torch"
+    result = cli(f"train --target 'x1^2' {flags} --save n.pt --json").json
+    network = runpy.run_path(EXAMPLES / "load_network.py")["load"]("n.pt").requires_grad_(False)
+    x = (torch.arange(4000) + 0.5) / 4000
+    error = (network(x[:, None])[:, 0] - x**2).square().mean().item()
     assert error == pytest.approx(result["errors"]["mse"], rel=0.01)
 
 

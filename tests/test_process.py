@@ -56,6 +56,15 @@ def test_without_llvmlite_the_torch_engine_steps_in():
     assert '"engine": "torch"' in python(code)
 
 
+def test_without_torch_tables_work_and_training_says_what_to_install():
+    table = ["fit", str(EXAMPLES / "learning_curves.csv"), "--by", "model"]
+    lines = table, ["fit"], ["train"], ["construct"], ["compare", "relu", "spline"]
+    code = f"sys.modules['torch'] = None; sys.stderr = sys.stdout; print(*map(run, {lines}))"
+    printed = python(code)
+    assert printed.endswith("0 4 4 4 4\n")
+    assert printed.count("pip install torch") == 4
+
+
 def test_a_closed_pipe_is_silent_and_is_not_a_failed_gate():
     read, write = os.pipe()
     os.close(read)

@@ -7,12 +7,18 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
+
+from ratecli.runs.folder import Folder
+from ratecli.runs.remote import turn_on_accelerator
 
 SWEEPS = {
     "adam": "compare relu tanh --samples 32..256 --width 16 --steps 300 --repeats 5 --device cpu",
@@ -117,7 +123,11 @@ def cluster(start, tmp_path_factory):
             return json.loads((away / "s").read_text())["address"]
 
     flags += f" --nthreads 1 --no-nanny --local-directory {away}"
-    return wait_for(address), scheduler, lambda: start(f"worker {flags}", "dask", **quiet)
+
+    def add_worker(more=""):
+        return start(f"worker {flags} {more}", "dask", **quiet)
+
+    return wait_for(address), scheduler, add_worker
 
 
 @pytest.mark.parametrize("sweep", SWEEPS)
@@ -158,7 +168,7 @@ def test_a_worker_process_dies_with_us_and_its_own_death_is_an_error(start, own_
         Path("hold").touch()
         process = start(f"{OWN} {LONG}")
         wait_for(lambda: len(held()) == 2)
-        (child,) = set(held()) - {process.pid}
+        (child,) = set(held()) - {command.pid for command in psutil.Process(process.pid).children()}
         os.kill(child if victim == "child" else process.pid, signal.SIGKILL)
         _, err = process.communicate(timeout=60)
         wait_for(lambda: not alive(process))  # noqa: B023
@@ -230,6 +240,74 @@ def test_a_lost_scheduler_is_an_error(start, own_code, cluster):
     _, err = process.communicate(timeout=180)
     assert (process.returncode, len(err.splitlines())) == (4, 1), err
     assert "Lost the scheduler" in err
+
+
+def test_losing_the_last_worker_or_every_answer_is_said(cli, own_code, cluster, monkeypatch):
+    address, scheduler, add_worker = cluster
+    for name, seconds in {"_POLL": 0.05, "_PATIENCE": 2, "_SILENCE": 3}.items():
+        monkeypatch.setattr(f"ratecli.runs.cluster.{name}", seconds)
+    said = []
+    monkeypatch.setattr("ratecli.render.console.note", lambda text, quiet: said.append(text))
+    Path("hold").touch()
+
+    def sabotage():
+        wait_for(lambda: said)
+        worker = add_worker()
+        wait_for(held)
+        time.sleep(0.5)
+        worker.kill()
+        wait_for(lambda: "No worker is left" in said[-1])
+        scheduler.send_signal(signal.SIGSTOP)
+
+    threading.Thread(target=sabotage, daemon=True).start()
+    result = cli(f"{OWN} --scheduler {address} --quiet")
+    assert (result.status, "Lost the scheduler" in result.err) == (4, True)
+    assert "No worker has joined" in said[0]
+    assert "does not answer" in said[-1]
+
+
+def test_a_cluster_does_whole_repeats_first(cli, cluster, monkeypatch):
+    address, _, add_worker = cluster
+    seeds, store = [], Folder.store
+    monkeypatch.setattr(Folder, "store", lambda *a: (seeds.append(a[1].seed), store(*a)))
+    threading.Timer(2, add_worker).start()  # all the jobs are queued by then
+    assert cli(f"{SMALL} --no-check --out run --scheduler {address}").status == 0
+    assert seeds == sorted(seeds)
+
+
+def test_a_job_that_outlasts_its_workers_is_not_retried_for_ever(
+    cli, own_code, cluster, monkeypatch
+):
+    address, _, add_worker = cluster
+    monkeypatch.setattr("ratecli.runs.cluster._MOST_STARTS", 1)
+    Path("hold").touch()
+
+    def retire():
+        first = add_worker()
+        wait_for(held)
+        first.terminate()  # as at the end of its lifetime, which Dask does not count as a death
+        add_worker()
+
+    threading.Thread(target=retire, daemon=True).start()
+    result = cli(f"{OWN} --scheduler {address}")
+    assert (result.status, "has outlasted" in result.err) == (4, True)
+
+
+def test_a_worker_s_threads_take_turns_on_its_gpu():
+    gpu = SimpleNamespace(device="cuda", accelerator_slots=lambda: 3)
+    inside, counts, full = [], [], threading.Barrier(3)
+
+    def job(_):
+        with turn_on_accelerator(gpu):
+            inside.append(1)
+            full.wait(60)
+            counts.append(len(inside))
+            full.wait(60)
+            inside.pop()
+
+    with ThreadPoolExecutor(9) as pool:
+        list(pool.map(job, range(9)))
+    assert counts == [3] * 9
 
 
 def test_a_closed_or_silent_port_is_an_error(start):

@@ -4,6 +4,12 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+NO_TORCH = (
+    "Training needs PyTorch, which is not installed. Install it with pip install torch; the README "
+    "has a smaller install for CPUs. Tables and stored runs can be fitted without it."
+)
+_NO_MEMORY = "out of memory|can't allocate memory|not enough memory|bad_alloc|Invalid buffer size"
+
 
 class InputError(Exception):
     """Bad usage or input. The message names the cause and the remedy."""
@@ -26,6 +32,13 @@ class RunError(Exception):
 
 class InterruptError(Exception):
     """Ctrl-C, with what became of the work."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch has a class for this only on CUDA. On the CPU and MPS, only its words tell."""
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        return True
+    return isinstance(error, RuntimeError) and re.search(_NO_MEMORY, str(error)) is not None
 
 
 def refuse_newer(number: object, known: int, place: object) -> None:

@@ -5,10 +5,30 @@ import os
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ratecli.errors import InputError, RunError
+
+_home = ""  # the folder in which the command began
+
+
+@contextmanager
+def anchoring() -> Iterator[None]:
+    """Within this, a user's function may change the current folder, and `anchored` is unmoved."""
+    global _home
+    outer = _home
+    with suppress(OSError):  # it may have been deleted
+        _home = str(Path.cwd())
+    try:
+        yield
+    finally:
+        _home = outer
+
+
+def anchored(path: str | Path = "") -> Path:
+    """What the path meant when it was typed. Use it to reach a file, and not to name it."""
+    return Path(_home, path)
 
 
 def check_writable(flag: str, text: str | None, coming: Path | None = None) -> Path | None:
@@ -37,10 +57,10 @@ def check_writable(flag: str, text: str | None, coming: Path | None = None) -> P
 def write(path: Path, contents: bytes) -> None:
     """Replace the file in one step, so that a failure or a power cut leaves the old one."""
     try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(contents)
+        if (file := anchored(path)).exists() and not file.is_file():
+            file.write_bytes(contents)
             return
-        with _draft(final := path.resolve(), contents) as draft:
+        with _draft(final := file.resolve(), contents) as draft:
             draft.replace(final)
     except OSError as error:
         if not holds(path, contents):  # NFS can report a failure after succeeding
@@ -50,8 +70,8 @@ def write(path: Path, contents: bytes) -> None:
 def create(path: Path, contents: bytes) -> bool:
     """Write a file in one step, unless another process got there first."""
     try:
-        with _draft(path, contents) as draft:
-            os.link(draft, path)
+        with _draft(anchored(path), contents) as draft:
+            os.link(draft, anchored(path))
     except FileExistsError:
         return False
     except OSError:  # a file system without links, or a fault that this will explain
@@ -61,12 +81,12 @@ def create(path: Path, contents: bytes) -> bool:
 
 def holds(path: Path, contents: bytes) -> bool:
     try:
-        return path.is_file() and path.read_bytes() == contents
+        return anchored(path).is_file() and anchored(path).read_bytes() == contents
     except OSError:
         return False
 
 
-def failure(path: Path, error: OSError, remedy: str = "Try another path") -> RunError:
+def failure(path: Path | str, error: OSError, remedy: str = "Try another path") -> RunError:
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         remedy = "Free some space, and run the same command again"
     return RunError(f"Could not write {path}: {error.strerror}. {remedy}.")

@@ -9,12 +9,14 @@ import sys
 import uuid
 import zlib
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from functools import cached_property, lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self, TypeVar
 
 from ratecli.errors import InputError, describe, suggest
+from ratecli.files import anchored, anchoring
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -91,7 +93,7 @@ def given(text: str, function: Callable[..., Any]) -> Carried:
 
 
 def cached(size: int | None) -> Callable[[Function], Function]:
-    """Cache what depends on a user's files, until `forget_files`."""
+    """Cache what depends on a user's files, until the next command begins `afresh`."""
 
     def decorate(function: Any) -> Any:
         _caches.append(lru_cache(size)(function))
@@ -100,8 +102,8 @@ def cached(size: int | None) -> Callable[[Function], Function]:
     return decorate
 
 
-def forget_files() -> None:
-    """Begin afresh, since in a notebook the files may have been edited since the last study."""
+def afresh() -> AbstractContextManager[None]:
+    """Surrounds a command. In a notebook, the files may have been edited since the last one."""
     for cache in _caches:
         cache.cache_clear()
     if any(not file.is_file() or file.read_bytes() != was for file, was in _neighbours.items()):
@@ -109,6 +111,7 @@ def forget_files() -> None:
             if file in _neighbours:
                 del sys.modules[name]
         _neighbours.clear()
+    return anchoring()
 
 
 def is_function(text: str) -> bool:
@@ -158,7 +161,8 @@ def hash_reference(reference: str) -> str:
 
 def hash_files(paths: Iterable[Path]) -> str:
     try:
-        return short_hash(b"\0".join(path.read_bytes().replace(b"\r\n", b"\n") for path in paths))
+        contents = b"\0".join(anchored(path).read_bytes() for path in paths)
+        return short_hash(contents.replace(b"\r\n", b"\n"))
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check it.") from error
 
@@ -191,7 +195,7 @@ def _locate(reference: str) -> Path:
     if reference.endswith((".py", ":")):
         raise InputError(f"{reference} names no function. Write {reference.rstrip(':')}:NAME.")
     file = reference.rpartition(":")[0]
-    path = Path(file).expanduser().resolve()
+    path = anchored(Path(file).expanduser()).resolve()
     if not path.is_file():
         raise InputError(f"There is no file {file}. Check the path in {reference}.")
     return path

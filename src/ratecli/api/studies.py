@@ -20,13 +20,13 @@ from ratecli.app.sources import analyse_sources
 from ratecli.app.studying import study_of
 from ratecli.app.work import Work
 from ratecli.core.analysis import Analysis
-from ratecli.errors import InputError, RunError
+from ratecli.errors import NO_TORCH, InputError, RunError
 from ratecli.render import as_json, markup
 from ratecli.render.formats import FORMATS
 from ratecli.stats.compare import compare
 from ratecli.stats.gate import Ruling
 from ratecli.tables.arms import check_comparable
-from ratecli.usercode import forget_files
+from ratecli.usercode import afresh
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -115,14 +115,15 @@ def _request(keywords: dict[str, Any], command: str, keys: Collection[str]) -> I
     def keyword(flag: re.Match[str]) -> str:
         return name if (name := flag[1].replace("-", "_")) in (*ALL, "vary") else flag[0]
 
-    forget_files()
     selection = {"case": str(case)} if (case := keywords.pop("case", None)) else {}
     try:
-        with read_config(keywords, command, keys).under(selection) as flags:
+        with afresh(), read_config(keywords, command, keys).under(selection) as flags:
             yield Request.of(flags, reads=command == "fit", measures=command != "fit")
     except (InputError, RunError) as error:
         error.args = (re.sub(r"--([a-z][a-z-]*)", keyword, str(error)),)
         raise
+    except ModuleNotFoundError as error:
+        raise RunError(NO_TORCH) if error.name == "torch" else error from None
 
 
 def _report(request: Request, analysis: Analysis) -> Report:

@@ -17,6 +17,7 @@ from ratecli.core.curves import Curve, measured_curves, require_exponents
 from ratecli.core.study import Study, Vary, set_by_cases
 from ratecli.core.values import split_list
 from ratecli.errors import InputError, suggest
+from ratecli.files import anchored
 from ratecli.subjects.registry import MODELS, makes_models
 from ratecli.usercode import is_reference
 from ratecli.wording import dashed, flag
@@ -127,7 +128,7 @@ def _is_source(arm: str) -> bool:
     if all(name in ACTIVATIONS or is_reference(name) for name in names):
         return False
     named = all(name in (*ACTIVATIONS, *MODELS) or is_reference(name) for name in names)
-    exists = os.path.exists(arm)  # noqa: PTH110 (it takes any text)
+    exists = os.path.exists(anchored(arm))  # noqa: PTH110 (it takes any text)
     return exists or (not named and (arm == "-" or "." in arm or "/" in arm))
 
 

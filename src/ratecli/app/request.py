@@ -180,5 +180,5 @@ def _shard(text: str | None) -> tuple[int, int] | None:
 
 def _jobs(text: str | None) -> int | None:
     if text is not None and not (text.isdecimal() and len(text) < 6 and int(text) > 0):
-        raise InputError(f"--jobs must be a whole number of cores, at least 1, not {text}.")
+        raise InputError(f"--jobs must be a whole number from 1 to 99,999, not {text}.")
     return None if text is None else int(text)

@@ -13,6 +13,7 @@ from ratecli.core.curves import Curve, require_exponents
 from ratecli.core.study import Study
 from ratecli.core.surfaces import Surface
 from ratecli.errors import InputError
+from ratecli.files import anchored
 from ratecli.stats.fit import Fit
 from ratecli.stats.joint import JointFit
 from ratecli.stats.options import Options
@@ -127,4 +128,4 @@ def _folder_of(path: str) -> str:
 
 
 def _is_run(path: str) -> bool:
-    return path != "-" and os.path.isdir(os.path.expanduser(path))  # noqa: PTH111, PTH112 (any text)
+    return path != "-" and os.path.isdir(anchored(os.path.expanduser(path)))  # noqa: PTH111, PTH112

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ratecli import files
 from ratecli.app.request import Request
@@ -119,7 +120,7 @@ class Work:
         else:
             total = sum(map(seconds, left))
             with self._workers(left) as workers:
-                if not folder and total > _LONG * workers.capacity:
+                if not folder and total > _LONG * workers.parallel:
                     console.note("hint: this will be long. With --out RUN it can resume.", quiet)
                 with console.progress(quiet) as advance:
                     first = self._first_runs(left, workers)
@@ -130,7 +131,7 @@ class Work:
                             folder.store(job, result)
                         self.results[job] = result
                         advance(seconds([job]) / total)
-        if folder and described and (left or not (folder.path / MEASUREMENTS).exists()):
+        if folder and described and (left or not folder.place(MEASUREMENTS).exists()):
             self._tabulate(folder, described)
 
     def share(self) -> Share:
@@ -177,9 +178,8 @@ class Work:
         if request.scheduler:
             from ratecli.runs.cluster import cluster_workers
 
-            return cluster_workers(
-                self.study, request.scheduler, lambda text: console.note(text, request.quiet)
-            )
+            warn = partial(console.note, quiet=False)
+            return cluster_workers(self.study, request.scheduler, warn)
         return local_workers(self.study, request.jobs, left)
 
     def _tabulate(self, folder: Folder, described: Manifest) -> None:

@@ -10,8 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from ratecli.app.flags import ALL, HIDDEN, Flag, Flags
+from ratecli.cli import streams
 from ratecli.errors import InterruptError
-from ratecli.usercode import forget_files
+from ratecli.usercode import afresh
 from ratecli.wording import dashed
 
 Output = Iterator[str | int]  # text to print, and at the end perhaps an exit status
@@ -33,14 +34,15 @@ def takes(names: Sequence[str], **rewordings: Flag) -> Callable[[Command], Calla
             values.pop("config", None)
             typed = {name: value for name, value in values.items() if value not in (None, False)}
             results = sys.stdout
-            forget_files()
-            with _flags(typed, config, command.__name__, names) as flags:
+            if typed.get("save") in ("/dev/stdout", "/dev/fd/1"):  # see `streams.reserved`
+                typed["save"] = f"/dev/fd/{results.fileno()}"
+            with afresh(), _flags(typed, config, command.__name__, names) as flags:
                 try:
                     with redirect_stdout(sys.stderr):
                         for text in command(flags, **arguments):
                             if isinstance(text, int):
                                 raise typer.Exit(text)
-                            print(text, end="", file=results, flush=True)
+                            streams.write(text, results)
                 except KeyboardInterrupt:
                     raise InterruptError(_how_to_resume(flags, names)) from None
 

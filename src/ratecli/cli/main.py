@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, NoReturn
 
 import typer
@@ -22,7 +22,14 @@ from ratecli.cli.sweep import sweep
 from ratecli.cli.target import target
 from ratecli.cli.theory import theory
 from ratecli.cli.train import train
-from ratecli.errors import InputError, InterruptError, RunError, describe
+from ratecli.errors import (
+    NO_TORCH,
+    InputError,
+    InterruptError,
+    RunError,
+    describe,
+    is_out_of_memory,
+)
 from ratecli.render.layout import printable
 from ratecli.version import __version__
 
@@ -102,15 +109,18 @@ def _explain(error: Exception) -> tuple[int, str]:
             return BAD_INPUT, f"{message}{stop} See {command} --help."
         case RunError():
             return UNFINISHED, str(error)
-        case MemoryError():
-            return UNFINISHED, "Out of memory. Lower --jobs, or the sizes."
+        case ModuleNotFoundError(name="torch"):
+            return UNFINISHED, NO_TORCH
+    if is_out_of_memory(error):
+        return UNFINISHED, "Out of memory. Lower --jobs, or the sizes."
     return UNFINISHED, f"{describe(error)}. Run again with --traceback to see where."
 
 
-def main() -> NoReturn:
+def main(report: Callable[[int], None]) -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's own threads would fight the jobs'
-    streams.prepare()
-    status = run(sys.argv[1:])
+    with streams.reserved():
+        status = run(sys.argv[1:])
+    report(status)
     if status:  # a worker may be deep in compiled code, and a normal exit would wait for it
         sys.stderr.flush()
         os._exit(status)

@@ -2,9 +2,13 @@
 
 import io
 import os
+import shutil
 import sys
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
+
+from ratecli.files import failure
 
 
 class _Lossy(io.FileIO):
@@ -16,11 +20,34 @@ class _Lossy(io.FileIO):
         return len(data)
 
 
-def prepare() -> None:
-    """A terminal keeps its own encoding. Files and pipes get UTF-8, whatever the locale."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        encoding = None if sys.stdout.isatty() else "utf-8"
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+@contextmanager
+def reserved() -> Iterator[None]:
+    """Within this, `sys.stdout` is the only way to standard output.
+
+    What C code or a subprocess prints goes to standard error. A terminal keeps its own encoding,
+    and files and pipes get UTF-8, whatever the locale.
+    """
     if sys.stderr is None or not sys.stderr.isatty():
-        file = _Lossy(2, "w", closefd=False) if sys.stderr else _Lossy(os.devnull, "w")
+        file = _Lossy(2, "w", closefd=False)
         sys.stderr = io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True)
+    if sys.stdout is not None:
+        os.environ["COLUMNS"] = str(shutil.get_terminal_size().columns)  # while it can be asked
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout = os.fdopen(os.dup(1), "w", encoding=encoding, errors="backslashreplace")
+        os.dup2(2, 1)
+    results = sys.stdout
+    try:
+        yield
+    finally:
+        sys.stdout = sys.stderr
+        with suppress(OSError, AttributeError):
+            results.close()
+
+
+def write(text: str, results: TextIO) -> None:
+    try:
+        print(text, end="", file=results, flush=True)
+    except BrokenPipeError:  # the reader has had enough, which needs no message
+        raise
+    except OSError as error:
+        raise failure("standard output", error, "Send it elsewhere") from error

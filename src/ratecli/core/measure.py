@@ -1,30 +1,49 @@
 """Hand jobs to workers, in an order that keeps them busy."""
 
+import math
 import platform
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from heapq import heapify, heappop, heappush
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Protocol
 
 from ratecli.core.subject import Chain, Job, Result, Subject
+from ratecli.errors import InputError, is_out_of_memory
 from ratecli.version import __version__
 
 Fetch = Callable[[], Result]  # which raises if the job failed
+Done = Callable[[Fetch], None]
+
+_WAKING = 0.2  # seconds; on Windows, a wait with no end would ignore Ctrl-C
 
 
 class Workers(Protocol):
     capacity: int  # the jobs that they take at once
 
-    def submit(self, job: Job, earlier: Result | None, done: Callable[[Fetch], None]) -> None:
-        """Start a job. `done` will be called from another thread."""
+    @property
+    def parallel(self) -> int:
+        """Those of them that run at once."""
+
+    def submit(self, job: Job, earlier: Result | None, urgency: float, done: Done) -> None:
+        """Start a job, or queue it. `done` will be called from another thread."""
 
 
 def perform(job: Job, prepared: Subject, earlier: Result | None, threads: int = 1) -> Result:
     """What a worker does. `prepared` is the job's subject as its machine will run it."""
     started = time.perf_counter()
-    result = prepared.run(job, earlier, threads)
+    try:
+        result = prepared.run(job, earlier, threads)
+    except SystemExit as error:
+        raise InputError(
+            f"While {job.label} was being measured, your function called sys.exit({error.code!r}). "
+            "It must return a value."
+        ) from error
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise MemoryError from error
+        raise
     versions = {"ratecli": __version__, "python": platform.python_version()} | result.versions
     return replace(result, seconds=round(time.perf_counter() - started, 4), versions=versions)
 
@@ -42,29 +61,32 @@ def measure(
     Seeds go in waves, so that an unfinished run has whole repeats. Within a wave the longest
     chains go first, so that the workers finish together.
     """
-    results, wave = dict(known), max(4, 2 * workers.capacity)
+    results, wave = dict(known), _seeds_in_a_wave(chains, workers.parallel)
     finished: SimpleQueue[tuple[int, Job, Fetch]] = SimpleQueue()
 
-    def place(index: int) -> tuple[int, float, int] | None:
+    def place(index: int) -> tuple[float, int] | None:
         if not (left := [job for job in chains[index] if job not in results]):
             return None
-        later_seeds = left[0].subject.seeds[-1] - left[0].seed
-        return -(later_seeds // wave), -seconds(left), index
+        later_seeds, length = left[0].subject.seeds[-1] - left[0].seed, seconds(left)
+        return -(later_seeds // wave + length / (1 + length)), index
 
-    def start(index: int) -> None:
+    def start(rank: float, index: int) -> None:
         job, earlier = _next_job(chains[index], results)
-        workers.submit(job, earlier, lambda fetch: finished.put((index, job, fetch)))
+        workers.submit(job, earlier, -rank, lambda fetch: finished.put((index, job, fetch)))
 
     heapify(ready := list(filter(None, map(place, range(len(chains))))))
     for _ in range(running := min(workers.capacity, len(ready))):
-        start(heappop(ready)[-1])
+        start(*heappop(ready))
     while running:
-        index, job, fetch = finished.get()
+        try:
+            index, job, fetch = finished.get(timeout=_WAKING)
+        except Empty:
+            continue
         results[job] = fetch()
         if again := place(index):
             heappush(ready, again)
         if ready:
-            start(heappop(ready)[-1])
+            start(*heappop(ready))
         else:
             running -= 1
         yield job, results[job]
@@ -79,6 +101,12 @@ def shard(chains: Sequence[Chain], index: int, count: int) -> list[Chain]:
         if share == index:
             mine.append(chain)
     return mine
+
+
+def _seeds_in_a_wave(chains: Sequence[Chain], parallel: int) -> int:
+    """Enough to keep the workers busy for twice the time of the longest chain."""
+    lengths, seeds = list(map(seconds, chains)), {chain[0].seed for chain in chains}
+    return math.ceil(2 * parallel * max(lengths) * len(seeds) / sum(lengths)) if chains else 1
 
 
 def _next_job(chain: Chain, results: Mapping[Job, Result]) -> tuple[Job, Result | None]:

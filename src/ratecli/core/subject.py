@@ -144,6 +144,13 @@ class Subject(BaseModel, frozen=True, extra="forbid"):
         """For each setting that names a user's file or function, a hash to use in its place."""
         return {}
 
+    def function_values(self) -> dict[str, list[float]]:
+        """For each setting that names a user's function, its values at fixed points.
+
+        They show a change that no hash can, as in a data file that the function reads.
+        """
+        return {}
+
     def findings(self) -> dict[str, Any]:
         """What `resolve` found out, as JSON, so that reading a run needs no user's file."""
         return {}

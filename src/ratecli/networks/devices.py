@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from queue import LifoQueue
 from typing import Any
 
 import numpy as np
@@ -12,8 +14,9 @@ from ratecli.errors import InputError, describe
 
 DTYPES = {"float32": torch.float32, "float64": torch.float64}
 VERSIONS = {"torch": str(torch.__version__), "numpy": np.__version__}
+STREAMS = 32  # torch has this many for each GPU, and then hands out the same ones again
 
-_streams = threading.local()
+_MAKING_STREAMS = threading.Lock()
 
 
 def choose_device(name: str, dtype: str, factorises: bool) -> str:
@@ -54,13 +57,25 @@ def own_stream(device: torch.device) -> Iterator[None]:
     if device.type != "cuda" or _has_left_default_stream(device):
         yield
         return
-    streams = vars(_streams)
-    if str(device) not in streams:
-        streams[str(device)] = torch.cuda.Stream(device)
-    torch.cuda.default_stream(device).synchronize()
-    with torch.cuda.device(device), torch.cuda.stream(streams[str(device)]):
-        yield
-        streams[str(device)].synchronize()
+    with _MAKING_STREAMS:
+        idle = _idle_streams(torch.cuda.default_stream(device).device)
+    stream = idle.get()
+    try:
+        torch.cuda.default_stream(device).synchronize()
+        with torch.cuda.device(device), torch.cuda.stream(stream):
+            yield
+            stream.synchronize()
+    finally:
+        idle.put(stream)
+
+
+@cache
+def _idle_streams(device: torch.device) -> LifoQueue[torch.cuda.Stream]:
+    """The last one used goes out first, since each stream has a cache of memory of its own."""
+    idle: LifoQueue[torch.cuda.Stream] = LifoQueue()
+    for _ in range(STREAMS):
+        idle.put(torch.cuda.Stream(device))
+    return idle
 
 
 def _has_left_default_stream(device: torch.device) -> bool:

@@ -43,9 +43,10 @@ def formula(activation: str) -> Formula:
     return _named(known.formula) if known else load_function(activation)
 
 
-def values_at(activation: str, points: Array) -> list[float]:
-    check_formula(activation, torch.float64, torch.device("cpu"))
-    return formula(activation)(torch.tensor(points, device="cpu")).tolist()
+def values_at(activation: str, points: Array, dtype: str = "float64") -> list[float]:
+    z = torch.tensor(points.astype(dtype), device="cpu")
+    check_formula(activation, z.dtype, z.device)
+    return formula(activation)(z).tolist()
 
 
 def derivative(activation: str, z: Tensor) -> Tensor:

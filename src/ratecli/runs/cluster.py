@@ -2,46 +2,106 @@
 
 import logging
 import pickle
+import time
+import uuid
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
-from threading import Lock, Thread
-from typing import Any
+from threading import Event, Thread
+from typing import Any, NoReturn
 
-from ratecli.core.measure import Fetch, Workers, perform, seconds
+from ratecli.core.measure import Done, Workers
 from ratecli.core.study import Study
 from ratecli.core.subject import Job, Result, Subject
 from ratecli.errors import InputError, RunError, describe
-from ratecli.runs.resources import available_memory, memory_needed
+from ratecli.runs.identity import Values
+from ratecli.runs.remote import perform_remotely
+from ratecli.runs.resources import memory_needed
 from ratecli.version import __version__
 
-_PREPARING = Lock()  # a worker's threads must not load torch at the same time
 _PATIENCE = 5  # seconds, for the scheduler to answer
+_SILENCE = 45  # seconds without an answer, after which it is taken to be lost
+_POLL = 2  # seconds
 _QUEUED = 2000  # jobs, enough for an adaptive cluster to see the load
+_MOST_STARTS = 5  # of one job. Dask counts workers that die, but not those that retire
 
 
 @dataclass
 class _Cluster:
     client: Any
     address: str
-    portable: Mapping[str, Subject]
+    portable: Mapping[str, tuple[Subject, Values]]
+    parallel: int
     capacity: int = _QUEUED
-    futures: dict[Job, Any] = field(default_factory=dict)  # Dask drops a task that none refers to
+    topic: str = field(default_factory=lambda: f"ratecli-{uuid.uuid4().hex}")
+    # By key. Dask drops a task whose future nothing refers to.
+    pending: dict[str, tuple[Any, Job, Done]] = field(default_factory=dict)
+    starts: Counter[str] = field(default_factory=Counter)
 
-    def submit(self, job: Job, earlier: Result | None, done: Callable[[Fetch], None]) -> None:
-        order = pickle.dumps((replace(job, subject=self.portable[job.label]), earlier))
+    def submit(self, job: Job, earlier: Result | None, urgency: float, done: Done) -> None:
+        subject, values = self.portable[job.label]
+        order = pickle.dumps((replace(job, subject=subject), earlier, values))
         release = __version__, job.subject.method
         with self._explained(job):
-            self.futures[job] = future = self.client.submit(
-                _perform_remotely, release, order, pure=False, priority=seconds([job])
+            future = self.client.submit(
+                perform_remotely, release, order, self.topic, pure=False, priority=urgency
             )
-        future.add_done_callback(lambda _: done(partial(self._fetch, job)))
+        self.pending[future.key] = future, job, done
+        future.add_done_callback(self._fetch)
 
-    def _fetch(self, job: Job) -> Result:
-        with self._explained(job):
-            return self.futures.pop(job).result()
+    def count_start(self, event: tuple[float, str]) -> None:
+        self.starts[key := event[1]] += 1
+        if self.starts[key] > _MOST_STARTS and (waiting := self.pending.get(key)):
+            job = waiting[1]
+            self._give_up(
+                f"{job.label} at size {job.size} has outlasted {_MOST_STARTS} workers. Give them a "
+                "longer life, or lower the sizes."
+            )
+
+    def watch(self, warn: Callable[[str], None], ended: Event) -> None:
+        """Say when there is no worker, or no answer, since Dask would wait for ever."""
+        answered, said = time.monotonic(), ""
+        waiting = "No worker has joined yet"
+        while not ended.is_set():
+            try:
+                workers = self.client.nthreads(callback_timeout=_PATIENCE)
+                answered, waiting = time.monotonic(), "No worker is left" if workers else waiting
+                news = "" if workers else f"{waiting}. Waiting for one: dask worker {self.address}"
+            except TimeoutError:
+                news = f"The scheduler at {self.address} does not answer. Waiting for it."
+            except Exception:  # the connection has closed, which the jobs will report
+                news = said
+            if news and news != said and not ended.is_set():
+                warn(news)
+            if time.monotonic() - answered > _SILENCE:
+                self._give_up(self._lost)
+            said = news
+            ended.wait(_POLL)
+
+    @property
+    def _lost(self) -> str:
+        return f"Lost the scheduler at {self.address}. Restart it, and run the command again."
+
+    def _give_up(self, message: str) -> None:
+        def fail() -> NoReturn:
+            raise RunError(message)
+
+        for _, _, done in list(self.pending.values())[:1]:
+            done(fail)
+
+    def _fetch(self, future: Any) -> None:
+        """In Dask's thread, so that ours never waits for a scheduler that has fallen silent."""
+        _, job, done = self.pending[future.key]
+        outcome: Future[Result] = Future()
+        try:
+            with self._explained(job):
+                outcome.set_result(future.result())
+        except Exception as error:
+            outcome.set_exception(error)
+        del self.pending[future.key]
+        done(outcome.result)
 
     @contextmanager
     def _explained(self, job: Job) -> Iterator[None]:
@@ -63,9 +123,7 @@ class _Cluster:
             if self.client.status != "running" or isinstance(
                 error, CancelledError | CommClosedError
             ):
-                raise RunError(
-                    f"Lost the scheduler at {self.address}. Restart it, and run the command again."
-                ) from error
+                raise RunError(self._lost) from error
             raise RunError(
                 f"A job failed on the cluster ({describe(error)}). Check that the scheduler and "
                 "the workers have this Python and this ratecli."
@@ -73,39 +131,25 @@ class _Cluster:
 
 
 @contextmanager
-def cluster_workers(study: Study, address: str, note: Callable[[str], None]) -> Iterator[Workers]:
-    portable = {label: subject.portable() for label, subject in study.arms.items()}
+def cluster_workers(study: Study, address: str, warn: Callable[[str], None]) -> Iterator[Workers]:
+    portable = {label: (s.portable(), s.function_values()) for label, s in study.arms.items()}
     pickle.dumps(portable)  # to refuse now what cannot be sent
-    client = _connect(address)
-    limits = [worker["memory_limit"] for worker in client.scheduler_info(-1)["workers"].values()]
-    if limits and all(limits):
-        for subject in study.arms.values():
-            memory_needed(subject, max(limits), "the largest worker")
-    if not limits:
-        note(f"No worker has joined yet. Waiting for one: dask worker {address}")
+    client, ended = _connect(address), Event()
     try:
-        yield _Cluster(client, address, portable)
+        workers = client.scheduler_info(-1)["workers"].values()
+        if (limits := [worker["memory_limit"] for worker in workers]) and all(limits):
+            for subject in study.arms.values():
+                memory_needed(subject, max(limits), "the largest worker")
+        cluster = _Cluster(client, address, portable, sum(w["nthreads"] for w in workers) or 1)
+        client.subscribe_topic(cluster.topic, cluster.count_start)
+        Thread(target=cluster.watch, args=(warn, ended), daemon=True).start()
+        yield cluster
     except BaseException:  # closing releases the tasks, but may take long if the scheduler is lost
         Thread(target=client.close, daemon=True).start()
         raise
+    finally:
+        ended.set()
     client.close()
-
-
-def _perform_remotely(release: tuple[str, int], order: bytes) -> Result:
-    with _PREPARING:
-        job, earlier = pickle.loads(order) if release[0] == __version__ else (None, None)
-        if job is None or job.subject.method != release[1]:
-            raise InputError(
-                f"It has ratecli {__version__}, not {release[0]}. Install one version."
-            )
-        prepared = _prepared(job.subject)
-    return perform(job, prepared, earlier)
-
-
-@lru_cache(maxsize=64)
-def _prepared(subject: Subject) -> Subject:
-    memory_needed(subject, available_memory(), "its machine")
-    return subject.prepared()
 
 
 def _connect(address: str) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ratecli.core.study import Study, resolved_label
 from ratecli.core.values import spelled
 from ratecli.errors import InputError
-from ratecli.runs.identity import Identity, identity
+from ratecli.runs.identity import Identity, changed_function, identity
 from ratecli.runs.manifest import Entry, Manifest
 from ratecli.wording import flag
 
@@ -34,7 +34,14 @@ def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifes
     curves = []
     for entry, one in zip(wanted.curves, mine, strict=True):
         old = stored.curves[theirs.index(one)] if one in theirs else entry
-        kept = {"key": old.key, "method": old.method, "settings": old.settings | entry.settings}
+        if name := changed_function(old.values, entry.values):
+            raise InputError(
+                f"{folder} holds another experiment: its {flag(name)}, {entry.settings[name]}, "
+                "gave other values then. Something that it reads or imports has changed. Undo "
+                "that, or choose another --out."
+            )
+        kept = old.model_dump(include={"key", "method", "values"})
+        kept["settings"] = old.settings | entry.settings
         curves.append(entry.model_copy(update=(old.model_extra or {}) | kept))
     return wanted.changed(**stored.model_extra or {}, curves=curves)
 

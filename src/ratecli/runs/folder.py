@@ -28,6 +28,9 @@ class Folder:
     path: Path
     manifest: Manifest
 
+    def place(self, name: str) -> Path:
+        return files.anchored(self.path / name)
+
     @classmethod
     def open(cls, path: Path) -> "Folder":
         if (stored := read_manifest(path)) is None:
@@ -38,8 +41,9 @@ class Folder:
     @classmethod
     def aim(cls, path: Path, wanted: Manifest) -> "Folder":
         """Raise if the folder holds another experiment, or other files. This writes nothing."""
+        place = files.anchored(path)
         try:
-            names = {entry.name for entry in path.iterdir() if not entry.name.startswith(".")}
+            names = {entry.name for entry in place.iterdir() if not entry.name.startswith(".")}
         except FileNotFoundError:
             names = set()
         except OSError as error:
@@ -48,7 +52,7 @@ class Folder:
             ) from error
         if stored := read_manifest(path):
             return cls(path, with_stored_keys(wanted, stored, str(path)))
-        if names - {JOBS} and not any(path.glob(f"{JOBS}/{'[0-9a-f]' * 16}-*.json")):
+        if names - {JOBS} and not any(place.glob(f"{JOBS}/{'[0-9a-f]' * 16}-*.json")):
             raise InputError(f"--out {path} holds other files, and no run. Name a new folder.")
         return cls(path, wanted)
 
@@ -65,19 +69,19 @@ class Folder:
     def begin(self, computing: bool) -> Manifest:
         """Record the experiment, and return what the folder now describes."""
         try:
-            (self.path / JOBS).mkdir(parents=True, exist_ok=True)
+            self.place(JOBS).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise files.failure(self.path, error) from error
-        if computing and not os.access(self.path / JOBS, os.W_OK):
+        if computing and not os.access(self.place(JOBS), os.W_OK):
             raise InputError(f"--out {self.path} is read-only. Copy it, or choose another folder.")
         file = self.path / MANIFEST
-        if not file.exists() and files.create(file, self.manifest.encode()):
+        if not self.place(MANIFEST).exists() and files.create(file, self.manifest.encode()):
             return self.manifest
         stored = Folder.open(self.path).manifest
         merged = extended(stored, with_stored_keys(self.manifest, stored, str(self.path)))
         if merged.model_dump(exclude={"version"}) != stored.model_dump(exclude={"version"}):
             if merged.curves != stored.curves or merged.fit.limit != stored.fit.limit:
-                (self.path / MEASUREMENTS).unlink(missing_ok=True)  # it would pass for the new run
+                self.place(MEASUREMENTS).unlink(missing_ok=True)  # it would pass for the new run
             files.write(file, merged.encode())
         return merged
 
@@ -85,7 +89,7 @@ class Folder:
         """A result with the optimizer check also serves a job that needs none."""
         found, folder = Found(), self.path / JOBS
         try:
-            present = set(os.listdir(folder))  # noqa: PTH208 (ten times as fast)
+            present = set(os.listdir(self.place(JOBS)))  # noqa: PTH208 (ten times as fast)
         except FileNotFoundError:
             return found
         except OSError as error:
@@ -108,7 +112,7 @@ class Folder:
 def read_manifest(folder: Path) -> Manifest | None:
     path = folder / MANIFEST
     try:
-        return Manifest.decode(path.read_bytes(), str(path))
+        return Manifest.decode(files.anchored(path).read_bytes(), str(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -117,6 +121,6 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 def _read_result(path: Path, name: str) -> Result | None:
     try:
-        return decode(path.read_bytes(), name, str(path))
+        return decode(files.anchored(path).read_bytes(), name, str(path))
     except OSError:
         return None

@@ -4,6 +4,8 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
+
 from ratecli.core.study import Case
 from ratecli.core.subject import Job, Subject
 from ratecli.usercode import short_hash
@@ -11,6 +13,7 @@ from ratecli.usercode import short_hash
 _MACHINE = "device", "engine"  # which change only the rounding
 
 Identity = dict[str, Any]
+Values = Mapping[str, list[float]]  # as from `Subject.function_values`
 
 
 def identity(
@@ -21,6 +24,15 @@ def identity(
     free = {*subject.extent_settings, *(name for name in _MACHINE if name not in studied)}
     settings = subject.settings() | dict(files)
     return {name: value for name, value in settings.items() if name not in free}
+
+
+def changed_function(was: Values, now: Values) -> str | None:
+    """The first setting whose function differs by more than another machine's rounding."""
+    for name in sorted(was.keys() & now.keys()):
+        old, new = np.array(was[name]), np.array(now[name])
+        if abs(new - old).max() > 1e-6 * np.ptp(old) + 1e-12 * abs(old).max():
+            return name
+    return None
 
 
 def curve_key(of: Identity, method: int) -> str:

@@ -11,16 +11,19 @@ from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecuto
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from ratecli.core.measure import Fetch, Workers, perform
+from ratecli import files
+from ratecli.core.measure import Done, Workers, perform
 from ratecli.core.study import Study
 from ratecli.core.subject import Job, Result, Subject
 from ratecli.errors import RunError
 from ratecli.runs.resources import at_once, available_cores
 
 _WORTH_A_PROCESS = 4  # seconds in the interpreter; one takes about half of that to start
+_LIFELONG = ExitStack()  # in a worker process
 
 Performer = Callable[..., Result]  # as `perform`
 
@@ -36,7 +39,11 @@ class _Pool:
     idle: SimpleQueue[Performer]
     busy: set[int] = field(default_factory=set)  # the threads that are performing one themselves
 
-    def submit(self, job: Job, earlier: Result | None, done: Callable[[Fetch], None]) -> None:
+    @property
+    def parallel(self) -> int:
+        return self.capacity
+
+    def submit(self, job: Job, earlier: Result | None, urgency: float, done: Done) -> None:
         future = self.threads.submit(self._perform, job, earlier)
         future.add_done_callback(lambda _: done(future.result))
 
@@ -96,7 +103,8 @@ def _processes(count: int, study: Study) -> Iterator[Callable[[], list[Performer
     from loky import ProcessPoolExecutor
 
     subjects = list(study.arms.values())
-    executor = ProcessPoolExecutor(count, initializer=_start_process, initargs=(os.getpid(),))
+    ours = os.getpid(), files.anchored()
+    executor = ProcessPoolExecutor(count, initializer=_start_process, initargs=ours)
 
     def joined() -> list[Performer]:
         ours = _fingerprints(subjects)
@@ -110,9 +118,9 @@ def _processes(count: int, study: Study) -> Iterator[Callable[[], list[Performer
         executor.shutdown(kill_workers=True)
 
 
-def _fingerprints(subjects: list[Subject]) -> list[dict[str, str]]:
+def _fingerprints(subjects: list[Subject]) -> list[object]:
     with subjects[0].session():  # which loads its libraries
-        return [subject.fingerprints() for subject in subjects]
+        return [(subject.fingerprints(), subject.function_values()) for subject in subjects]
 
 
 def _perform_in(executor: Any, *arguments: Any) -> Result:
@@ -120,11 +128,12 @@ def _perform_in(executor: Any, *arguments: Any) -> Result:
         return executor.submit(perform, *arguments).result()
     except BrokenExecutor as error:
         raise RunError(
-            "A worker process died, perhaps for want of memory. Lower --jobs."
+            "A worker process died. Lower --jobs if memory is short. If a function of your own "
+            "calls exit or crashes, mend that."
         ) from error
 
 
-def _start_process(parent: int) -> None:
+def _start_process(parent: int, folder: Path) -> None:
     import psutil
 
     def die_with_parent() -> None:
@@ -132,6 +141,8 @@ def _start_process(parent: int) -> None:
             time.sleep(0.2)
         os.kill(os.getpid(), signal.SIGTERM)
 
+    os.chdir(folder)
+    _LIFELONG.enter_context(files.anchoring())
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
     os.dup2(2, 1)  # what a user's function prints must not mix with the results
     sys.stdout = sys.stderr

@@ -24,6 +24,7 @@ class Entry(BaseModel, frozen=True, extra="allow"):
     kind: str
     settings: dict[str, Any]
     files: dict[str, str]
+    values: dict[str, list[float]] = {}  # as `Subject.function_values`; release 0.1.0 stored none
     case: Case | None = None
     method: int = 1  # as in `Subject`
 
@@ -62,6 +63,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
                 kind=subject.kind,
                 settings=subject.settings(),
                 files=files,
+                values=subject.function_values(),
                 case=case,
                 method=subject.method,
                 **subject.findings(),

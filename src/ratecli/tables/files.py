@@ -6,9 +6,9 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from itertools import islice
-from pathlib import Path
 
 from ratecli.errors import InputError
+from ratecli.files import anchored
 from ratecli.tables.from_json import read_json, read_json_lines
 from ratecli.tables.from_text import read_text
 from ratecli.tables.layouts import plain_lines
@@ -52,7 +52,7 @@ def _read_bytes(source: str, path: str) -> bytes:
             if sys.stdin is None or sys.stdin.isatty():
                 raise InputError("- reads standard input, and nothing is piped in. Name a file.")
             data = sys.stdin.buffer.read(MAX_BYTES + 1)
-        elif (file := Path(path)).stat().st_size > MAX_BYTES:
+        elif (file := anchored(path)).stat().st_size > MAX_BYTES:
             data = None
         else:
             with file.open("rb") as stream:

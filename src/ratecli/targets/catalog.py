@@ -10,6 +10,7 @@ from pathlib import Path
 from numpy.random import Generator
 
 from ratecli.errors import InputError, suggest
+from ratecli.files import anchored
 from ratecli.targets import saved
 from ratecli.targets.base import Recipe, Target
 from ratecli.targets.closed_forms import Quadratic, cusp
@@ -64,7 +65,7 @@ def is_saved(text: str) -> bool:
     """Whether the text names a saved target."""
     if text in FAMILIES or is_function(text):
         return False
-    return text.lower().endswith(".json") or os.path.isfile(text)  # noqa: PTH113 (takes any text)
+    return text.lower().endswith(".json") or os.path.isfile(anchored(text))  # noqa: PTH113 (takes any text)
 
 
 def _as_stated(target: Target, path: str, recipe: Recipe) -> Target:

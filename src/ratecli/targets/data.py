@@ -56,7 +56,7 @@ def beta_parameters(inputs: str) -> tuple[float, float]:
     """The (a, b) of an input distribution. The uniform one is beta(1,1)."""
     if inputs == "uniform":
         return 1.0, 1.0
-    number = r"\s*(\d+\.?\d*|\.\d+)\s*"
+    number = r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d\d?)?)\s*"
     match = re.fullmatch(rf"beta\({number},{number}\)", inputs)
     if not match or not all(float(group) > 0 for group in match.groups()):
         raise ValueError("Write uniform, or beta(a,b) with positive a and b, such as 'beta(2,5)'.")

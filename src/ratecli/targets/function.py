@@ -23,7 +23,7 @@ class UserFunction(Target):
     def _values(self, x: Array) -> Array:
         remedy = f"It must map an (n, {self.dim}) array to n real numbers; check --dim too."
         try:
-            values = np.asarray(self._call(x))
+            values = np.ma.asarray(self._call(x))
         except (Exception, SystemExit) as error:
             raise InputError(
                 f"The target {self.description} failed on {len(x)} points from "
@@ -34,7 +34,13 @@ class UserFunction(Target):
                 f"The target {self.description} returned {values.dtype} of shape {values.shape} "
                 f"for {len(x)} points from {show_point(x[0])} on. {remedy}"
             )
-        return values.astype(np.float64).reshape(len(x))
+        if np.ma.is_masked(values):
+            raise InputError(
+                f"The target {self.description} returned a masked value at "
+                f"{show_point(x[values.mask.argmax()])}. It must have a value at every point; "
+                "fill the gaps, as with .filled(0)."
+            )
+        return np.asarray(values).astype(np.float64).reshape(len(x))
 
     def _call(self, x: Array) -> Any:
         try:

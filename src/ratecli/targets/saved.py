@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError, model_validator
 
 from ratecli.errors import InputError, refuse_newer
+from ratecli.files import anchored
 from ratecli.targets.base import MAX_DIM, Target
 from ratecli.targets.closed_forms import Cusp, Quadratic
 from ratecli.targets.expression import Expression
@@ -122,7 +123,7 @@ def serialise(target: Target) -> bytes:
 def load(path: Path) -> Target:
     remedy = "Write one with ratecli target --save."
     try:
-        contents = json.loads(path.read_bytes())
+        contents = json.loads(anchored(path).read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read the target {path}: {error.strerror}. {remedy}") from error
     except (ValueError, RecursionError) as error:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal, Self
 
@@ -97,6 +98,15 @@ class NetworkSettings(TargetSettings, frozen=True):
 
             points = np.sinh(np.linspace(-10, 10, 1024))  # dense near 0, and out to 10,000
             found["activation"] = usercode.hash_values(values_at(self.activation, points))
+        return found
+
+    def function_values(self) -> dict[str, list[float]]:
+        found = super().function_values()
+        if usercode.is_reference(self.activation):
+            from ratecli.networks.formulas import values_at
+
+            with suppress(InputError):  # it may work only on a GPU
+                found["activation"] = values_at(self.activation, np.linspace(-6, 6, 24), self.dtype)
         return found
 
     def findings(self) -> dict[str, Any]:

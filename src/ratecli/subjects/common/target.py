@@ -16,11 +16,16 @@ from ratecli.core.values import Given, Name
 from ratecli.errors import InputError
 from ratecli.stats.cautions import Checks
 from ratecli.subjects.common.checks import CHECKS, FROM_CHECKS, Evidence
-from ratecli.targets.base import MAX_DIM, Recipe, Target
+from ratecli.targets.base import MAX_DIM, Recipe
 from ratecli.targets.catalog import FAMILIES, is_saved
 from ratecli.targets.data import Data, beta_parameters, stream
+from ratecli.targets.expression import Expression
+from ratecli.targets.function import UserFunction
 from ratecli.targets.saved import load, smoothness_in_json
+from ratecli.targets.trial import refuse_poles, try_out
 from ratecli.wording import count
+
+_NARROWEST = 1e-4  # spread of the inputs
 
 # These are reported only if set, which leaves the keys of runs that were stored without them alone.
 _IF_SET = """frequency_scale intrinsic_dim activation_smoothness extend model data response held_out
@@ -82,10 +87,17 @@ class TargetSettings(Subject, frozen=True):
         """Try the target out, at the cube's corners too, and note its dimension and smoothness."""
         try:
             target = self.draws.draw_target(self.seeds[0])
-            _try_out(target)
+            try_out(target)
+            if isinstance(target, Expression | UserFunction):
+                refuse_poles(target)
         except InputError as error:
             error.setting = "target"
             raise
+        if np.std(self.draws.distribute(np.linspace(0.01, 0.99, 9))) < _NARROWEST:
+            raise InputError(
+                f"--inputs {self.inputs} puts all the inputs at nearly one point, where there is "
+                "nothing to learn. Use a and b nearer to 1, as in 'beta(2,5)'."
+            )
         finite = target.smoothness != math.inf and self.target in FAMILIES
         smoothness = target.smoothness if finite else self.smoothness
         found = {
@@ -110,6 +122,12 @@ class TargetSettings(Subject, frozen=True):
         if usercode.is_reference(self.target):
             return {"target": usercode.hash_reference(self.target)}
         return {"target": usercode.hash_files([Path(self.target)])} if is_saved(self.target) else {}
+
+    def function_values(self) -> dict[str, list[float]]:
+        if not usercode.is_reference(self.target):
+            return {}
+        x = stream(0, "fingerprint").random((256, self.dimension))
+        return {"target": self.draws.draw_target(0)(x).tolist()}
 
     def findings(self) -> dict[str, Any]:
         return {"target_smoothness": smoothness_in_json(self.target_smoothness)}
@@ -147,13 +165,3 @@ class TargetSettings(Subject, frozen=True):
 
 def from_json(number: Any) -> Any:
     return math.inf if number == "infinite" else number
-
-
-def _try_out(target: Target) -> None:
-    points = stream(0, "probe").random((61, target.dim))
-    values = target(np.vstack([points, np.full((1, target.dim), 0.5), points.round()]))
-    if not np.allclose(target(points[:7]), values[:7], rtol=0, atol=1e-5 * abs(values).max()):
-        raise InputError(
-            f"The target {target.description} gave two values at one point. It must depend on that "
-            "point alone; for noise, use --noise."
-        )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ratecli.errors import InputError, describe
+from ratecli.errors import InputError, describe, is_out_of_memory
 from ratecli.usercode import is_model, load_function
 
 _ARGUMENTS = "dim", "width", "seed"
@@ -55,10 +55,10 @@ class Maker:
     def blamed(self, doing: str, remedy: str = "Mend it") -> Iterator[None]:
         try:
             yield
-        except (InputError, MemoryError):
+        except InputError:
             raise
         except (Exception, SystemExit) as error:
-            if type(error).__name__ == "OutOfMemoryError":  # torch's
+            if is_out_of_memory(error):
                 raise MemoryError from error
             raise InputError(
                 f"The model {self.reference} failed {doing} ({describe(error)}). {remedy}.",

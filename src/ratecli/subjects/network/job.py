@@ -33,15 +33,12 @@ _MOST_PIECES = 10**5  # that are worth counting
 def train(experiment: Experiment, job: Job, narrower: Result | None, threads: int) -> Result:
     """The network is kept for a wider job to start from, or if it is the curve's only one."""
     pin_arithmetic()
-    try:
-        with own_stream(torch.device(experiment.device)):
-            row, network = _train(experiment, job, narrower, threads)
-            lone = experiment.repeats * len(experiment.job_sizes) == 1
-            kept = None
-            if network and (lone or solver_of(experiment).is_chained(experiment)):
-                kept = network.theta.cpu().numpy().astype("<f8").tobytes()
-    except torch.OutOfMemoryError as error:
-        raise MemoryError from error
+    with own_stream(torch.device(experiment.device)):
+        row, network = _train(experiment, job, narrower, threads)
+        lone = experiment.repeats * len(experiment.job_sizes) == 1
+        kept = None
+        if network and (lone or solver_of(experiment).is_chained(experiment)):
+            kept = network.theta.cpu().numpy().astype("<f8").tobytes()
     return Result(row, kept, experiment.device, experiment.engine, VERSIONS)
 
 

@@ -3,7 +3,7 @@
 import torch
 
 from ratecli.errors import InputError, describe
-from ratecli.networks.devices import DTYPES, choose_device, device_memory
+from ratecli.networks.devices import DTYPES, STREAMS, choose_device, device_memory
 from ratecli.networks.formulas import check_formula
 from ratecli.subjects.network.settings import Experiment
 from ratecli.subjects.network.solvers.registry import solver_of
@@ -30,7 +30,7 @@ def slots(prepared: Experiment) -> int | None:
             f"The largest job needs about {need / 2**30:,.0f} GiB, and {device} has "
             f"{room / 2**30:,.0f}. Use --device cpu, or lower the sizes."
         )
-    return int(room / need)
+    return min(STREAMS, int(room / need))
 
 
 def _may_fuse(experiment: Experiment) -> bool:

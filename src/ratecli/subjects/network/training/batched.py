@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from ratecli.errors import is_out_of_memory
 from ratecli.networks.dense import join
 from ratecli.networks.formulas import formula
 from ratecli.subjects.network.training.adam import BETA1, BETA2, Adam, Candidate
@@ -36,7 +37,9 @@ def train(adam: Adam, start: Tensor, problem: Problem, candidates: Sequence[Cand
         batches = [candidates[k : k + size] for k in range(0, len(candidates), size)]
         try:
             return torch.cat([_descend(adam, start, problem, batch, tiling) for batch in batches])
-        except torch.OutOfMemoryError:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             tiling = tiling.halved()
     raise MemoryError
 
