@@ -1,4 +1,4 @@
-"""Rerun the exponents and times in docs/results.md and docs/deep.md, and print them as Markdown.
+"""Rerun the exponents in docs/paper.md that no study has, and print them as Markdown.
 
 python benchmarks/exponents.py [GROUP...]
 """
@@ -10,21 +10,21 @@ import time
 
 from results import interval, ratecli_json
 
+SEED = 2027  # which had no part in choosing any default
 WIDTH = "--against width"
 SERIES = "--target sobolev --samples 128..4096 --repeats 24"
-DEEP = f"{WIDTH} --seed 301 --repeats 3 --no-check"
+DEEP = f"{WIDTH} --repeats 3 --no-check"
 GROUPS = {
-    "main": ["fit --activation gelu", "compare relu tanh", f"fit {WIDTH} --activation gelu"],
-    "seeds": [f"compare relu tanh --seed {seed}" for seed in range(511, 521)],
+    "seeds": [f"compare relu tanh --seed {SEED + more}" for more in range(10)],
     "gap": [
-        f"compare relu tanh --seed 522 --width {width} --frequency-scale {scale}"
-        for width in (16, 64, 256)
-        for scale in (1, 2.5)
+        "compare relu tanh --width 16",
+        "compare relu tanh --width 256",
+        "compare relu tanh --width 256 --frequency-scale 2.5",
     ],
     "width": [
         f"fit {WIDTH} --activation relu --target quadratic --widths 8..64",
-        f"compare tanh gelu {WIDTH} --steps 128",
         f"compare relu tanh {WIDTH} --dim 2",
+        f"fit {WIDTH} --activation tanh --steps 128",
     ],
     "samples": [
         f"compare tanh gelu {SERIES} --smoothness 1 --noise 0.3",
@@ -33,15 +33,10 @@ GROUPS = {
     "deep": [
         f"compare sigmoid silu softplus {DEEP} --depth 3 --smoothness 2",
         f"compare tanh {DEEP} --depth 3 --dim 2 --vary smoothness=2,4",
-        f"compare tanh {DEEP} --depth 2 --dim 2 --vary smoothness=2,4 --widths 8,12,16,24",
         f"fit {DEEP} --depth 3 --activation tanh --target lacunary",
         f"compare tanh {DEEP} --depth 3 --smoothness 3 --vary bound=10,100",
         f"fit {DEEP} --depth 3 --activation tanh --smoothness 3 --norm l2",
-        *(f"compare tanh gelu {DEEP} --smoothness 2 --depth {depth}" for depth in (4, 6)),
-        *(
-            f"compare tanh gelu {DEEP} --smoothness 2 --depth {depth} --metric linf --repeats 2"
-            for depth in (3, 7)
-        ),
+        f"fit {DEEP} --depth 7 --activation tanh --smoothness 2 --metric linf",
     ],
     "limited": [
         f"fit {WIDTH} --solver adam --init torch --activation relu --target quadratic",
@@ -52,6 +47,7 @@ GROUPS = {
 
 def measure(command: str) -> None:
     started = time.perf_counter()
+    command += "" if "--seed" in command else f" --seed {SEED}"
     result = ratecli_json(*shlex.split(command))
     print(f"\n`ratecli {command}` ({time.perf_counter() - started:.0f} s)\n")
     print("| Curve | Exponent | Last error | Check | Warnings |\n|---|---|---|---|---|")

@@ -3,7 +3,7 @@
 against: width
 target: sobolev
 depth: 3
-seed: 301  # the starts were tuned on seed 0
+seed: 2027  # which had no part in choosing any default
 vary:
   activation: [relu, tanh, gelu]
   smoothness: [1, 2, 3, 4]

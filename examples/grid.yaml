@@ -7,3 +7,4 @@ widths: [2, 3, 4, 6, 8, 12]
 samples: 128..4096
 solver: lm
 repeats: 12
+seed: 2027  # which had no part in choosing any default

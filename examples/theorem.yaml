@@ -9,6 +9,7 @@ width-growth: 0.1
 weight-decay: [1e-4, 3e-4, 1e-3, 3e-3, 1e-2]
 decay-growth: -1
 repeats: 10
+seed: 2027  # which had no part in choosing any default
 vary:
   case:
     linf: {norm: linf, bound: 4, bound-growth: 0.25}

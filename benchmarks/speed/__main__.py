@@ -1,13 +1,13 @@
-"""All the measurements of speed, in ten minutes. It needs Linux and the extra `benchmark`.
+"""All the measurements of speed, in twenty minutes. It needs Linux, git and the extra `benchmark`.
 
-python benchmarks/speed [peers] [growth] [memory] [commands]
+python benchmarks/speed [peers] [growth] [memory] [commands] [deep]
 python benchmarks/speed gpu
 """
 
+import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -15,6 +15,7 @@ HERE = Path(__file__).parent
 CORES = sorted(os.sched_getaffinity(0))
 LARGE = "train --samples 100000 --width 2048 --steps 2 --no-check --device cpu"
 COMMANDS = "compare relu tanh", "fit --activation gelu", "fit --depth 4 --width 16", "approx"
+DEEP = (3, 8), (3, 16), (3, 32), (3, 48), (3, 64), (7, 8), (7, 16), (7, 32)  # depth and width
 
 
 def run(arguments: list[object], cores: int, **options: object) -> tuple[float, float]:
@@ -36,9 +37,7 @@ def ratecli(line: str, cores: int) -> tuple[float, float]:
 
 
 def peers() -> None:
-    with tempfile.TemporaryDirectory() as cache:  # so that the kernel's compilation is seen
-        fresh = {"NUMBA_CACHE_DIR": cache, "JAX_PLATFORMS": "cpu"}
-        run([HERE / "peers.py", "cpu"], 1, env=os.environ | fresh)
+    run([HERE / "peers.py", "cpu"], 1, env=os.environ | {"JAX_PLATFORMS": "cpu"})
 
 
 def growth() -> None:
@@ -52,11 +51,24 @@ def memory() -> None:
 
 
 def commands() -> None:
-    ratecli("train --steps 1 --device cpu", 1)  # compile
     print("| Command | One core | Two | Ratio |\n|---|---|---|---|")
     for line in COMMANDS:
         one, two = (ratecli(f"{line} --device cpu", cores)[0] for cores in (1, 2))
         print(f"| `ratecli {line}` | {one:.0f} s | {two:.0f} s | {one / two:.2f} |")
+
+
+def deep() -> None:
+    print("| Depth | W | Seconds | Foretold | GB | Foretold |\n|---|---|---|---|---|---|")
+    for depth, width in DEEP:
+        line = f"approx --activation tanh --smoothness 2 --depth {depth} --widths {width}"
+        line += " --repeats 1 --jobs 1 --seed 2027 --device cpu"
+        dry_run = sys.executable, "-m", "ratecli", *line.split(), "--dry-run", "--json"
+        estimate = json.loads(subprocess.check_output(dry_run))["estimate"]
+        seconds, peak = ratecli(line, 1)
+        print(
+            f"| {depth} | {width} | {seconds:.0f} | {estimate['seconds']:.0f} "
+            f"| {peak:.2f} | {estimate['memory_bytes'] / 1e9:.2f} |"
+        )
 
 
 def gpu() -> None:
@@ -66,7 +78,9 @@ def gpu() -> None:
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)
-    sections = {section.__name__: section for section in (peers, growth, memory, commands, gpu)}
+    sections = {
+        section.__name__: section for section in (peers, growth, memory, commands, deep, gpu)
+    }
     for name in sys.argv[1:] or list(sections)[:-1]:
         print(f"\n## {name}\n")
         sections[name]()

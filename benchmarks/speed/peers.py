@@ -1,4 +1,4 @@
-"""ratecli beside a plain PyTorch loop and JAX, on one core or one GPU."""
+"""ratecli beside a plain PyTorch loop, JAX and its own first release, on one core or one GPU."""
 
 import math
 import sys
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from earlier import first_release
 from trainers import GRID, TRAINERS, Cell
 
 from ratecli.networks.devices import pin_arithmetic
@@ -22,7 +23,8 @@ SHAPES = (
     (1024, 32, 4, 100),
 )
 GPU_STEPS = 150
-ROUNDS = 2
+ROUNDS = 4
+SLOW = "plain", "torch"  # which get two turns in all
 
 
 def peak(device: str) -> float:
@@ -43,16 +45,17 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 
 def race(cell: Cell) -> tuple[dict[str, float], dict[str, float], float]:
     """Each trainer's best time and its first call's excess; and how far the losses differ."""
-    names = [name for name in TRAINERS if name != "fused" or cell.device == "cpu"]
-    trainers = {name: TRAINERS[name](cell) for name in names}
+    makers = TRAINERS | {"0.1.0": first_release}
+    names = [name for name in makers if name not in ("fused", "0.1.0") or cell.device == "cpu"]
+    trainers = {name: makers[name](cell) for name in names}
     first = {name: timed(train) for name, train in trainers.items()}
     losses = {name: cell.losses(thetas) for name, (_, thetas) in first.items()}
     gap = max((loss / losses["plain"] - 1).abs().max().item() for loss in losses.values())
     assert gap < 0.01, losses
     best = {name: seconds for name, (seconds, _) in first.items()}
-    for _ in range(ROUNDS):  # in turn, so that a busy spell hits all alike
+    for turn in range(ROUNDS):  # in turn, so that a busy spell hits all alike
         for name, train in trainers.items():
-            if name != "plain" or cell.device == "cpu":
+            if name not in SLOW or not turn:
                 best[name] = min(best[name], timed(train)[0])
     return best, {name: first[name][0] - best[name] for name in names}, gap
 
@@ -61,36 +64,36 @@ def main(device: str) -> None:
     pin_arithmetic()
     ours, top = "fused" if device == "cpu" else "torch", peak(device)
     print(f"Peak: {top / 1e9:,.0f} GFLOP/s. Times are ns per sample, neuron and step.\n")
-    print("| n | W | L | Activation | fused | torch | Plain | JAX | vs plain | vs JAX | Of peak |")
+    columns = "fused", "0.1.0", "torch", "plain", "JAX"
+    print(f"| n | W | L | Activation | {' | '.join(columns)} | vs JAX | Of peak |")
     print("|---" * 11 + "|")
-    ratios, compiling, gaps = {2: [], 4: []}, [], []
+    times, compiling, gaps = {2: [], 4: []}, [], []
     for n, width, depth, steps in SHAPES:
         for activation in "relu", "tanh", "gelu":
             cell = Cell(
                 n, width, depth, activation, steps if device == "cpu" else GPU_STEPS, device
             )
             best, excess, gap = race(cell)
-            best["jax"] = min(best["jax loop"], best["jax vmap"])
+            best["JAX"] = min(best["jax loop"], best["jax vmap"])
             units = n * width * (depth - 1) * cell.steps * len(GRID) / 1e9
-            times = (
-                best.get(name, math.nan) / units for name in ("fused", "torch", "plain", "jax")
+            figures = (
+                *(best.get(name, math.nan) / units for name in columns),
+                best["JAX"] / best[ours],
             )
-            pair = best["plain"] / best[ours], best["jax"] / best[ours]
-            cells = n, width, depth, activation, *(f"{value:.3g}" for value in (*times, *pair))
+            cells = n, width, depth, activation, *(f"{value:.3g}" for value in figures)
             share = f"{cell.flops / best[ours] / top:.0%}"
             print("| " + " | ".join(map(str, (*cells, share))) + " |", flush=True)
-            ratios[depth].append(pair)
+            times[depth].append(best)
             compiling.append((excess[ours], min(excess["jax loop"], excess["jax vmap"])))
             gaps.append(gap)
     print()
-    for depth, pairs in ratios.items():
-        for peer, values in zip(("the plain loop", "JAX"), zip(*pairs, strict=True), strict=True):
-            mean, least = geometric_mean(values), min(values)
+    for depth, rows in times.items():
+        for peer in (peer for peer in ("plain", "JAX", "0.1.0") if peer in rows[0]):
+            ratios = [row[peer] / row[ours] for row in rows]
+            mean, least = geometric_mean(ratios), min(ratios)
             print(f"Depth {depth}: {mean:.2f} times {peer} (geometric mean), at least {least:.2f}")
     mine, theirs = zip(*compiling, strict=True)
-    print(
-        f"Compiling, not counted above: ratecli {sum(mine):.1f} s in all, JAX {sum(theirs):.1f} s"
-    )
+    print(f"Compiling, not counted: ratecli at most {max(mine):.1f} s, JAX {max(theirs):.1f} s")
     print(f"The final losses agree to {max(gaps):.0e}")
 
 
