@@ -22,11 +22,12 @@ from pathlib import Path
 import psutil
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+PROGRAM = f"{sys.executable} {EXAMPLES}/monte_carlo.py {{size}} {{seed}}"
 SWEEPS = {
     "network, Adam": "compare relu tanh --samples 64..512 --width 16 --steps 600 --repeats 6",
     "network, chained": "approx --widths 4,6,8,12 --steps 8 --repeats 4 --target cusp",
     "model": f"compare spline kernel {EXAMPLES}/models.py:Neighbours --samples 64..256 --repeats 6",
-    "command": f"sweep '{sys.executable} {EXAMPLES}/monte_carlo.py {{size}} {{seed}}' --sizes 16..256",
+    "command": f"sweep {shlex.quote(PROGRAM)} --sizes 16..256",
 }
 MARK = "RATECLI_KILLS"  # in the environment of every descendant, wherever it has gone
 

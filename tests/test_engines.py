@@ -19,6 +19,7 @@ from ratecli.networks.formulas import formula
 from ratecli.subjects.network.training import batched, starts
 from ratecli.subjects.network.training.adam import Adam, Candidate
 from ratecli.subjects.network.training.fused import engine as fused
+from ratecli.subjects.network.training.fused.processor import Processor, this_processor
 from ratecli.subjects.network.training.problem import Problem
 from ratecli.subjects.network.training.tiling import Tiling
 
@@ -124,6 +125,18 @@ def test_sizes_that_do_and_do_not_fill_the_tiles(engine, n, dim, width):
 @pytest.mark.parametrize(("depth", "width"), [(3, 5), (3, 15), (4, 16), (4, 37), (7, 5)])
 def test_deep_networks(engine, depth, width, ball):
     assert_matches(engine, Adam(Architecture(2, width, depth, "softplus"), ball, 15, True))
+
+
+@pytest.mark.skipif("+avx2" not in this_processor().features, reason="needs a wider processor")
+@pytest.mark.parametrize(
+    "processor", [Processor("x86-64", "+sse2"), Processor("haswell", "+avx,+avx2,+fma")], ids=str
+)
+@pytest.mark.parametrize(("activation", "depth"), [("relu", 2), ("gelu", 2), ("tanh", 4)])
+def test_the_kernel_on_narrower_vectors(monkeypatch, processor, activation, depth):
+    monkeypatch.setattr(fused, "this_processor", lambda: processor)
+    adam = Adam(Architecture(5, 37, depth, activation), BALLS[2], 15, centred=True)
+    assert_matches(fused.train, adam)
+    assert_matches(fused.train, adam, 2e-4, dtype=torch.float32)
 
 
 @settings(max_examples=40)

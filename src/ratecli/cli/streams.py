@@ -40,8 +40,9 @@ def reserved() -> Iterator[None]:
         yield
     finally:
         sys.stdout = sys.stderr
-        with suppress(OSError, AttributeError):
-            results.close()
+        if results is not None:
+            with suppress(OSError):
+                results.close()
 
 
 def write(text: str, results: TextIO) -> None:

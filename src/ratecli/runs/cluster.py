@@ -34,6 +34,7 @@ class _Cluster:
     address: str
     portable: Mapping[str, tuple[Subject, Values]]
     parallel: int
+    ended: Event
     capacity: int = _QUEUED
     topic: str = field(default_factory=lambda: f"ratecli-{uuid.uuid4().hex}")
     # By key. Dask drops a task whose future nothing refers to.
@@ -60,11 +61,11 @@ class _Cluster:
                 "longer life, or lower the sizes."
             )
 
-    def watch(self, warn: Callable[[str], None], ended: Event) -> None:
+    def watch(self, warn: Callable[[str], None]) -> None:
         """Say when there is no worker, or no answer, since Dask would wait for ever."""
         answered, said = time.monotonic(), ""
         waiting = "No worker has joined yet"
-        while not ended.is_set():
+        while not self.ended.is_set():
             try:
                 workers = self.client.nthreads(callback_timeout=_PATIENCE)
                 answered, waiting = time.monotonic(), "No worker is left" if workers else waiting
@@ -73,12 +74,12 @@ class _Cluster:
                 news = f"The scheduler at {self.address} does not answer. Waiting for it."
             except Exception:  # the connection has closed, which the jobs will report
                 news = said
-            if news and news != said and not ended.is_set():
+            if news and news != said and not self.ended.is_set():
                 warn(news)
             if time.monotonic() - answered > _SILENCE:
                 self._give_up(self._lost)
             said = news
-            ended.wait(_POLL)
+            self.ended.wait(_POLL)
 
     @property
     def _lost(self) -> str:
@@ -92,12 +93,17 @@ class _Cluster:
             done(fail)
 
     def _fetch(self, future: Any) -> None:
-        """In Dask's thread, so that ours never waits for a scheduler that has fallen silent."""
+        """In Dask's thread, so that ours never waits for a scheduler that has fallen silent.
+
+        All clients share that thread, so it must not wait for ever either.
+        """
+        if self.ended.is_set():
+            return
         _, job, done = self.pending[future.key]
         outcome: Future[Result] = Future()
         try:
             with self._explained(job):
-                outcome.set_result(future.result())
+                outcome.set_result(future.result(_SILENCE))
         except Exception as error:
             outcome.set_exception(error)
         del self.pending[future.key]
@@ -121,7 +127,7 @@ class _Cluster:
             ) from error
         except Exception as error:
             if self.client.status != "running" or isinstance(
-                error, CancelledError | CommClosedError
+                error, CancelledError | CommClosedError | TimeoutError
             ):
                 raise RunError(self._lost) from error
             raise RunError(
@@ -140,15 +146,16 @@ def cluster_workers(study: Study, address: str, warn: Callable[[str], None]) -> 
         if (limits := [worker["memory_limit"] for worker in workers]) and all(limits):
             for subject in study.arms.values():
                 memory_needed(subject, max(limits), "the largest worker")
-        cluster = _Cluster(client, address, portable, sum(w["nthreads"] for w in workers) or 1)
+        threads = sum(worker["nthreads"] for worker in workers)
+        cluster = _Cluster(client, address, portable, threads or 1, ended)
         client.subscribe_topic(cluster.topic, cluster.count_start)
-        Thread(target=cluster.watch, args=(warn, ended), daemon=True).start()
+        Thread(target=cluster.watch, args=(warn,), daemon=True).start()
         yield cluster
     except BaseException:  # closing releases the tasks, but may take long if the scheduler is lost
+        ended.set()
         Thread(target=client.close, daemon=True).start()
         raise
-    finally:
-        ended.set()
+    ended.set()
     client.close()
 
 

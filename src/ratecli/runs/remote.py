@@ -26,7 +26,9 @@ def perform_remotely(release: tuple[str, int], order: bytes, topic: str) -> Resu
     from distributed import get_worker
 
     with _PREPARING:
-        job, earlier, values = pickle.loads(order) if release[0] == __version__ else [None] * 3
+        job, earlier, values = (
+            pickle.loads(order) if release[0] == __version__ else (None, None, {})
+        )
         if job is None or job.subject.method != release[1]:
             raise InputError(
                 f"It has ratecli {__version__}, not {release[0]}. Install one version."

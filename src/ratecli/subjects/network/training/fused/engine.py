@@ -56,7 +56,7 @@ def _constants(adam: Adam, candidate: Candidate) -> Constants:
     norms = (math.inf, 1 / bound) if euclidean else (bound, 0)
     inputs = (2, -1) if adam.centred else (1, 0)
     units = adam.units.scale, adam.units.shift
-    return Constants(candidate.weight_decay, *adam.truncation, *norms, *inputs, *units)
+    return Constants._make((candidate.weight_decay, *adam.truncation, *norms, *inputs, *units))
 
 
 def _tiles(form: Form, sizes: Sizes, x: Tensor, problem: Problem) -> np.ndarray:
