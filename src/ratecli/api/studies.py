@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from ratecli.api.arrays import Difference, Rate
 from ratecli.app.comparing import plan_comparison
 from ratecli.app.config import read_config
-from ratecli.app.flags import ALL, FIT, GATE, NAMES, READING, STUDY_KEYS
+from ratecli.app.flags import ALL, COMPARISON, FIT, GATE, NAMES, READING, STUDY_KEYS
 from ratecli.app.precision import finish
 from ratecli.app.request import Request
 from ratecli.app.sources import analyse_sources
@@ -86,7 +86,7 @@ def measure(*, compare: bool = False, **settings: Any) -> Report:
     `target`, `activation` and `model` may be functions. With `compare`, as in that command, the
     output has the differences, and a gate bounds them. Bad input raises InputError.
     """
-    with _request(settings, "run", [*STUDY_KEYS, "versus"]) as request:
+    with _request(settings, "run", [*STUDY_KEYS, *COMPARISON]) as request:
         if request.dry_run:
             raise InputError("measure makes no dry run. Drop --dry-run, or use the command run.")
         work = (
@@ -101,7 +101,7 @@ def load(
     source: str | PathLike[str], *more: str | PathLike[str], compare: bool = False, **options: Any
 ) -> Report:
     """Fit a run folder or a table, or compare several. The options are the commands' flags."""
-    keys = *READING, "dim", *FIT, *GATE, *NAMES, "versus", "format", "json", "plot", "quiet"
+    keys = *READING, "dim", *FIT, *GATE, *NAMES, *COMPARISON, "format", "json", "plot", "quiet"
     with _request(options, "fit", keys) as request:
         view: Any = "comparison" if compare or more or request.question.versus else "fit"
         paths = [str(Path(path).expanduser()) for path in (source, *more)]

@@ -175,6 +175,7 @@ _GROUPS = {
         "reach": Flag("ERROR", "Forecast the size at which the error falls to this."),
     },
     "Comparison": {
+        "details": Flag(None, "Also show each arm's errors, shape, theory and checks."),
         "versus": Flag(
             "ARM", "Compare each arm with this one only. A gate bounds those differences."
         ),
@@ -222,6 +223,7 @@ _GROUPS = {
 ALL = {name: (group, flag) for group, flags in _GROUPS.items() for name, flag in flags.items()}
 
 READING, FIT, GATE, NAMES = (tuple(_GROUPS[group]) for group in ("Table", "Fit", "Gate", "Names"))
+COMPARISON = tuple(_GROUPS["Comparison"])
 TABLE = tuple(name for name in READING if name != "drop_invalid")  # which --data takes too
 DATA = *_GROUPS["Your own data"], "drop_invalid"
 PROGRAM = *_GROUPS["Program"], "command"
@@ -243,8 +245,8 @@ Flags = ChainMap[str, Any]  # those that the user typed, then those of a config 
 
 
 def all_but(*names: str) -> list[str]:
-    """Nor `versus`, which only a comparison takes, nor those for a program."""
-    return [name for name in ALL if name not in (*names, "versus", *PROGRAM)]
+    """Nor those that only a comparison or a program takes."""
+    return [name for name in ALL if name not in (*names, *COMPARISON, *PROGRAM)]
 
 
 def forget(configured: MutableMapping[str, Any], name: str) -> None:

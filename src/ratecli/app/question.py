@@ -21,9 +21,8 @@ def read_question(flags: dict[str, Any]) -> Question:
         text_of("--error-label", flags.pop("error_label", None)),
         flags.pop("title", None),
     )
-    return Question(
-        _options(flags), _gate(flags), text_of("--versus", flags.pop("versus", None)), naming
-    )
+    versus = text_of("--versus", flags.pop("versus", None))
+    return Question(_options(flags), _gate(flags), versus, naming, flags.pop("details", False))
 
 
 def _texts(name: str, flags: dict[str, Any]) -> tuple[str, ...]:

@@ -89,6 +89,8 @@ class Request:
                 raise InputError(
                     f"{spelled} does not apply to a shard, which fits nothing. Drop it."
                 )
+        if "details" in request.typed and request.format != "table":
+            raise InputError(f"--details is for the terminal, not for {request.format}. Drop it.")
         if request.dry_run and request.question.gate:
             name = next(name for name in GATE if name in flags)
             raise InputError(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from ratecli.app.flags import VARIABLE
 from ratecli.app.request import NO_LIMIT, Request
 from ratecli.core.analysis import View
 from ratecli.core.study import Study, Vary, make_study, set_by_cases
@@ -21,6 +22,13 @@ def study_of(request: Request, vary: Vary, /, **more: object) -> Study:
     """`vary` and `more` are what the command itself adds to the request."""
     given, vary = request.settings | more, {**vary, **request.vary}
     axes = tuple(split_list(str(given.get("against", ""))))
+    if other := [
+        axis for axis in axes if axis in VARIABLE and axis not in ("samples", "width", "widths")
+    ]:
+        raise InputError(
+            f"--against takes samples or width. To see the effect of {other[0]} on the exponent, "
+            f"use ratecli compare --vary {other[0]}=A,B."
+        )
     if sorted(axes) != ["samples", "width"]:
         return as_stored(make_study(given, vary, resolve, request.typed), request.out)
     if idle := {"width", "width_growth"} & {*given, *vary, *set_by_cases(vary)}:

@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
-from ratecli.app.flags import CONSTRUCTION, Flags, all_but
+from ratecli.app.flags import COMPARISON, CONSTRUCTION, Flags, all_but
 from ratecli.cli.command import Output, takes
 
 
-@takes([*all_but("save", *CONSTRUCTION), "versus"])
+@takes([*all_but("save", *CONSTRUCTION), *COMPARISON])
 def compare(
     flags: Flags,
     arms: Annotated[

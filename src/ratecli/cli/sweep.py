@@ -2,7 +2,17 @@ from typing import Annotated
 
 import typer
 
-from ratecli.app.flags import FIT, GATE, NAMES, PRECISION, RUNNING, Flag, Flags, override
+from ratecli.app.flags import (
+    COMPARISON,
+    FIT,
+    GATE,
+    NAMES,
+    PRECISION,
+    RUNNING,
+    Flag,
+    Flags,
+    override,
+)
 from ratecli.cli.command import Output, takes
 
 _SIZES = "sizes", "step_sizes", "repeats", *PRECISION, "seed", "timeout"
@@ -10,7 +20,7 @@ _OUTPUT = "format", "json", "plot", "quiet", "traceback"
 
 
 @takes(
-    [*_SIZES, *FIT, "versus", *GATE, *RUNNING, "config", *NAMES, *_OUTPUT],
+    [*_SIZES, *FIT, *COMPARISON, *GATE, *RUNNING, "config", *NAMES, *_OUTPUT],
     repeats=Flag("R", "Runs at each size. Default: 8, or 1 for a command without {seed}."),
     seed=Flag("SEED", "Decides the seeds that are filled in. Default: 0, for 0, 1, 2 and so on."),
     jobs=Flag("J", "Runs at one time. Default: one for each core."),
@@ -28,7 +38,7 @@ def sweep(
         ),
     ],
 ) -> Output:
-    """Run your program at several sizes, and fit the exponent of its error.
+    """Run your program at several sizes, and fit its error.
 
     $ ratecli sweep 'python examples/quadrature.py simpson {size}' --sizes 8..128
     $ ratecli sweep 'python examples/monte_carlo.py {size} {seed}' --sizes 16..4096

@@ -34,7 +34,7 @@ from ratecli.cli.command import Output, takes
     save=Flag("FILE", "Save the network, or a module's state_dict, for torch.load."),
 )
 def train(flags: Flags) -> Output:
-    """Train one network or other model, and print its errors and norms.
+    """Train one network or model, and print its errors.
 
     $ ratecli train --activation tanh --norm l2 --bound 10 --save network.pt
     """

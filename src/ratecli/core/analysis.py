@@ -36,6 +36,7 @@ class Analysis:
     surfaces: list[Surface] = field(default_factory=list)  # for the joint law; `curves` are slices
     title: str | None = None  # of a figure, if the user chose one
     is_read: bool = True  # whether any `sources` among the settings hold all the curves
+    details: bool = False  # whether a comparison describes each arm in full
 
     @cached_property
     def fits(self) -> list[Fit]:
@@ -72,6 +73,7 @@ class Question:
     gate: Gate | None = None
     versus: str | None = None
     naming: Naming = field(default_factory=Naming)
+    details: bool = False
 
     def settings(self) -> dict[str, Any]:
         found = self.options.settings()
@@ -111,7 +113,9 @@ def analyse(
         fits.append([base, *(curve.fit for curve in arms if curve.fit is not base)])
     pairs = compare(*fits, first_only=bool(versus))
     ruling = gate.on_differences(fits, pairs) if gate else None
-    return Analysis(view, curves, settings, pairs, ruling, title=naming.title)
+    return Analysis(
+        view, curves, settings, pairs, ruling, title=naming.title, details=question.details
+    )
 
 
 def analyse_study(

@@ -111,6 +111,18 @@ def exponents(fits: Sequence[Fit], for_paper: bool = False) -> Grid:
     return without_empty_columns(grid)
 
 
+def arms(fits: Sequence[Fit]) -> Grid:
+    """The exponents of a comparison, beside the errors at the largest size that all have."""
+    grid = _without(exponents(fits), "warnings")
+    if shared := [size for size in fits[0].sizes if all(size in fit.sizes for fit in fits)]:
+        last = [error(fit, fit.sizes.index(shared[-1]), spread=False) for fit in fits]
+        for row, cell in zip(
+            grid, [f"error at {fits[0].axis.at(shared[-1:])}", *last], strict=True
+        ):
+            row.append(cell)
+    return grid
+
+
 def summary(analysis: Analysis, brief: bool = False) -> Grid:
     """The exponents beside the varied settings and the theory. What all share is left out.
 
@@ -127,19 +139,16 @@ def summary(analysis: Analysis, brief: bool = False) -> Grid:
     unnamed &= names[0] in SELF_EVIDENT
     if renamed := unnamed or any(" " in old for old in analysis.curves[0].renames):  # whole labels
         names = ["curve"]
-    header, *rows = exponents(analysis.fits)
-    same = {name for k, name in enumerate(header) if len({row[k] for row in rows}) == 1}
-    dropped = {"curve", "warnings", *same & {"range", "repeats"}}
-    kept = [k for k, name in enumerate(header) if name not in dropped]
-    grid = [[*map(dashed, names), *(header[k] for k in kept)]]
+    header, *rows = _without(exponents(analysis.fits), "curve", "warnings")
+    grid = [[*map(dashed, names), *header]]
     grid[0] += "theory", "warnings" if brief else "remark"
     for curve, row in zip(analysis.curves, rows, strict=True):
         theory = ""
         if isinstance(found := curve.theory, Prediction):
-            theory = f"{found.alpha:.2f}" + " (does not apply)" * (not found.applies)
+            theory = f"{found.alpha:.2f}" + " (not proved)" * (not found.applies)
         values = [curve.fit.label] if renamed else map(curve.shown, names)
         warnings = str(len(words.codes(curve.fit)) or "") if brief else words.remark(curve.fit)
-        grid.append([*values, *(row[k] for k in kept), theory, warnings])
+        grid.append([*values, *row, theory, warnings])
     return without_empty_columns(grid)
 
 
@@ -164,6 +173,16 @@ def differences(pairs: Sequence[Comparison]) -> Grid:
         verdict = f"{faster.label} is faster" if faster else "unresolved"
         grid.append([pair.a.label, pair.b.label, value, limits, p, design, verdict])
     return without_empty_columns(grid)
+
+
+def _without(exponents: Grid, *names: str) -> Grid:
+    """Without these columns, nor a range or number of repeats that all the curves share."""
+    columns = [
+        (name, *cells)
+        for name, *cells in zip(*exponents, strict=True)
+        if name not in names and (name not in ("range", "repeats") or len(set(cells)) > 1)
+    ]
+    return list(map(list, zip(*columns, strict=True)))
 
 
 def _shown(count: int) -> Sequence[int | None]:

@@ -50,7 +50,7 @@ def verdict(fit: JointFit) -> str:
         for axis, estimate, _ in fit.terms
     ]
     codes = words.codes(fit)
-    mind = "But distrust the exponents" if set(codes) & set(DISQUALIFYING) else "Mind the warnings"
+    mind = "Do not trust the exponents" if set(codes) & set(DISQUALIFYING) else "See the warnings"
     doubt = f" {mind} ({', '.join(codes)})." if codes else ""
     return f"For {fit.label}, {', and '.join(effects)}.{doubt}"
 

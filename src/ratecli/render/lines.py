@@ -18,11 +18,8 @@ from ratecli.wording import abridged, count, listing
 
 Lines = Iterator[tuple[str, str]]
 
-_KINDS = {
-    "minimax": "minimax rate",
-    "guarantee": "guaranteed rate",
-    "ceiling": "ceiling for the hardest target of the class",
-}
+_MOST_NEEDS = 2  # a run that lacks more hypotheses is not trying to meet them
+_PLAINER = {"no fixed bound": "weights that may grow"}
 
 
 def exponent(fit: Fit) -> Lines:
@@ -57,9 +54,10 @@ def _value(fit: Fit, estimate: Estimate) -> str:
 def _last_order(fit: Fit) -> str:
     orders = fit.local_orders
     text = f"{words.order(orders[-1])} between the last two sizes"
-    if (change := drift(orders)) is None or math.isnan(change) or fit.exponential:
+    if not fit.settled or (change := drift(orders)) is None or fit.exponential:
         return text
-    return f"{text}; as a rough guide, within {3 * change:.2f} of its limit"
+    most = math.floor(300 * change + 1) / 100
+    return f"{text}; refining further should change it by under {most:.2f}"
 
 
 def method(fit: Fit) -> Lines:
@@ -146,10 +144,22 @@ def _which(curves: list[Curve], analysis: Analysis) -> str:
 
 
 def standing(prediction: Prediction) -> str:
-    covered = "its hypotheses are met"
-    if prediction.unmet:
-        covered = f"it does not cover this run, as it needs {listing(prediction.unmet)}"
-    return f"the {_KINDS[prediction.kind]} ({prediction.source}); {covered}"
+    """What the predicted exponent is, and whether it is proved for this run."""
+    source, unmet = prediction.source, [_PLAINER.get(name, name) for name in prediction.unmet]
+    if prediction.kind == "guarantee":
+        if unmet:
+            return f"expected but not proved for this run: {source} needs {listing(unmet)}"
+        return f"which the best such networks reach or exceed ({source})"
+    if prediction.kind == "ceiling":
+        text = f"the most that this activation and depth allow on the hardest targets ({source})"
+        return text + (
+            f". For this run it is not proved: that needs {listing(unmet)}" if unmet else ""
+        )
+    text = "the most that any method can reach on the hardest targets of this smoothness"
+    if not unmet:
+        return f"{text}; these networks reach it ({source})"
+    needs = f": that needs {listing(unmet)}" if len(unmet) <= _MOST_NEEDS else ""
+    return f"{text}. That these networks reach it is not proved{needs}"
 
 
 def own(curve: Curve, beside_errors: bool = False) -> Lines:

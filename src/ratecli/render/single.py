@@ -36,7 +36,7 @@ def trained_text(curve: Curve, errors: dict[str, float]) -> str:
     facts = [("Trained", f"{parameters}at {size}")]
     if found["weight_decay"] is not None:
         rate = "" if found["lr"] is None else f"learning rate {found['lr']:g}, "
-        facts.append(("Winner", f"{rate}L2 coefficient {found['weight_decay']:g}"))
+        facts.append(("Tuned", f"to {rate}L2 coefficient {found['weight_decay']:g}"))
     facts += [
         *lines.own(curve),
         *lines.check(curve),

@@ -1,5 +1,7 @@
 """Results for people to read."""
 
+from collections.abc import Sequence
+
 from ratecli.core.analysis import Analysis
 from ratecli.core.curves import Curve
 from ratecli.render import forecasts, grids, joint, lines, verdicts, words
@@ -7,6 +9,9 @@ from ratecli.render.layout import columns, headed, paragraphs, wrap
 from ratecli.render.setup import case_lines, notes, setup_lines
 from ratecli.stats.compare import Comparison
 from ratecli.stats.gate import advice
+
+_MOST_SENTENCES = 3  # more differences go in a table
+_MANY = "among several intervals one may miss 0 by chance, and p allows for that"
 
 
 def text(analysis: Analysis) -> str:
@@ -35,19 +40,38 @@ def _fit(analysis: Analysis) -> str:
 
 
 def _comparison(analysis: Analysis) -> str:
-    theories = {tuple(lines.theory(curve)) for curve in analysis.curves}
-    shared = theories.pop() if len(theories) == 1 else ()
-    several = len(analysis.comparisons) > 1
+    arms = _arms_in_full(analysis) if analysis.details else _arms_in_brief(analysis)
     return paragraphs(
         _title(analysis),
-        columns(grids.side_by_side(analysis.fits)) if analysis.subjects else "",
-        *(_block(curve, theory=not shared) for curve in analysis.curves),
-        headed(shared),
-        "\n".join(wrap(_difference(pair), rest="  ") for pair in analysis.comparisons),
-        wrap("Holm's method adjusts the p-values, but not the intervals.") if several else "",
+        *arms,
+        *_differences(analysis.comparisons, analysis.details),
         wrap(verdicts.of_comparison(analysis)),
         _gate(analysis),
     )
+
+
+def _arms_in_brief(analysis: Analysis) -> list[str]:
+    fits = analysis.fits
+    key = f"{words.meaning(fits)} --details shows more."
+    if any(map(words.might_be_deterministic, fits)):
+        key += " If nothing in these tables is random, use --deterministic."
+    answers = [(fit, line) for fit in fits for line in lines.forecast(fit) if line[0] != "Forecast"]
+    return [
+        columns(grids.arms(fits), optional=("repeats", "range")),
+        wrap(key),
+        headed((heading, f"{fit.label}: {text}") for fit, (heading, text) in answers),
+        headed(lines.shared_warnings(analysis)),
+    ]
+
+
+def _arms_in_full(analysis: Analysis) -> list[str]:
+    theories = {tuple(lines.theory(curve)) for curve in analysis.curves}
+    shared = theories.pop() if len(theories) == 1 else ()
+    return [
+        columns(grids.side_by_side(analysis.fits)) if analysis.subjects else "",
+        *(_block(curve, theory=not shared) for curve in analysis.curves),
+        headed(shared),
+    ]
 
 
 def _errors(analysis: Analysis) -> str:
@@ -145,19 +169,35 @@ def _block(curve: Curve, theory: bool = True) -> str:
     return wrap(curve.fit.label) + "\n" + errors + headed(facts)
 
 
+def _differences(pairs: Sequence[Comparison], details: bool) -> list[str]:
+    if details or len(pairs) <= _MOST_SENTENCES:
+        return ["\n".join(wrap(_difference(pair), rest="  ") for pair in pairs)]
+    note = f"The verdicts follow p and not the intervals, as {_MANY}."
+    table = columns(grids.differences(pairs), optional=("design",))
+    return [table, wrap(note) if any(map(_misses_zero_by_chance, pairs)) else ""]
+
+
+def _misses_zero_by_chance(pair: Comparison) -> bool:
+    low, high = pair.difference.interval(pair.a.level) or (0, 0)
+    return pair.verdict == "unresolved" and low * high > 0
+
+
 def _difference(pair: Comparison) -> str:
     text = f"{pair.b.label} - {pair.a.label}: "
     if pair.a.exponential or pair.b.exponential:
         text += "in average slope over this range only, "
     text += words.with_interval(pair.difference, pair.a.level, sign="+")
-    text += ", paired" if pair.paired else ", unpaired"
+    if pair.p is not None:
+        text += ", paired by seed" if pair.paired else ", unpaired"
     if pair.shared and len(pair.shared.runs) < max(len(pair.a.runs), len(pair.b.runs)):
         text += f" on the {len(pair.shared.runs):,} runs that both have ({words.span(pair.shared)})"
-    if pair.p is not None:
-        text += f", p = {pair.p:.2g}"
-        if pair.verdict == "unresolved" and not pair.of_scores:
-            text += f": unresolved. {advice(pair.repeats_needed)}"
-    return text
+    if pair.p is None:
+        return text
+    text += f", p = {pair.p:.2g}"
+    if pair.verdict != "unresolved" or pair.of_scores:
+        return text
+    cause = _MANY if _misses_zero_by_chance(pair) else "chance could explain it"
+    return f"{text}: unresolved, as {cause}. {advice(pair.repeats_needed)}"
 
 
 def _gate(analysis: Analysis) -> str:

@@ -65,10 +65,9 @@ def _learning(summary: Summary) -> lines.Lines:
     yield "Minimax", f"n^-{summary.minimax:.3g}, which no method beats on the whole class"
     yield (
         "Schedule",
-        f"a smooth activation reaches it at depth 7, truncated, with W = C n^{growth:.3g} "
-        f"(--width-growth {growth:.3g}): C times {summary.n**growth:.3g} at n = {summary.n}, for "
-        "an unknown C. The linf bound is an unknown power of n (Theorem 5.1), and the l2 bound "
-        "that times the square root of N (Theorem C.4)",
+        "a smooth activation reaches that at depth 7, if the output is truncated, the width grows "
+        f"as n^{growth:.3g} (--width-growth {growth:.3g}), and the bound grows too (Theorems 5.1 "
+        "and C.4). The width to start from is unknown, and so is how fast the bound must grow",
     )
 
 

@@ -26,14 +26,11 @@ def _claim(fit: Fit, alpha: float) -> str:
     axis = f"the {axis}" if axis in words.AXES.values() else axis
     if fit.exponential:
         return f"the {metric} seems to fall faster than any power of {axis}"
-    change = "halving" if fit.axis.step or fit.axis.dim else "doubling"
-    axis = "h" if fit.axis.dim else axis
+    change = words.refinement(fit)
     if fit.is_score:
         return f"{metric} rises; for its rate of convergence, add --limit {fit.data.best_score:g}"
     if fit.grows:
-        return (
-            f"{metric} grows: {change} {axis} multiplies it by about {2 ** min(-alpha, 1000):.3g}"
-        )
+        return f"{metric} grows: {change} multiplies it by about {2 ** min(-alpha, 1000):.3g}"
     if "decay-not-established" in words.codes(fit):
         return f"these errors do not establish that the {metric} converges"
     if fit.options.deterministic:
@@ -41,9 +38,12 @@ def _claim(fit: Fit, alpha: float) -> str:
         order = "order in h" if fit.axis.dim else "order"
         return f"the local {order} {state} {words.order(fit.local_orders[-1])}"
     excess = "'s distance from its floor" * bool(fit.floor)
-    claim = f"{change} {axis} divides the {metric}{excess} by about {2 ** min(alpha, 1000):.3g}"
-    return claim + (
-        " on average, but the law does not hold throughout" if fit.shape.departure else ""
+    claim = (
+        f"the exponent is {alpha:z.2f}: {change} divides the {metric}{excess} by about "
+        f"{2 ** min(alpha, 1000):.3g}"
+    )
+    return claim + ". That is an average, as the curve is no single power law" * bool(
+        fit.shape.departure
     )
 
 
@@ -106,12 +106,17 @@ def _levels(analysis: Analysis) -> str:
 
 def _reservation(fits: Sequence[Fit], said: Collection[str] = ()) -> str:
     """Every warning that the verdict has not `said` in its own words."""
-    grave, mild = [], []
+    grave: dict[str, list[str]] = {}
+    mild = []
     for fit in fits:
         codes = [code for code in words.codes(fit) if code not in ("no-interval", *said)]
         if disqualifying := [code for code in codes if code in DISQUALIFYING]:
-            grave.append(f"{fit.label} ({', '.join(dict.fromkeys(disqualifying + codes))})")
+            named = ", ".join(dict.fromkeys(disqualifying + codes))
+            grave.setdefault(f"{DISQUALIFYING[disqualifying[0]]} ({named})", []).append(fit.label)
         elif codes:
             mild.append(f"{fit.label} ({', '.join(codes)})")
-    distrust = f" But distrust the exponent of {listing(grave)}." if grave else ""
-    return distrust + (f" Mind the warnings for {listing(mild)}." if mild else "")
+    distrust = "".join(
+        f" Do not trust the exponent of {listing(labels)}: {reason}."
+        for reason, labels in grave.items()
+    )
+    return distrust + (f" See the warnings for {listing(mild)}." if mild else "")

@@ -51,6 +51,20 @@ def subject(fits: Sequence[Fit]) -> str:
     return f"{text} ({' or '.join(means)} mean over repeats)" if means else text
 
 
+def refinement(fit: Fit) -> str:
+    """As in "doubling the sample size"."""
+    if fit.axis.dim:
+        return "halving h"
+    name = axis_name(fit.axis)
+    name = f"the {name}" if name in AXES.values() else name
+    return f"{'halving' if fit.axis.step else 'doubling'} {name}"
+
+
+def meaning(fits: Sequence[Fit]) -> str:
+    floor = "'s distance from its floor" * fits[0].options.floor
+    return f"With an exponent a, {refinement(fits[0])} divides the error{floor} by 2^a."
+
+
 def span(fit: Fit) -> str:
     if not fit.sizes:
         return "no sizes"

@@ -47,7 +47,24 @@ Code = Literal[
 
 CODES: tuple[str, ...] = get_args(Code)
 DEPARTURES: tuple[str, ...] = get_args(Departure)
-DISQUALIFYING: tuple[str, ...] = get_args(Disqualifying)
+DISQUALIFYING: dict[str, str] = {  # each with its gist
+    "optimizer-limited": "training stopped too early",
+    "width-limited": "the network is too narrow",
+    "local-optimum": "training missed better networks",
+    "grid-edge": "the tuning grid is too narrow",
+    "bound-active": "the bound on the weights limits the error",
+    "precision-floor": "rounding limits the error",
+    "undersampled": "there are too few fitting points",
+    "truncation-active": "the truncation limits the error",
+    "series-resolved": "at these sizes the target is smoother than stated",
+    "diverged": "runs that diverged are left out",
+    "failed": "runs that failed are left out",
+    "near-limit": "the error is too near its limit to measure",
+    "floor-unidentified": "the data cannot tell it from the floor",
+    "rising": "the error rises at the end",
+    "second-size": "another size changes too",
+    "sizes-tied": "the two sizes move together",
+}
 
 
 @dataclass(frozen=True)

@@ -95,14 +95,14 @@ def _optimizer(fit: Regression) -> Iterator[Caution]:
         )
     else:
         return
-    remedy = "Raise --steps, and leave --init and any --lr at their defaults."
+    remedy = "Try four times the --steps, and leave --init and any --lr at their defaults."
     if not np.any(numbers(fit.runs, "depth") > 0) and "depth" in fit.runs.evidence:  # a module
-        remedy = "Raise --steps, and leave any --lr at its default."
+        remedy = "Try four times the --steps, and leave any --lr at its default."
     elif fit.axis.name == "width" and np.any(numbers(fit.runs, "lr") > 0):
         remedy = "Use --solver lm."
     yield Caution(
         "optimizer-limited",
-        f"More optimization at {fit.axis.at([effect.size])} multiplies the error by "
+        f"Training for longer at {fit.axis.at([effect.size])} multiplies the error by "
         f"{effect.ratio:.2g}, {consequence}. {remedy}",
     )
 
@@ -127,8 +127,8 @@ def _width(fit: Regression) -> Iterator[Caution]:
         remedy = "Without noise, the width must keep up with n: add --width-growth 1."
     yield Caution(
         "width-limited",
-        f"More width at {fit.axis.at([effect.size])} multiplies the error by {effect.ratio:.2g}, "
-        f"{consequence}. {remedy}",
+        f"A wider network at {fit.axis.at([effect.size])} multiplies the error by "
+        f"{effect.ratio:.2g}, {consequence}. {remedy}",
     )
 
 

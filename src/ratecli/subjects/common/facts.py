@@ -17,7 +17,8 @@ def norms(rows: Sequence[Row]) -> dict[str, str]:
     if not any(row.error for row in rows):
         return {}
     linf, l2 = largest_norms(rows)
-    return {"Norms": f"{'at most ' if len(rows) > 1 else ''}{linf:.4g} in linf and {l2:.4g} in l2"}
+    reach = "reach" if len(rows) > 1 else "have"
+    return {"Norms": f"the weights {reach} {linf:.4g} in linf and {l2:.4g} in l2"}
 
 
 def pieces(rows: Sequence[Row], width_at: Callable[[int], int], depth: int) -> dict[str, str]:
@@ -26,7 +27,8 @@ def pieces(rows: Sequence[Row], width_at: Callable[[int], int], depth: int) -> d
         return {}
     size, most = max(counts)
     where, limit = Axis(rows[0].against).at([size]), piece_limit(width_at(size), depth)
-    return {"Pieces": f"{'up to ' * (len(counts) > 1)}{most:,} at {where}, of at most {limit}"}
+    found = f"{'up to ' * (len(counts) > 1)}{most:,} straight pieces at {where}"
+    return {"Pieces": f"{found}, where the most possible is {limit}"}
 
 
 def width(rows: Sequence[Row]) -> dict[str, str]:
