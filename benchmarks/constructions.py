@@ -1,4 +1,4 @@
-"""Rerun the constructions in docs/results.md, and print them as Markdown.
+"""Rerun the constructions in docs/paper.md, and print them as Markdown.
 
 python benchmarks/constructions.py [ACTIVATION...]
 """
@@ -10,7 +10,6 @@ from results import ratecli_json
 SINES = {
     1: "sin(2*pi*x1+0.3)",
     2: "sin(pi*x1+0.3)*cos(pi*x2-0.2)",
-    3: "sin(pi*x1+0.3)*cos(pi*x2-0.2)*exp(x3)",
 }
 CASES = [  # target, dimension, smoothness, metric and cells
     *(
@@ -18,14 +17,8 @@ CASES = [  # target, dimension, smoothness, metric and cells
         for metric in ("l2", "linf")
         for s in (1, 2, 3, 4)
     ),
-    (SINES[1], 1, 5, "l2", "2,3,4,5,6"),
-    ("lacunary", 1, 1.5, "l2", "4,6,8,12,16"),
-    ("lacunary", 1, 1.5, "linf", "4,6,8,12,16"),
     (SINES[2], 2, 2, "l2", "2,3,4,6,8"),
-    (SINES[2], 2, 3, "l2", "2,3,4,6"),
     (SINES[2], 2, 2, "linf", "2,3,4,5"),
-    (SINES[2], 2, 3, "linf", "2,3,4"),
-    (SINES[3], 3, 2, "l2", "2,3,4"),
 ]
 
 

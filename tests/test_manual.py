@@ -41,7 +41,7 @@ def commands(page):
 def shrunk(cli, line):
     """With flags that make it quick, once a dry run has accepted it as it is written."""
     command, *arguments = shlex.split(line)
-    reads = command in ("fit", "compare") and re.search(r"^\w+ (-|\S*/\S*)( |$)", line)
+    reads = command in ("fit", "compare") and re.search(r"^\w+ (-|\S*[/.]\S*)( |$)", line)
     if command == "sweep":
         return line.replace("'python ", f"'{sys.executable} ")
     if command not in TRAINS or reads or "--dry-run" in arguments:
@@ -70,6 +70,9 @@ def shrunk(cli, line):
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_a_page_s_commands_run_in_order(cli, page):
     shutil.copytree(ROOT / "examples", "examples")
+    for token in tokens(page):
+        if token.info == "csv":
+            Path("errors.csv").write_text(token.content)
     for line in commands(page):
         piped = ""
         for part in line.split(" | "):
@@ -86,7 +89,7 @@ def test_a_page_s_commands_run_in_order(cli, page):
 
 def test_every_study_is_in_the_manual_with_its_figure():
     for study in ROOT.glob("examples/*.yaml"):
-        page = ROOT / "docs" / ("joint.md" if study.stem == "grid" else "paper.md")
+        page = ROOT / "docs" / ("predicting.md" if study.stem == "grid" else "paper.md")
         assert any(f"run examples/{study.name}" in line for line in commands(page))
         assert f"(figures/{study.stem}.png)" in page.read_text("utf-8")
 

@@ -1,4 +1,4 @@
-"""What every solver says of itself. Times are those of one core in docs/performance.md."""
+"""What every solver says of itself. Times are those of one core in docs/runs.md."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
