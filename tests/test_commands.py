@@ -47,7 +47,9 @@ def test_an_arm_that_diverged_is_reported_but_not_compared(cli):
 def test_a_comparison_repeats_the_optimizers_warning_in_its_verdict(cli):
     result = cli("compare relu tanh --init torch --steps 500 --samples 128,1024 --repeats 2")
     verdict = " ".join(result.out.split("\n\n")[-1].split())
-    assert re.search(r"distrust the exponent of .*tanh \([^)]*optimizer-limited", verdict)
+    assert re.search(
+        r"not trust the exponent of .*tanh: training stopped too early.*\(optim", verdict
+    )
 
 
 def test_json_has_the_promised_fields_and_nothing_is_written(cli):
@@ -60,9 +62,12 @@ def test_json_has_the_promised_fields_and_nothing_is_written(cli):
     assert not list(Path().iterdir())
 
 
-@pytest.mark.parametrize("command", ["fit", "compare relu gelu tanh", "generalize"])
+@pytest.mark.parametrize("command", ["fit", "compare relu gelu tanh --details", "generalize"])
 def test_the_table_shows_the_numbers_within_80_columns(cli, command):
-    table, fits = cli(f"{command} {TINY}"), cli(f"{command} {TINY} --json").json["fits"]
+    table, fits = (
+        cli(f"{command} {TINY}"),
+        cli(f"{command.removesuffix(' --details')} {TINY} --json").json["fits"],
+    )
     assert max(map(len, table.out.splitlines())) <= 80
     for fit in fits:
         assert f"{fit['alpha']:.2f} (95% interval" in table.prose

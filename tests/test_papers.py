@@ -74,7 +74,7 @@ def test_a_study_s_table_marks_a_theory_that_does_not_apply(cli):
         "vary: {activation: [relu, tanh]}\nsamples: 16,32\nsteps: 2\nrepeats: 2"
     )
     out = cli("run s.yaml --width 2 --no-check --labels relu=ReLU --format markdown").out
-    assert re.search(r"\| ReLU \|.*\| 1.00 \(does not apply\)", out)
+    assert re.search(r"\| ReLU \|.*\| 1.00 \(not proved\)", out)
 
 
 def test_many_spreads_are_stacked_to_fit_a_page(cli):

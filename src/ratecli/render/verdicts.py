@@ -110,9 +110,10 @@ def _reservation(fits: Sequence[Fit], said: Collection[str] = ()) -> str:
     mild = []
     for fit in fits:
         codes = [code for code in words.codes(fit) if code not in ("no-interval", *said)]
-        if disqualifying := [code for code in codes if code in DISQUALIFYING]:
+        if disqualifying := [code for code in DISQUALIFYING if code in codes]:
             named = ", ".join(dict.fromkeys(disqualifying + codes))
-            grave.setdefault(f"{DISQUALIFYING[disqualifying[0]]} ({named})", []).append(fit.label)
+            gist = " and ".join(DISQUALIFYING[code] for code in disqualifying[:2])
+            grave.setdefault(f"{gist} ({named})", []).append(fit.label)
         elif codes:
             mild.append(f"{fit.label} ({', '.join(codes)})")
     distrust = "".join(

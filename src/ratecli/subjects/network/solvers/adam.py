@@ -71,7 +71,7 @@ class Adam(Solver):
         parameters, neurons = e.parameters_at(size), width * (e.depth - 1)
         if self._is_fused(e):
             overhead = 2e-6 * candidates
-            nanoseconds = 0.08 * parameters + (0.7 if curved else 0.1) * neurons
+            nanoseconds = 0.05 * parameters + (0.3 if curved else 0.05) * neurons
             nanoseconds *= 1 + -width % _LANES / width
         else:
             overhead = 1.5e-4 * e.depth

@@ -16,8 +16,8 @@ from ratecli.subjects.network.tuned import CHECK_FACTOR
 _NOISELESS_DECAYS = 1e-22, 1e-18, 1e-14, 1e-10
 _RIVALS = 2  # without noise, the other starts multiply the iterations by about this
 _FRAMES = 10  # the iterations that a structured start's linear fits are worth
-_SHALLOW = 0.5  # seconds, for the network of depth 2 that a deep one also starts from
-_PER_POINT = 2e-4  # seconds, to evaluate a long series at each fitting point and its test points
+_SHALLOW = 1.0  # seconds, for the network of depth 2 that a deep one also starts from
+_PER_POINT = 5e-4  # seconds, to evaluate a long series at each fitting point and its test points
 
 
 class Levenberg(Solver):
@@ -90,7 +90,8 @@ class DeepLevenberg(Levenberg):
     def numbers_held(self, e: Experiment, size: int) -> int:
         if (whole := e.parameters_at(size)) <= MOST_DESCENDED:
             return super().numbers_held(e, size)
-        count = max(e.model_copy(update={"depth": 3}).parameters_at(size), MOST_DESCENDED)
+        descended = (n for n in map(e.parameters_at, e.job_sizes) if n <= MOST_DESCENDED)
+        count = max([e.model_copy(update={"depth": 3}).parameters_at(size), *descended])
         rows = e.rows_at(size)
         return 4 * rows * size + 4 * (rows * count // whole) * count + 6 * count**2
 
@@ -98,4 +99,4 @@ class DeepLevenberg(Levenberg):
 def _per_iteration(e: Experiment, size: int) -> float:
     """It forms and factorises normal equations."""
     rows, count = e.rows_at(size), e.parameters_at(size)
-    return 2e-3 * e.depth + 1e-9 * (20 * rows * count + 0.1 * rows * count**2 + 0.05 * count**3)
+    return 2e-3 * e.depth + 1e-9 * (20 * rows * count + 0.05 * rows * count**2 + 0.02 * count**3)
