@@ -68,3 +68,10 @@ def test_a_rate_is_called_proved_only_where_it_is(cli):
 def test_another_setting_as_the_axis_leads_to_vary(cli):
     result = cli("fit --against depth")
     assert (result.status, "compare --vary depth=" in result.err) == (2, True)
+
+
+def test_a_gate_that_passes_a_doubted_exponent_points_to_strict(cli):
+    line = "fit --width 1 --samples 64..512 --steps 200 --repeats 4 --out run --max 2"
+    lenient, strict = cli(line), cli(f"{line} --strict")
+    assert (lenient.status, strict.status) == (0, 3)
+    assert "Add --strict" in lenient.prose

@@ -28,7 +28,8 @@ _GROUPS = {
         ),
         "smoothness": Flag(
             "S",
-            "The target's s. Default: 4 for sobolev, 2 for compositional, else 1.5.",
+            "The target's number of derivatives, s. Default: 4 for sobolev, 2 for compositional, "
+            "1.5 for lacunary and cusp. fourier has infinitely many.",
         ),
         "frequency_scale": Flag("F", "Multiply the frequencies of fourier by this. Default: 1."),
         "intrinsic_dim": Flag("K", "The directions in which compositional varies. Default: 1."),
@@ -76,7 +77,7 @@ _GROUPS = {
         "against": Flag(
             "AXIS",
             "samples (default) for generalization, width for approximation, or width,samples "
-            "for the joint law on their grid.",
+            "for one law in both.",
         ),
         "samples": Flag(
             "N,...", "Sample sizes. Default: 128..2048, which doubles from 128 to 2048."
@@ -115,7 +116,9 @@ _GROUPS = {
     },
     "Training": {
         "solver": Flag("NAME", "adam, or lm (Levenberg-Marquardt), the default against width."),
-        "init": Flag("NAME", "spread (default), or torch for PyTorch's own on raw inputs."),
+        "init": Flag(
+            "NAME", "The starting weights: spread (default) evenly over the inputs, or torch's."
+        ),
         "steps": Flag("T", "Steps of the solver. Default: 1500 for adam, 32 for lm."),
         "lr": Flag("RATE,...", "Learning rates to tune over. Default: 0.01,0.04."),
         "weight_decay": Flag(
@@ -164,7 +167,9 @@ _GROUPS = {
     "Fit": {
         "level": Flag("LEVEL", "Confidence level of the intervals. Default: 0.95."),
         "range": Flag("LO:HI", "Fit only these sizes, inclusive. Either end may be empty."),
-        "floor": Flag(None, "Fit floor + C size^-alpha, or floor less that."),
+        "floor": Flag(
+            None, "Fit floor + C size^-alpha; for a rising score, floor - C size^-alpha."
+        ),
         "limit": Flag(
             "L",
             "The value that a table's column, a command's result or the error on --data "
@@ -182,8 +187,12 @@ _GROUPS = {
     },
     "Gate": {
         "min": Flag("A", "Exit 0 if the interval is above A, 1 if below, and 3 if in doubt."),
-        "max": Flag("A", "Likewise for an upper bound. compare bounds the differences."),
-        "strict": Flag(None, "Exit 3 on any warning."),
+        "max": Flag(
+            "A",
+            "Likewise for an upper bound. compare bounds each curve's exponent minus that of "
+            "the first curve, or of --versus.",
+        ),
+        "strict": Flag(None, "Let no warning pass: exit 3 instead of 0."),
         "allow": Flag("CODE,...", "The warnings that --strict lets pass."),
     },
     "Machine": {

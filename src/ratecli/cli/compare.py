@@ -29,7 +29,7 @@ def compare(
 ) -> Output:
     """Compare activations, models, settings, tables or runs.
 
-    Arms that are measured get the same seeds and data.
+    Each thing compared is an arm. Arms that are measured get the same seeds and data.
 
     $ ratecli compare relu tanh
     $ ratecli compare tanh kernel

@@ -73,6 +73,8 @@ def _root(
 
     Start with: ratecli compare relu tanh
 
+    Add --out RUN to keep the trainings. Then ratecli fit RUN --predict 10000 forecasts from them.
+
     The exit status is 0 when done, 1 if a gate failed, 2 for bad input, 3 if a gate was
     inconclusive, 4 if the work could not finish, and 130 if interrupted.
     """

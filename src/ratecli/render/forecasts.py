@@ -42,6 +42,7 @@ class Answers:
         interval = words.interval_name(fit.level)
         for heading, where, what, limits in self.rows():
             said = f"the {words.metric([fit])} is {what} at {where}"
+            limits = limits.replace(" to no limit", " or more, and perhaps never")
             yield heading, said + (f" ({interval} {limits})" if limits else "")
         if (
             (error := fit.options.reach)
@@ -76,12 +77,13 @@ class Answers:
         if isinstance(self.forecast, Forecast):
             share = self.forecast.rule.law_share
             source = (
-                f"the trend of the last sizes ({1 - share:.0%}) and the fitted law ({share:.0%})"
+                f"the fitted law ({share:.0%}) and, since curves often bend, the trend of the last "
+                f"sizes ({1 - share:.0%})"
             )
         if (trial := self.forecast.trial) is None:
             return f"from {source}. There are too few sizes to try that rule on this curve."
         return (
-            f"from {source}. Given the errors as far as {sizes} = "
+            f"from {source}. As a check: given the errors as far as {sizes} = "
             f"{words.short_size(trial.size)}, "
             f"that rule missed the later ones by {words.percent(math.expm1(min(trial.miss, 99)))}."
         )

@@ -155,7 +155,10 @@ def standing(prediction: Prediction) -> str:
         return text + (
             f". For this run it is not proved: that needs {listing(unmet)}" if unmet else ""
         )
-    text = "the most that any method can reach on the hardest targets of this smoothness"
+    targets = "the hardest targets of this smoothness"
+    if "a finite s" in unmet:
+        targets = "infinitely smooth targets such as this"
+    text = f"the most that any method can reach on {targets}"
     if not unmet:
         return f"{text}; these networks reach it ({source})"
     needs = f": that needs {listing(unmet)}" if len(unmet) <= _MOST_NEEDS else ""

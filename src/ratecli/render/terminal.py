@@ -7,6 +7,7 @@ from ratecli.core.curves import Curve
 from ratecli.render import forecasts, grids, joint, lines, verdicts, words
 from ratecli.render.layout import columns, headed, paragraphs, wrap
 from ratecli.render.setup import case_lines, notes, setup_lines
+from ratecli.stats.codes import DISQUALIFYING
 from ratecli.stats.compare import Comparison
 from ratecli.stats.gate import advice
 
@@ -201,4 +202,8 @@ def _difference(pair: Comparison) -> str:
 
 
 def _gate(analysis: Analysis) -> str:
-    return wrap(verdicts.of_gate(analysis.ruling)) if analysis.ruling else ""
+    if not (ruling := analysis.ruling):
+        return ""
+    doubted = any(set(words.codes(fit)) & set(DISQUALIFYING) for fit in analysis.judged)
+    lenient = doubted and ruling.result == "pass" and not analysis.settings.get("strict")
+    return wrap(verdicts.of_gate(ruling) + " Add --strict to let no warning pass." * lenient)

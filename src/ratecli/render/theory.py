@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from ratecli.core.theory import NoPrediction, Prediction
 from ratecli.render import as_json, lines
-from ratecli.render.layout import headed, paragraphs
+from ratecli.render.layout import headed, paragraphs, wrap
 from ratecli.subjects.common.theory import most_pieces, piece_limit
 from ratecli.subjects.network.theory import Summary
 from ratecli.wording import count
@@ -13,7 +13,7 @@ _SETTINGS = "smoothness", "dim", "activation", "depth", "width", "norm", "bound"
 _ASSUMPTIONS = {
     "3.1": "infinitely differentiable and no polynomial",
     "3.2": "Lipschitz",
-    "3.3": "Heaviside-like or ReLU-like",
+    "3.3": "far from 0, close to a step or to ReLU",
 }
 
 
@@ -27,11 +27,14 @@ def text(summary: Summary) -> str:
     ]
     return paragraphs(
         headed([("Setting", f"{setting}, depth {e.depth}")]),
-        f"Assumptions on the activation\n{headed(assumptions)}",
         f"L2 error against width W and parameter count N\n{headed(_approximation(summary))}",
         f"Mean squared error against sample size n\n{headed(_learning(summary))}",
-        f"The class of width {e.width}\n{headed(_capacity(summary))}",
-        headed([("Constants", "unknown in every rate above; logarithms are left out")]),
+        f"The networks of width {e.width}\n{headed(_capacity(summary))}",
+        f"The paper's assumptions on the activation\n{headed(assumptions)}",
+        wrap(
+            "Constants are unknown in every rate above, and logarithms are left out. The numbers "
+            "are those of the paper by Liu, Wang, Wu and Zhang, arXiv 2602.19691."
+        ),
     )
 
 
@@ -45,14 +48,14 @@ def _approximation(summary: Summary) -> lines.Lines:
         )
 
     here, optimal = summary.approximation, summary.optimal
-    yield "Here", rate(here)
+    yield "Yours", rate(here)
     yield (
-        "Smooth",
-        f"W^-{2 * optimal:.3g}, N^-{optimal:.3g}, which is optimal in N, at depth 6 (Theorem 4.1), "
-        "and in the sup norm at depth 7 (Theorem 4.4). The parameters' bound grows as an unknown "
-        "power of W",
+        "Best",
+        f"W^-{2 * optimal:.3g}, N^-{optimal:.3g}, which is optimal in N. A smooth activation "
+        "reaches it at depth 6 (Theorem 4.1), and in the largest error at depth 7 (Theorem 4.4), "
+        "if its weights may grow with W",
     )
-    lifted = f"ReLU's ceiling allows W^-{2 * optimal:.3g} from depth {summary.lifting_depth}"
+    lifted = f"To reach the best rate, ReLU needs at least depth {summary.lifting_depth}"
     if summary.lifting_depth is None:
         lifted = rate(summary.relu_ceiling)
     elif summary.relu_ceiling != here:
@@ -62,9 +65,9 @@ def _approximation(summary: Summary) -> lines.Lines:
 
 def _learning(summary: Summary) -> lines.Lines:
     growth = summary.width_growth
-    yield "Minimax", f"n^-{summary.minimax:.3g}, which no method beats on the whole class"
+    yield "Best", f"n^-{summary.minimax:.3g}, which no method beats on all targets this smooth"
     yield (
-        "Schedule",
+        "Networks",
         "a smooth activation reaches that at depth 7, if the output is truncated, the width grows "
         f"as n^{growth:.3g} (--width-growth {growth:.3g}), and the bound grows too (Theorems 5.1 "
         "and C.4). The width to start from is unknown, and so is how fast the bound must grow",
@@ -79,8 +82,8 @@ def _capacity(summary: Summary) -> lines.Lines:
     else:
         yield (
             "Covering",
-            f"with {e.norm} norm at most {e.bound:g}, the log covering number at sup radius "
-            f"1/{summary.n} is at most {covering:.4g} (Lemma C.3)",
+            f"with {e.norm} norm at most {e.bound:g}, each is everywhere within 1/{summary.n} of "
+            f"one of at most e^{covering:.4g} functions (Lemma C.3)",
         )
     if e.traits.piecewise_degree == 1:
         yield "Pieces", f"on a line, at most {piece_limit(e.width, e.depth)}"
