@@ -23,11 +23,11 @@ def measure(study: str, runs: Path) -> None:
     print(f"\n`{study}` ({time.perf_counter() - started:.0f} s)\n")
     print("| Curve | Exponent | Theory | Errors | Check | Warnings |\n|---|---|---|---|---|---|")
     for fit in result["fits"]:
-        check = fit["optimizer_check"]
+        check, theory = fit["optimizer_check"], fit["theory"]
         cells = [
             fit["label"],
             interval(fit["alpha"], fit["ci"]),
-            f"{fit['theory']['alpha']:.2f}",
+            f"{theory['alpha']:.2f}" if theory else "",
             " ".join(f"{error:.1e}" for error in fit["errors"]),
             f"{check['shift']:+.2f}" if check else "",
             ", ".join(dict.fromkeys(warning["code"] for warning in fit["warnings"])),
