@@ -95,6 +95,13 @@ def test_every_activation_and_ball(engine, activation, ball):
 
 
 @ENGINES
+def test_no_steps_leave_the_start_as_it_is(engine):
+    adam = Adam(Architecture(2, 8, 2, "tanh"), BALLS[1], 0, centred=False)
+    start, problem = setup(adam.architecture, Ball())  # outside the ball, so any step would move it
+    assert engine(adam, start, problem, CANDIDATES).equal(start.repeat(2, 1))
+
+
+@ENGINES
 def test_warm_up(engine):
     assert_matches(engine, Adam(Architecture(2, 8, 2, "tanh"), Ball(), 25, True, warm_up=6))
 

@@ -40,7 +40,8 @@ def train(
             steps = (schedule * (candidate.lr, 1)).astype(first.dtype)
             constants = np.array(_constants(adam, candidate), first.dtype)
         arrays = *Arrays._make([*state, live, steps, data, constants]), *_scratch(form, sizes)
-        descend(*(array.ctypes.data for array in arrays), *sizes)
+        if adam.steps > 0:  # the kernel's loops all go round at least once
+            descend(*(array.ctypes.data for array in arrays), *sizes)
         return state[0][layout.places]
 
     if min(threads, len(candidates)) == 1:
