@@ -2,7 +2,8 @@
 
 python benchmarks/kills.py [--kills 100] [--seed 0]
 
-Only ratecli's own process gets the signal, so whatever it started must end by itself.
+The moments lie between the run folder's appearance and the end. Only ratecli's own process gets the
+signal, so whatever it started must end by itself.
 """
 
 import argparse
@@ -24,7 +25,7 @@ import psutil
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PROGRAM = f"{sys.executable} {EXAMPLES}/monte_carlo.py {{size}} {{seed}}"
 SWEEPS = {
-    "network, Adam": "compare relu tanh --samples 64..512 --width 16 --steps 600 --repeats 6",
+    "network, Adam": "compare relu tanh --samples 64..512 --width 16 --steps 3000 --repeats 6",
     "network, chained": "approx --widths 4,6,8,12 --steps 8 --repeats 4 --target cusp",
     "model": f"compare spline kernel {EXAMPLES}/models.py:Neighbours --samples 64..256 --repeats 6",
     "command": f"sweep {shlex.quote(PROGRAM)} --sizes 16..256",
@@ -33,12 +34,16 @@ MARK = "RATECLI_KILLS"  # in the environment of every descendant, wherever it ha
 
 
 def start(line: str, run: Path) -> subprocess.Popen:
+    """This returns once the run's folder is there."""
     arguments = *shlex.split(line), "--out", run, "--json", "--quiet", "--jobs", "2"
-    return subprocess.Popen(
+    process = subprocess.Popen(
         [sys.executable, "-m", "ratecli", *arguments],
         stdout=subprocess.PIPE,
         env=os.environ | {MARK: str(run)},
     )
+    while not run.exists() and process.poll() is None:
+        time.sleep(0.002)
+    return process
 
 
 def survivors(run: Path) -> int:
@@ -54,14 +59,14 @@ def survivors(run: Path) -> int:
     return alive
 
 
-def finish(line: str, run: Path) -> list:
-    result = json.loads(start(line, run).communicate()[0])
+def finish(process: subprocess.Popen) -> list:
+    result = json.loads(process.communicate()[0])
     return [result[key] for key in ("fits", "comparisons", "measurements")]
 
 
 def measure(line: str, kills: int, run: Path, rng: random.Random) -> Counter:
-    started, tally = time.perf_counter(), Counter()
-    whole = finish(line, run)
+    process, started, tally = start(line, run), time.perf_counter(), Counter()
+    whole = finish(process)
     seconds, jobs = time.perf_counter() - started, len(list(run.glob("jobs/*.json")))
     while tally["kills"] < kills:
         shutil.rmtree(run, ignore_errors=True)
@@ -72,7 +77,7 @@ def measure(line: str, kills: int, run: Path, rng: random.Random) -> Counter:
             continue
         tally["processes left"] += survivors(run)
         tally["among the jobs"] += 0 < len(list(run.glob("jobs/*.json"))) < jobs
-        tally["identical"] += finish(line, run) == whole
+        tally["identical"] += finish(start(line, run)) == whole
         tally["kills"] += 1
     shutil.rmtree(run)
     return tally
