@@ -25,6 +25,7 @@ GROUPS = {
         f"fit {WIDTH} --activation relu --target quadratic --widths 8..64",
         f"compare relu tanh {WIDTH} --dim 2",
         f"fit {WIDTH} --activation tanh --steps 128",
+        f"fit {WIDTH} --activation relu --smoothness 1 --points 6",
     ],
     "samples": [
         f"compare tanh gelu {SERIES} --smoothness 1 --noise 0.3",
