@@ -13,6 +13,8 @@ from earlier import first_release
 from trainers import GRID, TRAINERS, Cell
 
 from ratecli.networks.devices import pin_arithmetic
+from ratecli.subjects.network.training.fused import code
+from ratecli.subjects.network.training.fused.processor import compiled, this_processor
 
 # n, W, depth, and the steps on a CPU
 SHAPES = (
@@ -23,18 +25,33 @@ SHAPES = (
     (1024, 32, 4, 100),
 )
 GPU_STEPS = 150
-ROUNDS = 4
+ROUNDS = 15  # of which the best counts, since a shared host changes speed from second to second
 SLOW = "plain", "torch"  # which get two turns in all
 
 
-def peak(device: str) -> float:
-    """The best rate of a large float32 product, in either library."""
-    size = 1024 if device == "cpu" else 8192
-    matrix = torch.rand(size, size, device=device)
-    products = [lambda: (matrix @ matrix)[0, 0].item()]
-    if device == "cpu":
-        products.append(lambda: np.matmul(matrix.numpy(), matrix.numpy() + 1))
-    return 2 * size**3 / min(timed(product)[0] for product in products * 20)
+def processor_peak() -> float:
+    """FLOP/s of multiply-adds in registers. A BLAS can fall far short of that, as on AMD's."""
+    processor, chains, turns = this_processor(), 12, 10**7
+    lanes = processor.vector_bytes // 4
+
+    def body(arrays: list[code.Memory], sizes: list[code.Index]) -> None:
+        (memory,), (count,) = arrays, sizes
+        factor, sums = memory.load(), code.Variable(memory.load(chains))
+        for _ in code.loop(count):
+            sums.set(sums * factor + factor)
+        memory.store(sums)
+
+    run = compiled(code.function(32, lanes, 1, 1, body), processor)
+    zeros = np.zeros(chains * lanes, np.float32)
+    seconds = min(timed(lambda: run(zeros.ctypes.data, turns))[0] for _ in range(20))
+    return 2 * zeros.size * turns / seconds
+
+
+def gpu_peak() -> float:
+    """FLOP/s of a large float32 product."""
+    matrix = torch.rand(8192, 8192, device="cuda")
+    seconds = min(timed(lambda: (matrix @ matrix)[0, 0].item())[0] for _ in range(20))
+    return 2 * len(matrix) ** 3 / seconds
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -62,7 +79,7 @@ def race(cell: Cell) -> tuple[dict[str, float], dict[str, float], float]:
 
 def main(device: str) -> None:
     pin_arithmetic()
-    ours, top = "fused" if device == "cpu" else "torch", peak(device)
+    ours, top = ("fused", processor_peak()) if device == "cpu" else ("torch", gpu_peak())
     print(f"Peak: {top / 1e9:,.0f} GFLOP/s. Times are ns per sample, neuron and step.\n")
     columns = "fused", "0.1.0", "torch", "plain", "JAX"
     print(f"| n | W | L | Activation | {' | '.join(columns)} | vs JAX | Of peak |")
