@@ -1,4 +1,4 @@
-"""All the measurements of speed, in twenty minutes. It needs Linux, git and the extra `benchmark`.
+"""All the measurements of speed, in half an hour. It needs Linux, git and the extra `benchmark`.
 
 python benchmarks/speed [peers] [growth] [memory] [commands] [deep]
 python benchmarks/speed gpu
