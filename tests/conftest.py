@@ -62,9 +62,10 @@ def cli(capsys, tmp_path, monkeypatch):
         status = run(shlex.split(line))
         return Result(status, *capsys.readouterr())
 
+    loaded = set(sys.modules)
     yield invoke
-    for name, module in list(sys.modules.items()):  # the neighbours of a user's file
-        if str(tmp_path) in str(getattr(module, "__dict__", {}).get("__file__")):
+    for name in set(sys.modules) - loaded:  # the neighbours of a user's file
+        if str(tmp_path) in str(getattr(sys.modules[name], "__dict__", {}).get("__file__")):
             del sys.modules[name]
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -79,11 +80,16 @@ def reference(adam, start, problem, candidate):
     return join([torch.vstack([linear.weight.T, linear.bias]) for linear in linears]).detach()
 
 
+@cache  # for the other engine
+def truth(adam, **sizes):
+    start, problem = setup(adam.architecture, adam.ball, **sizes)
+    return torch.stack([reference(adam, start, problem, one) for one in CANDIDATES])
+
+
 def assert_matches(engine, adam, tolerance=1e-9, **sizes):
     start, problem = setup(adam.architecture, adam.ball, **sizes)
-    truth = torch.stack([reference(adam, start, problem, one) for one in CANDIDATES])
     found = engine(adam, start, problem, CANDIDATES)
-    torch.testing.assert_close(found, truth, atol=tolerance, rtol=0)
+    torch.testing.assert_close(found, truth(adam, **sizes), atol=tolerance, rtol=0)
     assert (found - start).abs().max() > 0.01
 
 

@@ -214,8 +214,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(cli, start, own_co
     Path("data.py").write_text(READS_DATA)
     targets = f"{SWEEPS['chained']} --target saved.json", f"{SMALL} --target data.py:f"
     for line in *targets, "construct --cells 2,3 --device cpu":
-        out, _ = start(f"{line} --json --scheduler {address}").communicate(timeout=180)
-        assert json.loads(out) == cli(f"{line} --json").json
+        assert cli(f"{line} --json --scheduler {address}").json == cli(f"{line} --json").json
 
 
 def test_a_worker_takes_up_each_version_of_a_neighbour(start, cluster):

@@ -38,7 +38,6 @@ BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 4, 130
 app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
-    pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
@@ -80,12 +79,15 @@ def _root(
     """
 
 
+root = typer.main.get_command(app)  # once, since `app(...)` would build every flag at each call
+
+
 def run(arguments: Sequence[str]) -> int:
     """Carry out a command line, and return its exit status."""
     try:
         if sys.stdout is None:
             raise RunError("Standard output is closed. Send it to a file, or to /dev/null.")
-        status = app(list(arguments) or ["--help"], prog_name="ratecli", standalone_mode=False)
+        status = root(list(arguments) or ["--help"], prog_name="ratecli", standalone_mode=False)
         sys.stdout.flush()
     except (KeyboardInterrupt, InterruptError) as interrupt:
         print(f"Interrupted. {printable(str(interrupt))}".rstrip(), file=sys.stderr)
