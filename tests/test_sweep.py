@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ratecli.subjects.command.output import error_in
+from ratecli.subjects.command.output import numbers_in
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -92,15 +92,15 @@ def test_without_a_seed_it_runs_once_unless_repeats_are_given(sweep):
 
 @pytest.mark.parametrize("text", ["0.5", "n 3\n 5D-1 \n\n", '9\r{"error": 0.5, "t": 1}\r\n'])
 def test_the_last_line_is_the_error(text):
-    assert error_in(text) == 0.5
+    assert numbers_in(text)["error"] == 0.5
 
 
 @pytest.mark.parametrize(
-    "text", ["", "0.5\ndone", "nan", "1 2", '{"e": 1}', '{"error": true}', "{"]
+    "text", ["", "0.5\ndone", "nan", "1 2", '{"e": "x"}', '{"error": true}', "{"]
 )
 def test_anything_else_is_none(text):
     with pytest.raises(ValueError, match=r"nothing|no finite number"):
-        error_in(text)
+        numbers_in(text)
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,7 @@ class Rate:
     repeats: int
     local_orders: list[float]
     warnings: dict[str, str]  # each code's message
+    trusted: bool  # False if any warning puts the exponent in doubt
     _fit: Fit | Surface = field(repr=False, compare=False)
     # For the joint law, whose `sizes` are pairs:
     terms: list[dict[str, Any]] = field(default_factory=list)
@@ -63,6 +64,7 @@ class Rate:
             repeats=fit.repeats,
             local_orders=fit.local_orders.tolist(),
             warnings={caution.code: caution.message for caution in fit.cautions},
+            trusted=fit.trusted,
             _fit=fit,
         )
 
@@ -105,6 +107,7 @@ class Difference:
     paired: bool
     repeats_needed: int | None
     levels: list[comparing.Level] = field(default_factory=list, hash=False)  # b's error over a's
+    trusted: bool = True  # whether both exponents are
 
     @classmethod
     def of(cls, pair: comparing.Comparison) -> "Difference":
@@ -118,6 +121,7 @@ class Difference:
             paired=pair.paired,
             repeats_needed=pair.repeats_needed,
             levels=list(pair.levels()),
+            trusted=pair.trusted,
         )
 
 
@@ -131,7 +135,8 @@ def fit(
     level: float = 0.95,
     range: tuple[float | None, float | None] = (None, None),
     average: Literal["log", "mean"] = "log",
-    floor: bool = False,
+    floor: bool | None = None,
+    no_floor: bool = False,
     deterministic: bool = False,
     limit: float | None = None,
     dim: int | None = None,
@@ -140,7 +145,8 @@ def fit(
 
     Either `sizes`, `errors` and `seeds` have an entry for each run, or `errors` has a row for each
     seed and a column for each size. The rows are seeds 0, 1, ... unless `seeds` names them.
-    The other arguments are the command line's flags. Bad input raises InputError.
+    The other arguments are the command line's flags, and `floor=False` is `no_floor`.
+    Bad input raises InputError.
     """
     size, error = _positive("sizes", sizes), _positive("errors", errors, limit)
     if size.ndim != 1 or error.ndim not in (1, 2) or error.shape[-1] != len(size):
@@ -162,7 +168,8 @@ def fit(
     _refuse_clashes(data)
     if not (isinstance(range, tuple | list) and len(range) == 2):
         raise InputError(f"range cannot be {range!r}. Give a pair, such as (32, None).")
-    found = Fit(data, Options(level, (range[0], range[1]), average, floor, deterministic))
+    options = Options(level, (range[0], range[1]), average, bool(floor), deterministic)
+    found = Fit(data, replace(options, no_floor=no_floor or floor is False)).with_floor_if_shown()
     if found.estimate is None:
         raise InputError(next(c.message for c in found.cautions if c.code == "no-interval"))
     return Rate.of(found)
@@ -173,15 +180,18 @@ def compare(*rates: Rate) -> list[Difference]:
     if len(rates) < 2 or not all(isinstance(rate, Rate) for rate in rates):
         raise InputError("compare takes two or more results of fit, as in compare(a, b).")
     fits = [
-        Fit(replace(one.data, label=rate.label or str(i)), one.options)
+        replace(one, data=replace(one.data, label=rate.label or str(i)))
         for i, rate in enumerate(rates, 1)
         if isinstance(one := rate._fit, Fit)
     ]
     if len(fits) < len(rates):
         raise InputError("compare takes fits in one size, and not the joint law.")
-    if len({(replace(fit.options, range=(None, None)), fit.axis) for fit in fits}) > 1:
+    asked = (replace(fit.plain.options, range=(None, None), no_floor=False) for fit in fits)
+    if len(set(asked)) > 1 or len({fit.axis for fit in fits}) > 1:
         raise InputError("These fits differ in more than their range. Give them the same options.")
-    return list(map(Difference.of, comparing.compare(fits)))
+    if len(pairs := comparing.compare(fits)) < math.comb(len(fits), 2):
+        raise InputError("Two of these fits share too few sizes. Measure them at the same ones.")
+    return list(map(Difference.of, pairs))
 
 
 def _positive(name: str, values: ArrayLike, limit: float | None = None) -> Array:

@@ -52,7 +52,7 @@ class Report:
         if self._analysis.view not in ("comparison", "joint"):
             with suppress(InputError):
                 check_comparable([fit.data for fit in fits])
-                pairs = compare(fits) if len({fit.options for fit in fits}) == 1 else []
+                pairs = compare(fits) if len({fit.plain.options for fit in fits}) == 1 else []
         return list(map(Difference.of, pairs))
 
     @property

@@ -25,6 +25,7 @@ from ratecli.wording import dashed
 
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _RIVALS = {"format": "json", "json": "format", "jobs": "scheduler"}  # a flag also wins over these
+_RIVALS |= {"floor": "no_floor", "no_floor": "floor"}
 _FUNCTIONS = "target", "activation", "model"
 _OWN_AXES = {"approx": "width", "construct": "width", "generalize": "samples"}
 _CASE_EXAMPLE = "Write it like case: {deep: {depth: 4, width: 16}, wide: {width: 256}}."
@@ -79,6 +80,8 @@ def read_config(source: str | dict[str, Any], command: str, accepted: Collection
             _check_key(config, key, name)
             if (value := _value(config, name, node)) not in (None, False):
                 config.values[name] = value
+            elif (name, value) == ("floor", False):  # which is not the default
+                config.values["no_floor"] = True
     vary = config.values.get("vary", {})
     if both := (config.values.keys() | set_by_cases(vary)) & vary.keys():
         name = min(both)

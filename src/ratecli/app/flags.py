@@ -159,6 +159,9 @@ _GROUPS = {
         ),
         "repeat_columns": Flag("NAME,...", "Columns that repeat one curve. A * matches any text."),
         "by": Flag("NAME,...", "Make a curve of each group of rows."),
+        "best_of": Flag(
+            "NAME,...", "Columns that were tuned: at each size, keep their best setting."
+        ),
         "deterministic": Flag(None, "Nothing is random: judge the last local order instead."),
         "drop_invalid": Flag(
             None, "Leave out, and say so, rows with a cell that is missing or invalid."
@@ -168,8 +171,11 @@ _GROUPS = {
         "level": Flag("LEVEL", "Confidence level of the intervals. Default: 0.95."),
         "range": Flag("LO:HI", "Fit only these sizes, inclusive. Either end may be empty."),
         "floor": Flag(
-            None, "Fit floor + C size^-alpha; for a rising score, floor - C size^-alpha."
+            None,
+            "Fit floor + C size^-alpha; for a rising score, floor - C size^-alpha. Default: only "
+            "where falling errors show a floor, which then passes no gate.",
         ),
+        "no_floor": Flag(None, "Fit the plain power law, whatever the errors show."),
         "limit": Flag(
             "L",
             "The value that a table's column, a command's result or the error on --data "
@@ -184,6 +190,11 @@ _GROUPS = {
         "versus": Flag(
             "ARM", "Compare each arm with this one only. A gate bounds those differences."
         ),
+        "max_ratio": Flag(
+            "R",
+            "A gate on the level: at each shared size, an arm's error may be at most R times the "
+            "first's. With --min alone, an error that is clearly over twice the first's fails.",
+        ),
     },
     "Gate": {
         "min": Flag("A", "Exit 0 if the interval is above A, 1 if below, and 3 if in doubt."),
@@ -193,7 +204,10 @@ _GROUPS = {
             "the first curve, or of --versus.",
         ),
         "strict": Flag(None, "Let no warning pass: exit 3 instead of 0."),
-        "allow": Flag("CODE,...", "The warnings that --strict lets pass."),
+        "allow": Flag(
+            "CODE,...",
+            "The warnings that --strict lets pass, even if they put an exponent in doubt.",
+        ),
     },
     "Machine": {
         "device": Flag("NAME", "auto (default), cpu, cuda, cuda:N or mps."),
@@ -270,4 +284,4 @@ def override(flags: Flags, name: str) -> None:
     flags.maps[1].get("vary", {}).pop(name, None)
 
 
-STUDY_KEYS = [*all_but("config", "save", *TABLE), *PROGRAM]
+STUDY_KEYS = [*all_but("config", "save", *TABLE), *PROGRAM, "error_column"]

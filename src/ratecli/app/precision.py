@@ -32,7 +32,9 @@ def finish(work: Work) -> Analysis:
             )
             # The study knows a curve by the label that it had before --labels.
             labels = (c.results[0].row.label for c in analysis.curves if c.fit.label in wide)
-            return work.analysis(dict.fromkeys(labels, Caution("imprecise", message)))
+            for label in dict.fromkeys(labels):
+                work.warn(label, Caution("imprecise", message))
+            return work.analysis()
         needed = min(needed, most)
         note = f"An interval is ±{widest:.2g} after {repeats:,} repeats. Going on to {needed:,}."
         console.note(note, request.quiet)

@@ -47,17 +47,20 @@ def _options(flags: dict[str, Any]) -> Options:
         ),
         positive("--reach", flags.pop("reach")) if "reach" in flags else None,
         limit=number("--limit", flags.pop("limit")) if "limit" in flags else None,
+        no_floor=flags.pop("no_floor", False),
+        error_column=tuple(dict.fromkeys(_texts("error_column", flags))),
     )
 
 
 def _gate(flags: dict[str, Any]) -> Gate | None:
-    if not flags.keys() & GATE:
+    if not flags.keys() & {*GATE, "max_ratio"}:
         return None
     return Gate(
         number("--min", flags.pop("min")) if "min" in flags else -math.inf,
         number("--max", flags.pop("max")) if "max" in flags else math.inf,
         flags.pop("strict", False),
         tuple(code.strip() for code in flags.pop("allow", "").split(",") if code.strip()),
+        positive("--max-ratio", flags.pop("max_ratio")) if "max_ratio" in flags else None,
     )
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _FIGURES = "png", "pdf", "svg", "eps", "jpg", "jpeg"
 FIRST_REPEATS = 10  # fewer would know their spread so poorly that too many more would follow
 NO_LIMIT = "--limit is for a table, a command or --data, and not for a target. Drop it."
+NO_KEYS = "--error-column is for a table or a command, and this is neither. Drop it."
 
 
 class Precision(NamedTuple):
@@ -77,7 +78,7 @@ class Request:
         )
         for name in flags:
             spelled = flag(name)
-            if name in TABLE and not reads:
+            if name in TABLE and name != "error_column" and not reads:
                 raise InputError(f"{spelled} is for reading a table. Name a file, or drop it.")
             if not measures and name == "response":
                 raise InputError("--response is for a data set to learn. Name it with --data FILE.")
@@ -85,14 +86,18 @@ class Request:
                 raise InputError(
                     f"{spelled} does not apply to a table or a run: nothing is trained. Drop it."
                 )
-            if request.shard and name in (*GATE, "plot", "save") and name in flags.maps[0]:
+            if (
+                request.shard
+                and name in (*GATE, "max_ratio", "plot", "save")
+                and name in flags.maps[0]
+            ):
                 raise InputError(
                     f"{spelled} does not apply to a shard, which fits nothing. Drop it."
                 )
         if "details" in request.typed and request.format != "table":
             raise InputError(f"--details is for the terminal, not for {request.format}. Drop it.")
         if request.dry_run and request.question.gate:
-            name = next(name for name in GATE if name in flags)
+            name = next(name for name in (*GATE, "max_ratio") if name in flags)
             raise InputError(
                 f"{flag(name)} sets a gate, but --dry-run has nothing to judge. Drop one."
             )

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ratecli.activations import ACTIVATIONS
-from ratecli.app.request import NO_LIMIT, Request
+from ratecli.app.request import NO_KEYS, NO_LIMIT, Request
 from ratecli.core.analysis import Analysis, View, analyse, analyse_jointly, analyse_study
-from ratecli.core.curves import Curve, require_exponents
+from ratecli.core.curves import Curve, grouped, require_exponents
 from ratecli.core.study import Study
 from ratecli.core.surfaces import Surface
+from ratecli.core.values import split_list
 from ratecli.errors import InputError
 from ratecli.files import anchored
 from ratecli.stats.fit import Fit
@@ -35,6 +36,10 @@ class Source(NamedTuple):
     @property
     def takes_limit(self) -> bool:
         return not self.study or any(subject.takes_limit for subject in self.study.arms.values())
+
+    @property
+    def takes_keys(self) -> bool:
+        return not self.study or any(subject.takes_keys for subject in self.study.arms.values())
 
 
 def analyse_sources(request: Request, view: View, paths: Sequence[str]) -> Analysis:
@@ -67,41 +72,50 @@ def read_sources(request: Request, paths: Sequence[str], fewest: int) -> list[So
     if paths.count("-") > 1:
         raise InputError("Standard input can be read only once. Save one table to a file.")
     only_runs = all(map(_is_run, paths))
-    if only_runs and (unused := request.reading.keys() - request.settings.keys()):
+    if only_runs and (unused := request.reading.keys() - {*request.settings, "error_column"}):
         raise InputError(
             f"{flag(min(unused))} is for reading a table, and {paths[0]} is a run. Drop it."
         )
-    return [
-        _read_run(path, request.question.options, fewest, only_runs and len(paths) > 1)
+    sources = [
+        _read_run(path, request, fewest, only_runs and len(paths) > 1)
         if _is_run(path)
         else _read_table(path, request)
         for path in paths
     ]
+    if "error_column" in request.reading and not any(source.takes_keys for source in sources):
+        raise InputError(NO_KEYS)
+    return sources
 
 
 def paired_up(request: Request, sources: Sequence[Source]) -> list[list[Curve]]:
     """The families of curves that are compared with each other."""
     if any(source.surfaces or (source.study and source.study.joint) for source in sources):
         raise InputError("compare takes one size. For the joint law in two, use fit.")
+    study, curves = sources[0].study, sources[0].curves
+    if len(sources) == 1 and study and len(curves) > len(study.arms) > 1:  # commands, key by key
+        return grouped(curves, lambda curve: curve.fit.data.metric)
     owners = {curve.fit.data: curve for source in sources for curve in source.curves}
     families = arrange(
         [source.name for source in sources],
         [[curve.fit.data for curve in source.curves] for source in sources],
-        side_by_side="," in request.reading.get("error_column", ""),
+        side_by_side="," in request.reading.get("error_column", "")
+        or any(len(source.options.error_column) > 1 for source in sources),
         gated=bool(request.question.gate and not request.question.versus),
     )
     return [[owners[data].renamed(label) for label, data in family] for family in families]
 
 
-def _read_run(path: str, options: Options, fewest: int, among_runs: bool) -> Source:
-    """It keeps its --limit, which says what its error is, unless --floor is to find one."""
+def _read_run(path: str, request: Request, fewest: int, among_runs: bool) -> Source:
     from ratecli.app import stored
     from ratecli.runs.folder import Folder
 
     folder = Folder.open(Path(path).expanduser())
-    own = folder.manifest.fit
-    limit = own.limit if options.limit is None and not options.floor else options.limit
-    options = replace(options, first_repeats=own.first_repeats, limit=limit)
+    own, keys = folder.manifest.fit, request.reading.get("error_column")
+    options = replace(
+        request.question.options,
+        first_repeats=own.first_repeats,
+        error_column=tuple(split_list(keys)) if keys else (),
+    ).with_error_of(own)
     curves = stored.refit(folder, options, fewest)
     if among_runs:
         curves = stored.by_resolved_label(curves, folder.manifest.varied)
@@ -114,7 +128,8 @@ def _read_table(path: str, request: Request) -> Source:
     if tables[0].second:
         surfaces = [Surface(JointFit(data, options)) for data in tables]
         return Source(source_name(path), [], options, surfaces=surfaces)
-    return Source(source_name(path), [Curve(Fit(one, options, checks)) for one in tables], options)
+    curves = [Curve(Fit(one, options, checks).with_floor_if_shown()) for one in tables]
+    return Source(source_name(path), curves, options)
 
 
 def _reading(request: Request) -> Reading:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ratecli import files
-from ratecli.app.work import read
+from ratecli.app.work import read, show_failures
 from ratecli.core.analysis import Analysis, Question, View, analyse_study
 from ratecli.core.curves import Curve, measured_curves, require_exponents
 from ratecli.core.study import resolved_label
@@ -19,6 +19,7 @@ def refit(folder: Folder, options: Options, fewest: int, own_averages: bool = Fa
     """A run that is too incomplete to have `fewest` exponents is refused."""
     study = folder.manifest.study
     results = read(folder, study.chains)
+    show_failures(results, options)
     curves = measured_curves(study, results, options, own_averages)
     fitted = sum(curve.fit.alpha is not None for curve in curves)
     if len(results) < len(study.jobs) and fitted < min(fewest, len(curves)):

@@ -6,8 +6,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ratecli.app.flags import VARIABLE
-from ratecli.app.request import NO_LIMIT, Request
+from ratecli.app.request import NO_KEYS, NO_LIMIT, Request
 from ratecli.core.analysis import View
+from ratecli.core.curves import curve_labels
 from ratecli.core.study import Study, Vary, make_study, set_by_cases
 from ratecli.core.surfaces import surface_label
 from ratecli.core.values import Sizes, split_list, validate
@@ -53,16 +54,18 @@ def as_stored(study: Study, out: Path | None) -> Study:
 def refuse_unanswerable(request: Request, study: Study, view: View, alone: bool) -> None:
     """`alone` says that no table or run stands beside it."""
     question, options = request.question, request.question.options
-    options.check_law(joint=bool(study.joint))
+    question.check(view, joint=bool(study.joint))
     if request.precision and (
         options.deterministic or any(e.is_deterministic for e in study.arms.values())
     ):
         raise InputError("--precision adds repeats, but nothing here is random. Drop it.")
     if alone and options.limit is not None and not any(e.takes_limit for e in study.arms.values()):
         raise InputError(NO_LIMIT)
+    if options.error_column and not any(arm.takes_keys for arm in study.arms.values()):
+        raise InputError(NO_KEYS)
     if not study.joint:
         if alone:
-            question.naming.renames(list(study.arms))
+            question.naming.renames(list(curve_labels(study, options)))
         if view in ("fit", "comparison") or options.range != (None, None):
             for subject in study.arms.values():
                 subject.require_sizes(options)

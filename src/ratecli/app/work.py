@@ -1,29 +1,30 @@
 """Bring a study's results into being: find the stored ones, and compute the rest."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ratecli import files
+from ratecli.app.recheck import Recheck
 from ratecli.app.request import Request
 from ratecli.app.studying import refuse_unanswerable
 from ratecli.core.analysis import Analysis, View, analyse_study
-from ratecli.core.curves import Curve, as_error, measured_curves
+from ratecli.core.curves import Curve, as_error, keys_of, measured_curves
 from ratecli.core.measure import Workers, measure, seconds, shard
 from ratecli.core.study import Study
-from ratecli.core.subject import Chain, Job, Results
+from ratecli.core.subject import Chain, Job, Result, Results
 from ratecli.errors import InputError, RunError
 from ratecli.render import as_csv, console
 from ratecli.render.plans import Plan, Share
-from ratecli.runs.folder import MEASUREMENTS, Folder
+from ratecli.runs.folder import MEASUREMENTS, Folder, read_manifest
 from ratecli.runs.local import local_workers
 from ratecli.runs.manifest import Manifest
 from ratecli.runs.resources import at_once, available_cores
 from ratecli.stats.codes import Caution
-from ratecli.stats.evidence import failure_text
-from ratecli.stats.table import FAILURE, STDERR
+from ratecli.stats.options import Options
+from ratecli.stats.table import FAILURE
 from ratecli.wording import abridged, count
 
 _START = 3  # seconds, to load torch
@@ -43,6 +44,34 @@ def read(folder: Folder, chains: Sequence[Chain]) -> Results:
     return found.results
 
 
+def show_failures(results: Results, options: Options) -> None:
+    """The standard error of each command's first failed run. No file gets it."""
+    failed = (
+        job for job in results if results[job].stderr and _has_failed(job, results[job], options)
+    )
+    for job in {job.label: job for job in sorted(failed, key=lambda job: -seconds([job]))}.values():
+        heading = f"At size {job.size:.10g}, {job.label} failed, and its standard error ended with:"
+        console.note(f"{heading}\n{results[job].stderr}", quiet=False)
+
+
+def _has_failed(job: Job, result: Result, options: Options) -> bool:
+    keys = keys_of(job.subject, options)
+    rows = (job.subject.with_error_from(result.row, key) if key else result.row for key in keys)
+    return any(row.status == "failed" for row in rows)
+
+
+def _options(request: Request, study: Study, view: View) -> Options:
+    """Those that were given, with what follows from the study and from its stored run."""
+    options, arms = request.question.options, study.arms.values()
+    if request.out and any(arm.takes_limit for arm in arms) and (run := read_manifest(request.out)):
+        options = options.with_error_of(run.fit)
+    if view == "construction":
+        options = replace(options, deterministic=all(arm.is_deterministic for arm in arms))
+    if request.precision and not options.first_repeats:
+        options = replace(options, first_repeats=min(arm.repeats for arm in arms))
+    return options
+
+
 @dataclass
 class Work:
     """The jobs that a request asks for, with the results so far."""
@@ -55,32 +84,26 @@ class Work:
     results: Results
     stored: int  # the number of results at the start
     beside: Beside | None = None
+    recheck: Recheck | None = None
+    cautions: dict[str, list[Caution]] = field(default_factory=dict)  # further ones, by label
 
     @classmethod
     def plan(
         cls, request: Request, study: Study, view: View, beside: Beside | None = None
     ) -> "Work":
         """Refuse what cannot work, before anything is computed or written."""
-        options = request.question.options
-        refuse_unanswerable(request, study, view, alone=not beside)
-        if view == "construction":
-            exact = all(subject.is_deterministic for subject in study.arms.values())
-            options = replace(options, deterministic=exact)
-        if request.precision and not options.first_repeats:
-            options = replace(options, first_repeats=min(e.repeats for e in study.arms.values()))
+        options = _options(request, study, view)
         request = replace(request, question=replace(request.question, options=options))
-        chains, folder = (
-            shard(study.chains, *request.shard) if request.shard else study.chains,
-            None,
-        )
-        if request.out:
-            manifest = Manifest.of(study, view == "comparison", options)
-            folder = Folder.aim(request.out, manifest)
-        found = read(folder, chains) if folder else {}
-        results = {job: one for job, one in found.items() if one.row.status != "failed"}  # to retry
-        if folder:
-            folder.refuse_outdated(job for chain in chains for job in chain if job not in results)
-        return cls(request, study, view, chains, folder, results, len(results), beside)
+        refuse_unanswerable(request, study, view, alone=not beside)
+        chains = shard(study.chains, *request.shard) if request.shard else study.chains
+        if not request.out:
+            return cls(request, study, view, chains, None, {}, 0, beside)
+        folder = Folder.aim(request.out, Manifest.of(study, view == "comparison", options))
+        found = read(folder, chains)
+        results = {job: one for job, one in found.items() if not _has_failed(job, one, options)}
+        folder.refuse_outdated(job for chain in chains for job in chain if job not in results)
+        recheck = Recheck.of(request, study, folder, results)
+        return cls(request, study, view, chains, folder, results, len(results), beside, recheck)
 
     def with_repeats(self, repeats: int) -> "Work":
         """The same with more repeats, and all the results so far."""
@@ -90,7 +113,7 @@ class Work:
         for job in work.study.jobs:
             if result := known.get((job.label, job.seed, job.size)):
                 work.results[job] = result
-        return work
+        return replace(work, recheck=None, cautions=self.cautions)
 
     def estimate(self) -> Plan:
         costs = list(map(seconds, self._left()))
@@ -112,25 +135,28 @@ class Work:
         if folder and self.stored:
             jobs = f"{len(self.results):,} of {count(sum(map(len, self.chains)), 'job')}"
             console.note(f"Found {jobs} in {folder.path}.", quiet)
-            if any(job.subject.is_foreign for job in self.results):
-                watched = "the command and the scripts that it names"
-                console.note(f"If anything but {watched} has changed, use another --out.", quiet)
-        if not left:
+        recheck = self.recheck if self.recheck and self.recheck.stored else None
+        if not (left or recheck):
             described = folder and folder.begin(computing=False)
         else:
             total = sum(map(seconds, left))
-            with self._workers(left) as workers:
+            with self._workers(
+                left + [[job] for job in (recheck.stored if recheck else ())]
+            ) as workers:
                 if not folder and total > _LONG * workers.parallel:
                     console.note("hint: this will be long. With --out RUN it can resume.", quiet)
                 with console.progress(quiet) as advance:
+                    for label, caution in recheck.cautions(workers) if recheck else ():
+                        self.warn(label, caution)
                     first = self._first_runs(left, workers)
-                    described = folder and folder.begin(computing=True)
+                    described = folder and folder.begin(computing=bool(left))
                     rest = measure(self.chains, self.results | first, workers)
                     for job, result in itertools.chain(first.items(), rest):
                         if folder:
                             folder.store(job, result)
                         self.results[job] = result
                         advance(seconds([job]) / total)
+            show_failures(self.results, self.request.question.options)
         if folder and described and (left or not folder.place(MEASUREMENTS).exists()):
             self._tabulate(folder, described)
 
@@ -138,15 +164,17 @@ class Work:
         assert self.request.shard is not None
         return Share(self.study, *self.request.shard, len(self.results), self.stored)
 
-    def analysis(self, doubts: Mapping[str, Caution] = {}) -> Analysis:
-        """`doubts` are further warnings, by the label of the curve."""
-        rows = [result.row for result in self.results.values()]
+    def warn(self, label: str, caution: Caution) -> None:
+        self.cautions.setdefault(label, []).append(caution)
+
+    def analysis(self) -> Analysis:
+        question, study = self.request.question, self.study
+        curves = measured_curves(study, self.results, question.options, cautions=self.cautions)
+        rows = [result.row for curve in curves for result in curve.results]
         if rows and all(row.status == "diverged" for row in rows):
             raise RunError("Every run diverged. Lower --lr, or scale the target down.")
         if rows and all(row.status == "failed" for row in rows):
             raise RunError(f"Every run failed: {rows[0].evidence[FAILURE]}. Mend that.")
-        question, study = self.request.question, self.study
-        curves = measured_curves(study, self.results, question.options, doubts=doubts)
         return (
             self.beside(curves)
             if self.beside
@@ -162,11 +190,14 @@ class Work:
             if job.subject.is_foreign and job.label not in proven and options.in_range(job.size):
                 proven.add(job.label)
                 found.update(measure([(job,)], {}, workers))
-                if (row := as_error(found[job], job.subject, options.limit).row).error is None:
-                    raise InputError(
-                        f"The first run of {job.subject.name!r}, at size {job.size:.10g}, failed: "
-                        f"{failure_text(row.evidence[FAILURE], row.evidence[STDERR])} Mend that."
-                    )
+                for key in keys_of(job.subject, options):
+                    row = as_error(found[job], job.subject, options.limit, key).row
+                    if row.error is None:
+                        console.note(found[job].stderr, quiet=False)
+                        raise InputError(
+                            f"The first run of {job.subject.name!r}, at size {job.size:.10g}, "
+                            f"failed: {row.evidence[FAILURE]}. Mend that."
+                        )
         return found
 
     def _left(self) -> list[list[Job]]:

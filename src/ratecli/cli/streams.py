@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
+from ratecli import environment
 from ratecli.files import failure
 
 
@@ -31,7 +32,8 @@ def reserved() -> Iterator[None]:
         file = _Lossy(2, "w", closefd=False)
         sys.stderr = io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True)
     if sys.stdout is not None:
-        os.environ["COLUMNS"] = str(shutil.get_terminal_size().columns)  # while it can be asked
+        columns = shutil.get_terminal_size().columns  # while the terminal can still be asked
+        environment.set_default("COLUMNS", str(columns))
         encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
         sys.stdout = os.fdopen(os.dup(1), "w", encoding=encoding, errors="backslashreplace")
         os.dup2(2, 1)

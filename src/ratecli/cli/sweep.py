@@ -20,9 +20,10 @@ _OUTPUT = "format", "json", "plot", "quiet", "traceback"
 
 
 @takes(
-    [*_SIZES, *FIT, *COMPARISON, *GATE, *RUNNING, "config", *NAMES, *_OUTPUT],
+    [*_SIZES, "error_column", *FIT, *COMPARISON, *GATE, *RUNNING, "config", *NAMES, *_OUTPUT],
     repeats=Flag("R", "Runs at each size. Default: 8, or 1 for a command without {seed}."),
     seed=Flag("SEED", "Decides the seeds that are filled in. Default: 0, for 0, 1, 2 and so on."),
+    error_column=Flag("NAME,...", "The keys of the JSON to fit, one curve each. Default: error."),
     jobs=Flag("J", "Runs at one time. Default: one for each core."),
     title=Flag("TEXT", "The figure's title."),
 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from ratecli.core.curves import Curve
+from ratecli.core.curves import Curve, grouped
 from ratecli.core.naming import Naming
 from ratecli.core.study import Study
 from ratecli.core.subject import Subject
@@ -75,11 +75,20 @@ class Question:
     naming: Naming = field(default_factory=Naming)
     details: bool = False
 
+    def check(self, view: View, joint: bool) -> None:
+        """Refuse what cannot be asked of such a result."""
+        self.options.check_law(joint)
+        if self.gate and self.gate.max_ratio and view != "comparison":
+            raise InputError(
+                "--max-ratio bounds one arm's error by another's. Compare two, or drop it."
+            )
+
     def settings(self) -> dict[str, Any]:
         found = self.options.settings()
         if gate := self.gate:
             low, high = (bound if math.isfinite(bound) else None for bound in (gate.low, gate.high))
             found |= {"min": low, "max": high, "strict": gate.strict, "allow": gate.allow}
+            found |= {"max_ratio": gate.max_ratio} if gate.max_ratio else {}
         return found | ({"versus": self.versus} if self.versus else {})
 
 
@@ -88,7 +97,7 @@ def analyse(
 ) -> Analysis:
     """A comparison is made within each family, and its gate bounds the differences."""
     gate, versus, naming = question.gate, question.versus, question.naming
-    question.options.check_law(joint=False)
+    question.check(view, joint=False)
     settings = {**settings, **question.settings()}
     bases = [
         position(versus, [c.fit.label for c in family]) if versus else 0 for family in families
@@ -126,25 +135,27 @@ def analyse_study(
     if study.joint:
         surfaces = measured_surfaces(curves, study.joint, question.options)
         return analyse_jointly(surfaces, settings, question)
-    return analyse(view, [curves], settings, question)
+    by_key = view == "comparison" and len(question.options.error_column) > 1
+    families = grouped(curves, lambda curve: curve.fit.data.metric) if by_key else [curves]
+    return analyse(view, families, settings, question)
 
 
 def analyse_jointly(
     surfaces: Sequence[Surface], settings: Mapping[str, Any], question: Question
 ) -> Analysis:
     """A gate bounds both exponents."""
-    question.options.check_law(joint=True)
+    question.check("joint", joint=True)
     gate, naming = question.gate, question.naming
     renames = naming.renames([surface.fit.label for surface in surfaces])
+    fits = (replace(one.fit, data=naming.applied(one.fit.data, renames)) for one in surfaces)
     surfaces = [
-        replace(one, fit=replace(one.fit, data=naming.applied(one.fit.data, renames)))
-        for one in surfaces
+        replace(one, fit=fit.with_floor_if_shown()) for one, fit in zip(surfaces, fits, strict=True)
     ]
     return Analysis(
         "joint",
         [curve for surface in surfaces for curve in surface.slices],
         {**settings, **question.settings()},
-        ruling=gate.on_joint([surface.fit for surface in surfaces]) if gate else None,
+        ruling=gate.on_fits([surface.fit for surface in surfaces]) if gate else None,
         surfaces=surfaces,
         title=naming.title,
     )
@@ -155,6 +166,7 @@ def position(versus: str, labels: Sequence[str]) -> int:
     if versus in labels:
         return labels.index(versus)
     parts = [re.split(r"[ =:/]+", label) + label.split() for label in labels]
+    parts = [[*own, label.rpartition(" / ")[0]] for own, label in zip(parts, labels, strict=True)]
     found = [k for k, words in enumerate(parts) if versus in words]
     if len(found) != 1:
         raise InputError(f"--versus {versus} names no one arm. Choose from {abridged(labels)}.")

@@ -1,6 +1,6 @@
 """A fit together with what was measured for it."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -73,33 +73,57 @@ def measured_curves(
     results: Results,
     options: Options,
     own_averages: bool = True,
-    doubts: Mapping[str, Caution] = {},
+    cautions: Mapping[str, Sequence[Caution]] = {},
 ) -> list[Curve]:
-    """With `own_averages`, a case that says how to average overrules the options."""
+    """With `own_averages`, a case that says how to average overrules the options.
+
+    `cautions` are further warnings, by the study's labels.
+    """
     if study.joint:  # which the options are for
-        options = Options(options.level, limit=options.limit)
-    found: dict[str, list[Result]] = {label: [] for label in study.arms}
+        options = Options(options.level, limit=options.limit, no_floor=True)
+    by_label: dict[str, list[Result]] = {label: [] for label in study.arms}
     for job in sorted(results, key=lambda job: (job.size, job.seed)):
-        found[job.label].append(as_error(results[job], job.subject, options.limit))
+        by_label[job.label].append(results[job])
     curves = []
-    for label, subject in study.arms.items():
-        rows, case = [result.row for result in found[label]], study.cases.get(label)
+    for name, (label, key) in curve_labels(study, options).items():
+        subject, case = study.arms[label], study.cases.get(label)
+        found = [as_error(result, subject, options.limit, key) for result in by_label[label]]
         axis = Axis(subject.against, step=subject.against == STEP_SIZE)
-        data = Table.of(label, axis, subject.metric, rows, subject.checks.columns)
-        data = replace(data, limit=options.limit if subject.takes_limit else None)
-        if missing := (jobs := subject.repeats * len(subject.job_sizes)) - len(rows):
-            message = (
-                f"{missing:,} of its {jobs:,} jobs are missing. "
-                "Repeat the command that made the run, which will resume."
-            )
-            data = replace(data, cautions=(Caution("incomplete", message),))
-        if label in doubts:
-            data = replace(data, cautions=(*data.cautions, doubts[label]))
+        rows = [result.row for result in found]
+        data = replace(
+            Table.of(name, axis, key or subject.metric, rows, subject.checks.columns),
+            limit=options.limit if subject.takes_limit else None,
+            cautions=(*_incomplete(subject, len(rows)), *cautions.get(label, ())),
+        )
         exact = options.deterministic or subject.is_deterministic
         average = (case.average if case and own_averages else None) or options.average
         fit = Fit(data, replace(options, deterministic=exact, average=average), subject.checks)
-        curves.append(Curve(fit, _as_run(subject, found[label]), found[label], case))
+        curves.append(Curve(fit.with_floor_if_shown(), _as_run(subject, found), found, case))
     return curves
+
+
+def keys_of(subject: Subject, options: Options) -> Sequence[str | None]:
+    """Those of its numbers that make a curve each. None is its own error."""
+    return options.error_column if subject.takes_keys and options.error_column else [None]
+
+
+def curve_labels(study: Study, options: Options) -> dict[str, tuple[str, str | None]]:
+    """Each curve's label, with that of its arm in the study, and its key."""
+    found = {}
+    for label, subject in study.arms.items():
+        for key in (keys := keys_of(subject, options)):
+            name = f"{label} / " * (len(study.arms) > 1) + str(key) if len(keys) > 1 else label
+            found[name] = label, key
+    return found
+
+
+def _incomplete(subject: Subject, done: int) -> Iterator[Caution]:
+    if missing := (jobs := subject.repeats * len(subject.job_sizes)) - done:
+        yield Caution(
+            "incomplete",
+            f"{missing:,} of its {jobs:,} jobs are missing. Repeat the command that made the run, "
+            "which will resume.",
+        )
 
 
 def require_exponents(curves: Sequence[Curve], fewest: int) -> None:
@@ -118,14 +142,16 @@ def grouped(curves: Iterable[Curve], key: Callable[[Curve], Hashable]) -> list[l
     return list(groups.values())
 
 
-def as_error(result: Result, subject: Subject, limit: float | None) -> Result:
-    """A result holds what was measured, so that a stored one serves any limit."""
-    row = result.row
-    if not subject.takes_limit or (value := row.error) is None:
+def as_error(result: Result, subject: Subject, limit: float | None, key: str | None) -> Result:
+    """A result holds what was measured, so that a stored one serves any limit and key."""
+    if not subject.takes_limit:
         return result
+    row = subject.with_error_from(result.row, key) if key else result.row
+    if (value := row.error) is None:
+        return replace(result, row=row)
     if limit is not None:
-        others = {k: v for k, v in row.evidence.items() if k.endswith("_error") and v}
-        distances = {name: abs(other - limit) for name, other in others.items()}
+        others = {k: row.evidence.get(k) for k in subject.checks.columns if k.endswith("_error")}
+        distances = {name: abs(other - limit) for name, other in others.items() if other}
         row = replace(
             row, error=abs(value - limit), evidence=row.evidence | distances | {VALUE: value}
         )

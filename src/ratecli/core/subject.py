@@ -56,6 +56,7 @@ class Result:
     engine: str = "auto"
     versions: dict[str, str] = field(default_factory=dict)
     seconds: float = 0.0
+    stderr: str = ""  # the end of a command's, which is for the terminal and is never stored
 
     def serving(self, job: Job) -> "Result":
         """A stored result as this job would have returned it, with or without the check."""
@@ -89,6 +90,8 @@ class Subject(BaseModel, frozen=True, extra="forbid"):
     checks: ClassVar[Checks] = Checks()
     blank_evidence: ClassVar[dict[str, Any]] = {}  # what every row has, if its job says nothing
     check_evidence: ClassVar[tuple[str, ...]] = ()  # the part of it that only a job's check gives
+    takes_keys: ClassVar[bool] = False  # whether a job gives several numbers, for --error-column
+    reads_unseen: ClassVar[bool] = False  # whether its jobs may change while its fingerprints stay
 
     against: str = "size"
     metric: str = "error"
@@ -230,6 +233,10 @@ class Subject(BaseModel, frozen=True, extra="forbid"):
     @abstractmethod
     def run(self, job: Job, earlier: Result | None, threads: int) -> Result:
         """Called on the prepared subject. `earlier` is the chain's last result with a network."""
+
+    def with_error_from(self, row: Row, key: str) -> Row:
+        """If it takes keys: the row with that one of its numbers as the error."""
+        return row
 
     # What the output says of it
 

@@ -26,7 +26,7 @@ class Ball:
 
     def enclose(self, theta: Tensor) -> Tensor:
         """Project one vector, then shrink it until no rounding leaves it outside."""
-        theta = self.project(theta)
+        theta = self.project(theta.cpu().double()).to(theta)  # tiny squares underflow in float32
         while self.size(theta) > self.bound:
             theta = torch.nextafter(theta, torch.zeros_like(theta))
         return theta

@@ -20,7 +20,7 @@ from ratecli.stats.table import GUARDED, OWN_COLUMNS, Row, plain_size
 _FIT_COLUMNS = (
     *("label", "against", "metric", "alpha", "ci_low", "ci_high", "level", "stderr", "df"),
     *("constant", "size_min", "size_max", "repeats", "warnings"),
-    *("method", "average", "floor", "last_local_order"),
+    *("method", "average", "floor", "last_local_order", "trusted"),
 )
 _COMPARISON_COLUMNS = "baseline", "difference", "difference_low", "difference_high", "p", "verdict"
 
@@ -52,7 +52,7 @@ def _fits(analysis: Analysis) -> str:
         row["warnings"] = " ".join(words.codes(fit))
         row["last_local_order"] = next(reversed(row["local_orders"]), None)
         if pair := baselines.get(fit):
-            row |= comparison_fields(pair) | {"baseline": pair.a.label}
+            row = comparison_fields(pair) | row | {"baseline": pair.a.label}
             row["difference_low"], row["difference_high"] = pair.interval or (None, None)
         more = forecasts.cells(row)
         names += tuple(name for name in more if name not in names)
@@ -84,7 +84,7 @@ def sample(x: Array, y: Array) -> str:
 def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(header)
+    writer.writerow(map(_inert, header))
     writer.writerows(map(_inert, row) for row in rows)
     return text.getvalue()
 

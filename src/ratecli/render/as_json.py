@@ -71,7 +71,9 @@ def fit_fields(curve: Curve) -> Object:
         "theory": asdict(theory) | {"applies": theory.applies}
         if isinstance(theory, Prediction)
         else None,
+        "trusted": fit.trusted,
         "warnings": warnings(fit.cautions),
+        "notes": fit.data.notes,
         "optimizer_check": check and asdict(check),
         "activation": None,
         "settings": subject and subject.settings(),
@@ -100,6 +102,7 @@ def comparison_fields(pair: Comparison) -> Object:
         "verdict": pair.verdict,
         "paired": pair.paired,
         "repeats_needed": pair.repeats_needed,
+        "trusted": pair.trusted,
     }
 
 

@@ -171,6 +171,7 @@ def differences(pairs: Sequence[Comparison]) -> Grid:
         design = "paired" if pair.paired else "unpaired"
         faster = {"a-faster": pair.a, "b-faster": pair.b}.get(pair.verdict)
         verdict = f"{faster.label} is faster" if faster else "unresolved"
+        verdict = verdict if pair.trusted else "in doubt"
         grid.append([pair.a.label, pair.b.label, value, limits, p, design, verdict])
     return without_empty_columns(grid)
 

@@ -6,7 +6,7 @@ from typing import Any
 from ratecli.core.subject import Grid
 from ratecli.core.surfaces import Surface
 from ratecli.render import forecasts, grids, words
-from ratecli.stats.codes import DISQUALIFYING
+from ratecli.stats.codes import doubts, gist
 from ratecli.stats.joint import JointFit
 from ratecli.stats.table import plain_size, size_text
 
@@ -44,15 +44,16 @@ def lines(surface: Surface) -> Iterator[tuple[str, str]]:
 def verdict(fit: JointFit) -> str:
     if not fit.can_balance:
         return f"The errors of {fit.label} do not determine both exponents."
+    if not fit.trusted:
+        return f"Do not trust the exponents of {fit.label}: {gist(doubts(fit.cautions))}."
     effects = [
         f"{'halving' if axis.step else 'doubling'} {axis.symbol} divides its part of the "
         f"{words.metric([fit])} by about {2 ** min(estimate.value, 1000):.3g}"
         for axis, estimate, _ in fit.terms
     ]
     codes = words.codes(fit)
-    mind = "Do not trust the exponents" if set(codes) & set(DISQUALIFYING) else "See the warnings"
-    doubt = f" {mind} ({', '.join(codes)})." if codes else ""
-    return f"For {fit.label}, {', and '.join(effects)}.{doubt}"
+    more = f" See the warnings ({', '.join(codes)})." if codes else ""
+    return f"For {fit.label}, {', and '.join(effects)}.{more}"
 
 
 def exponents(surfaces: Sequence[Surface]) -> Grid:
@@ -118,6 +119,8 @@ def fields(surface: Surface) -> dict[str, Any]:
         "repeats": fit.repeats,
         "local_orders": [],
         "lack_of_fit_p": fit.misfit_p,
+        "trusted": fit.trusted,
+        "notes": fit.data.notes,
         "warnings": [{"code": c.code, "message": c.message} for c in fit.cautions],
         "terms": terms,
         "allocation": {"exponent": fit.allocation.value, "ci": fit.allocation.interval(level)},

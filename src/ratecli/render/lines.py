@@ -68,8 +68,8 @@ def method(fit: Fit) -> Lines:
         "per-seed t": f"Student's t on the slopes of {seeds}",
         "jackknife": f"the jackknife over {seeds}",
         "Welch": "Welch's t, which takes all runs to be independent",
-        "HC3": "least squares, with an HC3 interval that takes the errors to be independent",
-        "AR(1)": "least squares, with an interval that allows for correlated errors",
+        "HC3": "least squares, with an HC3 interval, which allows for noise that differs by size",
+        "AR(1)": "least squares, with an interval that allows for the correlated errors of one run",
         "least squares": "least squares",
         "deterministic": "least squares, with no interval as nothing is random",
     }[fit.method if fit.interval or fit.options.deterministic else "least squares"]
@@ -90,7 +90,8 @@ def shape(fit: Fit) -> Lines:
         yield "Shape", f"not tested, which needs {needs}"
         return
     law = "a power law with a floor" if fit.floor else "a power law"
-    departure = "rising" if fit.turning_point is not None else fit.shape.departure
+    departure: str | None = "stalled" if fit.stalling_point is not None else fit.shape.departure
+    departure = "rising" if fit.turning_point is not None else departure
     text = departure or f"no departure detected from {law}"
     if fit.shape.bend:
         low, high = fit.shape.bend.interval(fit.level) or (0, 0)

@@ -96,7 +96,7 @@ def fitted(analysis: Analysis) -> Iterator[str]:
         yield text + " Beside an error is the standard deviation of its repeats." * spread
     elif analysis.curves:
         yield joint.note_on_widths(analysis.surfaces[0])
-    yield from notes(analysis.subjects)
+    yield from notes(analysis)
     for one in forecasts.of_all(analysis):
         yield f"The forecast for {one.label} is {one.basis()}"
 

@@ -105,11 +105,15 @@ def _comparison(analysis: Analysis) -> Iterator[str]:
 
 
 def _options(analysis: Analysis) -> Grid:
-    options = analysis.judged[0].options
+    options = analysis.judged[0].plain.options
     ends = ":".join("" if end is None else f"{end:g}" for end in options.range)
     averages = " / ".join(dict.fromkeys(fit.options.average for fit in analysis.fits))
     rows = [["level", f"{options.level:g}"], ["average", averages]]
-    return rows + [["range", ends]] * (ends != ":") + [["floor", "true"]] * options.floor
+    if ends != ":":
+        rows.append(["range", ends])
+    if options.floor or analysis.settings.get("no_floor"):
+        rows.append(["floor", str(options.floor).lower()])
+    return rows
 
 
 def _provenance(results: Collection[Result]) -> str:

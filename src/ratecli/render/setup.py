@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from ratecli.core.analysis import Analysis
 from ratecli.core.study import Case
 from ratecli.core.subject import Subject
 from ratecli.wording import dashed
@@ -22,8 +23,10 @@ def setup_lines(subjects: Sequence[Subject]) -> list[tuple[str, str]]:
     return list(dict.fromkeys(lines))
 
 
-def notes(subjects: Sequence[Subject]) -> list[str]:
-    return list(dict.fromkeys(note for subject in subjects for note in subject.notes))
+def notes(analysis: Analysis) -> list[str]:
+    found = [subject.notes for subject in analysis.subjects]
+    found += (fit.data.notes for fit in analysis.judged)
+    return list(dict.fromkeys(note for notes in found for note in notes))
 
 
 def case_lines(cases: Iterable[Case]) -> list[tuple[str, str]]:

@@ -7,7 +7,6 @@ from ratecli.core.curves import Curve
 from ratecli.render import forecasts, grids, joint, lines, verdicts, words
 from ratecli.render.layout import columns, headed, paragraphs, wrap
 from ratecli.render.setup import case_lines, notes, setup_lines
-from ratecli.stats.codes import DISQUALIFYING
 from ratecli.stats.compare import Comparison
 from ratecli.stats.gate import advice
 
@@ -117,7 +116,7 @@ def remarks(analysis: Analysis) -> str:
         for fit in analysis.judged
         for caution in fit.cautions
     ]
-    said = [wrap(f"note: {note}", rest="  ") for note in notes(analysis.subjects)]
+    said = [wrap(f"note: {note}", rest="  ") for note in notes(analysis)]
     return "\n".join(filter(None, [*said, *warnings, _gate(analysis)]))
 
 
@@ -127,7 +126,7 @@ def _title(analysis: Analysis) -> str:
     sources = ", ".join(analysis.settings.get("sources", ()) if analysis.is_read else ())
     title = wrap(f"{sources}: {what}" if sources else f"{what[0].upper()}{what[1:]}")
     cases = case_lines(curve.case for curve in analysis.curves if curve.case)
-    said = [("Note", note) for note in notes(analysis.subjects)]
+    said = [("Note", note) for note in notes(analysis)]
     return "\n".join(filter(None, [title, headed(setup_lines(analysis.subjects) + cases + said)]))
 
 
@@ -184,14 +183,18 @@ def _misses_zero_by_chance(pair: Comparison) -> bool:
 
 
 def _difference(pair: Comparison) -> str:
-    text = f"{pair.b.label} - {pair.a.label}: "
+    text, a, b = f"{pair.b.label} - {pair.a.label}: ", pair.match.a, pair.match.b
+    if (pair.a.floor_found or pair.b.floor_found) and not a.floor_found:
+        text += "in the plain slopes, as not both show a floor here, "
     if pair.a.exponential or pair.b.exponential:
         text += "in average slope over this range only, "
     text += words.with_interval(pair.difference, pair.a.level, sign="+")
     if pair.p is not None:
         text += ", paired by seed" if pair.paired else ", unpaired"
-    if pair.shared and len(pair.shared.runs) < max(len(pair.a.runs), len(pair.b.runs)):
-        text += f" on the {len(pair.shared.runs):,} runs that both have ({words.span(pair.shared)})"
+    if len(a.sizes) + len(b.sizes) < len(pair.a.sizes) + len(pair.b.sizes):
+        text += f", over the sizes that both cover ({words.span(a)})"
+    elif len(a.runs) + len(b.runs) < len(pair.a.runs) + len(pair.b.runs):
+        text += f", on the {len(a.runs):,} runs that both have"
     if pair.p is None:
         return text
     text += f", p = {pair.p:.2g}"
@@ -202,8 +205,4 @@ def _difference(pair: Comparison) -> str:
 
 
 def _gate(analysis: Analysis) -> str:
-    if not (ruling := analysis.ruling):
-        return ""
-    doubted = any(set(words.codes(fit)) & set(DISQUALIFYING) for fit in analysis.judged)
-    lenient = doubted and ruling.result == "pass" and not analysis.settings.get("strict")
-    return wrap(verdicts.of_gate(ruling) + " Add --strict to let no warning pass." * lenient)
+    return wrap(verdicts.of_gate(analysis.ruling)) if analysis.ruling else ""

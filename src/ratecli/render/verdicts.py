@@ -1,13 +1,15 @@
-"""The closing sentences of a result."""
+"""The closing sentences of a result. They claim nothing of an exponent that is in doubt."""
 
 from collections.abc import Collection, Sequence
 
 from ratecli.core.analysis import Analysis
 from ratecli.core.curves import Curve
 from ratecli.render import words
-from ratecli.stats.codes import DEPARTURES, DISQUALIFYING
+from ratecli.stats.codes import doubts, gist
+from ratecli.stats.compare import Comparison
 from ratecli.stats.fit import Fit
 from ratecli.stats.gate import Ruling
+from ratecli.stats.shape import DEPARTURES
 from ratecli.wording import abridged, listing
 
 
@@ -15,18 +17,16 @@ def of_curve(curve: Curve) -> str:
     fit = curve.fit
     if fit.alpha is None:
         return "There is no exponent."
-    said = ["decay-not-established", "not-settled", "exponential"]
+    if not fit.trusted:
+        return _reservation([fit]).strip()
+    said = ["decay-not-established", "not-settled"]
     said += () if fit.options.deterministic or fit.grows else DEPARTURES
     sentence = f"Over {words.span(fit)}, {_claim(fit, fit.alpha)}.{_reservation([fit], said)}"
     return f"{sentence} {curve.subject.caveat if curve.subject else ''}".strip()
 
 
 def _claim(fit: Fit, alpha: float) -> str:
-    metric, axis = words.metric([fit]), words.axis([fit])
-    axis = f"the {axis}" if axis in words.AXES.values() else axis
-    if fit.exponential:
-        return f"the {metric} seems to fall faster than any power of {axis}"
-    change = words.refinement(fit)
+    metric, change = words.metric([fit]), words.refinement(fit)
     if fit.is_score:
         return f"{metric} rises; for its rate of convergence, add --limit {fit.data.best_score:g}"
     if fit.grows:
@@ -36,7 +36,8 @@ def _claim(fit: Fit, alpha: float) -> str:
     if fit.options.deterministic:
         state = "has settled at" if fit.settled else "has not settled, and ends at"
         order = "order in h" if fit.axis.dim else "order"
-        return f"the local {order} {state} {words.order(fit.local_orders[-1])}"
+        above = "above its floor, " if fit.floor_found else ""
+        return f"{above}the local {order} {state} {words.order(fit.local_orders[-1])}"
     excess = "'s distance from its floor" * bool(fit.floor)
     claim = (
         f"the exponent is {alpha:z.2f}: {change} divides the {metric}{excess} by about "
@@ -49,32 +50,37 @@ def _claim(fit: Fit, alpha: float) -> str:
 
 def of_comparison(analysis: Analysis) -> str:
     beaten: dict[str, list[str]] = {}
-    for pair in analysis.comparisons:
+    pairs = [pair for pair in analysis.comparisons if pair.trusted]
+    if analysis.comparisons and not pairs:
+        return f"There is no verdict.{_reservation(analysis.fits)}"
+    for pair in pairs:
         if pair.verdict != "unresolved":
             fast, slow = (pair.a, pair.b) if pair.verdict == "a-faster" else (pair.b, pair.a)
             verb = "grows more slowly" if fast.grows else "converges faster"
             beaten.setdefault(f"{fast.label} {verb} than", []).append(slow.label)
     claims = [f"{claim} {listing(slow)}" for claim, slow in beaten.items()]
-    if not analysis.comparisons:
-        claims = ["there are no two exponents to compare"]
+    if not pairs:
+        claims = ["there are no two exponents to compare over shared sizes"]
     elif scores := [fit.data for fit in analysis.fits if fit.is_score]:
         claims = [
             f"{scores[0].metric} rises, so its slopes are no rates of convergence; add --limit "
             f"{scores[0].best_score:g}"
         ]
     elif all(fit.options.deterministic and fit.estimate for fit in analysis.fits):
-        orders = [f"{words.order(fit.local_orders[-1])} for {fit.label}" for fit in analysis.fits]
+        trusted = (fit for fit in analysis.fits if fit.trusted)
+        orders = [f"{words.order(fit.local_orders[-1])} for {fit.label}" for fit in trusted]
         claims = [f"nothing is random, and the last local orders are {listing(orders)}"]
-    elif all(pair.p is None for pair in analysis.comparisons):
+    elif all(pair.p is None for pair in pairs):
         claims = ["there are no intervals, so every difference is unresolved"]
     elif not claims:
         claims = ["these repeats resolve no difference between the exponents"]
-    elif any(pair.verdict == "unresolved" for pair in analysis.comparisons):
+    elif any(pair.verdict == "unresolved" for pair in pairs):
         claims.append("the other differences are unresolved")
     places = {curve.subject.setting_phrase if curve.subject else "" for curve in analysis.curves}
     place = places.pop() if len(places) == 1 else ""
-    scope = f"Over {words.spans(analysis.fits)} {place}".strip()
-    return f"{scope}, {'; '.join(claims)}.{_levels(analysis)}{_reservation(analysis.fits)}"
+    compared = [fit for pair in pairs for fit in (pair.match.a, pair.match.b)]
+    scope = f"Over {words.spans(compared or analysis.fits)} {place}".strip()
+    return f"{scope}, {'; '.join(claims)}.{_levels(pairs)}{_reservation(analysis.fits)}"
 
 
 def of_study(analysis: Analysis) -> str:
@@ -86,10 +92,10 @@ def of_gate(ruling: Ruling) -> str:
     return f"Gate: {ruling.result}. {ruling.reason}"
 
 
-def _levels(analysis: Analysis) -> str:
+def _levels(pairs: Sequence[Comparison]) -> str:
     """Say so if the arm that converges faster is still clearly behind at the last size."""
     behind = []
-    for pair in analysis.comparisons:
+    for pair in pairs:
         if pair.verdict == "unresolved" or not (last := next(pair.levels(slice(-1, None)), None)):
             continue
         b_is_faster = pair.verdict == "b-faster"
@@ -110,10 +116,8 @@ def _reservation(fits: Sequence[Fit], said: Collection[str] = ()) -> str:
     mild = []
     for fit in fits:
         codes = [code for code in words.codes(fit) if code not in ("no-interval", *said)]
-        if disqualifying := [code for code in DISQUALIFYING if code in codes]:
-            named = ", ".join(dict.fromkeys(disqualifying + codes))
-            gist = " and ".join(DISQUALIFYING[code] for code in disqualifying[:2])
-            grave.setdefault(f"{gist} ({named})", []).append(fit.label)
+        if found := doubts(fit.cautions):
+            grave.setdefault(gist(found), []).append(fit.label)
         elif codes:
             mild.append(f"{fit.label} ({', '.join(codes)})")
     distrust = "".join(

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 
 from ratecli.core.study import SELF_EVIDENT
-from ratecli.stats.codes import DEPARTURES, DISQUALIFYING
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
 from ratecli.stats.joint import JointFit
 from ratecli.stats.regression import Regression
+from ratecli.stats.shape import DEPARTURES
 from ratecli.stats.table import STEP_SIZE, Axis, size_text
 from ratecli.wording import abridged, dashed
 
@@ -46,7 +46,7 @@ def axis_title(axis: Axis) -> str:
 def subject(fits: Sequence[Fit]) -> str:
     text = f"{metric(fits)} against {axis(fits)}"
     means = dict.fromkeys(
-        _MEANS[fit.options.average] for fit in fits if fit.logs.design != "single"
+        _MEANS[fit.options.average] for fit in fits if len(fit.runs) > len(fit.sizes)
     )
     return f"{text} ({' or '.join(means)} mean over repeats)" if means else text
 
@@ -61,7 +61,9 @@ def refinement(fit: Fit) -> str:
 
 
 def meaning(fits: Sequence[Fit]) -> str:
-    floor = "'s distance from its floor" * fits[0].options.floor
+    floor = ""
+    if any(fit.options.floor for fit in fits):
+        floor = "'s distance from its floor, if it has one,"
     return f"With an exponent a, {refinement(fits[0])} divides the error{floor} by 2^a."
 
 
@@ -83,10 +85,13 @@ def codes(fit: Fit | JointFit) -> list[str]:
 
 def remark(fit: Fit | JointFit) -> str:
     """The gist of the warnings, for a paper's table or legend."""
-    found = set(codes(fit))
-    if found & {*DISQUALIFYING, "incomplete", "decay-not-established"}:
+    if not fit.trusted:
         return "in doubt"
-    return "an average, as the curve bends" if found & {*DEPARTURES} - {"exponential"} else ""
+    if "decay-not-established" in (found := set(codes(fit))):
+        return "no decay shown"
+    if fit.floor_found:
+        return "above a floor"
+    return "an average, as the curve bends" if found & {*DEPARTURES} else ""
 
 
 def rounded(value: float, digits: int = 3) -> str:
@@ -126,7 +131,7 @@ def order(value: float) -> str:
 
 def might_be_deterministic(fit: Fit) -> bool:
     """Whether a table, as opposed to a sweep of ours, has one value per size."""
-    return fit.logs.design == "single" and not (fit.options.deterministic or fit.data.evidence)
+    return len(fit.runs) == len(fit.sizes) and not (fit.options.deterministic or fit.data.evidence)
 
 
 def exponent(fit: Fit) -> str:

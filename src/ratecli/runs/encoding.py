@@ -15,6 +15,7 @@ FORMAT: Final = 1
 def encode(result: Result, name: str) -> bytes:
     network = result.network and b64encode(result.network).decode()
     fields = {"format": FORMAT, "job": name, **vars(result), "row": result.row.cells()}
+    del fields["stderr"]
     return sealed(fields | {"network": network})
 
 
@@ -27,8 +28,10 @@ def decode(contents: bytes, name: str, place: str) -> Result | None:
             return None
         plain = {key: fields[key] for key in ("device", "engine", "seconds", "versions")}
         network = fields["network"] and b64decode(fields["network"])
-        return Result(Row.of(fields["row"]), network=network, **plain)
-    except (ValueError, TypeError, KeyError, RecursionError):
+        if stderr := fields["row"].get("stderr", ""):  # as release 0.2.0 stored it
+            fields["row"]["stderr"] = ""
+        return Result(Row.of(fields["row"]), network=network, stderr=stderr, **plain)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return None
 
 

@@ -43,7 +43,8 @@ def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifes
         kept = old.model_dump(include={"key", "method", "values"})
         kept["settings"] = old.settings | entry.settings
         curves.append(entry.model_copy(update=(old.model_extra or {}) | kept))
-    return wanted.changed(**stored.model_extra or {}, curves=curves)
+    fit = stored.fit if wanted.fit.limit is None and stored.fit.limit is not None else wanted.fit
+    return wanted.changed(**stored.model_extra or {}, curves=curves, fit=fit)  # no limit is erased
 
 
 def with_stored_defaults(study: Study, stored: Manifest) -> Study:

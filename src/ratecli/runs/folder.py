@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ratecli import files
-from ratecli.core.subject import Job, Result, Results
+from ratecli.core.subject import Job, Result, Results, Subject
 from ratecli.errors import InputError
 from ratecli.runs.encoding import decode, encode
 from ratecli.runs.extension import extended, with_stored_keys
+from ratecli.runs.identity import seed_and_size
 from ratecli.runs.manifest import Manifest
 
 MANIFEST, JOBS, MEASUREMENTS, REPORT = "run.json", "jobs", "measurements.csv", "report"
@@ -80,7 +81,7 @@ class Folder:
         stored = Folder.open(self.path).manifest
         merged = extended(stored, with_stored_keys(self.manifest, stored, str(self.path)))
         if merged.model_dump(exclude={"version"}) != stored.model_dump(exclude={"version"}):
-            if merged.curves != stored.curves or merged.fit.limit != stored.fit.limit:
+            if merged.curves != stored.curves or merged.fit.error != stored.fit.error:
                 self.place(MEASUREMENTS).unlink(missing_ok=True)  # it would pass for the new run
             files.write(file, merged.encode())
         return merged
@@ -103,6 +104,12 @@ class Folder:
             elif names:
                 found.damaged.append(folder / f"{names[0]}.json")
         return found
+
+    def every_job(self, label: str, subject: Subject) -> list[Job]:
+        """Those of one curve that have a file, whether or not the command wants them."""
+        paths = self.place(JOBS).glob(f"{self.manifest.keys[label]}-*.json")
+        places = filter(None, (seed_and_size(path.stem) for path in paths))
+        return [Job(label, subject, seed, size) for seed, size in sorted(set(places))]
 
     def store(self, job: Job, result: Result) -> None:
         name = self.manifest.name(job, job.check)

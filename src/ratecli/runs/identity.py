@@ -1,6 +1,7 @@
 """What makes two curves the same one, and the names that follow from it."""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -45,3 +46,9 @@ def job_name(key: str, job: Job, check: bool) -> str:
     if job.before:
         name += f"-after-{short_hash(' '.join(map(str, job.before)).encode())[:8]}"
     return name + "-checked" * check
+
+
+def seed_and_size(name: str) -> tuple[int, float] | None:
+    """From the name of a job that follows no other."""
+    match = re.fullmatch(r"\w+-(\d+)-([1-9]\d*|\d+\.\d+|[\d.]+e[-+]\d+)(-checked)?", name)
+    return match and (int(match[1]), int(match[2]) if match[2].isdecimal() else float(match[2]))

@@ -32,9 +32,15 @@ class Checks(NamedTuple):
 def statistical_cautions(fit: Regression, cause: str | None = None) -> list[Caution]:
     """`cause` is a warning about the errors, whose remedy comes before any for their shape."""
     first = f"Mend {cause} first." if cause else ""
-    rules = _rising, _outliers, _floor, _no_interval, _correlated, _untested, _unsettled
+    rules = _rising, _stalled, _outliers, _floor, _no_interval, _correlated, _untested, _unsettled
     found = (caution for rule in rules for caution in rule(fit))
-    return [*_copies(fit), *_departure(fit, first), *found, *_no_decay(fit, first)]
+    return [
+        *_copies(fit),
+        *_found_floor(fit),
+        *_departure(fit, first),
+        *found,
+        *_no_decay(fit, first),
+    ]
 
 
 def _copies(fit: Regression) -> Iterator[Caution]:
@@ -55,6 +61,20 @@ def _copies(fit: Regression) -> Iterator[Caution]:
             "were kept. If they are copies, the interval is too narrow: remove them, and check "
             "that each run used its own seed.",
         )
+
+
+def _found_floor(fit: Regression) -> Iterator[Caution]:
+    if fit.floor_found:
+        yield found_floor(fit.floor or 0, f"{fit.plain.alpha:z.2f}")
+
+
+def found_floor(floor: float, plain_slopes: str) -> Caution:
+    return Caution(
+        "flattening",
+        f"The errors level off toward {floor:.4g}, so the law with a floor was fitted, and an "
+        "exponent describes the distance from that floor. If you expect a floor, add --floor, or "
+        f"give it with --limit. With --no-floor, the plain law has {plain_slopes}.",
+    )
 
 
 def _departure(fit: Regression, remedy: str) -> Iterator[Caution]:
@@ -110,8 +130,21 @@ def _rising(fit: Regression) -> Iterator[Caution]:
         )
 
 
+def _stalled(fit: Regression) -> Iterator[Caution]:
+    if fit.stalling_point is not None:
+        start = fit.sizes[fit.stalling_point]
+        ends = f"{start:.10g}:" if fit.axis.step else f":{start:.10g}"
+        yield Caution(
+            "stalled",
+            f"The error stops falling at {fit.axis.at([start])}, so an exponent over all sizes "
+            "hides that it no longer converges. Look for a tolerance, a bias or noise that holds "
+            f"it up. If you expect a floor, add --floor or --limit; --range {ends} fits the part "
+            "before.",
+        )
+
+
 def _correlated(fit: Regression) -> Iterator[Caution]:
-    if fit.method == "AR(1)":
+    if fit.correlation and not fit.logs.one_run:
         effect = "The interval is widened for that" if fit.interval else "That leaves no interval"
         yield Caution(
             "correlated",
@@ -192,13 +225,16 @@ def _why_no_interval(fit: Regression) -> str:
     logs, repeat = fit.logs, "Repeat the runs with five seeds or more."
     if logs.one_run:
         return f"The errors of one seed move together, so they give no interval. {repeat}"
-    if fit.method == "AR(1)":
-        return f"These errors are too strongly correlated to give an interval. {repeat}"
+    if fit.is_too_smooth:
+        return (
+            "The errors bend smoothly away from the law, so their scatter does not show their "
+            f"noise, and gives no interval. {repeat} {_DETERMINISTIC}"
+        )
     if logs.design == "single":
-        cause = "These errors lie on a line to within rounding, so they give no interval."
-        if fit.method != "HC3":
+        cause = "These errors follow the law to within rounding, so they give no interval."
+        if fit.method == "least squares":
             limit = "five sizes with --floor" if fit.options.floor else "four sizes"
-            cause = f"One value per size gives no interval for fewer than {limit}."
+            cause = f"Unless most sizes are repeated, an interval needs {limit}."
         return f"{cause} If the table is random, add repeats. {_DETERMINISTIC}"
     if fit.method == "least squares" and fit.options.average == "log":
         return f"--floor gives an interval only if sizes are repeated. {repeat}"

@@ -1,76 +1,93 @@
-"""The warnings that a curve can carry."""
+"""The warnings that a curve can carry, and the one definition of an exponent in doubt.
 
+Gates, verdicts, tables and figures all read a warning's severity:
+
+- note: read the exponent with care. Only --strict heeds it.
+- doubt: the exponent is not to be trusted. No gate rules on it, unless --allow names the warning.
+- fatal: likewise, and --allow makes no exception.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple
 
-# Under these, an exponent measures something other than it seems to.
-Disqualifying = Literal[
-    "optimizer-limited",
-    "width-limited",
-    "local-optimum",
-    "grid-edge",
-    "bound-active",
-    "precision-floor",
-    "undersampled",
-    "truncation-active",
-    "series-resolved",
-    "diverged",
-    "failed",
-    "near-limit",
-    "floor-unidentified",
-    "rising",
-    "second-size",
-    "sizes-tied",
-]
-Departure = Literal["exponential", "flattening", "steepening", "irregular"]
-Code = Literal[
-    Disqualifying,
-    Departure,
-    "optimizer-unchecked",
-    "optimistic-selection",
-    "noise-floor",
-    "incomplete",
-    "no-interval",
-    "decay-not-established",
-    "not-settled",
-    "shape-untested",
-    "correlated",
-    "imprecise",
-    "sizes-differ",
-    "outlier",
-    "dropped-rows",
-    "duplicate-rows",
-    "short-rows",
-    "pooled-groups",
-    "similar-labels",
-]
+Severity = Literal["note", "doubt", "fatal"]
 
-CODES: tuple[str, ...] = get_args(Code)
-DEPARTURES: tuple[str, ...] = get_args(Departure)
-DISQUALIFYING: dict[str, str] = {  # each with its gist
-    "optimizer-limited": "training stopped too early",
-    "width-limited": "the network is too narrow",
-    "local-optimum": "training missed better networks",
-    "grid-edge": "the tuning grid is too narrow",
-    "bound-active": "the bound on the weights limits the error",
-    "precision-floor": "rounding limits the error",
-    "undersampled": "there are too few fitting points",
-    "truncation-active": "the truncation limits the error",
-    "series-resolved": "at these sizes the target is smoother than stated",
-    "diverged": "runs that diverged are left out",
-    "failed": "runs that failed are left out",
-    "near-limit": "the error is too near its limit to measure",
-    "floor-unidentified": "the data cannot tell it from the floor",
-    "rising": "the error rises at the end",
-    "second-size": "another size changes too",
-    "sizes-tied": "the two sizes move together",
+
+class Kind(NamedTuple):
+    severity: Severity
+    gist: str  # what it says, in a clause
+
+
+KINDS = {
+    "optimizer-limited": Kind("doubt", "training stopped too early"),
+    "width-limited": Kind("doubt", "the network is too narrow"),
+    "local-optimum": Kind("doubt", "training missed better networks"),
+    "grid-edge": Kind("doubt", "the tuning grid is too narrow"),
+    "bound-active": Kind("doubt", "the bound on the weights limits the error"),
+    "precision-floor": Kind("doubt", "rounding limits the error"),
+    "undersampled": Kind("doubt", "there are too few fitting points"),
+    "truncation-active": Kind("doubt", "the truncation limits the error"),
+    "series-resolved": Kind("doubt", "at these sizes the target is smoother than stated"),
+    "noise-floor": Kind("doubt", "the error includes the noise in the data"),
+    "floor-unidentified": Kind("doubt", "the errors cannot tell it from the floor"),
+    "stalled": Kind("doubt", "the error has stopped falling"),
+    "exponential": Kind("doubt", "the error seems to fall faster than any power"),
+    "second-size": Kind("doubt", "another size changes too"),
+    "sizes-tied": Kind("doubt", "the two sizes move together"),
+    "pooled-groups": Kind("doubt", "rows of different curves may have been pooled"),
+    "dropped-rows": Kind("doubt", "errors are missing from the table"),
+    "seeds-differ": Kind("doubt", "seeds of the first arm are missing"),
+    "stored-unchecked": Kind("doubt", "stored results may be those of other code"),
+    "diverged": Kind("fatal", "runs that diverged are missing"),
+    "failed": Kind("fatal", "runs that failed are missing"),
+    "incomplete": Kind("fatal", "jobs of the run are missing"),
+    "sizes-differ": Kind("fatal", "runs of the first arm are missing"),
+    "near-limit": Kind("fatal", "the error is too near its limit to measure"),
+    "rising": Kind("fatal", "the error rises at the end"),
+    "flattening": Kind("note", "the curve flattens"),
+    "steepening": Kind("note", "the curve steepens"),
+    "irregular": Kind("note", "the errors stray from the law"),
+    "optimizer-unchecked": Kind("note", "the optimizer was not checked"),
+    "optimistic-selection": Kind("note", "the test points chose the winners"),
+    "no-interval": Kind("note", "there is no interval"),
+    "decay-not-established": Kind("note", "the errors do not show a decay"),
+    "not-settled": Kind("note", "the local order still moves"),
+    "shape-untested": Kind("note", "the law could not be tested"),
+    "correlated": Kind("note", "neighbouring errors stray together"),
+    "imprecise": Kind("note", "the interval is wider than was asked"),
+    "outlier": Kind("note", "a run lies far from the rest"),
+    "duplicate-rows": Kind("note", "rows look like copies"),
+    "short-rows": Kind("note", "rows have too few cells"),
+    "similar-labels": Kind("note", "labels differ only in case or spacing"),
 }
 
 
 @dataclass(frozen=True)
 class Caution:
-    """The message names the cause and what to do next."""
+    """One warning. The message names the cause and what to do next."""
 
-    code: Code
+    code: str  # a key of KINDS
     message: str
-    missing: bool = False  # whether errors that should be there are not, so that no gate may pass
+    exception: Severity | None = None  # its severity, where that is not the usual one of its code
+
+    def __post_init__(self) -> None:
+        assert self.code in KINDS, self.code
+
+    @property
+    def severity(self) -> Severity:
+        return self.exception or KINDS[self.code].severity
+
+    @property
+    def is_doubt(self) -> bool:
+        return self.severity != "note"
+
+
+def doubts(cautions: Sequence[Caution]) -> list[Caution]:
+    return [caution for caution in cautions if caution.is_doubt]
+
+
+def gist(cautions: Sequence[Caution]) -> str:
+    """As in "the network is too narrow (width-limited)"."""
+    codes = list(dict.fromkeys(caution.code for caution in cautions))
+    return f"{' and '.join(KINDS[code].gist for code in codes[:2])} ({', '.join(codes)})"

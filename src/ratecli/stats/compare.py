@@ -1,4 +1,4 @@
-"""Differences between the exponents of curves."""
+"""Differences between the exponents of curves, taken like with like."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,13 +8,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ratecli.arrays import Index
+from ratecli.arrays import Index, Mask
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
 from ratecli.stats.copies import combined
+from ratecli.stats.evidence import draws
 from ratecli.stats.fit import Fit
-from ratecli.stats.intervals import Estimate, holm
+from ratecli.stats.intervals import Estimate, basis, holm
 from ratecli.stats.table import Table
+from ratecli.wording import abridged
 
 MAX_PAIRS = 5000
 
@@ -27,43 +29,80 @@ class Level(NamedTuple):
     ci: tuple[float, float] | None
 
 
+class Match(NamedTuple):
+    """Two arms under one law, over the sizes that they share; if paired, over the same runs."""
+
+    a: Fit
+    b: Fit
+    difference: Estimate
+    paired: bool
+
+    @property
+    def repeats(self) -> int:
+        return min(self.a.repeats, self.b.repeats)
+
+    def log_ratio(self, i: int, j: int) -> Estimate:
+        """Of b's error at its jth size to a's at its ith."""
+        old, new = self.a.centre(i), self.b.centre(j)
+        return (self.paired and new.minus_paired(old)) or new.minus(old)
+
+    def log_ratios(self) -> list[tuple[float, Estimate]]:
+        """At each of b's sizes within a's range, between whose sizes the error is interpolated.
+
+        Where repeats give no spread, the ratios' scatter about a line does, if they are random.
+        """
+        a, b = self.a, self.b
+        inside = np.flatnonzero((a.logs.x[0] <= b.logs.x) & (b.logs.x <= a.logs.x[-1]))
+        x = b.logs.x[inside]
+        ratios, scatter, df = b.centres[inside] - np.interp(x, a.logs.x, a.centres), 0.0, len(x) - 2
+        if df > 0 and not b.options.deterministic:
+            line = basis(x, 1)
+            scatter = float(np.linalg.norm(ratios - line @ (line.T @ ratios))) / math.sqrt(df)
+        found = []
+        for i, j, ratio in zip(np.searchsorted(a.logs.x, x), inside, ratios.tolist(), strict=True):
+            own = self.log_ratio(i, int(j)) if a.logs.x[i] == b.logs.x[j] else Estimate(ratio)
+            found.append(
+                (b.sizes[j], Estimate(ratio, scatter, max(df, 1)) if own.stderr is None else own)
+            )
+        return found
+
+
 @dataclass(frozen=True)
 class Comparison:
     """alpha(b) - alpha(a). `p` is adjusted for all the `tests` made, and the interval is not."""
 
     a: Fit
     b: Fit
-    difference: Estimate
-    parts: tuple[Fit, Fit] | None  # of the runs that both have, if the arms are paired
+    match: Match  # with floors that nobody asked for only if both arms show one
+    plain: Match  # never with those
     p: float | None
     tests: int
 
     @property
-    def shared(self) -> Fit | None:
-        return self.parts[0] if self.parts else None
-
-    def levels(self, which: slice = slice(None)) -> Iterator[Level]:
-        """At the sizes that both have, from coarse to fine."""
-        a, b = self.parts or (self.a, self.b)
-        _, in_a, in_b = np.intersect1d(a.logs.x, b.logs.x, return_indices=True)
-        for i, j in zip(in_a[which], in_b[which], strict=True):
-            old, new = a.centre(i), b.centre(j)
-            log = (self.paired and new.minus_paired(old)) or new.minus(old)
-            limits = log.interval(a.level)
-            ci = (_ratio(limits[0]), _ratio(limits[1])) if limits else None
-            yield Level(a.sizes[i], _ratio(log.value), ci)
+    def difference(self) -> Estimate:
+        return self.match.difference
 
     @property
     def paired(self) -> bool:
-        return self.shared is not None
+        return self.match.paired
 
-    @property
-    def repeats(self) -> int:
-        return self.shared.repeats if self.shared else min(self.a.repeats, self.b.repeats)
+    def levels(self, which: slice = slice(None)) -> Iterator[Level]:
+        """At the sizes that both have, from coarse to fine."""
+        a, b = self.match.a, self.match.b
+        _, in_a, in_b = np.intersect1d(a.logs.x, b.logs.x, return_indices=True)
+        for i, j in zip(in_a[which], in_b[which], strict=True):
+            log = self.match.log_ratio(i, j)
+            limits = log.interval(a.level)
+            ci = (as_ratio(limits[0]), as_ratio(limits[1])) if limits else None
+            yield Level(a.sizes[i], as_ratio(log.value), ci)
 
     @property
     def interval(self) -> tuple[float, float] | None:
         return self.difference.interval(self.a.level)
+
+    @property
+    def trusted(self) -> bool:
+        return self.a.trusted and self.b.trusted
 
     @property
     def of_scores(self) -> bool:
@@ -81,12 +120,12 @@ class Comparison:
         if self.verdict != "unresolved" or self.of_scores:
             return None
         return self.difference.repeats_to_clear(
-            0, self.repeats, 1 - (1 - self.a.level) / self.tests
+            0, self.match.repeats, 1 - (1 - self.a.level) / self.tests
         )
 
 
 def compare(*families: Sequence[Fit], first_only: bool = False) -> list[Comparison]:
-    """Every pair of curves with exponents within each family, with Holm's correction over all."""
+    """Each pair in a family that has exponents over shared sizes, with Holm's correction."""
     count = sum(len(fits) - 1 if first_only else math.comb(len(fits), 2) for fits in families)
     if count > MAX_PAIRS:
         raise InputError(
@@ -95,13 +134,17 @@ def compare(*families: Sequence[Fit], first_only: bool = False) -> list[Comparis
         )
     pairs = []
     for fits in families:
-        usable = [(fit, fit.estimate) for fit in fits if fit.estimate]
-        for (a, alpha_a), (b, alpha_b) in combinations(usable, 2):
+        for a, b in combinations([fit for fit in fits if fit.estimate], 2):
             if first_only and a is not fits[0]:
                 break
-            difference, shared = _paired(a, b) or (alpha_b.minus(alpha_a), None)
-            pairs.append((a, b, difference, shared))
-    adjusted = holm([difference.p for _, _, difference, _ in pairs])
+            if (shared := _over_shared_sizes(a.plain, b.plain)) is None:
+                continue
+            match = plain = _matched(*shared)
+            if a.floor_found and b.floor_found:
+                floored = [fit.with_floor_if_shown() for fit in shared]
+                match = _matched(*floored) if all(fit.floor_found for fit in floored) else plain
+            pairs.append((a, b, match, plain))
+    adjusted = holm([match.difference.p for _, _, match, _ in pairs])
     return [Comparison(*pair, p, len(pairs)) for pair, p in zip(pairs, adjusted, strict=True)]
 
 
@@ -123,29 +166,78 @@ def least_sufficient(fits: Sequence[Fit]) -> dict[float, int]:
 
 
 def with_losses(first: Fit, later: Fit) -> Fit:
-    """The later arm, with a warning if it lacks a part of the first, as a run cut short does."""
-    mine, theirs = later.logs, first.logs
-    if not len(mine.x) or not len(theirs.x):
+    """The later arm, with warnings if it lacks a part of the first, as a run cut short does."""
+    if not (len(first.runs) and len(later.runs)):
         return later
-    # Sizes may differ throughout, so only a range that ends early counts then.
-    room = np.diff(mine.x).min(initial=np.inf) / 2
-    lost = theirs.x > mine.x[-1] + room
+    losses = *_lost_sizes(first, later), *_lost_seeds(first, later)
+    if not losses:
+        return later
+    return replace(later, data=replace(later.data, cautions=(*later.data.cautions, *losses)))
+
+
+def _lost_sizes(first: Fit, later: Fit) -> Iterator[Caution]:
+    mine, theirs = later.logs, first.logs
+    lost = ~_within(first, later)  # sizes may differ throughout, and only the range counts then
     if np.isin(mine.sizes, theirs.sizes).all():
         lost = ~np.isin(theirs.sizes, mine.sizes)
     sizes, which = theirs.sizes[lost], "errors"
-    if not len(sizes) and first.runs.seed is not None and later.attempts.seed is not None:
+    if not len(sizes) and _share_draws(first, later):
+        assert first.runs.seed is not None
+        assert later.attempts.seed is not None
         old = first.runs[np.isin(first.runs.seed, later.attempts.seed)]
-        cells = _cells(old, later.attempts)
-        gone = ~np.isin(*cells) & np.isin(old.size, mine.sizes)
+        gone = ~np.isin(*_cells(old, later.attempts)) & np.isin(old.size, mine.sizes)
         sizes, which = old.size[gone], "some seeds' errors"
-    if not len(sizes):
-        return later
-    message = (
-        f"It lacks {which} at {first.axis.at(sizes)}, which {first.label} has. If its run was cut "
-        "short, finish it; or compare the sizes that both have with --range."
+    if len(sizes):
+        yield Caution(
+            "sizes-differ",
+            f"It lacks {which} at {first.axis.at(sizes)}, which {first.label} has. If its run was "
+            "cut short, finish it; or keep to the sizes that both have with --range.",
+        )
+    elif _over_shared_sizes(first.plain, later.plain) is None and first.law and later.law:
+        message = f"It shares too few sizes with {first.label}. Measure both at the same ones."
+        yield Caution("sizes-differ", message)
+
+
+def _lost_seeds(first: Fit, later: Fit) -> Iterator[Caution]:
+    """An arm with seeds of its own throughout has lost none that we could know of."""
+    if not _share_draws(first, later):
+        return
+    assert first.runs.seed is not None
+    assert later.attempts.seed is not None
+    seeds = np.unique(first.runs.seed)
+    if 0 < len(lost := np.setdiff1d(seeds, later.attempts.seed).tolist()) < len(seeds):
+        names = abridged(first.data.seed_names.get(seed, str(seed)) for seed in lost)
+        yield Caution(
+            "seeds-differ",
+            f"It lacks {len(lost):,} of the {len(seeds):,} seeds of {first.label}: {names}. Runs "
+            "that go missing are often the worst, so run those seeds too.",
+        )
+
+
+def _within(fit: Fit, other: Fit) -> Mask:
+    """Which of its sizes lie in the other's range, or less than half a step outside it."""
+    x = other.logs.x
+    room = np.diff(x).min(initial=np.inf) / 2
+    return (x[0] - room <= fit.logs.x) & (fit.logs.x <= x[-1] + room)
+
+
+def _over_shared_sizes(a: Fit, b: Fit) -> tuple[Fit, Fit] | None:
+    """If most sizes differ, as those of two meshes do, over the range that both cover."""
+    near = [one.logs.sizes[_within(one, other)] for one, other in ((a, b), (b, a))]
+    same, fewest = np.intersect1d(near[0], near[1]), a.options.fewest_sizes
+    if len(same) >= fewest and 2 * len(same) > min(map(len, near)):
+        near = [same, same]
+    if min(map(len, near)) < fewest:
+        return None
+    a, b = (
+        fit if len(kept) == len(fit.sizes) else fit.refit(fit.runs[np.isin(fit.runs.size, kept)])
+        for fit, kept in zip((a, b), near, strict=True)
     )
-    cautions = *later.data.cautions, Caution("sizes-differ", message)
-    return replace(later, data=replace(later.data, cautions=cautions))
+    return a, b
+
+
+def _share_draws(a: Fit, b: Fit) -> bool:
+    return a.runs.seed is not None and b.runs.seed is not None and draws(a.data) == draws(b.data)
 
 
 def _cells(a: Table, b: Table) -> tuple[Index, Index]:
@@ -156,9 +248,15 @@ def _cells(a: Table, b: Table) -> tuple[Index, Index]:
     return cells[: len(a)], cells[len(a) :]
 
 
-def _paired(a: Fit, b: Fit) -> tuple[Estimate, tuple[Fit, Fit]] | None:
-    """The difference over the runs that both have, if those are at least half of either arm."""
-    if a.runs.seed is None or b.runs.seed is None:
+def _matched(a: Fit, b: Fit) -> Match:
+    assert a.estimate is not None
+    assert b.estimate is not None
+    return _paired(a, b) or Match(a, b, b.estimate.minus(a.estimate), paired=False)
+
+
+def _paired(a: Fit, b: Fit) -> Match | None:
+    """Over the runs that both have, if those are at least half of either arm."""
+    if not _share_draws(a, b):
         return None
     _, in_a, in_b = np.intersect1d(*_cells(a.runs, b.runs), return_indices=True)
     if 2 * len(in_a) < min(len(a.runs), len(b.runs)):
@@ -170,9 +268,9 @@ def _paired(a: Fit, b: Fit) -> tuple[Estimate, tuple[Fit, Fit]] | None:
     difference = b.estimate.minus_paired(a.estimate)
     if difference and a.first_stage and b.first_stage:
         first, share = _paired(a.first_stage, b.first_stage), a.first_stage.repeats / a.repeats
-        difference = difference.after(first and first[0], share, a.level)
-    return (difference, (a, b)) if difference else None
+        difference = difference.after(first and first.difference, share, a.level)
+    return Match(a, b, difference, paired=True) if difference else None
 
 
-def _ratio(log: float) -> float:
+def as_ratio(log: float) -> float:
     return math.exp(min(log, 700))

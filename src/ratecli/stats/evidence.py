@@ -8,10 +8,10 @@ import numpy as np
 from ratecli.arrays import Array, Mask
 from ratecli.stats.codes import Caution
 from ratecli.stats.regression import Regression
-from ratecli.stats.table import FAILURE, RETRAINED, STDERR, Table
+from ratecli.stats.table import FAILURE, RETRAINED, Table
 
 DOUBLE_PRECISION = 1e-14  # below which a table's errors may be rounding alone
-_MOST_QUOTED = 240  # characters
+_TARGET = "a target and its samples"
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,19 @@ def numbers(runs: Table, column: str) -> Array:
     return runs.evidence.get(column, np.full(len(runs), np.nan))
 
 
+def draws(data: Table) -> str:
+    """What its seeds decide. A seed means the same draw only to curves that agree in this."""
+    if np.any(numbers(data, "held_out_rows") > 0):
+        return "the rows of a data set"
+    if np.any(numbers(data, "resolution") > 0):
+        return _TARGET
+    return "a command's draws" if FAILURE in data.evidence else "a table's draws"
+
+
+def is_network_on_target(data: Table) -> bool:
+    return draws(data) == _TARGET and bool(np.any(numbers(data, "depth") > 0))
+
+
 def share(fit: Regression, rows: Mask) -> Array:
     """The share of each size's runs that are among `rows`."""
     return fit.logs.per_size(rows.astype(float)) / fit.logs.counts
@@ -58,20 +71,12 @@ def geometric_means(fit: Regression, values: Array) -> Array:
 
 def failed(fit: Regression) -> Iterator[Caution]:
     if len(runs := fit.attempts[_have_failed(fit.attempts)]):
-        words = str(runs.evidence.get(STDERR, [""])[0])
         yield Caution(
             "failed",
             f"{len(runs):,} of {len(fit.attempts):,} runs failed ({fit.axis.at(runs.size)}). They "
             f"are left out, which may flatter the rest. At {fit.axis.at(runs.size[:1])}, "
-            f"{failure_text(str(runs.evidence[FAILURE][0]), words)} Mend that, or leave such sizes "
-            "out with --range.",
+            f"{runs.evidence[FAILURE][0]}. Mend that, or leave such sizes out with --range.",
         )
-
-
-def failure_text(cause: str, stderr: str) -> str:
-    """With the last lines of its standard error."""
-    last = " / ".join(line.strip() for line in stderr.splitlines()[-3:])[-_MOST_QUOTED:]
-    return f"{cause}." + f' Its standard error ends: "{last}".' * bool(last)
 
 
 def _have_failed(runs: Table) -> Mask:

@@ -2,6 +2,7 @@
 
 Real curves bend, so the fitted law counts only as far as the curve follows it. The rest of the
 weight goes to the last sizes: to their slope as it dies away, and to floors fitted to them.
+Where all that still misses what was measured, anchor.py mends it.
 """
 
 from collections.abc import Callable
@@ -12,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ratecli.arrays import ROUND_OFF, Array
+from ratecli.stats.anchor import Anchor
 from ratecli.stats.law import Law, straight, with_floor
 from ratecli.stats.regression import Regression
 from ratecli.stats.trends import Points, Trends
 
-_BIN, _FINE_BIN = 0.2, 0.02  # in log size: sizes closer than this are averaged
+_BIN, _ANCHOR_BIN, _FINE_BIN = 0.2, 0.04, 0.02  # in log size: closer sizes are averaged
 _WINDOWS = 2, 4, 8, 16, 64  # the factors in size, back from the last, to which a floor is fitted
 _MOST_EVIDENCE = 10  # points. More are correlated, and so are counted as this many
 _LAW_PRIOR = {False: 0.4, True: 0.8}  # that the fitted law holds; more if a floor was asked for
@@ -24,6 +26,7 @@ _BENT_RATIOS, _RECENT_RATIOS = np.geomspace(0.1, 1e4, 11), np.geomspace(0.01, 10
 _DAMPINGS = np.linspace(1e-9, 1.5, 16)[:, None]  # powers of the size by which a slope may shrink
 _FLOOR_PRIOR = 0.15  # of a floor's exact shape, beside those
 _FADING = 2
+_SOARING = 2  # a power of the size with which a falling curve does not begin to grow
 
 
 class Mixture(NamedTuple):
@@ -72,7 +75,11 @@ class Extrapolation:
 
     @property
     def law_share(self) -> float:
-        """The weight of the fitted law itself."""
+        """The weight of the fitted law itself, beyond the last size."""
+        return self._law_weight * (1 - self.anchor.end_share)
+
+    @property
+    def _law_weight(self) -> float:
         return float(self._around_law.weights[0])
 
     def position(self, sizes: Array) -> Array:
@@ -82,17 +89,30 @@ class Extrapolation:
         return float(self.fit.logs.sizes[-1] * np.exp(-t if self.fit.axis.step else t))
 
     def mean(self, t: Array) -> Array:
+        trend = self._trend(t)
+        return trend + self.anchor.correction(t, trend)
+
+    @cached_property
+    def anchor(self) -> Anchor:
+        logs, points = self.fit.logs, self._points
+        each = self.position(logs.sizes), self.fit.centres, logs.counts.astype(float)
+        t, y, counts = bins if len((bins := binned(*each, _ANCHOR_BIN))[0]) > 2 else each
+        known = points.df or self.fit.options.deterministic
+        noise = np.sqrt(points.squares / max(points.df, 1) / counts) if known else None
+        return Anchor(t, y, self._trend(t), noise)
+
+    def _trend(self, t: Array) -> Array:
         recent = self._recent_share(t)
         trend = recent * (self._damped.mean(self._inside(t)) + self._floors(self._inside(t))) / 2
         trend += (1 - recent) * self._bent.mean(t)
-        return self.law_share * self._around_law.exact().mean(t) + (1 - self.law_share) * trend
+        return trend + self._law_weight * (self._around_law.exact().mean(t) - trend)
 
     def spread(self, t: Array) -> Mixture:
         """It also heeds bends that are yet to come, and how much the seeds differ."""
-        count, rest = float(self.fit.logs.counts[-1]), 1 - self.law_share
+        count, rest = float(self.fit.logs.counts[-1]), 1 - self._law_weight
         recent = self._recent_share(t) / 2
         parts = (
-            self._around_law.exact().at(t, count, self.law_share),
+            self._around_law.exact().at(t, count, self._law_weight),
             self._bent.at(t, count, rest * (1 - recent)),
             self._damped.at(self._inside(t), count, rest * recent),
         )
@@ -101,7 +121,7 @@ class Extrapolation:
             x = self.fit.logs.x
             lever = x[-1] - x.mean() + t / (self.fit.axis.dim or 1)
             variances += np.var(levels, ddof=1) / len(levels) + ((slope.stderr or 0) * lever) ** 2
-        return Mixture(weights, means, variances)
+        return Mixture(weights, means + self.anchor.correction(t, self._trend(t)), variances)
 
     def _recent_share(self, t: Array) -> Array:
         """The last sizes speak only for the end."""
@@ -143,6 +163,9 @@ class Extrapolation:
             return [straight(*self._points[:2])]
         lengths = [max(4, int(np.sum(t >= -np.log(factor) - ROUND_OFF))) for factor in _WINDOWS]
         laws = {length: with_floor(t[-length:], y[-length:]) for length in set(lengths)}
+        for length, law in laws.items():
+            if law.bends and law.alpha < -_SOARING < 0 < self.law.alpha:
+                laws[length] = straight(t[-length:], y[-length:], alpha=0)
         return [laws[length] for length in lengths]
 
     @cached_property
@@ -154,7 +177,8 @@ class Extrapolation:
         each = self.position(logs.sizes), fit.centres, logs.counts.astype(float)
         bins = binned(*each, min(_BIN, -each[0][0] / _MOST_EVIDENCE))
         t, y, counts = bins if len(bins[0]) > 3 else each
-        return Points(t, y, counts, float(within @ within), 0 if fit.options.deterministic else df)
+        is_repeated = logs.design != "single" and not fit.options.deterministic
+        return Points(t, y, counts, float(within @ within) * is_repeated, df if is_repeated else 0)
 
     @cached_property
     def _seed_levels(self) -> Array | None:

@@ -50,12 +50,13 @@ class Forecast:
 
     @cached_property
     def rule(self) -> Extrapolation:
-        return Extrapolation(self.fit)
+        """It weighs floors itself, and does worse if it is told of one that was only found."""
+        return Extrapolation(self.fit.plain)
 
     @cached_property
     def trial(self) -> Trial | None:
         """From the sizes up to half of the last, or else the first half; they must be three."""
-        fit, logs, t = self.fit, self.fit.logs, self.rule.position(self.fit.logs.sizes)
+        fit, logs, t = self.fit.plain, self.fit.logs, self.rule.position(self.fit.logs.sizes)
         if (known := max(int(np.sum(t <= -_HALVING)), len(t) // 2)) < 3:
             return None
         earlier = Extrapolation(fit.refit(fit.runs[logs.k < known]))
@@ -91,7 +92,8 @@ class Forecast:
             weights, means, variances = self._spread(t)
             return np.sum(weights * stdtr(rule.df, sign * (y - means) / np.sqrt(variances)), axis=0)
 
-        past_floor = rule.law.bends and rule.law.alpha > 0 and sign * (y - rule.law.log_floor) <= 0
+        law = fit.law or rule.law
+        past_floor = law.bends and law.alpha > 0 and sign * (y - law.log_floor) <= 0
         size = None if past_floor else first(lambda t: sign * (y - rule.mean(t)))
         if size is None and sign * (y - fit.centres[0]) >= 0:  # it has been there all along
             return Reach(error, fit.sizes[0], None)

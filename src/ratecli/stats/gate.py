@@ -1,20 +1,20 @@
-"""Bounds on exponents, judged so that only evidence passes and only evidence fails."""
+"""Bounds on exponents and levels, judged so that only trusted evidence passes or fails."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Literal
 
 from ratecli.arrays import ROUND_OFF
 from ratecli.errors import InputError, suggest
-from ratecli.stats.codes import CODES
-from ratecli.stats.compare import Comparison
+from ratecli.stats.codes import KINDS, Caution, doubts, gist
+from ratecli.stats.compare import Comparison, Match, as_ratio
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
 from ratecli.stats.joint import JointFit
-from ratecli.wording import abridged
 
-_MISSING_RUNS = "diverged", "failed", "incomplete", "sizes-differ"
+USUAL_RATIO = 2  # of errors, which a bound on a difference from below implies
 _MOST_REPEATS = 10_000
 _MOST_REASONS = 3
 
@@ -28,70 +28,86 @@ class Ruling:
 
 @dataclass(frozen=True)
 class Gate:
+    """It judges the law that was asked for. A floor that was found instead can only stop a pass."""
+
     low: float = -math.inf
     high: float = math.inf
     strict: bool = False
     allow: tuple[str, ...] = ()
+    max_ratio: float | None = None
 
     def __post_init__(self) -> None:
         if self.low > self.high:
             raise InputError(f"--min {self.low:g} is above --max {self.high:g}. Swap them.")
-        if not self.strict and (self.allow or not self._bounds):
+        if not self.strict and (self.allow or not self._demands):
             raise InputError("--allow makes exceptions to --strict. Add --strict, or drop it.")
         for code in self.allow:
-            if code not in CODES:
-                raise InputError(f"--allow names no warning in {code!r}. {suggest(code, CODES)}")
+            if code not in KINDS:
+                raise InputError(f"--allow names no warning in {code!r}. {suggest(code, KINDS)}")
 
-    def on_fits(self, fits: Sequence[Fit]) -> Ruling:
-        """Bound every exponent."""
-        return self._overall([self._on_fit(fit) for fit in fits if fit.estimate], fits)
+    def on_fits(self, fits: Sequence[Fit | JointFit]) -> Ruling:
+        """Bound every exponent; the joint law has two."""
+        judged = [fit for fit in fits if self._bounds and not self._doubt(fit)]
+        return self._overall([ruling for fit in judged for ruling in self._on_fit(fit)], fits)
 
     def on_differences(
         self, families: Sequence[Sequence[Fit]], comparisons: Sequence[Comparison]
     ) -> Ruling:
-        """Bound each later arm's difference from the first of its family."""
-        firsts = {fits[0] for fits in families}
-        rulings = [self._on_pair(pair) for pair in comparisons if pair.a in firsts]
+        """Bound each later arm's difference from the first of its family, and its level."""
+        firsts, rulings = {fits[0] for fits in families}, []
+        for pair in comparisons:
+            if pair.a in firsts and self._demands and not any(map(self._doubt, (pair.a, pair.b))):
+                parts = self._on_pair(pair) if self._bounds else None, self._on_level(pair)
+                rulings.append(_gravest([part for part in parts if part]))
         return self._overall(rulings, [fit for fits in families for fit in fits])
 
-    def on_joint(self, fits: Sequence[JointFit]) -> Ruling:
-        """Bound both exponents of each."""
-        rulings = []
-        for fit in fits:
-            for axis, estimate, _ in fit.terms:
-                subject = f"the exponent of {fit.label} in {axis.symbol}"
-                if estimate.stderr is None:
-                    reason = f"There is no interval for {subject}; the warnings say why."
-                    rulings.append(Ruling("inconclusive", reason))
-                else:
-                    rulings.append(self._on_interval(subject, estimate, fit.level, fit.repeats))
-        return self._overall(rulings, fits)
+    # Exponents
 
-    def _on_fit(self, fit: Fit) -> Ruling:
+    def _on_fit(self, fit: Fit | JointFit) -> Iterator[Ruling]:
+        subject = f"the {'plain slope' if fit.floor_found else 'exponent'} of {fit.label}"
+        if isinstance(fit, JointFit):
+            rulings = [
+                self._on_interval(f"{subject} in {axis.symbol}", estimate, fit.level, fit.repeats)
+                for axis, estimate, _ in fit.plain.terms
+            ]
+        else:
+            rulings = [self._on_curve(subject, fit.plain)]
+        for ruling in rulings:
+            yield _unless_failed(ruling, _new_floor(fit)) if fit.floor_found else ruling
+
+    def _on_curve(self, subject: str, fit: Fit) -> Ruling:
         assert fit.estimate is not None
         if fit.options.deterministic:
             subject = f"The last local order of {fit.label}"
             ruling = self._on_order(subject, fit.local_orders[-1], fit.settled)
         else:
-            subject = f"the exponent of {fit.label}"
             ruling = self._on_interval(subject, fit.estimate, fit.level, fit.repeats)
         if ruling.result == "fail" and fit.axis.hint:
             ruling = replace(ruling, reason=f"{ruling.reason} {fit.axis.hint}")
-        return _unless_score(_unless_exponential(ruling, fit, "--max", self.high), fit)
+        return _unless_exponential(ruling, fit, "--max", self.high)
 
     def _on_pair(self, pair: Comparison) -> Ruling:
         a, b = pair.a, pair.b
         subject = f"{b.label} - {a.label}"
-        if a.options.deterministic:
-            ruling = self._on_order(
-                f"The difference in last local order of {subject}",
-                b.local_orders[-1] - a.local_orders[-1],
-                a.settled and b.settled,
-            )
-        else:
-            ruling = self._on_interval(subject, pair.difference, a.level, pair.repeats)
+        found = a.floor_found or b.floor_found
+        ruling = self._on_match(f"the plain slopes' {subject}" if found else subject, pair.plain)
+        if b.floor_found and (pair.match is pair.plain or b.plain.stalling_point is not None):
+            ruling = _unless_failed(ruling, _new_floor(b))
+        elif b.floor_found and self._on_match(subject, pair.match).result != "pass":
+            reason = f"Above their floors, {subject} is not shown to meet {self._bounds}."
+            ruling = _unless_failed(ruling, f"{reason} Choose the law with --floor or --no-floor.")
         ruling = _unless_exponential(ruling, b, "--max", self.high)
-        return _unless_score(_unless_exponential(ruling, a, "--min", self.low), a, b)
+        return _unless_exponential(ruling, a, "--min", self.low)
+
+    def _on_match(self, subject: str, match: Match) -> Ruling:
+        a, b = match.a, match.b
+        if not a.options.deterministic:
+            return self._on_interval(subject, match.difference, a.level, match.repeats)
+        return self._on_order(
+            f"The difference in last local order of {b.label} - {a.label}",
+            b.local_orders[-1] - a.local_orders[-1],
+            a.settled and b.settled,
+        )
 
     def _on_order(self, subject: str, order: float, settled: bool) -> Ruling:
         subject = f"{subject}, {order:z.3f},"
@@ -101,13 +117,8 @@ class Gate:
 
     def _on_interval(self, subject: str, estimate: Estimate, level: float, repeats: int) -> Ruling:
         if (interval := estimate.interval(level)) is None:
-            if not self._bounds:
-                return Ruling("pass", "")
-            return Ruling(
-                "inconclusive",
-                f"There is no interval for {subject}. Five repeats at each size would give one; "
-                "a table without noise takes --deterministic.",
-            )
+            reason = f"There is no interval for {subject}. The warnings say what would give one."
+            return Ruling("inconclusive", reason)
         low, high = interval
         ruling = self._place(f"The interval for {subject}, {low:z.3f} to {high:z.3f},", low, high)
         if ruling.result != "inconclusive":
@@ -127,54 +138,81 @@ class Gate:
         crossed = f"--min {self.low:g}" if low < least else f"--max {self.high:g}"
         return Ruling("inconclusive", f"{subject} straddles {crossed}.")
 
+    # Levels
+
+    def _on_level(self, pair: Comparison) -> Ruling | None:
+        """--max-ratio must be shown to hold. The usual ratio passes unless it seems not to."""
+        if not (most := self.max_ratio or (USUAL_RATIO if math.isfinite(self.low) else None)):
+            return None
+        a, b, level, bound = pair.a.label, pair.b.label, pair.a.level, math.log(most) + ROUND_OFF
+        if not (ratios := pair.plain.log_ratios()):
+            return Ruling("inconclusive", f"{b} has no error within the sizes of {a}.")
+
+        def end(which: int, level: float) -> tuple[float, str]:
+            """The highest of the lower (0) or upper (1) ends, and the ratio there in words."""
+            ends = [(log.interval(level) or (log.value,) * 2)[which] for _, log in ratios]
+            size, log = ratios[ends.index(max(ends))]
+            where, ratio = pair.b.axis.at([size]), as_ratio(log.value)
+            return max(ends), f"At {where}, the error of {b} is {ratio:.3g} times that of {a}"
+
+        limit = f"--max-ratio {most:g}" if self.max_ratio else f"{most:g} times"
+        remedy = "" if self.max_ratio else " If that is acceptable, allow it with --max-ratio."
+        low, words = end(0, 1 - (1 - level) / len(ratios))  # any of the sizes could fail by chance
+        if low > bound:
+            return Ruling("fail", f"{words}, which is over {limit}.{remedy}")
+        high, words = end(1 if self.max_ratio else 0, level)
+        if max(high, fmean(log.value for _, log in ratios)) > bound:
+            return Ruling("inconclusive", f"{words}, which may be over {limit}.{remedy}")
+        return Ruling("pass", f"{words}, and every size meets {limit}.") if self.max_ratio else None
+
+    # All together
+
     @property
     def _bounds(self) -> str:
         bounds = {"--min": self.low, "--max": self.high}
         return " and ".join(f"{flag} {b:g}" for flag, b in bounds.items() if math.isfinite(b))
 
-    def _overall(self, rulings: list[Ruling], fits: Sequence[Fit | JointFit]) -> Ruling:
-        """One failure fails all; short of that, one doubt leaves all in doubt."""
-        rulings += [doubt for fit in fits if (doubt := self._doubt(fit))]
-        for result in "fail", "inconclusive":
-            if found := [ruling for ruling in rulings if ruling.result == result]:
-                reasons = [ruling.reason for ruling in found[:_MOST_REASONS]]
-                if more := len(found) - len(reasons):
-                    reasons.append(f"There are {more:,} more such reasons.")
-                needs = [ruling.repeats_needed or 0 for ruling in found]
-                return Ruling(
-                    found[0].result, " ".join(reasons), max(needs) if all(needs) else None
-                )
-        if not self._bounds:
-            return Ruling("pass", "No warning stands against --strict.")
-        if len(rulings) > 1:
-            return Ruling("pass", f"All {len(rulings):,} meet {self._bounds}.")
-        return rulings[0]
+    @property
+    def _demands(self) -> str:
+        ratio = f"--max-ratio {self.max_ratio:g}" if self.max_ratio else ""
+        return " and ".join(filter(None, [self._bounds, ratio]))
 
-    def _doubt(self, fit: Fit | JointFit) -> Ruling | None:
-        if isinstance(fit, Fit) and fit.estimate is None:
-            return Ruling("inconclusive", f"There is no exponent for {fit.label}.")
-        codes = dict.fromkeys(caution.code for caution in fit.cautions)
-        if grave := [code for code in codes if code in _MISSING_RUNS]:
-            return Ruling("inconclusive", f"Runs of {fit.label} are missing ({abridged(grave)}).")
-        if any(c.missing and c.code not in self.allow for c in fit.cautions):
-            return Ruling(
-                "inconclusive",
-                f"Errors of {fit.label} are missing. Rerun them, or leave them out with "
-                "--drop-invalid or --range.",
-            )
-        if "near-limit" in codes:
-            return Ruling(
-                "inconclusive", f"The error of {fit.label} is too near --limit, or below."
-            )
-        if "rising" in codes:
-            return Ruling("inconclusive", f"The error of {fit.label} rises at the end.")
-        if self.strict and (barred := [code for code in codes if code not in self.allow]):
-            return Ruling(
-                "inconclusive",
-                f"--strict refuses the warnings of {fit.label}. Mend them, or add "
-                f"--allow {','.join([*self.allow, *barred])}.",
-            )
-        return None
+    def _overall(self, rulings: list[Ruling], fits: Sequence[Fit | JointFit]) -> Ruling:
+        """One trusted failure fails all; short of that, one doubt leaves all in doubt."""
+        reasons = filter(None, (self._doubt(fit) or self._strict_refusal(fit) for fit in fits))
+        rulings += (Ruling("inconclusive", reason) for reason in reasons)
+        if not rulings:
+            return Ruling("pass", "No warning stands against --strict.")
+        if (found := _gravest(rulings)).result == "pass" and len(rulings) > 1:
+            return Ruling("pass", f"All {len(rulings):,} meet {self._demands}.")
+        return found
+
+    def _doubt(self, fit: Fit | JointFit) -> str | None:
+        """Why nothing may be ruled on it, if so."""
+        cautions = fit.cautions
+        if isinstance(fit, Fit):
+            if fit.estimate is None:
+                return f"There is no exponent for {fit.label}."
+            if fit.is_score and self._demands:
+                remedy = f"Add --limit {fit.data.best_score:g}."
+                return f"{fit.data.metric} is a score, and no error. {remedy}"
+            cautions = [*cautions, *fit.plain.error_cautions]
+        barred = [c for c in doubts(cautions) if c.severity == "fatal" or c.code not in self.allow]
+        if not barred:
+            return None
+        remedy = "Mend that"
+        if all(caution.severity != "fatal" for caution in barred):
+            remedy += f", or accept it with --strict {self._allowing(cautions)}"
+        return f"The exponent of {fit.label} is in doubt, as {gist(barred)}. {remedy}."
+
+    def _strict_refusal(self, fit: Fit | JointFit) -> str | None:
+        if not self.strict or all(caution.code in self.allow for caution in fit.cautions):
+            return None
+        remedy = f"Mend them, or add {self._allowing(fit.cautions)}."
+        return f"--strict refuses the warnings of {fit.label}. {remedy}"
+
+    def _allowing(self, cautions: Sequence[Caution]) -> str:
+        return f"--allow {','.join(dict.fromkeys([*self.allow, *(c.code for c in cautions)]))}"
 
 
 def advice(needed: int | None) -> str:
@@ -183,15 +221,30 @@ def advice(needed: int | None) -> str:
     return f"If the estimate holds, about {float(f'{needed:.2g}'):,.0f} repeats would resolve it."
 
 
+def _gravest(rulings: Sequence[Ruling]) -> Ruling:
+    """Those with the gravest result, as one."""
+    result = min((one.result for one in rulings), key=("fail", "inconclusive", "pass").index)
+    found = [ruling for ruling in rulings if ruling.result == result]
+    reasons = [ruling.reason for ruling in found[:_MOST_REASONS]]
+    if more := len(found) - len(reasons):
+        reasons.append(f"There are {more:,} more such reasons.")
+    needs = [ruling.repeats_needed or 0 for ruling in found]
+    return Ruling(result, " ".join(dict.fromkeys(reasons)), max(needs) if all(needs) else None)
+
+
+def _unless_failed(ruling: Ruling, reason: str) -> Ruling:
+    return ruling if ruling.result == "fail" else Ruling("inconclusive", reason)
+
+
+def _new_floor(fit: Fit | JointFit) -> str:
+    return (
+        f"The error of {fit.label} levels off at a floor that was not asked for. If you expect "
+        "one, add --floor, or give it with --limit."
+    )
+
+
 def _unless_exponential(ruling: Ruling, fit: Fit, flag: str, bound: float) -> Ruling:
-    if ruling.result == "fail" or math.isinf(bound) or not fit.exponential:
+    if math.isinf(bound) or not fit.exponential:
         return ruling
     reason = f"The error of {fit.label} seems to fall faster than any power, so {flag} cannot hold."
-    return Ruling("inconclusive", reason)
-
-
-def _unless_score(ruling: Ruling, *fits: Fit) -> Ruling:
-    if fit := next((fit for fit in fits if fit.is_score), None):
-        remedy = f"Add --limit {fit.data.best_score:g}."
-        return Ruling("inconclusive", f"{fit.data.metric} is a score, and no error. {remedy}")
-    return ruling
+    return _unless_failed(ruling, reason)

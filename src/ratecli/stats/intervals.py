@@ -1,7 +1,7 @@
 """Standard errors for a weighted sum of a curve's centres, such as its slope.
 
 There is one method for each way in which a table can repeat itself. docs/statistics.md has the
-formulas and their simulated coverage.
+formulas and their simulated coverage, and series.py the methods for a table without repeats.
 """
 
 import math
@@ -16,8 +16,6 @@ from ratecli.stats.logs import Logs
 from ratecli.stats.options import Average
 
 _POWER = 0.8  # the chance with which the advised repeats would settle a question
-_FEWEST_IN_A_SERIES = 12  # sizes, for a correlation to show
-_BEYOND_CHANCE = 2.05  # deviations, which 2% of independent series pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,49 +145,6 @@ def welch(logs: Logs, weights: Array) -> Estimate:
     # Estimated variances flatter Satterthwaite's formula, so equal ones cap it.
     df = min(spare, *(v.sum() ** 2 / (v**2 / freedom).sum() for v in (unit, variances) if v.any()))
     return Estimate(float(weights @ logs.means), math.sqrt(variances.sum()), float(df))
-
-
-def hc3(weights: Array, centres: Array, residuals: Array, span: Array) -> Estimate:
-    """With one value at each size, the scatter about the law stands in for repeats."""
-    omitted = residuals / np.maximum(1 - (span**2).sum(1), np.finfo(float).eps)
-    stderr = float(np.linalg.norm(weights * omitted))
-    return Estimate(float(weights @ centres), stderr, float(len(span) - span.shape[1]))
-
-
-def off_polynomial(logs: Logs, degree: int) -> Array:
-    """The residuals of the means."""
-    span = basis(logs.x, degree)
-    return logs.means - span @ (span.T @ logs.means)
-
-
-def serial_correlation(residuals: Array, parameters: int = 2) -> float:
-    """That of neighbouring sizes, if it is beyond chance; otherwise 0. It errs on the high side.
-
-    The estimate is corrected for its bias, and raised by one standard error.
-    """
-    count, squares = len(residuals), float(residuals @ residuals)
-    if count < _FEWEST_IN_A_SERIES or squares <= count * ROUND_OFF**2:
-        return 0.0
-    plain = float(residuals[1:] @ residuals[:-1]) / squares
-    if plain + parameters / count < _BEYOND_CHANCE / math.sqrt(count):
-        return 0.0
-    unbiased = min(plain + parameters * (1 + 2 * plain) / count, 1)
-    return min(unbiased + math.sqrt((1 - unbiased**2) / count), 1)
-
-
-def correlated(weights: Array, residuals: Array, rho: float, parameters: int) -> Estimate:
-    """The spread of a weighted sum, when noise k sizes apart has the correlation rho^k.
-
-    It has none if the series is worth no more values than the parameters and one. Its value is
-    left at 0.
-    """
-    count = len(weights)
-    if (df := count * (1 - rho) / (1 + rho) - parameters) < 1:
-        return Estimate(0.0)
-    products = np.fft.irfft(abs(np.fft.rfft(weights, 2 * count)) ** 2)[:count]  # at each lag
-    spread = 2 * products @ rho ** np.arange(count) - products[0]
-    variance = residuals @ residuals / count * (df + parameters) / df
-    return Estimate(0.0, math.sqrt(variance * spread), df)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:

@@ -1,22 +1,53 @@
 """The joint law's exponents, together with the reasons to distrust them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import fdtrc
 
 from ratecli.arrays import ROUND_OFF
-from ratecli.stats.codes import Caution
+from ratecli.stats.cautions import found_floor
+from ratecli.stats.codes import Caution, doubts
+from ratecli.stats.floors import FLOOR_ALARM, LEAST_SHARE, SLIGHT_MISFIT
 from ratecli.stats.joint_regression import JointRegression
+from ratecli.stats.shape import MISFIT_ALARM
 
 _VAGUE = 0.5  # of an exponent, as the half-width of its interval, beside a floor
-_MISFIT_ALARM, _SLIGHT = 0.01, 0.01  # a p-value, and a misfit of the log error
+_FEWEST_POINTS = 8  # five for the law with a floor, and three to show that it fits
 
 
 @dataclass(frozen=True, eq=False)
 class JointFit(JointRegression):
+    without_floor: "JointFit | None" = None  # if this one has a floor that nobody asked for
+
+    @property
+    def floor_found(self) -> bool:
+        return self.without_floor is not None
+
+    @property
+    def plain(self) -> "JointFit":
+        return self.without_floor or self
+
+    def with_floor_if_shown(self) -> "JointFit":
+        """The fit to report, by the rule that floors.py has for one size."""
+        self.check()
+        if self.options.floor or self.options.no_floor or len(self.points) < _FEWEST_POINTS:
+            return self
+        floored = JointFit(self.data, replace(self.options, floor=True), self)
+        floor = floored.law.floor or 0
+        if floor < LEAST_SHARE * self.errors.min() or floored._strays or not floored.can_balance:
+            return self
+        height = floored.linear(floored.law.parameters[4], np.eye(5)[4])
+        low, _ = height.interval(1 - 2 * FLOOR_ALARM) or (height.value, None)
+        return floored if low > 0 or self._strays else self
+
+    @property
+    def _strays(self) -> bool:
+        rejected = self.misfit_p is not None and self.misfit_p < MISFIT_ALARM
+        return rejected and self.scatter > SLIGHT_MISFIT
+
     @cached_property
     def misfit_p(self) -> float | None:
         """Of an F test of the points' means against the repeats, or else of a smooth misfit."""
@@ -46,8 +77,15 @@ class JointFit(JointRegression):
     def cautions(self) -> list[Caution]:
         return [*self.data.cautions, *self._doubts()]
 
+    @property
+    def trusted(self) -> bool:
+        return not doubts(self.cautions)
+
     def _doubts(self) -> Iterator[Caution]:
         first, second = (axis.symbol for axis in self.axes)
+        if self.floor_found:
+            slopes = "{:.2f} and {:.2f}".format(*self.plain.law.alphas)
+            yield found_floor(self.law.floor or 0, slopes)
         if lost := int(np.isnan(self.data.error).sum()):
             yield Caution("diverged", f"{lost:,} runs diverged, and are left out. Lower --lr.")
         if self.tied:
@@ -64,6 +102,7 @@ class JointFit(JointRegression):
                     f"The errors do not fall as a power of {axis.symbol}, so its exponent means "
                     f"nothing. Add runs in which {axis.symbol} is what limits the error, or fit "
                     "the other size alone.",
+                    exception="doubt",
                 )
             elif (interval := estimate.interval(self.level)) is None:
                 message = f"The errors follow the law exactly, so {axis.symbol} has no interval."
@@ -74,10 +113,10 @@ class JointFit(JointRegression):
                     f"These errors say little about the exponent in {axis.symbol}. Add runs in "
                     f"which {axis.symbol} is what limits the error.",
                 )
-        if self.misfit_p is None and self.scatter > _SLIGHT:
+        if self.misfit_p is None and self.scatter > SLIGHT_MISFIT:
             message = "These runs are too few to show that the errors follow the law. Measure more."
             yield Caution("shape-untested", message)
-        if self.misfit_p is not None and self.misfit_p < _MISFIT_ALARM and self.scatter > _SLIGHT:
+        if self._strays:
             yield Caution(
                 "irregular",
                 f"The errors stray from the joint law by about {self.scatter:.0%}, which is more "

@@ -30,12 +30,15 @@ class Logs:
 
     @cached_property
     def design(self) -> Literal["seeds", "repeats", "single"]:
-        """Whether seeds are followed across sizes, sizes merely repeated, or each measured once."""
+        """Whether seeds are followed across sizes, most sizes merely repeated, or neither.
+
+        The repeats of a few sizes cannot speak for the noise at all the others.
+        """
         if self.r is not None:
             followed = (lengths := np.bincount(self.r))[lengths > 1]
             if len(followed) > 1 and 2 * followed.sum() > len(self.y):
                 return "seeds"
-        return "repeats" if len(self.y) > len(self.x) else "single"
+        return "repeats" if 2 * np.sum(self.counts > 1) > len(self.x) else "single"
 
     @property
     def one_run(self) -> bool:

@@ -1,8 +1,8 @@
-"""What a user may choose about a fit. None of it is ever chosen from the data."""
+"""What a user may choose about a fit."""
 
 import math
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -27,6 +27,8 @@ class Options:
     reach: float | None = None
     first_repeats: int | None = None  # if their spread decided how many more to run
     limit: float | None = None  # the known value that what is measured approaches
+    no_floor: bool = False  # whether to fit the plain law even where the errors show a floor
+    error_column: tuple[str, ...] = ()  # the keys of a command's JSON to fit, if not `error`
 
     def __post_init__(self) -> None:
         if not 0 < self.level < 1 - 1e-12:
@@ -36,6 +38,8 @@ class Options:
             raise InputError(f"--average cannot be {self.average}. {remedy}")
         if self.law is not None and self.law not in LAWS:
             raise InputError(f"--law cannot be {self.law}. {suggest(self.law, LAWS)}")
+        if self.floor and self.no_floor:
+            raise InputError("--floor and --no-floor contradict each other. Drop one.")
         low, high = self.limits
         if not 0 <= low <= high:
             raise InputError(
@@ -53,6 +57,16 @@ class Options:
         return np.greater_equal(sizes, low) & np.less_equal(sizes, high)
 
     @property
+    def error(self) -> tuple[float | None, tuple[str, ...]]:
+        """The options that say what the error is."""
+        return self.limit, self.error_column
+
+    def with_error_of(self, stored: "Options") -> "Options":
+        """A run keeps its --error-column, and its --limit unless --floor is to find one."""
+        limit = stored.limit if self.limit is None and not self.floor else self.limit
+        return replace(self, limit=limit, error_column=self.error_column or stored.error_column)
+
+    @property
     def family(self) -> Family:
         return LAWS[self.law or ("floor" if self.floor else "power")]
 
@@ -65,7 +79,7 @@ class Options:
         return self.family.fewest_sizes
 
     def settings(self) -> dict[str, Any]:
-        optional = "law", "predict", "reach", "first_repeats"
+        optional = "law", "predict", "reach", "first_repeats", "no_floor", "error_column"
         stated = {name: v for name, v in asdict(self).items() if v or name not in optional}
         return {name: v for name, v in stated.items() if name != "limit" or v is not None}
 

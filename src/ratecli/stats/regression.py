@@ -10,19 +10,12 @@ import numpy as np
 from ratecli.arrays import ROUND_OFF, Array
 from ratecli.errors import InputError
 from ratecli.stats.copies import without_copies
-from ratecli.stats.intervals import (
-    Estimate,
-    correlated,
-    hc3,
-    jackknife,
-    per_seed,
-    serial_correlation,
-    welch,
-)
+from ratecli.stats.ends import final_rise, final_stall
+from ratecli.stats.intervals import Estimate, jackknife, per_seed, welch
 from ratecli.stats.law import Law, extrapolated, straight
 from ratecli.stats.logs import Logs
 from ratecli.stats.options import Options
-from ratecli.stats.rising import final_rise
+from ratecli.stats.series import Series
 from ratecli.stats.shape import Shape, has_settled, of_exact, of_noisy
 from ratecli.stats.table import Axis, Table, plain_size
 
@@ -30,6 +23,7 @@ Method = Literal[
     "per-seed t", "jackknife", "Welch", "HC3", "AR(1)", "least squares", "deterministic"
 ]
 _SLOWER = 0.75  # of the exponent
+_RERUN = 3  # times the scatter of repeats, as that of their means about the law
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +32,16 @@ class Regression:
 
     data: Table
     options: Options = field(default_factory=Options)
+    floor_found: bool = field(default=False, kw_only=True)  # as opposed to asked for
+
+    @property
+    def plain(self) -> Self:
+        """As it would be without a floor that nobody asked for."""
+        return self._without_floor if self.floor_found else self
+
+    @cached_property
+    def _without_floor(self) -> Self:
+        return replace(self, options=replace(self.options, floor=False), floor_found=False)
 
     @property
     def label(self) -> str:
@@ -140,14 +144,19 @@ class Regression:
         """The one that suits the table. Plain least squares gives no interval."""
         if self.options.deterministic:
             return "deterministic"
-        return "per-seed t" if self._per_seed else self._method_for_centres
+        if self._per_seed:
+            return "per-seed t"
+        if self._method_for_centres != "AR(1)" or self.weights is None:
+            return self._method_for_centres
+        uneven = self.series.hc3(self.weights) >= self.series.widest(self.weights, self.level)
+        return "HC3" if uneven else "AR(1)"
 
     @cached_property
     def estimate(self) -> Estimate | None:
         if self.law is None:
             return None
-        spread = self._per_seed or (None if self.weights is None else self._spread(self.weights))
-        if spread is None or not ROUND_OFF < (spread.stderr or 0) < math.inf:
+        spread = self._per_seed or (None if self.weights is None else self.spread(self.weights))
+        if spread is None or self.is_too_smooth or not ROUND_OFF < (spread.stderr or 0) < math.inf:
             return Estimate(self.law.alpha)
         found, first = replace(spread, value=self.law.alpha), self.first_stage
         return (
@@ -213,13 +222,19 @@ class Regression:
         """Of the residuals at neighbouring sizes, if each has one value; 0 if within chance."""
         if self.logs.design != "single" or self.options.deterministic or self.law is None:
             return 0.0
-        return serial_correlation(self._off_law[0], self.options.fewest_sizes)
+        return self.series.correlation if self.series.df > 1 else 0.0
+
+    @property
+    def is_too_smooth(self) -> bool:
+        """Whether an interval would rest on scatter about the law that is plainly no noise."""
+        return self.method in ("AR(1)", "HC3") and self.series.is_smooth
 
     @cached_property
-    def _off_law(self) -> tuple[Array, Array]:
-        """The centres' residuals, and orthonormal columns that span the law's tangents."""
+    def series(self) -> Series:
+        """The centres' scatter about the law."""
         assert self.law is not None
-        return self.centres - self.law(self.logs.x), np.linalg.qr(self.law.tangents(self.logs.x))[0]
+        span = np.linalg.qr(self.law.tangents(self.logs.x))[0]
+        return Series(self.centres - self.law(self.logs.x), span)
 
     @cached_property
     def turning_point(self) -> int | None:
@@ -227,6 +242,13 @@ class Regression:
         if self.law is None or self.law.from_below:
             return None
         return final_rise(self.logs, self.law.bends, self.options.deterministic)
+
+    @cached_property
+    def stalling_point(self) -> int | None:
+        """The size from which the error no longer falls, where the law says that it does."""
+        if self.law is None or self.law.bends or self.options.deterministic:
+            return None
+        return final_stall(self.logs) if self.turning_point is None else None
 
     @property
     def grows(self) -> bool:
@@ -273,7 +295,7 @@ class Regression:
         if self.interval:
             response = np.linalg.pinv(self.law.tangents(self.logs.x))
             for i, tangent in enumerate(self.law.tangents(x, self.logs.x)):
-                spread = self._spread(tangent @ response)
+                spread = self.spread(tangent @ response)
                 if spread and (limits := spread.interval(self.level)):
                     half[i] = limits[1] - spread.value
         return np.exp(np.clip(self.law(x) + np.outer([-1, 0, 1], half), -700, 700))
@@ -288,27 +310,31 @@ class Regression:
     @cached_property
     def _method_for_centres(self) -> Method:
         logs, options = self.logs, self.options
+        enough = len(logs.x) >= options.fewest_sizes + 2 and not logs.one_run
         if logs.design == "single":
-            enough = len(logs.x) >= options.fewest_sizes + 2 and not logs.one_run
-            return ("AR(1)" if self.correlation else "HC3") if enough else "least squares"
+            return "AR(1)" if enough else "least squares"
+        if logs.design == "repeats" and enough and self._repeats_are_reruns:
+            return "AR(1)"
         if logs.design == "seeds" and logs.counts.min() > 1:
             return "jackknife"
         return "Welch" if options.average == "log" and logs.counts.max() > 1 else "least squares"
 
-    def _spread(self, weights: Array) -> Estimate | None:
+    @property
+    def _repeats_are_reruns(self) -> bool:
+        """Whether they agree so much better than the sizes do that they may be one draw."""
+        logs, series = self.logs, self.series
+        within = logs.squares.sum() / (len(logs.y) - len(logs.x))
+        return bool(series.residuals @ series.residuals / series.df > _RERUN**2 * within)
+
+    def spread(self, weights: Array) -> Estimate | None:
         """The standard error of a weighted sum of the centres."""
         match None if self.options.deterministic else self._method_for_centres:
             case "jackknife":
                 return jackknife(self.logs, weights, self.options.average)
             case "Welch":
                 return welch(self.logs, weights)
-            case "HC3":
-                return hc3(weights, self.centres, *self._off_law)
             case "AR(1)":
-                rho, count, spent = self.correlation, len(weights), self.options.fewest_sizes
-                # The correlation that leaves two degrees of freedom.
-                most = (count - spent - 2) / (count + spent + 2)
-                if rho <= most or self.options.floor:
-                    spread = correlated(weights, self._off_law[0], min(rho, most), spent)
-                    return replace(spread, value=float(weights @ self.centres))
+                series = self.series
+                stderr = max(series.hc3(weights), series.widest(weights, self.level))
+                return Estimate(float(weights @ self.centres), stderr, series.df)
         return None

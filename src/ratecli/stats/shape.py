@@ -2,28 +2,22 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Literal, get_args
 
 import numpy as np
 from scipy.special import fdtrc
 
 from ratecli.arrays import ROUND_OFF, Array
-from ratecli.stats.codes import Departure
-from ratecli.stats.intervals import (
-    Estimate,
-    basis,
-    correlated,
-    leading_weights,
-    off_polynomial,
-    per_seed,
-    serial_correlation,
-    welch,
-)
+from ratecli.stats.intervals import Estimate, basis, leading_weights, per_seed, welch
 from ratecli.stats.law import Law
 from ratecli.stats.logs import Logs
+from ratecli.stats.series import Series
 
+Departure = Literal["exponential", "flattening", "steepening", "irregular"]
+DEPARTURES: tuple[str, ...] = get_args(Departure)
 FEWEST_SIZES = 4
 
-_BEND_ALARM, _MISFIT_ALARM = 0.04, 0.01  # together, 5% on a true power law
+_BEND_ALARM, MISFIT_ALARM = 0.04, 0.01  # together, 5% on a true power law
 _BEND_HINT = 0.1
 _NEGLIGIBLE = 0.01  # of the exponent, as the spread of all the local ones
 _ZIGZAG = 0.75  # of the line's squared residuals, if a parabola leaves as much
@@ -49,14 +43,14 @@ def of_noisy(logs: Logs, law: Law) -> Shape:
         return Shape()
     if law.bends:
         p = _misfit_p(logs, law(logs.x), np.linalg.qr(law.tangents(logs.x))[0])
-        return Shape("irregular" if p is not None and p < _MISFIT_ALARM else None, misfit_p=p)
+        return Shape("irregular" if p is not None and p < MISFIT_ALARM else None, misfit_p=p)
     shape = Shape(None, _bend(logs), _misfit_p(logs, law(logs.x), basis(logs.x, 1)))
     orders = -np.diff(logs.means) / np.diff(logs.x)
     if np.ptp(orders) < _NEGLIGIBLE * abs(law.alpha):
         return shape
     change, bend_p = (shape.bend.value, shape.bend.p) if shape.bend else (0.0, None)
     bend_p, misfit_p = (1.0 if p is None else p for p in (bend_p, shape.misfit_p))
-    alarm = bend_p < _BEND_ALARM or misfit_p < _MISFIT_ALARM
+    alarm = bend_p < _BEND_ALARM or misfit_p < MISFIT_ALARM
     # With one value per size, an exponential's own misfit passes for noise and masks its bend.
     threshold = _EXPONENTIAL if alarm else _PLAINLY_EXPONENTIAL if logs.design == "single" else 0
     if change > 0 and law.alpha > 0 and _exponential_misfit(logs) < threshold:
@@ -101,11 +95,11 @@ def has_settled(orders: Array, spent: bool = False) -> bool:
 def _bend(logs: Logs) -> Estimate | None:
     weights = leading_weights(logs.x, 2)
     curvature = per_seed(logs, 2) if logs.design == "seeds" else None
-    if curvature is None and logs.counts.max() == 1:
-        residuals = off_polynomial(logs, 2)
-        rho = min(serial_correlation(residuals), 1 - _WORTH / len(residuals))
-        spread = correlated(weights, residuals, max(rho, 0), parameters=3)
-        curvature = replace(spread, value=float(weights @ logs.means))
+    if logs.design == "single":
+        span = basis(logs.x, 2)
+        series = Series(logs.means - span @ (span.T @ logs.means), span)
+        stderr = series.stderr_at(weights, min(series.correlation, 1 - _WORTH / len(span)))
+        curvature = Estimate(float(weights @ logs.means), stderr, series.df)
     elif curvature is None:
         curvature = welch(logs, weights)
     scale = -2 * (logs.x[-1] - logs.x[0])

@@ -14,7 +14,7 @@ from ratecli.wording import abridged
 
 OWN_COLUMNS = "label", "against", "metric", "size", "seed", "error", "status"
 RETRAINED = "retrained_error"  # the evidence of the optimizer check
-FAILURE, STDERR = "failure", "stderr"  # that of a failed run: why, and what it last wrote
+FAILURE = "failure"  # that of a failed run: why it failed
 VALUE = "value"  # what was measured, if the error is its distance from --limit
 STEP_SIZE = "step-size"  # the name of the one measured axis that is a step
 
@@ -110,6 +110,8 @@ class Table:
     best_score: float | None = None  # if the values are named like a score, the best there is
     second: Second | None = None  # for the joint law
     metric_label: str | None = None  # the user's name for it
+    seed_names: Mapping[int, str] = field(default_factory=dict)  # as a user's file spells them
+    notes: tuple[str, ...] = ()  # what was done in reading them, beyond taking the numbers
 
     @classmethod
     def of(
@@ -126,8 +128,7 @@ class Table:
             for name, kind in columns.items()
         }
         if any(row.status == "failed" for row in rows):
-            for name in FAILURE, STDERR:
-                evidence[name] = np.array([row.evidence.get(name, "") for row in rows])
+            evidence[FAILURE] = np.array([row.evidence.get(FAILURE, "") for row in rows])
         size, error = (
             np.array([getattr(r, name) for r in rows], float) for name in ("size", "error")
         )

@@ -7,7 +7,6 @@ from ratecli.core.subject import Subject
 from ratecli.core.values import Given
 from ratecli.errors import InputError, suggest
 from ratecli.stats.cautions import Checks
-from ratecli.stats.table import FAILURE, STDERR
 from ratecli.subjects.command.subject import Command
 from ratecli.subjects.common.learner import Learner
 from ratecli.subjects.construction.subject import ConstructedNetworks
@@ -100,4 +99,4 @@ def all_checks() -> Checks:
     """For a table that ratecli wrote, which has the evidence but does not name its subject."""
     columns = {name: kind for subject in SUBJECTS for name, kind in subject.checks.columns.items()}
     rules = dict.fromkeys(rule for subject in SUBJECTS for rule in subject.checks.rules)
-    return Checks(columns | {FAILURE: str, STDERR: str}, tuple(rules))
+    return Checks(columns, tuple(rules))

@@ -5,8 +5,17 @@ from functools import cached_property
 
 from ratecli.errors import InputError
 from ratecli.stats.table import OWN_COLUMNS
-from ratecli.tables.names import Role, folded, is_score, may_be_bar_of, role
-from ratecli.tables.numbers import is_number, number
+from ratecli.tables.names import (
+    Role,
+    folded,
+    is_glued,
+    is_held_out,
+    is_score,
+    is_status,
+    may_be_bar_of,
+    role,
+)
+from ratecli.tables.numbers import is_number, number, numerators
 from ratecli.tables.sheet import Sheet
 from ratecli.wording import abridged
 
@@ -23,6 +32,7 @@ class Reading:
     seed_column: str | None = None
     repeat_columns: str | None = None
     by: str | None = None
+    best_of: str | None = None
     limit: float | None = None
     dim: int | None = None
     drop_invalid: bool = False
@@ -33,18 +43,22 @@ class Reading:
         if self.error_column is not None and self.repeat_columns is not None:
             raise InputError("--error-column and --repeat-columns both name the errors. Drop one.")
 
-    def is_name(self, cell: str) -> bool:
-        """Whether a header might hold this."""
-        return len(cell) < 200 and (folded(cell) in self._named or role(cell) is not None)
+    def role_of(self, cell: str) -> Role | None:
+        """That of a column under this name, if a flag or the name itself shows one."""
+        return (self._named.get(folded(cell)) or role(cell)) if len(cell) < 200 else None
 
     @cached_property
-    def _named(self) -> set[str]:
-        flags = self.size_column, self.step_column, self.error_column, self.seed_column, self.by
+    def _named(self) -> dict[str, Role]:
+        flags: dict[Role, tuple[str | None, ...]] = {
+            "size": (self.size_column, self.step_column),
+            "error": (self.error_column, self.repeat_columns),
+            "label": (self.seed_column, self.by, self.best_of),
+        }
         return {
-            folded(name)
-            for flag in (*flags, self.repeat_columns)
-            if flag
-            for name in (flag, *flag.split(","))
+            folded(name): role
+            for role, texts in flags.items()
+            for text in filter(None, texts)
+            for name in (text, *text.split(","))
         }
 
 
@@ -57,6 +71,8 @@ class Columns:
     errors: list[int]
     seeds: list[int]
     by: list[int]
+    tuned: list[int]
+    statuses: list[int]
     own: dict[str, int]
     unused: list[int]  # none in ratecli's own table
     second: int | None = None  # a further size, for the joint law
@@ -73,14 +89,18 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     errors = named(sheet, "--error-column", reading.error_column, several=True)
     seed = named(sheet, "--seed-column", reading.seed_column, several=True)
     by = named(sheet, "--by", reading.by, several=True)
-    taken = [*size, *errors, *seed, *by]
+    tuned = named(sheet, "--best-of", reading.best_of, several=True)
+    if sheet.is_log and not errors:  # whose training loss is seldom meant
+        errors = [k for k, name in enumerate(sheet.names) if is_held_out(name)]
+        errors = errors if len(errors) == 1 else []
+    taken = [*size, *errors, *seed, *by, *tuned]
     if twice := [column for column in taken if taken.count(column) > 1]:
         raise InputError(f"The column {sheet.names[twice[0]]} is named twice. Give it one role.")
 
     def found(flag: str, *roles: Role) -> list[int]:
         if own:
             return [] if own[roles[0]] in taken else [own[roles[0]]]
-        return _recognised(sheet, flag, roles, taken)
+        return _recognised(sheet, flag, roles, taken, errors)
 
     step = reading.step_column is not None
     if not size:
@@ -109,8 +129,10 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
         )
     if own and own["label"] not in taken:
         by = [own["label"], *by]
-    unused = [] if own else sorted(set(range(len(sheet.names))) - {*size, *errors, *seed, *by})
-    return Columns(size[0], step, errors, seed, by, own, unused, *size[1:])
+    rest = sorted(set(range(len(sheet.names))) - {*size, *errors, *seed, *by, *tuned})
+    statuses = [own["status"]] if own else [k for k in rest if is_status(sheet.names[k])]
+    unused = [] if own else [k for k in rest if k not in statuses]
+    return Columns(size[0], step, errors, seed, by, tuned, statuses, own, unused, *size[1:])
 
 
 def named(sheet: Sheet, flag: str, text: str | None, several: bool = False) -> list[int]:
@@ -133,11 +155,16 @@ def named(sheet: Sheet, flag: str, text: str | None, several: bool = False) -> l
     return matches
 
 
-def _recognised(sheet: Sheet, flag: str, roles: tuple[Role, ...], taken: list[int]) -> list[int]:
+def _recognised(
+    sheet: Sheet, flag: str, roles: tuple[Role, ...], taken: list[int], errors: list[int]
+) -> list[int]:
     free = {i: name for i, name in enumerate(sheet.names) if i not in taken}
     matches = [i for i, name in free.items() if role(name) in roles]
-    if roles == ("seed",):
-        matches = [i for i in matches if (sheet.columns[i] != "").any()]
+    matches = [i for i in matches if not is_glued(free[i])] or matches
+    if roles != ("error",):  # it must stand beside the errors
+        rows = sheet.columns[errors[0]] != "" if len(errors) == 1 else slice(None)
+        beside = [i for i in matches if (sheet.columns[i][rows] != "").any()]
+        matches = beside if beside or roles == ("seed",) else matches
     if roles != ("error",):  # a constant is a setting
         varying = [i for i in matches if _varies(sheet, i)]
         matches = varying or matches[:1]
@@ -172,9 +199,7 @@ def _is_step(sheet: Sheet, column: int) -> bool:
     """A column called step counts the steps of training, unless it holds a fraction."""
     name, cells = sheet.names[column], sheet.columns[column][:50]
     if folded(name) == "step":
-        out_of_one_total = len({cell.rpartition("/")[2] for cell in cells}) == 1  # as 200/1000
-        fractions = (0 < number(cell, mark) < 1 for cell in cells for mark in ".,")
-        return not out_of_one_total and any(fractions)
+        return any(0 < number(cell, mark) < 1 for cell in numerators(cells) for mark in ".,")
     return role(name) == "step" or folded(name) == "stepsize"
 
 

@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ratecli.arrays import Index
+from ratecli.arrays import Index, Mask
 from ratecli.errors import InputError
-from ratecli.stats.codes import Caution
+from ratecli.stats.codes import Caution, Severity
+from ratecli.stats.copies import combined
 from ratecli.stats.table import GUARDED, STEP_SIZE, VALUE, Axis, Second, Source, Table
+from ratecli.stats.tuning import winners
 from ratecli.tables import labels, stacks
 from ratecli.tables.columns import Reading, find_columns
 from ratecli.tables.files import read_sheet
-from ratecli.tables.mixtures import Runs, check_mixture, second_sizes
+from ratecli.tables.mixtures import Runs, check_mixture, dividers, second_sizes
 from ratecli.tables.names import counts_unknowns
 from ratecli.tables.numbers import read_numbers
 from ratecli.tables.values import Values
@@ -37,26 +39,29 @@ def read_curves(
     `evidence` gives the further columns to read, with their types, if ratecli wrote the table.
     A row whose size lies outside the `limits` may have any fault.
     """
-    sheet = read_sheet(path, reading.is_name)
+    sheet = read_sheet(path, reading.role_of)
     if stacks.BLOCK in {reading.seed_column, reading.by} - set(map(str.lower, sheet.names)):
         sheet = stacks.with_blocks(sheet)
     if reading.repeat_columns:
         sheet, reading = lengthened(sheet, reading)
-    return list(_Curves(Values(sheet, find_columns(sheet, reading), reading, limits)).of(evidence))
+    columns = find_columns(sheet, reading)
+    values = Values(labels.filled_down(sheet, columns), columns, reading, limits)
+    return list(_Curves(values).of(evidence))
 
 
 class _Curves:
     def __init__(self, values: Values) -> None:
         self.values, self.sheet, self.columns = values, values.sheet, values.columns
-        self._group()
-        if self.sheet.breaks and (
-            strength := stacks.dividing_strength(
-                self.sheet, self._runs(self.columns.errors[0]), grid=values.second is not None
-            )
+        self._group_by([])
+        if not (self.sheet.merged or self.sheet.breaks):
+            return
+        found = dividers(self.sheet, self.columns, self._tried())
+        self._group_by([one.column for one in found if one.column in self.sheet.merged])
+        if strength := stacks.dividing_strength(
+            self.sheet, self._tried(), values.second is not None
         ):
-            self.columns = replace(self.columns, by=[*self.columns.by, len(self.sheet.names)])
             self.sheet = stacks.with_blocks(self.sheet, strength)
-            self._group()
+            self._group_by([len(self.sheet.names) - 1])
 
     def of(self, kinds: Mapping[str, type]) -> Iterator[Table]:
         values, own, reading = self.values, self.columns.own, self.values.reading
@@ -69,11 +74,11 @@ class _Curves:
                 )
             errors = [name for name in evidence if name.endswith("_error")]
             evidence |= {name: abs(evidence[name] - reading.limit) for name in errors}
-        found = {}
+        found, notes = {}, tuple(self._notes())
         for column in self.columns.errors:
-            doubts, usable = self._doubts(column), values.usable(column)
-            lost = ~usable & ~values.outside & ~values.of_another_kind(column)
-            found[column] = doubts, usable, lost, values.best_score(column)
+            lost = ~values.usable(column) & ~values.outside & ~values.of_another_kind(column)
+            usable = self._best(column)
+            found[column] = self._doubts(column, usable), usable, lost, values.best_score(column)
         for rows in self._members():
             for column, (doubts, usable, lost, best_score) in found.items():
                 kept, used = rows[usable[rows]], (*values.sizes, *self.columns.seeds, column)
@@ -96,6 +101,8 @@ class _Curves:
                     reading.limit,
                     best_score,
                     self._second(kept),
+                    seed_names=values.seed_names,
+                    notes=notes,
                 )
 
     def _second(self, rows: Index) -> Second | None:
@@ -104,7 +111,9 @@ class _Curves:
         axis = Axis(self.sheet.names[self.values.sizes[1]], self.columns.step)
         return Second(axis, self.values.second[rows])
 
-    def _group(self) -> None:
+    def _group_by(self, further: list[int]) -> None:
+        unused = [column for column in self.columns.unused if column not in further]
+        self.columns = replace(self.columns, by=[*self.columns.by, *further], unused=unused)
         self.group, self.cautions = labels.groups(self.sheet, self.columns.by, self.values)
 
     def _members(self) -> list[Index]:
@@ -118,10 +127,30 @@ class _Curves:
         members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
         return sorted(members, key=lambda rows: rows[0])
 
-    def _runs(self, column: int) -> Runs:
+    def _best(self, column: int) -> Mask:
+        """The usable rows; with --best-of, those of the best setting at each size of each curve."""
+        values, usable = self.values, self.values.usable(column)
+        if self.columns.tuned and usable.any():
+            errors = values.errors[column][usable] ** (-1 if values.best_score(column) else 1)
+            place = combined(self.group[usable], values.point[usable])
+            usable[usable.copy()] = winners(place, values.setting[usable], errors)
+        return usable
+
+    def _notes(self) -> Iterator[str]:
+        yield from self.values.notes
+        if self.columns.tuned:
+            tuned = " and ".join(self.sheet.names[column] for column in self.columns.tuned)
+            yield f"At each size, only the runs with the best {tuned} were fitted."
+
+    def _tried(self) -> Runs:
+        """The runs of the first error, with each tuned setting as a group of its own."""
+        runs = self._runs(column := self.columns.errors[0], self.values.usable(column))
+        return runs._replace(group=combined(runs.group, self.values.setting[runs.rows]))
+
+    def _runs(self, column: int, usable: Mask) -> Runs:
         """Those that have an error."""
         values = self.values
-        if not (rows := np.flatnonzero(values.usable(column) & ~values.diverged)).size:
+        if not (rows := np.flatnonzero(usable & ~values.diverged)).size:
             raise InputError(
                 f"{self.sheet.source} has no row with both a size and an error in the column "
                 f"{self.sheet.names[column]}. Check the step that wrote it."
@@ -129,20 +158,29 @@ class _Curves:
         seed = None if values.seed is None else values.seed[rows]
         return Runs(rows, self.group[rows], values.point[rows], seed, values.errors[column][rows])
 
-    def _doubts(self, column: int) -> tuple[Caution, ...]:
-        sheet, columns, runs = self.sheet, self.columns, self._runs(column)
+    def _doubts(self, column: int, usable: Mask) -> tuple[Caution, ...]:
+        sheet, columns, runs = self.sheet, self.columns, self._runs(column, usable)
         mixtures = list(check_mixture(sheet, columns, runs))
         mixtures += second_sizes(sheet, columns, runs) if columns.second is None else ()
-        return *sheet.cautions, *self.cautions, *mixtures
+        own = (replace(caution, exception=self._excuse) for caution in sheet.cautions)
+        return *own, *self.values.cautions, *self.cautions, *mixtures
+
+    @property
+    def _excuse(self) -> Severity | None:
+        """With --drop-invalid, the user has accepted that rows are missing."""
+        return "note" if self.values.reading.drop_invalid else None
 
     def _dropped(self, rows: Index) -> Iterator[Caution]:
         if len(rows):
             lines = abridged(map(str, self.sheet.lines[rows].tolist()))
+            cause = "a cell is empty or invalid"
+            if self.values.failed[rows].any():
+                cause += f", or the run is not known to have succeeded ({self.values.bad_statuses})"
             yield Caution(
                 "dropped-rows",
-                f"Left out, as a cell is empty or invalid, or the run failed: {self.sheet.source}, "
-                f"{self.sheet.unit} {lines}. The rest may flatter the curve, so rerun those.",
-                missing=not self.values.reading.drop_invalid,
+                f"Left out, as {cause}: {self.sheet.source}, {self.sheet.unit} {lines}. The rest "
+                "may flatter the curve, so rerun those.",
+                self._excuse,
             )
 
     def _evidence(self, column: int, kind: type) -> NDArray[Any]:

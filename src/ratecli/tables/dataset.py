@@ -10,7 +10,7 @@ from ratecli.arrays import Array, Mask
 from ratecli.errors import InputError
 from ratecli.tables.columns import listed, named
 from ratecli.tables.files import read_sheet
-from ratecli.tables.names import folded
+from ratecli.tables.names import Role, folded
 from ratecli.tables.numbers import is_number, read_numbers
 from ratecli.tables.sheet import Sheet, Text, levels
 from ratecli.tables.values import refuse_totals
@@ -42,8 +42,9 @@ class Dataset:
 def read_dataset(
     path: str, response: str | None, ignore: tuple[str, ...], drop_invalid: bool
 ) -> Dataset:
-    known = {folded(name) for name in (response, *ignore) if name}
-    sheet = read_sheet(path, lambda cell: folded(cell) in known)
+    known: dict[str, Role] = {folded(name): "label" for name in ignore}
+    known |= {folded(response): "error"} if response else {}
+    sheet = read_sheet(path, lambda cell: known.get(folded(cell)))
     sheet = replace(sheet, columns=list(map(_without_currency, sheet.columns)))
     if not response:
         raise InputError(

@@ -4,16 +4,18 @@ import io
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from ratecli.errors import InputError
 from ratecli.files import anchored
 from ratecli.tables.from_json import read_json, read_json_lines
+from ratecli.tables.from_log import is_log, read_log
 from ratecli.tables.from_text import read_text
 from ratecli.tables.layouts import plain_lines
+from ratecli.tables.names import RoleOf
 from ratecli.tables.packed import unpacked
-from ratecli.tables.pairs import has_pairs, read_pairs
 from ratecli.tables.sheet import COMMENTS, LOOKAHEAD, Line, Sheet
 
 MAX_BYTES = 500 * 10**6
@@ -26,9 +28,10 @@ def source_name(path: str) -> str:
     return "stdin" if path == "-" else path
 
 
-def read_sheet(path: str, is_name: Callable[[str], bool]) -> Sheet:
+def read_sheet(path: str, role_of: RoleOf) -> Sheet:
     source = source_name(path)
-    data = _within_limit(source, unpacked(source, _read_bytes(source, path), MAX_BYTES + 1))
+    data, empty, merged = unpacked(source, _read_bytes(source, path), MAX_BYTES + 1)
+    data = _within_limit(source, data)
     encoding = _encoding(source, data)
 
     def lines() -> Iterator[Line]:
@@ -41,9 +44,10 @@ def read_sheet(path: str, is_name: Callable[[str], bool]) -> Sheet:
         return read_json_lines(source, lines())
     if _JSON.match(first) and not printed_by_python:
         return read_json(source, data.decode(encoding, "backslashreplace"))
-    if has_pairs(list(islice(lines(), LOOKAHEAD)), is_name):
-        return read_pairs(source, lines())
-    return read_text(source, plain_lines(lines()), is_name)
+    if is_log(list(islice(lines(), LOOKAHEAD)), role_of):
+        return read_log(source, lines(), role_of)
+    sheet = read_text(source, plain_lines(lines()), lambda cell: bool(role_of(cell)))
+    return replace(sheet, merged=merged).lacking(f"the sheet {name!r}" for name in empty)
 
 
 def _read_bytes(source: str, path: str) -> bytes:

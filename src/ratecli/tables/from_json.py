@@ -12,6 +12,7 @@ from ratecli.tables.sheet import COMMENTS, Line, Record, Sheet
 Row = dict[str, Any]
 
 _COMMENT = re.compile(f"^(?:{'|'.join(COMMENTS)}).*", re.MULTILINE)
+_REMARKS = re.compile("errors|warning|fail|note|comment|message|tags", re.I)  # lists, but no curves
 _SHAPES = 'Write a list of objects, as in [{"n": 32, "error": 0.5}, ...].'
 
 
@@ -32,8 +33,11 @@ _DECODER = json.JSONDecoder(
 
 
 def read_json(source: str, text: str) -> Sheet:
-    rows = _rows(source, _decode(source, _COMMENT.sub("", text), 1))
-    return sheet_of_rows(source, enumerate(rows, 1), "record")
+    value = _decode(source, _COMMENT.sub("", text), 1)
+    sheet = sheet_of_rows(source, enumerate(_rows(source, value), 1), "record")
+    members = value.items() if isinstance(value, dict) and "measurements" not in value else ()
+    empty = (key for key, item in members if item == [] and not _REMARKS.search(key))
+    return sheet.lacking(f"the list {key!r}" for key in empty)
 
 
 def read_json_lines(source: str, lines: Iterable[Line]) -> Sheet:

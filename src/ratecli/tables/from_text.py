@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
@@ -38,11 +38,23 @@ def read_text(source: str, lines: Iterable[Line], is_name: Callable[[str], bool]
     reader = _Rows(source, header, is_name)
     rows = reader.read(chain((line for line in start if line[0] > header.line), lines))
     sheet = Sheet.of(source, header.names, rows, delimiter=header.delimiter)
-    above = [t for line, t in start if line < header.line and t.strip(NO_CONTENT)] or [""]
+    above = [(0, ""), *(one for one in start if one[0] < header.line and one[1].strip(NO_CONTENT))]
+    empty = [
+        _table_name(_title(before), line)
+        for (_, before), (line, text) in pairwise(above)
+        if text.split() == header.text.split() and len(header.rows) == 1
+    ]
     breaks = [one for one in reader.breaks if one.line > sheet.lines[0]]
     cautions = tuple(reader.cautions(sheet))
     below = [one.title for one in reader.breaks if one.line == sheet.lines[0] and one.title]
-    return replace(sheet, cautions=cautions, title=[_title(above[-1]), *below][-1], breaks=breaks)
+    title = [_title(above[-1][1]), *below][-1]
+    return replace(sheet, cautions=cautions, title=title, breaks=breaks).lacking(
+        empty + reader.empty
+    )
+
+
+def _table_name(title: str, line: int) -> str:
+    return f"the table {title!r}" if title else f"the table on line {line}"
 
 
 def _title(text: str) -> str:
@@ -56,7 +68,7 @@ class _Rows:
         self._source, self._header, self._is_name = source, header, is_name
         self._short: list[int] = []
         self._commented: list[int] = []
-        self._empty: list[int] = []  # the lines of further headers that no row has followed
+        self.empty: list[str] = []  # the headers that no row has followed
         self.breaks: list[Break] = []
         # The last row, and what has come since: the strength of the break, its title, and the line
         # of any prose that may be a damaged row or another header.
@@ -72,13 +84,6 @@ class _Rows:
                 f"In {self._source}, line {abridged(map(str, self._short))} has fewer cells "
                 "than the header, so the last ones were taken to be empty. Check that none is "
                 "missing from the middle.",
-            )
-        if self._empty:
-            yield Caution(
-                "dropped-rows",
-                f"In {self._source}, the header on line {abridged(map(str, self._empty))} has no "
-                "rows under it. Rerun that part, or remove the header.",
-                missing=True,
             )
         if self._commented and not is_number(str(sheet.columns[0][0])):
             yield Caution(
@@ -99,7 +104,7 @@ class _Rows:
                     "a title, put # before it."
                 )
             self.breaks.append(Break(line, self._gap, self._title))
-            del self._empty[len(self._empty) - (self._gap >= HEADED) :]
+            del self.empty[len(self.empty) - (self._gap >= HEADED) :]
             self._gap, self._title = 0, ""
         self._row = text
         return True
@@ -114,7 +119,7 @@ class _Rows:
         cells = [cell.strip(BLANK) for cell in split(uncommented(text), self._header.delimiter)]
         if (names := list(filter(None, cells))) in self._header.rows:  # as where files were joined
             if names == self._header.rows[-1]:
-                self._empty.append(line)
+                self.empty.append(_table_name(self._title, line))
             self._gap, self._doubtful = HEADED, 0
             return True
         fits = len(cells) == len(self._header.names)

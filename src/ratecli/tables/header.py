@@ -17,7 +17,7 @@ BLANK = " \t\r\n\x1a\ufeff\u00a0"
 NO_CONTENT = BLANK + '-=+:|,;_"'  # what blank rows and rules are made of
 
 _DELIMITERS = "\t", ";", "|", ",", SPACES, GAPS
-_SHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?)")  # a cell, and no comment
+_SHEET_ERROR = re.compile(r"#(N/?[AVD]\b|GETTING_DATA|[^\sa-z,;#]+[!?])")  # such as #SPILL!
 _MOST_TITLES = 40  # lines above the header; as many comments again may be it
 _WITNESSES = 8  # rows that should bear a header out
 _MOST_CELLS = 50  # that are looked at in a row

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,9 +10,23 @@ from ratecli.arrays import Index
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
 from ratecli.stats.copies import combined
+from ratecli.tables.columns import Columns
 from ratecli.tables.sheet import Sheet, levels
 from ratecli.tables.values import Values
 from ratecli.wording import abridged
+
+
+def filled_down(sheet: Sheet, columns: Columns) -> Sheet:
+    """Merged cells, once exported, have their label only where the sizes start again."""
+    starts = sheet.columns[columns.size] == sheet.columns[columns.size][0]
+    for k in (
+        (*columns.by, *columns.seeds, *columns.unused) if 1 < starts.sum() < len(starts) else ()
+    ):
+        filled = sheet.columns[k] != ""
+        if filled[0] and filled.sum() > 1 and starts[filled].all():
+            cells = sheet.columns[k][filled][np.cumsum(filled) - 1]
+            sheet = replace(sheet.with_column(k, cells), merged=[*sheet.merged, k])
+    return sheet
 
 
 def groups(sheet: Sheet, by: list[int], values: Values) -> tuple[Index, list[Caution]]:

@@ -10,10 +10,9 @@ from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
 from ratecli.stats.copies import clash, combined
 from ratecli.tables.columns import Columns
-from ratecli.tables.names import is_second_size
+from ratecli.tables.names import is_origin, is_second_size
 from ratecli.tables.numbers import is_number, number
-from ratecli.tables.sheet import HEADED, Sheet, levels
-from ratecli.wording import abridged
+from ratecli.tables.sheet import Sheet, levels
 
 
 class Runs(NamedTuple):
@@ -44,58 +43,70 @@ def second_sizes(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Caution
         )
 
 
-def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Caution]:
-    """Refuse the runs if they cannot be one curve for each group, and warn if they may not be."""
-    rows, group, size, seed, errors = runs
-    cell = combined(group, size) if seed is None else combined(group, size, seed)
-    clashing = clash(cell, errors)
-    dividers = list(_dividers(sheet, columns, rows, group, size))
-    by = [sheet.names[column] for column in columns.by if not columns.own]
-    if clashing is not None and seed is not None:
-        first, second = sheet.lines[rows[list(clashing)]]
-        mending = [name for name, parts, _ in dividers if not clash(combined(cell, parts), errors)]
-        names = mending or [name for name, _, _ in dividers][:2] or ["COLUMN"]
-        remedy = ",".join([*by, *(names[:1] if mending else names)])
-        raise InputError(
-            f"{sheet.source}, {sheet.unit}s {first} and {second}: the same size and seed have "
-            f"different errors. If they are different curves, add --by {remedy}. If they are "
-            "separate runs, give each its own seed."
-        )
-    titled = [one.line for one in sheet.breaks if one.strength >= HEADED and one.title]
-    if titled and seed is None and not columns.by:
-        yield Caution(
-            "pooled-groups",
-            f"The table starts again on line {abridged(map(str, titled))}, and its blocks "
-            "were pooled. If they are different curves, add --by block.",
-        )
-    for name, parts, textual in dividers:
-        remedy = f"If they are different curves, add --by {','.join([*by, name])}."
-        if clashing is not None and not clash(combined(cell, parts), errors):
-            raise InputError(
-                f"In {sheet.source}, the column {name} tells apart the rows that share a size. "
-                f"{remedy} If they are repeats, add --seed-column {name}."
-            )
-        renames_seeds = seed is not None and _count(group, seed) == _count(group, parts)
-        splits_sizes = clashing is not None and _count(cell, parts) > _count(cell)
-        groups_seeds = seed is not None and _count(group, seed) == _count(group, seed, parts)
-        if ((textual or groups_seeds) and not renames_seeds) or splits_sizes:
-            yield Caution("pooled-groups", f"Rows that differ in {name} were pooled. {remedy}")
+class Divider(NamedTuple):
+    """An unused column that divides a curve into parts that mostly have several sizes each."""
+
+    column: int
+    parts: Index
+    is_text: bool
 
 
-def _count(*columns: Index | Array) -> int:
-    return int(combined(*columns).max()) + 1
-
-
-def _dividers(
-    sheet: Sheet, columns: Columns, rows: Index, group: Index, size: Array
-) -> Iterator[tuple[str, Index, bool]]:
-    """The unused columns that divide a curve into parts that mostly have several sizes each."""
+def dividers(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Divider]:
+    rows, group, size, *_ = runs
     groups = len(np.unique(group))
+    both = (columns.size, columns.second) if columns.second is not None else ()
+    sizes_alone = [levels(sheet.columns[column][rows])[1] for column in both]
     for column in columns.unused:
         values, codes = levels(sheet.columns[column][rows])
         if not 1 < len(values) <= len(rows) / 2:
             continue
         parts = combined(group, codes)
+        if any(_count(parts) == _count(parts, one) == _count(group, one) for one in sizes_alone):
+            continue  # it only gives names to one of the sizes
         sizes = np.bincount(parts[np.unique(combined(parts, size), return_index=True)[1]])
         if len(sizes) > groups and np.sum(sizes > 1) > groups and np.mean(sizes[parts] > 1) > 0.8:
-            yield sheet.names[column], codes, all(values) and not any(map(is_number, values[:20]))
+            yield Divider(column, codes, all(values) and not any(map(is_number, values[:20])))
+
+
+def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Caution]:
+    """Refuse the runs if they cannot be one curve for each group, and warn if they may not be."""
+    rows, group, size, seed, errors = runs
+    cell = combined(group, size) if seed is None else combined(group, size, seed)
+    clashing, found = clash(cell, errors), list(dividers(sheet, columns, runs))
+    mending = [one for one in found if clashing and not clash(combined(cell, one.parts), errors)]
+
+    def remedy(culprits: list[Divider]) -> str:
+        names = [sheet.names[one.column] for one in culprits] or ["COLUMN"]
+        by, tuned = (
+            ",".join([*(sheet.names[k] for k in given if not columns.own), *names])
+            for given in (columns.by, columns.tuned)
+        )
+        best = f"If that is a setting that was tuned, add --best-of {tuned}. "
+        may_be_tuned = any(not one.is_text for one in culprits)
+        return f"{best * may_be_tuned}If they are different curves, add --by {by}."
+
+    if clashing and seed is not None:
+        first, second = sheet.lines[rows[list(clashing)]]
+        raise InputError(
+            f"{sheet.source}, {sheet.unit}s {first} and {second}: the same size and seed have "
+            f"different errors. {remedy(mending[:1] or found[:2])} If they are separate runs, give "
+            "each its own seed."
+        )
+    if mending:
+        name = sheet.names[mending[0].column]
+        raise InputError(
+            f"In {sheet.source}, the column {name} tells apart the rows that share a size. "
+            f"{remedy(mending[:1])} If they are repeats, add --seed-column {name}."
+        )
+    for one in found:
+        name, parts = sheet.names[one.column], one.parts
+        renames_seeds = seed is not None and _count(group, seed) == _count(group, parts)
+        splits_sizes = clashing and _count(cell, parts) > _count(cell)
+        groups_seeds = seed is not None and _count(group, seed) == _count(group, seed, parts)
+        if ((one.is_text or groups_seeds) and not renames_seeds) or splits_sizes:
+            message = f"Rows that differ in {name} were pooled. {remedy([one])}"
+            yield Caution("pooled-groups", message, "note" if is_origin(name) else None)
+
+
+def _count(*columns: Index | Array) -> int:
+    return int(combined(*columns).max()) + 1

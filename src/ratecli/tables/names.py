@@ -1,9 +1,13 @@
 """What a column's name says about its contents."""
 
 import re
+from collections.abc import Callable
 from typing import Literal
 
-Role = Literal["size", "step", "count", "error", "seed"]  # a count is a size if nothing else is
+# A count is a size if nothing else is.
+Role = Literal["size", "step", "count", "error", "seed", "label"]
+RoleOf = Callable[[str], Role | None]
+SIZE_ROLES = {"size", "step", "count"}
 
 # Each name of a size, with the quantity that it is known to be.
 _SIZES: dict[str, str | None] = {
@@ -36,6 +40,11 @@ _DERIVED = {
     *("low", "high", "lower", "upper", "log", "log2", "log10", "ln", "rate", "order", "eoc"),
     *("ratio", "slope", "time", "count", "code", "message", "norm", "penalty", "reg"),
 }
+_QUALIFIER = "max|abs|rel|rms|l1|l2|h1|l?inf|val|test|train"
+_GLUED = re.compile(rf"({_QUALIFIER})+(err|error|loss)|(err|error|loss)({_QUALIFIER})+")  # maxerr
+_HELD_OUT = {"val", "valid", "validation", "eval", "dev", "test"}
+_STATUS = re.compile(r"\w*status|(run|job|trial)?state|(ret|return|exit)code|converged|success")
+_ORIGINS = {"host", "hostname", "node", "worker", "job", "user", "date", "day", "timestamp"}
 _MEANS = {"mean", "avg", "average", "median"}
 _SUMMARIES = {*_MEANS, "min", "max", "sum", "total", "std", "stdev", "sd"}
 
@@ -57,7 +66,30 @@ def role(name: str) -> Role | None:
     derived = words & _DERIVED - ({"norm", "rate"} if words & {"error", "err"} else set())
     if words & _ERRORS:
         return None if derived else "error"
+    if is_glued(name):
+        return "error"
     return "count" if _kind(name) and bare not in ("d", "depth", "layers") else None
+
+
+def is_glued(name: str) -> bool:
+    return len(words := _words(name)) == 1 and bool(_GLUED.fullmatch(words[0]))
+
+
+def is_held_out(name: str) -> bool:
+    return role(name) == "error" and bool(_HELD_OUT & set(_words(name)))
+
+
+def is_status(name: str) -> bool:
+    return bool(_STATUS.fullmatch(folded(name)))
+
+
+def is_origin(name: str) -> bool:
+    """Whether it says only where or when a run was made."""
+    return bool(_ORIGINS & set(_words(name)))
+
+
+def counts_training(name: str) -> bool:
+    return _kind(name) == "progress"
 
 
 def is_second_size(name: str, beside: str) -> bool:
@@ -127,7 +159,10 @@ def _without_unit(name: str) -> str:
 def _kind(name: str) -> str | None:
     """Of size. A rate such as tokens per second is none."""
     words = set(_words(_without_unit(name)))
-    if words & {"per", "sec", "s", "time", "batch", "test", "val", *_ERRORS} or len(words) > 3:
+    if (
+        words & {"per", "sec", "s", "time", "batch", "test", "val", "avg", *_ERRORS}
+        or len(words) > 3
+    ):
         return None
     words -= set() if words & _MEASURES else _NEED_A_MEASURE
     words -= {"d", "h"} if len(words) > 1 else set()

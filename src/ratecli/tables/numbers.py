@@ -11,7 +11,7 @@ import numpy as np
 
 from ratecli.arrays import Array
 from ratecli.errors import InputError
-from ratecli.tables.sheet import Sheet, Text, stretches
+from ratecli.tables.sheet import TEXT, Sheet, Text, stretches
 
 
 def _pattern(decimal: str, other: str) -> re.Pattern[str]:
@@ -55,11 +55,20 @@ def number(cell: str, mark: str, sizes: bool = False) -> float:
     if (short := _SHORT.fullmatch(cell)) and (sizes or short[2] in _SECONDS):
         return number(f"{short[1]}e{UNITS[short[2]]}", mark)
     bare = _SPREAD.sub("", cell.replace("**", "").strip("*_"))
+    bare = bare[1:-1].strip() if re.fullmatch(r"\[[^,]*\]", bare) else bare  # a list of one
     return math.nan if bare == cell else number(bare, mark, sizes)
 
 
 def is_number(cell: str) -> bool:
     return any(not math.isnan(number(cell.strip(), mark)) for mark in _PATTERNS)
+
+
+def numerators(cells: Text) -> Text:
+    """Counts out of a total, such as 250/4000, without it. Steps such as 1/8 stay as they are."""
+    counts, _, totals = np.strings.partition(np.strings.strip(cells, "[]"), np.array("/", TEXT))
+    if not np.any(given := np.strings.isdecimal(totals)):
+        return cells
+    return counts if len(set(counts[given])) >= len(set(totals[given])) else cells
 
 
 def read_numbers(

@@ -1,7 +1,7 @@
 """A table as columns of text, whatever its file looked like."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ratecli.arrays import Index
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
+from ratecli.wording import abridged
 
 Text = NDArray[Any]  # of TEXT
 Line = tuple[int, str]  # its number and its text
@@ -46,6 +47,8 @@ class Sheet:
     title: str = ""  # the line above the header
     breaks: Sequence[Break] = ()
     headings: Mapping[int, Text] = field(default_factory=dict)  # of cells gathered into a column
+    is_log: bool = False  # whether each row names its own values
+    merged: Sequence[int] = ()  # the columns in which one cell stood for several rows
 
     @classmethod
     def of(
@@ -82,6 +85,16 @@ class Sheet:
         columns = [column[:filled] for column in columns]
         known = [" ".join(name.split()) or str(i) for i, name in enumerate(names, 1)]
         return cls(source, known, columns, np.concatenate(lines), **rest)
+
+    def lacking(self, parts: Iterable[str]) -> "Sheet":
+        """With a warning, if there are such parts of the file that should have held rows."""
+        if not (names := abridged(parts)):
+            return self
+        message = f"In {self.source}, there are no rows in {names}. Rerun that part, or remove it."
+        return replace(self, cautions=(*self.cautions, Caution("dropped-rows", message)))
+
+    def with_column(self, column: int, cells: Text) -> "Sheet":
+        return replace(self, columns=[*self.columns[:column], cells, *self.columns[column + 1 :]])
 
     def place(self, row: int, column: int) -> str:
         name = self.headings[column][row] if column in self.headings else self.names[column]

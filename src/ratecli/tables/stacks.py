@@ -1,5 +1,6 @@
 """Tables that stand under one another in one file."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -34,6 +35,8 @@ def dividing_strength(sheet: Sheet, runs: Runs, grid: bool) -> int | None:
     strengths = sorted({min(one.strength, HEADED) for one in sheet.breaks}, reverse=True)
     for strength in strengths[:_MOST_TRIED]:
         block = _blocks(sheet, strength)[rows]
+        if _are_titled(sheet, strength) and _are_curves(runs, block, grid):
+            return strength
         if seed is not None or grid:
             cell = combined(group, size) if seed is None else combined(group, size, seed)
             if clash(cell, error) and not clash(combined(cell, block), error):
@@ -42,6 +45,27 @@ def dividing_strength(sheet: Sheet, runs: Runs, grid: bool) -> int | None:
             copies = np.bincount(combined(group, size, error)).min() > 1
             return None if copies else strength
     return None
+
+
+def _are_titled(sheet: Sheet, least: int) -> bool:
+    """Without a header each, the titles must begin alike, or they may be mere remarks."""
+    titles = [sheet.title, *(one.title for one in sheet.breaks if one.strength >= least)]
+    beginnings = {re.split(r"[\W\d_]", title)[0] for title in titles}
+    return len(set(titles)) > 1 and (least == HEADED or (all(titles) and len(beginnings) == 1))
+
+
+def _are_curves(runs: Runs, block: Index, grid: bool) -> bool:
+    """As opposed to the groups themselves, or the sizes or the seeds of one curve."""
+    part, blocks = combined(runs.group, block), len(np.unique(block))
+    if (
+        grid
+        or part.max() < len(np.unique(runs.group))
+        or combined(part, runs.size).max() == part.max()
+    ):
+        return False
+    return runs.seed is None or not combined(block, runs.seed).max() + 1 == blocks == len(
+        np.unique(runs.seed)
+    )
 
 
 def _blocks(sheet: Sheet, least: int) -> Index:

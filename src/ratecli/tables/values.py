@@ -1,24 +1,22 @@
 """The sizes, seeds and errors in a sheet's cells, and what is wrong with those that hold none."""
 
 import math
-import re
 from functools import cached_property
 
 import numpy as np
 
 from ratecli.arrays import Array, Index, Mask
 from ratecli.errors import InputError
+from ratecli.stats.codes import Caution
 from ratecli.stats.copies import combined
 from ratecli.stats.table import seed_number
 from ratecli.tables.columns import Columns, Reading
-from ratecli.tables.names import is_score, is_summary, role
-from ratecli.tables.numbers import is_number, read_numbers
+from ratecli.tables.names import counts_training, folded, is_score, is_summary, role
+from ratecli.tables.numbers import is_number, numerators, read_numbers
+from ratecli.tables.packed import UNCALCULATED
 from ratecli.tables.sheet import Sheet, levels
-
-_FAILED = re.compile(
-    r"^(?!no ).*(fail|diverg|(not|non|un).?converg|error|crash|kill|time.{0,2}out|oom|memory|abort"
-    r"|cancel|unstable|max.?iter)"
-)
+from ratecli.tables.statuses import read_statuses
+from ratecli.wording import abridged
 
 
 def refuse_totals(sheet: Sheet) -> None:
@@ -42,14 +40,24 @@ class Values:
         self.numeric = [*self.sizes, *columns.errors]
         if 0 not in self.numeric:
             refuse_totals(sheet)
-        self.diverged, self.failed = self._statuses()
-        sizes = read_numbers(sheet, columns.size, self.numeric, sizes=True)
+        self.notes: list[str] = []
+        self.cautions: list[Caution] = []
+        name = sheet.names[columns.size]
+        self.is_training = not columns.step and (
+            counts_training(name) or (sheet.is_log and not role(name))
+        )
+        self.diverged, self.failed = self._status_masks()
+        sizes = self._sizes()
         self.outside = ((sizes < limits[0]) & (limits[0] > 0)) | (sizes > limits[1])  # --range
+        if self.is_training and np.any(start := (sizes == 0) & ~self.outside):
+            self.notes.append(f"{name} 0 comes before any training, and was left out.")
+            self.outside |= start
         self.size = self._positive(columns.size, sizes, self.outside)
         self.second = None
         if columns.second is not None:
             seconds = read_numbers(sheet, columns.second, self.numeric, sizes=True)
             self.second = self._positive(columns.second, seconds, self.outside)
+        self.seed_names: dict[int, str] = {}
         self.seed, self.seeded = self._seeds()
         self.errors = {column: self._errors(column) for column in columns.errors}
 
@@ -65,6 +73,11 @@ class Values:
         """Equal for the same sizes and seed."""
         return combined(self.point) if self.seed is None else combined(self.point, self.seed)
 
+    @cached_property
+    def setting(self) -> Index:
+        """Equal for the same values of the tuned columns."""
+        return self._keys(*self.columns.tuned)
+
     def usable(self, column: int) -> Mask:
         return (self.diverged | (self.errors[column] > 0)) & (self.point > 0) & self.seeded
 
@@ -78,8 +91,8 @@ class Values:
         """Rows that log something else, as training rows do among validation rows.
 
         They hold numbers, one of them an error or a score, in columns that this error's rows leave
-        empty. Those well past their run's last value of this error may mean that it stopped, and do
-        not count. Nor does a NaN.
+        empty; in a training log, any numbers. Those well past their run's last value of this error
+        may mean that it stopped, and do not count. Nor does a NaN.
         """
         sheet, filled = self.sheet, self.sheet.columns[column] != ""
         other, is_log = np.zeros(len(filled), bool), False
@@ -87,14 +100,16 @@ class Values:
             if (own := cells != "").any() and not (own & filled).any() and is_number(cells[own][0]):
                 other |= own & (np.strings.lower(cells) != "nan")
                 is_log |= role(sheet.names[k]) == "error" or is_score(sheet.names[k])
+            if sheet.is_log and self.is_training and k in self.columns.unused:
+                is_log |= (varies := len(levels(cells[own])[0]) > 1 if own.any() else False)
+                other |= own & ~filled & (np.strings.lower(cells) != "nan") & varies
         filled &= self.size > 0
         if not is_log or not filled.any():
             return np.zeros_like(other)
-        keys = (levels(sheet.columns[k])[1] for k in (*self.columns.by, *self.columns.seeds))
-        run, last = combined(np.zeros(len(filled)), *keys), np.zeros(len(filled))
+        run, last = self._keys(*self.columns.by, *self.columns.seeds), np.zeros(len(filled))
         np.maximum.at(last, run[filled], self.size[filled])
         gap = np.diff(np.unique(self.size[filled])).max(initial=0)
-        return other & ~(self.size > last[run] + gap)
+        return other & ~self.failed & ~(self.size > last[run] + gap)
 
     def _errors(self, column: int) -> Array:
         values, unsuccessful = (
@@ -118,6 +133,7 @@ class Values:
         if len(invalid) and (hopeless or not self.reading.drop_invalid):
             row = invalid[0]
             remedy = self._remedy(column, values[invalid], values[valid], bool(hopeless))
+            remedy = UNCALCULATED if self.sheet.columns[column][row].startswith("=") else remedy
             raise self._refusal(invalid, column, self._fault(row, column, values[row]), remedy)
         return np.where(valid, values, np.nan)
 
@@ -148,25 +164,37 @@ class Values:
         more = f" ({len(rows):,} cells are at fault)" if len(rows) > 1 else ""
         return InputError(f"{self.sheet.place(rows[0], column)}: {fault}{more}. {remedy}.")
 
-    def _statuses(self) -> tuple[Mask, Mask]:
-        """The runs that diverged, and those that failed in another way."""
-        names = [name.lower() for name in self.sheet.names]
-        known = "status", "state", "retcode", "converged"
-        if (name := next((name for name in known if name in names), None)) is None:
-            return np.zeros(len(self.sheet.lines), bool), np.zeros(len(self.sheet.lines), bool)
-        values, codes = levels(self.sheet.columns[column := names.index(name)])
-        values = [value.lower() for value in values]
-        diverged, ok = (np.equal(values, word)[codes] for word in ("diverged", "ok"))
-        if self.columns.own:  # whose evidence says why
-            diverged |= np.equal(values, "failed")[codes]
-        no = ("false", "no", "0") if name == "converged" else ()
-        failed = np.array([v in no or bool(_FAILED.match(v)) for v in values])[codes] & ~diverged
-        if self.columns.own and len(odd := np.flatnonzero(~diverged & ~ok)):
-            raise InputError(
-                f"{self.sheet.place(odd[0], column)}: {self.sheet.cell(odd[0], column)} is no "
-                "status. Write ok, diverged or failed."
-            )
-        return diverged, failed
+    def _status_masks(self) -> tuple[Mask, Mask]:
+        """The runs that diverged, and those that did not succeed in another way."""
+        diverged, failed, words = read_statuses(self.sheet, self.columns)
+        for column in self.columns.errors if self.columns.tuned else ():  # a setting may blow up
+            diverged |= np.isin(np.strings.lower(self.sheet.columns[column]), ["nan", "inf"])
+        self.bad_statuses = abridged(words) if failed.any() else ""
+        if not np.all(failed | diverged) or not failed.any():
+            return diverged, failed
+        message = (
+            f"In {self.sheet.source}, no run is known to have succeeded ({abridged(words)}). If "
+            "they did, write ok, or rename that column."
+        )
+        self.cautions.append(Caution("dropped-rows", message))
+        return diverged, np.zeros_like(failed)
+
+    def _sizes(self) -> Array:
+        """Training is counted from its start, where no size has a logarithm."""
+        sheet, column, name = self.sheet, self.columns.size, self.sheet.names[self.columns.size]
+        if self.is_training:
+            sheet = sheet.with_column(column, numerators(sheet.columns[column]))
+        sizes = read_numbers(sheet, column, self.numeric, sizes=True)
+        if "epoch" in folded(name) and np.any(sizes == 0) and not np.any(sizes % 1 > 0):
+            curve = self._keys(*self.columns.by)
+            self.notes.append(f"{name} counts from 0, so 1 was added: epoch 0 is after one epoch.")
+            return sizes + np.isin(curve, curve[sizes == 0])
+        return sizes
+
+    def _keys(self, *columns: int) -> Index:
+        """Equal for the rows that agree in these columns."""
+        codes = (levels(self.sheet.columns[k])[1] for k in columns)
+        return combined(np.zeros(len(self.sheet.lines)), *codes)
 
     def _seeds(self) -> tuple[Index | None, Mask]:
         """Each row's seed, and whether it has the one that it needs."""
@@ -186,4 +214,8 @@ class Values:
             return None, seeded
         if len(self.columns.seeds) > 1:
             names, codes = levels(texts)
-        return np.array([seed_number(name) for name in names])[codes], seeded
+        numbers = list(map(seed_number, names))
+        self.seed_names = {
+            k: name.replace("\n", "/") for k, name in zip(numbers, names, strict=True)
+        }
+        return np.array(numbers)[codes], seeded

@@ -19,7 +19,6 @@ from ratecli.render.figures.canvas import canvas, entitle, heighten, legend_text
 from ratecli.render.figures.rates import rates
 from ratecli.render.figures.surfaces import surfaces
 from ratecli.render.layout import printable
-from ratecli.stats.codes import DISQUALIFYING
 
 _WIDE = 20  # the ratio of the largest value to the least, past which the axis is logarithmic
 _MOST_SERIES = 12
@@ -187,8 +186,7 @@ def _alpha(theory: object) -> float:
 
 
 def _is_doubted(curve: Curve) -> bool:
-    grave = {*DISQUALIFYING, "incomplete", "exponential"}
-    return curve.fit.alpha is not None and not grave.isdisjoint(words.codes(curve.fit))
+    return curve.fit.alpha is not None and not curve.fit.trusted
 
 
 def _values(setting: str, curves: Sequence[Curve]) -> dict[str, Any]:

@@ -5,25 +5,33 @@ import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from ratecli.core.subject import Job, Result, Subject
 from ratecli.core.values import Given, Positive, Sizes, Steps, validate
 from ratecli.errors import InputError
-from ratecli.stats.table import STEP_SIZE, Row
+from ratecli.stats.cautions import Checks
+from ratecli.stats.table import FAILURE, OWN_COLUMNS, STEP_SIZE, Row
 from ratecli.subjects.command import shell
-from ratecli.subjects.command.output import error_in
+from ratecli.subjects.command.output import ERROR, numbers_in
+from ratecli.subjects.common.checks import CHECKS
 from ratecli.usercode import hash_files, short_hash, source_files
-from ratecli.wording import count
+from ratecli.wording import abridged, count
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(size|seed)\}")  # ${size} is the shell's own
+_RENAMED = "printed_"  # before a key that is also the name of one of our columns
 _SOURCES = ".py", ".sh", ".jl", ".r", ".m", ".js", ".rb", ".pl", ".lua", ".awk", ".edp"
 
 
 class Command(Subject, frozen=True):
     kind: ClassVar[str] = "command"
-    blank_evidence: ClassVar[dict[str, Any]] = {"failure": "", "stderr": ""}
+    # No row holds standard error, which may have secrets. Its column belongs to the format.
+    blank_evidence: ClassVar[dict[str, Any]] = {FAILURE: "", "stderr": ""}
+    checks: ClassVar[Checks] = Checks(dict.fromkeys(blank_evidence, str))
+    takes_keys: ClassVar[bool] = True
+    reads_unseen: ClassVar[bool] = True
 
     command: str
     sizes: Sizes = ()
@@ -126,9 +134,20 @@ class Command(Subject, frozen=True):
         try:
             if ended.fault:
                 raise ValueError(ended.fault)
-            return Result(job.row(error_in(ended.stdout)))
+            printed = numbers_in(ended.stdout)
         except ValueError as fault:
-            return Result(job.failure(str(fault), stderr=ended.stderr))
+            return Result(job.failure(str(fault)), stderr=ended.stderr)
+        error = printed.pop(ERROR, None)
+        row = job.row(error, **{_column(key): value for key, value in printed.items()})
+        return Result(_lacking(row, ERROR) if error is None else row, stderr=ended.stderr)
+
+    def with_error_from(self, row: Row, key: str) -> Row:
+        row = replace(row, metric=key)
+        if key == ERROR or not _printed(row):
+            return row
+        if (value := row.evidence.get(_column(key))) is None:
+            return _lacking(row, key)
+        return replace(row, error=value, status="ok", evidence=row.evidence | {FAILURE: ""})
 
     def describe(self) -> dict[str, list[str]]:
         repeats = count(self.repeats, "repeat") if self.repeats > 1 else "one run at each size"
@@ -137,6 +156,26 @@ class Command(Subject, frozen=True):
 
     def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
         return {"Command": self.command} if rows and rows[0].label != self.command else {}
+
+
+def _column(key: str) -> str:
+    """The name under which a row keeps a key of the command's JSON."""
+    taken = key in (*OWN_COLUMNS, *Command.blank_evidence, *CHECKS.columns)
+    return _RENAMED + key if taken or key.startswith(_RENAMED) else key
+
+
+def _printed(row: Row) -> list[str]:
+    """The keys under which the command gave a number."""
+    keys = [
+        name.removeprefix(_RENAMED) for name in row.evidence if name not in Command.blank_evidence
+    ]
+    return keys if row.error is None else [ERROR, *keys]
+
+
+def _lacking(row: Row, key: str) -> Row:
+    return row.failed(
+        f"it gave no finite number as {key!r}; --error-column can name {abridged(_printed(row))}"
+    )
 
 
 def _with_imports(script: str) -> list[Path]:

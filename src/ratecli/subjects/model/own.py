@@ -26,6 +26,7 @@ _TRAININGS = 2  # that tuning is worth
 
 class OwnModel(Model, Tuned, frozen=True):
     kind: ClassVar[str] = "model"
+    reads_unseen: ClassVar[bool] = True
 
     form: Form = Field(Form(), exclude=True)  # no setting, but a finding
 

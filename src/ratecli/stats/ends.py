@@ -1,11 +1,12 @@
-"""Whether a falling error turns upward at its end, by more than its noise."""
+"""Whether a falling error turns upward or stops at its end, by more than its noise."""
 
 import math
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from ratecli.stats.intervals import basis
+from ratecli.arrays import Array, Index
+from ratecli.stats.intervals import basis, leading_weights
 from ratecli.stats.logs import Logs
 
 _LEAST_RISE, _GROWTH = 1e-3, 4  # a rise this many times the fall before it is plain growth
@@ -13,6 +14,9 @@ _HINT, _ALARM = 0.15, 0.005  # the chances of such a rise on a plateau, and on t
 _MOST_WIDENING = 1.55  # of Student's quantile over the normal one, or few sizes could show nothing
 _FEWEST_POOLED = 4  # sizes, whose repeats give the noise
 _BLOCKS, _FEWEST_IN_A_BLOCK = 12, 4
+# As shares of the earlier slope: one that is flat, and one that is flat if noise could explain it.
+_FLAT, _NEARLY_FLAT = 0.1, 1 / 3
+_SHORTEST_STALL = 0.3  # in log size, or a third of the whole range if that is less
 
 
 def final_rise(logs: Logs, on_floor: bool, exact: bool) -> int | None:
@@ -20,10 +24,48 @@ def final_rise(logs: Logs, on_floor: bool, exact: bool) -> int | None:
     centres, found = logs.means, _rise_of_last(logs, on_floor, exact)
     if found is not None or exact or len(centres) < _BLOCKS * _FEWEST_IN_A_BLOCK:
         return found
-    blocks = np.array_split(np.arange(len(centres)), _BLOCKS)
-    x, y = (np.array([values[block].mean() for block in blocks]) for values in (logs.x, centres))
-    k = _rise_of_last(Logs(np.exp(x), x, np.arange(_BLOCKS), None, y), on_floor, exact)
+    blocks, averages = _in_blocks(logs)
+    k = _rise_of_last(averages, on_floor, exact)
     return None if k is None else int(blocks[k][centres[blocks[k]].argmin()])
+
+
+def final_stall(logs: Logs) -> int | None:
+    """The first size from which the error no longer falls, if it clearly fell before."""
+    if len(logs.x) >= _BLOCKS * _FEWEST_IN_A_BLOCK:
+        blocks, averages = _in_blocks(logs)
+        k = final_stall(averages)
+        return None if k is None else int(blocks[k][0])
+    x, first = logs.x, 2 if logs.design == "single" else 1
+    shortest = min(_SHORTEST_STALL, float(np.ptp(x)) / 3)
+    starts = [k for k in range(first, len(x) - 1) if x[-1] - x[k] >= shortest]
+    return next((k for k in starts if _stalls_from(logs, k, _ALARM / len(starts))), None)
+
+
+def _stalls_from(logs: Logs, k: int, alarm: float) -> bool:
+    early, late = np.zeros((2, len(logs.x)))  # the weights of the exponents up to it, and from it
+    early[: k + 1], late[k:] = -leading_weights(logs.x[: k + 1], 1), -leading_weights(logs.x[k:], 1)
+    before, after = early @ logs.means, late @ logs.means
+    if before <= 0 or after > _NEARLY_FLAT * before:
+        return False
+    variance, df = _scatter_of_repeats(logs, 0) or _scatter_about_line(logs, k)
+
+    def noise(weights: Array) -> float:
+        return math.sqrt(variance * np.sum(weights**2 / logs.counts))
+
+    is_flat = after < max(_FLAT * before, ndtri(1 - _ALARM) * noise(late))
+    return bool(is_flat and before - after > _deviations(alarm, df) * noise(early - late))
+
+
+def _in_blocks(logs: Logs) -> tuple[list[Index], Logs]:
+    """The sizes in each block, and the blocks' averages as a short curve."""
+    blocks = np.array_split(np.arange(len(logs.x)), _BLOCKS)
+    x, y = (np.array([values[block].mean() for block in blocks]) for values in (logs.x, logs.means))
+    return blocks, Logs(np.exp(x), x, np.arange(_BLOCKS), None, y)
+
+
+def _deviations(alarm: float, df: float) -> float:
+    """Those that noise exceeds with this chance."""
+    return min(stdtrit(df, 1 - alarm), _MOST_WIDENING * ndtri(1 - alarm))
 
 
 def _rise_of_last(logs: Logs, on_floor: bool, exact: bool) -> int | None:
@@ -40,13 +82,14 @@ def _rise_of_last(logs: Logs, on_floor: bool, exact: bool) -> int | None:
     noise = math.sqrt(variance * np.sum(1 / logs.counts[[least, -1]]))
     due = 0 if on_floor else fall * (logs.x[-1] - logs.x[least]) / (logs.x[least] - logs.x[0])
     rivals = np.sum(centres < centres[-1])  # any of which might have been the least
-    level = 1 - _ALARM / rivals
-    bar = min(stdtrit(df, level), _MOST_WIDENING * ndtri(level)) * noise
+    bar = _deviations(_ALARM / rivals, df) * noise
     return least if rise > ndtri(1 - _HINT / rivals) * noise and rise + due > bar else None
 
 
 def _scatter_of_repeats(logs: Logs, k: int) -> tuple[float, float] | None:
     """At the last sizes: the variance of a run, less its seed's level, and its freedom."""
+    if logs.design == "single":
+        return None
     pooled = max(_FEWEST_POOLED, len(logs.x) // 3)
     for first in max(0, min(k, len(logs.x) - pooled)), 0:
         late = logs.k >= first

@@ -1,0 +1,65 @@
+"""Whether a curve's errors show a floor, when nobody said that they have one.
+
+They do if they reject the plain power law, and the law with a floor fits them. An interval that is
+chosen after a false alarm seldom covers, so the tests are strict.
+"""
+
+import numpy as np
+
+from ratecli.stats.evidence import is_network_on_target
+from ratecli.stats.regression import Regression
+from ratecli.stats.shape import MISFIT_ALARM
+
+FLOOR_ALARM = 0.015  # the chance that noise alone gives a power law so high a floor
+LEAST_SHARE = 0.05  # of the last error. A lower floor is as likely a term of higher order
+SLIGHT_MISFIT = 0.01  # of the log error. Precise errors reject any law for less
+_FEWEST_SIZES = 5  # three for the law, and two to show that it fits
+_HINT = 0.5  # the p of a flattening bend that is worth a closer look
+
+
+def may_have_floor(plain: Regression) -> bool:
+    """A quick look, which spares most curves the search for one.
+
+    Where a network's error on a known target levels off, that is a fault of its width or its
+    training, which the checks name. To fit it away would flatter the network.
+    """
+    options = plain.options
+    if options.no_floor or not options.is_power_law or len(plain.logs.x) < _FEWEST_SIZES:
+        return False
+    if is_network_on_target(plain.data) or (plain.alpha or 0) <= 0:
+        return False
+    if options.deterministic:
+        return plain.shape.departure == "flattening" or not plain.settled
+    bend = plain.shape.bend
+    leans = bend is not None and bend.value < 0 and (bend.p or 0) < _HINT
+    return leans or plain.shape.departure in ("flattening", "irregular")
+
+
+def shows_floor(plain: Regression, floored: Regression) -> bool:
+    law, x = floored.law, floored.logs.x
+    if law is None or not law.bends or law.from_below or law.alpha <= 0:
+        return False
+    share = float(np.exp(law.log_floor - law(x).min()))
+    if share < LEAST_SHARE or floored.turning_point is not None:
+        return False
+    if floored.options.deterministic:
+        return floored.settled
+    return _rejects_plain_law(plain, floored, share) and _fits(floored)
+
+
+def _rejects_plain_law(plain: Regression, floored: Regression, share: float) -> bool:
+    """By the test against any departure, or by the floor's own distance from 0."""
+    if plain.shape.misfit_p is not None and plain.shape.misfit_p < MISFIT_ALARM:
+        return True
+    assert floored.law is not None
+    weights = np.linalg.pinv(floored.law.tangents(floored.logs.x))[-1]  # of the share
+    spread = floored.spread(weights)
+    limits = spread and spread.interval(1 - 2 * FLOOR_ALARM)
+    return bool(spread and limits and share > limits[1] - spread.value)
+
+
+def _fits(floored: Regression) -> bool:
+    series = floored.series
+    if float(np.sqrt(np.mean(series.residuals**2))) < SLIGHT_MISFIT:
+        return True
+    return not (series.is_smooth if floored.logs.design == "single" else floored.shape.departure)
