@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ratecli.api.arrays import Difference, Rate
+from ratecli.app.arms import check_comparable
 from ratecli.app.comparing import plan_comparison
 from ratecli.app.config import read_config
 from ratecli.app.flags import ALL, COMPARISON, FIT, GATE, NAMES, READING, STUDY_KEYS
@@ -25,7 +26,6 @@ from ratecli.render import as_json, markup
 from ratecli.render.formats import FORMATS
 from ratecli.stats.compare import compare
 from ratecli.stats.gate import Ruling
-from ratecli.tables.arms import check_comparable
 from ratecli.usercode import afresh
 
 if TYPE_CHECKING:

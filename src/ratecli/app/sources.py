@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ratecli.activations import ACTIVATIONS
+from ratecli.app.arms import arrange
 from ratecli.app.request import NO_KEYS, NO_LIMIT, Request
 from ratecli.core.analysis import Analysis, View, analyse, analyse_jointly, analyse_study
 from ratecli.core.curves import Curve, grouped, require_exponents
@@ -19,7 +20,6 @@ from ratecli.stats.fit import Fit
 from ratecli.stats.joint import JointFit
 from ratecli.stats.options import Options
 from ratecli.subjects.registry import all_checks
-from ratecli.tables.arms import arrange
 from ratecli.tables.columns import Reading
 from ratecli.tables.curves import read_curves
 from ratecli.tables.files import source_name

@@ -18,6 +18,11 @@ def combined(*columns: Index | Array) -> Index:
     return key
 
 
+def distinct(*columns: Index | Array) -> int:
+    """The number of different rows that the columns make."""
+    return int(combined(*columns).max()) + 1
+
+
 def clash(cell: Index, errors: Array) -> tuple[int, int] | None:
     """Two rows of one cell with different errors."""
     first = np.unique(cell, return_index=True)[1][cell]

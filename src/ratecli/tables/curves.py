@@ -55,11 +55,12 @@ class _Curves:
         self._group_by([])
         if not (self.sheet.merged or self.sheet.breaks):
             return
-        found = dividers(self.sheet, self.columns, self._tried())
-        self._group_by([one.column for one in found if one.column in self.sheet.merged])
-        if strength := stacks.dividing_strength(
-            self.sheet, self._tried(), values.second is not None
-        ):
+        runs, grid = self._tried(), values.second is not None
+        merged = (
+            d for d in dividers(self.sheet, self.columns, runs) if d.column in self.sheet.merged
+        )
+        self._group_by([one.column for one in merged if stacks.are_curves(runs, one.parts)])
+        if strength := stacks.dividing_strength(self.sheet, self._tried(), grid):
             self.sheet = stacks.with_blocks(self.sheet, strength)
             self._group_by([len(self.sheet.names) - 1])
 
@@ -76,8 +77,7 @@ class _Curves:
             evidence |= {name: abs(evidence[name] - reading.limit) for name in errors}
         found, notes = {}, tuple(self._notes())
         for column in self.columns.errors:
-            lost = ~values.usable(column) & ~values.outside & ~values.of_another_kind(column)
-            usable = self._best(column)
+            usable, lost = self._best(column), values.lost(column)
             found[column] = self._doubts(column, usable), usable, lost, values.best_score(column)
         for rows in self._members():
             for column, (doubts, usable, lost, best_score) in found.items():
@@ -133,7 +133,9 @@ class _Curves:
         if self.columns.tuned and usable.any():
             errors = values.errors[column][usable] ** (-1 if values.best_score(column) else 1)
             place = combined(self.group[usable], values.point[usable])
-            usable[usable.copy()] = winners(place, values.setting[usable], errors)
+            usable[usable.copy()] = winners(
+                place, self.sheet.keys(self.columns.tuned)[usable], errors
+            )
         return usable
 
     def _notes(self) -> Iterator[str]:
@@ -145,7 +147,9 @@ class _Curves:
     def _tried(self) -> Runs:
         """The runs of the first error, with each tuned setting as a group of its own."""
         runs = self._runs(column := self.columns.errors[0], self.values.usable(column))
-        return runs._replace(group=combined(runs.group, self.values.setting[runs.rows]))
+        return runs._replace(
+            group=combined(runs.group, self.sheet.keys(self.columns.tuned)[runs.rows])
+        )
 
     def _runs(self, column: int, usable: Mask) -> Runs:
         """Those that have an error."""
@@ -163,7 +167,15 @@ class _Curves:
         mixtures = list(check_mixture(sheet, columns, runs))
         mixtures += second_sizes(sheet, columns, runs) if columns.second is None else ()
         own = (replace(caution, exception=self._excuse) for caution in sheet.cautions)
-        return *own, *self.values.cautions, *self.cautions, *mixtures
+        return *own, *self._unknown_statuses(), *self.cautions, *mixtures
+
+    def _unknown_statuses(self) -> Iterator[Caution]:
+        if self.values.none_succeeded:
+            yield Caution(
+                "dropped-rows",
+                f"In {self.sheet.source}, no run is known to have succeeded "
+                f"({self.values.bad_statuses}). If they did, write ok, or rename that column.",
+            )
 
     @property
     def _excuse(self) -> Severity | None:

@@ -40,7 +40,7 @@ def is_log(start: list[Line], role_of: RoleOf) -> bool:
     roles = {role_of(name) for name in _recurring(rows)}
     known = "error" in roles and bool(roles & SIZE_ROLES)
     named = [
-        bool(row) if known else len(row) > 1 and bool(_PAIR.search(text[:2000]))
+        bool(row) if known else len(row) > 1 and ("=" in text or ":" in text)
         for text, row in zip(texts, rows, strict=True)
     ]
     if sum(named) < 2:
@@ -56,6 +56,10 @@ def read_log(source: str, lines: Iterable[Line], role_of: RoleOf) -> Sheet:
     role_of = cache(role_of)
     found = [(line, text, _pairs(text, role_of)) for line, text in lines]
     recurring = _recurring(pairs for *_, pairs in found)  # other names are those of prose
+    for *_, pairs in (
+        found if {"step", "iter"} <= recurring else ()
+    ):  # nanoGPT's names for one count
+        pairs |= {"step": pairs["iter"]} if "iter" in pairs and "step" not in pairs else {}
     kept = (
         (line, text, {name: value for name, value in pairs.items() if name in recurring})
         for line, text, pairs in found

@@ -8,7 +8,7 @@ import numpy as np
 from ratecli.arrays import Array, Index
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
-from ratecli.stats.copies import clash, combined
+from ratecli.stats.copies import clash, combined, distinct
 from ratecli.tables.columns import Columns
 from ratecli.tables.names import is_origin, is_second_size
 from ratecli.tables.numbers import is_number, number
@@ -30,9 +30,11 @@ def second_sizes(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Caution
     own = sheet.names[columns.size]
     for column in (k for k in columns.unused if is_second_size(sheet.names[k], own)):
         cells, codes = levels(sheet.columns[column][runs.rows])
-        if _count(runs.group, codes) == _count(runs.group) or not any(map(str.isdigit, cells[0])):
+        if distinct(runs.group, codes) == distinct(runs.group) or not any(
+            map(str.isdigit, cells[0])
+        ):
             continue
-        name, tied = sheet.names[column], _count(runs.size, codes) == _count(runs.size)
+        name, tied = sheet.names[column], distinct(runs.size, codes) == distinct(runs.size)
         ranks = np.array([number(cell, ".", sizes=True) for cell in cells])[codes]
         together = tied and np.all(np.diff(ranks[np.argsort(runs.size)]) >= 0)
         yield Caution(
@@ -61,7 +63,9 @@ def dividers(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Divider]:
         if not 1 < len(values) <= len(rows) / 2:
             continue
         parts = combined(group, codes)
-        if any(_count(parts) == _count(parts, one) == _count(group, one) for one in sizes_alone):
+        if any(
+            distinct(parts) == distinct(parts, one) == distinct(group, one) for one in sizes_alone
+        ):
             continue  # it only gives names to one of the sizes
         sizes = np.bincount(parts[np.unique(combined(parts, size), return_index=True)[1]])
         if len(sizes) > groups and np.sum(sizes > 1) > groups and np.mean(sizes[parts] > 1) > 0.8:
@@ -100,13 +104,9 @@ def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Cautio
         )
     for one in found:
         name, parts = sheet.names[one.column], one.parts
-        renames_seeds = seed is not None and _count(group, seed) == _count(group, parts)
-        splits_sizes = clashing and _count(cell, parts) > _count(cell)
-        groups_seeds = seed is not None and _count(group, seed) == _count(group, seed, parts)
+        renames_seeds = seed is not None and distinct(group, seed) == distinct(group, parts)
+        splits_sizes = clashing and distinct(cell, parts) > distinct(cell)
+        groups_seeds = seed is not None and distinct(group, seed) == distinct(group, seed, parts)
         if ((one.is_text or groups_seeds) and not renames_seeds) or splits_sizes:
             message = f"Rows that differ in {name} were pooled. {remedy([one])}"
             yield Caution("pooled-groups", message, "note" if is_origin(name) else None)
-
-
-def _count(*columns: Index | Array) -> int:
-    return int(combined(*columns).max()) + 1

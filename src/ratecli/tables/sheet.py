@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ratecli.arrays import Index
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
+from ratecli.stats.copies import combined
 from ratecli.wording import abridged
 
 Text = NDArray[Any]  # of TEXT
@@ -95,6 +96,10 @@ class Sheet:
 
     def with_column(self, column: int, cells: Text) -> "Sheet":
         return replace(self, columns=[*self.columns[:column], cells, *self.columns[column + 1 :]])
+
+    def keys(self, columns: Iterable[int]) -> Index:
+        """Equal for the rows that agree in these columns."""
+        return combined(np.zeros(len(self.lines)), *(levels(self.columns[k])[1] for k in columns))
 
     def place(self, row: int, column: int) -> str:
         name = self.headings[column][row] if column in self.headings else self.names[column]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ratecli.arrays import Array, Index
-from ratecli.stats.copies import clash, combined
+from ratecli.stats.copies import clash, combined, distinct
 from ratecli.tables.mixtures import Runs
 from ratecli.tables.sheet import HEADED, TEXT, Sheet
 
@@ -35,7 +35,7 @@ def dividing_strength(sheet: Sheet, runs: Runs, grid: bool) -> int | None:
     strengths = sorted({min(one.strength, HEADED) for one in sheet.breaks}, reverse=True)
     for strength in strengths[:_MOST_TRIED]:
         block = _blocks(sheet, strength)[rows]
-        if _are_titled(sheet, strength) and _are_curves(runs, block, grid):
+        if not grid and _are_titled(sheet, strength) and are_curves(runs, block):
             return strength
         if seed is not None or grid:
             cell = combined(group, size) if seed is None else combined(group, size, seed)
@@ -54,18 +54,12 @@ def _are_titled(sheet: Sheet, least: int) -> bool:
     return len(set(titles)) > 1 and (least == HEADED or (all(titles) and len(beginnings) == 1))
 
 
-def _are_curves(runs: Runs, block: Index, grid: bool) -> bool:
+def are_curves(runs: Runs, block: Index) -> bool:
     """As opposed to the groups themselves, or the sizes or the seeds of one curve."""
-    part, blocks = combined(runs.group, block), len(np.unique(block))
-    if (
-        grid
-        or part.max() < len(np.unique(runs.group))
-        or combined(part, runs.size).max() == part.max()
-    ):
+    _, group, size, seed, _ = runs
+    if not distinct(group) < distinct(group, block) < distinct(group, block, size):
         return False
-    return runs.seed is None or not combined(block, runs.seed).max() + 1 == blocks == len(
-        np.unique(runs.seed)
-    )
+    return seed is None or not distinct(block, seed) == distinct(block) == distinct(seed)
 
 
 def _blocks(sheet: Sheet, least: int) -> Index:

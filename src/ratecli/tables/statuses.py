@@ -10,39 +10,36 @@ from ratecli.errors import InputError
 from ratecli.tables.columns import Columns
 from ratecli.tables.names import folded
 from ratecli.tables.sheet import Sheet, levels
+from ratecli.wording import abridged
 
 _SUCCESS = re.compile(
-    r"(returncode|\w*state|\w*status)?(ok(ay)?|success\w*|succeeded|done|finished|completed?|converged\w*"
-    r"|pass(ed)?|solved|optimal|good|true|yes|no(errors?|failures?))"
+    r"(returncode|\w*state|\w*status)?(ok(ay)?|success\w*|succeeded|done|finished|completed?"
+    r"|converged\w*|pass(ed)?|solved|optimal|good|true|yes|no(errors?|failures?))"
 )
 
 
 class Statuses(NamedTuple):
     diverged: Mask
-    unsuccessful: Mask  # in any other way, or for all that we know
-    words: list[str]  # which say so
+    failed: Mask  # in any other way, or for all that we know
+    words: str  # which say so
 
 
 def read_statuses(sheet: Sheet, columns: Columns) -> Statuses:
-    diverged, unsuccessful = np.zeros((2, len(sheet.lines)), bool)
-    found: list[str] = []
+    (diverged, failed), bad = np.zeros((2, len(sheet.lines)), bool), list[str]()
+    for column in columns.errors if columns.tuned else ():  # a setting that was tried may blow up
+        diverged |= np.isin(np.strings.lower(sheet.columns[column]), ["nan", "inf"])
     for column in columns.statuses:
-        words, codes = levels(sheet.columns[column])
-        zero_is_bad = folded(sheet.names[column]) in ("converged", "success")
-        good = [
-            bool(_SUCCESS.fullmatch(folded(w))) or w in (("0", "0.0"), ("1", "1.0"))[zero_is_bad]
-            for w in words
-        ]
+        name, (words, codes) = sheet.names[column], levels(sheet.columns[column])
+        code = "1" if folded(name) in ("converged", "success") else "0"
+        good = [w.removesuffix(".0") == code or bool(_SUCCESS.fullmatch(folded(w))) for w in words]
         good = good if any(good) else [not word for word in words]  # only failures are marked
-        ended = "diverged", *["failed"] * bool(columns.own)  # our own evidence says why
+        ended = ["diverged", "failed"] if columns.own else ["diverged"]  # our evidence says why
         diverged |= np.isin(np.strings.lower(words), ended)[codes]
-        unsuccessful |= ~np.array(good)[codes] & ~diverged
-        found += (
-            f"{sheet.names[column]} {w!r}" for w, ok in zip(words, good, strict=True) if not ok
-        )
-        if columns.own and len(odd := np.flatnonzero(unsuccessful)):
+        failed |= ~np.array(good)[codes] & ~diverged
+        bad += (f"{name} {word!r}" for word, ok in zip(words, good, strict=True) if not ok)
+        if columns.own and len(odd := np.flatnonzero(failed)):
             raise InputError(
                 f"{sheet.place(odd[0], column)}: {sheet.cell(odd[0], column)} is no status. Write "
                 "ok, diverged or failed."
             )
-    return Statuses(diverged, unsuccessful, found)
+    return Statuses(diverged, failed, abridged(bad))

@@ -7,16 +7,15 @@ import numpy as np
 
 from ratecli.arrays import Array, Index, Mask
 from ratecli.errors import InputError
-from ratecli.stats.codes import Caution
 from ratecli.stats.copies import combined
 from ratecli.stats.table import seed_number
+from ratecli.tables import training
 from ratecli.tables.columns import Columns, Reading
-from ratecli.tables.names import counts_training, folded, is_score, is_summary, role
-from ratecli.tables.numbers import is_number, numerators, read_numbers
+from ratecli.tables.names import is_score, is_summary
+from ratecli.tables.numbers import is_number, read_numbers
 from ratecli.tables.packed import UNCALCULATED
 from ratecli.tables.sheet import Sheet, levels
 from ratecli.tables.statuses import read_statuses
-from ratecli.wording import abridged
 
 
 def refuse_totals(sheet: Sheet) -> None:
@@ -40,17 +39,19 @@ class Values:
         self.numeric = [*self.sizes, *columns.errors]
         if 0 not in self.numeric:
             refuse_totals(sheet)
-        self.notes: list[str] = []
-        self.cautions: list[Caution] = []
-        name = sheet.names[columns.size]
-        self.is_training = not columns.step and (
-            counts_training(name) or (sheet.is_log and not role(name))
-        )
-        self.diverged, self.failed = self._status_masks()
-        sizes = self._sizes()
+        self.diverged, self.failed, self.bad_statuses = read_statuses(sheet, columns)
+        # If no status is known to us, the rows are kept, and their exponent is in doubt.
+        self.none_succeeded = self.failed.any() and np.all(self.failed | self.diverged)
+        self.failed &= not self.none_succeeded
+        if of_training := training.is_training(sheet, columns):
+            sizes, self.notes = training.progress(sheet, columns)
+        else:
+            sizes, self.notes = read_numbers(sheet, columns.size, self.numeric, sizes=True), []
         self.outside = ((sizes < limits[0]) & (limits[0] > 0)) | (sizes > limits[1])  # --range
-        if self.is_training and np.any(start := (sizes == 0) & ~self.outside):
-            self.notes.append(f"{name} 0 comes before any training, and was left out.")
+        if of_training and np.any(start := (sizes == 0) & ~self.outside):
+            self.notes.append(
+                f"{sheet.names[columns.size]} 0 is before any training, so it is left out."
+            )
             self.outside |= start
         self.size = self._positive(columns.size, sizes, self.outside)
         self.second = None
@@ -73,11 +74,6 @@ class Values:
         """Equal for the same sizes and seed."""
         return combined(self.point) if self.seed is None else combined(self.point, self.seed)
 
-    @cached_property
-    def setting(self) -> Index:
-        """Equal for the same values of the tuned columns."""
-        return self._keys(*self.columns.tuned)
-
     def usable(self, column: int) -> Mask:
         return (self.diverged | (self.errors[column] > 0)) & (self.point > 0) & self.seeded
 
@@ -87,29 +83,10 @@ class Values:
         highest = np.nanmax(self.errors[column])
         return 1.0 if highest <= 1 else 100.0 if highest <= 100 else None
 
-    def of_another_kind(self, column: int) -> Mask:
-        """Rows that log something else, as training rows do among validation rows.
-
-        They hold numbers, one of them an error or a score, in columns that this error's rows leave
-        empty; in a training log, any numbers. Those well past their run's last value of this error
-        may mean that it stopped, and do not count. Nor does a NaN.
-        """
-        sheet, filled = self.sheet, self.sheet.columns[column] != ""
-        other, is_log = np.zeros(len(filled), bool), False
-        for k, cells in enumerate(sheet.columns if not filled.all() else ()):
-            if (own := cells != "").any() and not (own & filled).any() and is_number(cells[own][0]):
-                other |= own & (np.strings.lower(cells) != "nan")
-                is_log |= role(sheet.names[k]) == "error" or is_score(sheet.names[k])
-            if sheet.is_log and self.is_training and k in self.columns.unused:
-                is_log |= (varies := len(levels(cells[own])[0]) > 1 if own.any() else False)
-                other |= own & ~filled & (np.strings.lower(cells) != "nan") & varies
-        filled &= self.size > 0
-        if not is_log or not filled.any():
-            return np.zeros_like(other)
-        run, last = self._keys(*self.columns.by, *self.columns.seeds), np.zeros(len(filled))
-        np.maximum.at(last, run[filled], self.size[filled])
-        gap = np.diff(np.unique(self.size[filled])).max(initial=0)
-        return other & ~self.failed & ~(self.size > last[run] + gap)
+    def lost(self, column: int) -> Mask:
+        """The rows that should have had this error."""
+        other = training.of_another_kind(self.sheet, self.columns, column, self.size)
+        return ~self.usable(column) & ~self.outside & (self.failed | ~other)
 
     def _errors(self, column: int) -> Array:
         values, unsuccessful = (
@@ -145,7 +122,7 @@ class Values:
             return f"{cell} is not above 0, so it has no logarithm"
         if math.isnan(value) and is_number(str(self.sheet.columns[column][row])):
             return f"{cell} has another decimal mark than the rest of its column"
-        return f"{cell} is not a finite number"
+        return f"{cell} is not {'one' if cell[1] == '[' else 'a finite'} number"
 
     def _remedy(self, column: int, invalid: Array, valid: Array, hopeless: bool) -> str:
         """`hopeless` says that the valid rows alone have no two sizes."""
@@ -163,38 +140,6 @@ class Values:
     def _refusal(self, rows: Index, column: int, fault: str, remedy: str) -> InputError:
         more = f" ({len(rows):,} cells are at fault)" if len(rows) > 1 else ""
         return InputError(f"{self.sheet.place(rows[0], column)}: {fault}{more}. {remedy}.")
-
-    def _status_masks(self) -> tuple[Mask, Mask]:
-        """The runs that diverged, and those that did not succeed in another way."""
-        diverged, failed, words = read_statuses(self.sheet, self.columns)
-        for column in self.columns.errors if self.columns.tuned else ():  # a setting may blow up
-            diverged |= np.isin(np.strings.lower(self.sheet.columns[column]), ["nan", "inf"])
-        self.bad_statuses = abridged(words) if failed.any() else ""
-        if not np.all(failed | diverged) or not failed.any():
-            return diverged, failed
-        message = (
-            f"In {self.sheet.source}, no run is known to have succeeded ({abridged(words)}). If "
-            "they did, write ok, or rename that column."
-        )
-        self.cautions.append(Caution("dropped-rows", message))
-        return diverged, np.zeros_like(failed)
-
-    def _sizes(self) -> Array:
-        """Training is counted from its start, where no size has a logarithm."""
-        sheet, column, name = self.sheet, self.columns.size, self.sheet.names[self.columns.size]
-        if self.is_training:
-            sheet = sheet.with_column(column, numerators(sheet.columns[column]))
-        sizes = read_numbers(sheet, column, self.numeric, sizes=True)
-        if "epoch" in folded(name) and np.any(sizes == 0) and not np.any(sizes % 1 > 0):
-            curve = self._keys(*self.columns.by)
-            self.notes.append(f"{name} counts from 0, so 1 was added: epoch 0 is after one epoch.")
-            return sizes + np.isin(curve, curve[sizes == 0])
-        return sizes
-
-    def _keys(self, *columns: int) -> Index:
-        """Equal for the rows that agree in these columns."""
-        codes = (levels(self.sheet.columns[k])[1] for k in columns)
-        return combined(np.zeros(len(self.sheet.lines)), *codes)
 
     def _seeds(self) -> tuple[Index | None, Mask]:
         """Each row's seed, and whether it has the one that it needs."""
@@ -215,7 +160,5 @@ class Values:
         if len(self.columns.seeds) > 1:
             names, codes = levels(texts)
         numbers = list(map(seed_number, names))
-        self.seed_names = {
-            k: name.replace("\n", "/") for k, name in zip(numbers, names, strict=True)
-        }
+        self.seed_names = dict(zip(numbers, names, strict=True))
         return np.array(numbers)[codes], seeded

@@ -1,4 +1,4 @@
-"""Which curves of some tables are compared with which."""
+"""Which curves of some tables and runs are compared with which."""
 
 from collections.abc import Sequence
 
