@@ -7,6 +7,7 @@ import argparse
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 
 import numpy as np
 from numpy.random import Generator
@@ -27,8 +28,11 @@ X = np.log(SIZES) - np.log(SIZES).mean()
 SLOPE = X / (X @ X)
 FALLING_SD, RISING_DF = np.geomspace(0.8, 0.1, 6), np.geomspace(2, 64, 6)
 SCENARIOS = "LN", "HET", "CHI3", "CHI1", "CHIDF", "RI", "RS", "NEST", "OUT"
-DEPARTURES = {"exponential", "flattening", "steepening", "irregular", "rising"}
+DEPARTURES = {"exponential", "flattening", "steepening", "irregular", "rising", "stalled"}
 CORRELATIONS = 0, 0.3, 0.6, 0.9, 0.97
+FLOORS = 0, 0.3, 1, 3
+FLOOR_DESIGNS = (5, 6, 0.05), (3, 9, 0.02), (10, 9, 0.1), (1, 9, 0.01), (1, 20, 0.03)
+_SETTLING = 300  # steps, after which correlated noise has forgotten its start
 
 
 def draw(scenario: str, repeats: int, rng: Generator) -> Array:
@@ -150,24 +154,56 @@ def report(methods: dict[str, Method], tables: int, seed: int) -> None:
                 print(f"| {name} | {repeats} | {' | '.join(cells)} |", flush=True)
 
 
-def one_log(steps: int, rho: float, tables: int, seed: int) -> str:
-    """The coverage under autoregressive noise, and the share of logs with an interval."""
+def one_log(steps: int, rho: float, tables: int, seed: int, rerun: bool) -> tuple[float, float]:
+    """The percentages of logs with an interval that misses, and with any, under correlated noise.
+
+    With `rerun`, one step is measured again, and gives nearly the same error.
+    """
     rng, sizes = np.random.default_rng([seed, steps, round(100 * rho)]), np.arange(1, steps + 1)
-    noise = signal.lfilter(
-        [(1 - rho**2) ** 0.5], [1, -rho], rng.normal(0, 0.1, (tables, 2 * steps))
-    )
-    intervals = [ratecli.fit(sizes, np.exp(own[steps:]) / sizes).ci for own in noise]
-    covered = [low <= 1 <= high for low, high in filter(None, intervals)]
-    return f"{100 * np.mean(covered):.1f} ({100 * len(covered) / tables:.0f})"
+    shocks = rng.normal(0, 0.1, (tables, _SETTLING + steps))
+    noise = signal.lfilter([(1 - rho**2) ** 0.5], [1, -rho], shocks)[:, _SETTLING:]
+    if rerun:
+        sizes = np.append(sizes, sizes[steps // 2])
+        noise = np.column_stack([noise, noise[:, steps // 2] + rng.normal(0, 0.002, tables)])
+    intervals = list(filter(None, (ratecli.fit(sizes, np.exp(own) / sizes).ci for own in noise)))
+    missed = sum(not low <= 1 <= high for low, high in intervals)
+    return 100 * missed / tables, 100 * len(intervals) / tables
 
 
 def report_logs(tables: int, seed: int) -> None:
-    print(
-        f"\n| Steps | {' | '.join(map(str, CORRELATIONS))} |\n|{'---:|' * (1 + len(CORRELATIONS))}"
-    )
-    for steps in 20, 50, 200, 1000:
-        cells = (one_log(steps, rho, tables, seed) for rho in CORRELATIONS)
-        print(f"| {steps} | {' | '.join(cells)} |", flush=True)
+    print("\nIntervals that miss, and in brackets all intervals, in percent of the logs.\n")
+    print(f"| Steps | One rerun | {' | '.join(map(str, CORRELATIONS))} |\n|{'---:|' * 7}")
+    with ProcessPoolExecutor() as pool:
+        for steps, rerun in product((5, 10, 20, 50, 200), (False, True)):
+            cell = partial(one_log, steps, tables=tables, seed=seed, rerun=rerun)
+            cells = ("{:.1f} ({:.0f})".format(*both) for both in pool.map(cell, CORRELATIONS))
+            print(f"| {steps} | {'yes' if rerun else 'no'} | {' | '.join(cells)} |", flush=True)
+
+
+def unasked_floor(design: tuple[int, int, float], floor: float, tables: int, seed: int) -> Array:
+    """The percentages of tables that are given a floor, and that have no interval that misses.
+
+    `floor` is in units of the power law's last value.
+    """
+    (seeds, count, noise), found = design, []
+    rng, sizes = np.random.default_rng([seed, seeds, count]), np.geomspace(32, 8192, count)
+    for _ in range(tables):
+        alpha = rng.uniform(0.3, 1.5)
+        errors = ((sizes / 8192) ** -alpha + floor) * rng.lognormal(0, noise, (seeds, count))
+        rate = ratecli.fit(sizes, errors if seeds > 1 else errors[0])
+        covers = not rate.ci or rate.ci[0] <= alpha <= rate.ci[1]
+        found.append((rate.floor is not None, covers))
+    return 100 * np.mean(found, axis=0)
+
+
+def report_floors(tables: int, seed: int) -> None:
+    print("\nCoverage, and in brackets the tables that are given a floor, by the true floor.\n")
+    print(f"| Seeds | Sizes | Noise | {' | '.join(map(str, FLOORS))} |\n|{'---:|' * 7}")
+    with ProcessPoolExecutor() as pool:
+        for design in FLOOR_DESIGNS:
+            cells = pool.map(partial(unasked_floor, design, tables=tables, seed=seed), FLOORS)
+            texts = (f"{covered:.1f} ({floored:.1f})" for floored, covered in cells)
+            print("|", " | ".join([*map(str, design), *texts]), "|", flush=True)
 
 
 def precise(scenario: str, ideal: int, tables: int, seed: int) -> str:
@@ -200,7 +236,7 @@ def report_precision(tables: int, seed: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     reports = {name: partial(report, methods) for name, methods in GROUPS.items()}
-    reports |= {"logs": report_logs, "precision": report_precision}
+    reports |= {"logs": report_logs, "floors": report_floors, "precision": report_precision}
     names = list(reports)
     parser.add_argument("groups", nargs="*", default=names, help=", ".join(names))
     parser.add_argument("--tables", type=int, default=2000)

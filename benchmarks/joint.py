@@ -41,6 +41,7 @@ DESIGNS = {
 
 
 def covers(design: Design, rng: np.random.Generator) -> list[bool]:
+    """Whether each interval does; then, without --floor, the first, and whether one is found."""
     places = np.array(list(product(np.linspace(0, 1, round(design.points**0.5)), repeat=2)))
     if design.scattered:
         places = rng.random((design.points, 2)) @ [[1, 0.3], [0, 0.7]]
@@ -52,7 +53,11 @@ def covers(design: Design, rng: np.random.Generator) -> list[bool]:
     table = Table("", Axis("a"), "loss", a, errors, seed, second=Second(Axis("b"), b))
     fit = JointFit(table, Options(floor=design.floor))
     intervals = [one.interval(0.95) for one in (*(t.estimate for t in fit.terms), fit.allocation)]
-    return [bool(ci and ci[0] <= x <= ci[1]) for ci, x in zip(intervals, TRUTH, strict=True)]
+    unasked = JointFit(table, Options()).with_floor_if_shown()
+    intervals.append(unasked.terms[0].estimate.interval(0.95))
+    truths = *TRUTH, TRUTH[0]
+    covered = [bool(ci and ci[0] <= x <= ci[1]) for ci, x in zip(intervals, truths, strict=True)]
+    return [*covered, unasked.floor_found]
 
 
 def simulate(name: str, tables: int, seed: int) -> str:
@@ -65,7 +70,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
-    print("| Design | First exponent | Second | Allocation |\n|---|---:|---:|---:|")
+    print("| Design | First exponent | Second | Allocation | First, unasked | Floors found |")
+    print("|---|" + "---:|" * 5)
     with ProcessPoolExecutor() as pool:
         for row in pool.map(partial(simulate, **vars(parser.parse_args())), DESIGNS):
             print(row, flush=True)

@@ -54,7 +54,9 @@ def test_measure_gives_the_json_of_the_commands(cli):
 
 def test_load_reads_runs_and_tables_as_fit_does(cli):
     measured = ratecli.measure(out="run", min=-9, **SMALL)
-    assert measured.gate.result == "pass"
+    assert (measured.gate.result, measured.fits[0].trusted) == ("inconclusive", False)
+    allowed = list(measured.fits[0].warnings)
+    assert ratecli.load("run", min=-9, strict=True, allow=allowed).gate.result == "pass"
     assert ratecli.load(Path("run")).fits == measured.fits
     assert ratecli.load("run", range=(32, None)).to_dict() == cli("fit run --range 32: --json").json
     table = EXAMPLES / "learning_curves.csv"

@@ -104,3 +104,9 @@ def test_a_crash_is_status_4_with_a_traceback_only_on_request(cli, monkeypatch):
     assert (plain.status, full.status) == (4, 4)
     assert plain.err.count("\n") == 1
     assert "Traceback" in full.err
+
+
+def test_a_bound_whose_square_underflows_is_kept_without_hanging(cli):
+    flags = "--norm l2 --bound 1e-30 --dtype float32 --widths 2,3 --repeats 1 --steps 1"
+    rows = cli(f"approx {flags} --json").json["measurements"]
+    assert all(row["norm_l2"] <= 1e-30 for row in rows)

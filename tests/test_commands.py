@@ -47,9 +47,7 @@ def test_an_arm_that_diverged_is_reported_but_not_compared(cli):
 def test_a_comparison_repeats_the_optimizers_warning_in_its_verdict(cli):
     result = cli("compare relu tanh --init torch --steps 500 --samples 128,1024 --repeats 2")
     verdict = " ".join(result.out.split("\n\n")[-1].split())
-    assert re.search(
-        r"not trust the exponent of .*tanh: training stopped too early.*\(optim", verdict
-    )
+    assert re.match(r"There is no verdict. Do not trust .*tanh: .*stopped too early", verdict)
 
 
 def test_json_has_the_promised_fields_and_nothing_is_written(cli):

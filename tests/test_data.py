@@ -107,11 +107,12 @@ def test_the_excess_over_the_noise_is_that_of_least_squares(cli, plane):
 
 def test_the_output_says_what_the_errors_and_intervals_are(cli, plane):
     for form in "table", "markdown", "latex", "csv", "json":
-        result = cli(f"{FIT} --format {form}")
+        result = cli(f"{FIT} --no-floor --format {form}")
         text = " ".join((result.out + result.err).split())
         assert "over draws from the rows of d.csv alone" in text
         assert all(word in text for word in ("noise-floor", "--floor", "--limit"))
     assert "noise-floor" not in cli(f"{FIT} --floor --json").codes
+    assert {cli(f"{FIT} {gate}").status for gate in ("--min -9", "--min 9")} == {3}
     assert not {"noise-floor", "near-limit"} & cli(f"{FIT} --limit 0.01 --json").codes
     below = cli(f"{FIT} --limit 0.6 --min -9 --json")
     assert (below.status, "near-limit" in below.codes) == (3, True)

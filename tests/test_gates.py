@@ -155,13 +155,14 @@ def test_an_inconclusive_gate_says_how_many_repeats_it_needs(cli):
         ("16,0,,ok", "--min 0.5 --strict", 3),
         ("16,0,,ok", "--strict", 3),
         ("16,0,,ok", "--strict --allow outlier,dropped-rows", 0),
-        ("16,0,,ok", "--min 2 --strict", 1),
+        ("16,0,,ok", "--min 2 --strict", 3),
+        ("16,0,,ok", "--min 2 --drop-invalid", 1),
         ("16,0,,diverged", "--min 0.5", 3),
         ("16,0,,diverged", "--strict --allow diverged", 3),
-        ("16,0,,diverged", "--min 2", 1),
+        ("16,0,,diverged", "--min 2", 3),
     ],
 )
-def test_a_doubt_stops_a_pass_but_not_a_failure(cli, row, flags, status):
+def test_a_doubt_stops_both_a_pass_and_a_failure(cli, row, flags, status):
     text = seeded(0.9, 1, 1.1).replace("\n", ",ok\n").replace("error,ok", "error,status")
     assert cli(f"fit - {flags}", text + row).status == status
 

@@ -94,9 +94,18 @@ def test_a_size_without_effect_gets_no_exponent_that_passes(cli, floor):
         assert result.fit["predictions"][0]["error"] == pytest.approx(0.002, rel=0.1)
 
 
-def test_a_missing_floor_is_noticed_without_repeats(cli):
-    assert cli("fit - --size-column a,b --json", table(noise=0.01)).codes == {"irregular"}
-    assert not cli(f"{JOINT} --json", table(noise=0.01)).codes
+def test_a_floor_is_found_without_repeats_and_passes_no_gate(cli):
+    found = cli("fit - --size-column a,b --min 0.01 --json", table(noise=0.01))
+    asked = cli(f"{JOINT} --json", table(noise=0.01))
+    assert (found.status, found.codes, found.fit["terms"]) == (
+        3,
+        {"flattening"},
+        asked.fit["terms"],
+    )
+    assert cli("fit - --size-column a,b --no-floor --json", table(noise=0.01)).codes == {
+        "irregular"
+    }
+    assert not asked.codes
 
 
 def test_a_grid_near_chinchilla_s(cli):

@@ -157,17 +157,34 @@ def test_no_gate_passes_a_damaged_table(cli, seed):
     rows, kept = rows_of(errors), SIZES[-last - 1]
     Path("old.csv").write_text(plain(rows))
     gates = "fit - --min 0.05", "compare old.csv - --min -9"
-    assert [cli(gate, plain(rows)).status for gate in gates] == [0, 0]
 
-    turned = errors.copy()
+    turned, stalled = errors.copy(), errors.copy()
     turned[:, -last:] = errors[:, [-last - 1]] * rng.uniform(1.1, 3) ** np.arange(1, last + 1)
+    stalled[:, -last:] = errors[:, [-last - 1]] * rng.lognormal(0, 0.03, (len(errors), last))
     blanked = [(n, r, "" if n > kept else e) for n, r, e in rows]
     for gate in gates:
         assert cli(gate, plain(blanked)).status == 3
-        assert cli(gate, plain(rows_of(turned))).status in (1, 3)
-    cut = int(rng.integers(1, len(SIZES)))
-    for shorter in sorted(rows)[: -last * len(errors)], sorted(rows)[:-1], rows[:-cut]:
-        assert cli(gates[1], plain(shorter)).status == 3
+        assert cli(gate, f"A\n{plain(rows)}\nB\n{plain([])}").status == 3
+        for damaged in turned, stalled:
+            assert cli(gate, plain(rows_of(damaged))).status in (1, 3)
+    cut, seeds = int(rng.integers(1, len(SIZES))), int(rng.integers(1, len(errors)))
+    shifted = [(n * 2**last, r, e) for n, r, e in rows]
+    shorter = sorted(rows)[: -last * len(errors)], sorted(rows)[:-1], rows[:-cut]
+    for damaged in *shorter, rows_of(errors[:seeds]), shifted:
+        assert cli(gates[1], plain(damaged)).status == 3
+    assert cli(gates[1], plain(rows_of(errors * rng.uniform(2.5, 100)))).status == 1
+
+
+def test_undamaged_twins_pass(cli):
+    statuses = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        law = 30 * SIZES ** -rng.uniform(0.4, 1.5)
+        old, new = law * rng.lognormal(0, 0.03, (2, int(rng.integers(3, 7)), len(SIZES)))
+        Path("old.csv").write_text(plain(rows_of(old)))
+        gates = "fit - --min 0.3", "compare old.csv - --min -0.15"
+        statuses.append([cli(gate, plain(rows_of(new))).status for gate in gates])
+    assert np.all(np.mean(np.equal(statuses, 0), axis=0) >= 0.95)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from ratecli.stats.codes import CODES
+from ratecli.stats.codes import KINDS
 from ratecli.wording import flag
 
 ROOT = Path(__file__).parents[1]
@@ -99,9 +99,14 @@ def test_the_commands_page_is_that_of_the_command_line():
     assert (ROOT / "docs" / "commands.md").read_text("utf-8") == page, "Run make docs."
 
 
-def test_every_warning_is_explained():
+def test_every_warning_is_explained_under_its_severity():
     page = (ROOT / "docs" / "warnings.md").read_text("utf-8")
-    assert [code for code in CODES if f"`{code}`" not in page] == []
+    sections = dict(re.findall(r"^## (\w+).*\n((?:(?!## ).*\n)*)", page, re.MULTILINE))
+    headings = {"note": "Notes", "doubt": "Doubts", "fatal": "Faults"}
+    misplaced = (
+        c for c, kind in KINDS.items() if f"`{c}`" not in sections[headings[kind.severity]]
+    )
+    assert list(misplaced) == []
 
 
 def test_the_readme_lists_every_page():

@@ -1,13 +1,11 @@
 """What a newcomer reads: short, and with each doubt explained where it stands."""
 
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pytest
 
 import ratecli
-from ratecli.stats.codes import DISQUALIFYING, Disqualifying
 
 TABLE = Path(__file__).parents[1] / "examples" / "learning_curves.csv"
 
@@ -56,10 +54,6 @@ def test_an_unresolved_interval_that_misses_zero_is_explained(cli, arms):
     assert "may miss 0 by chance" in cli("compare t.csv --by arm").prose
 
 
-def test_every_grave_warning_has_its_gist():
-    assert tuple(DISQUALIFYING) == get_args(Disqualifying)
-
-
 def test_a_rate_is_called_proved_only_where_it_is(cli):
     assert "not proved for this run: Theorem 4.1 needs depth 6" in cli("theory --depth 3").prose
     assert "not proved" not in cli("theory --depth 6").prose
@@ -70,8 +64,14 @@ def test_another_setting_as_the_axis_leads_to_vary(cli):
     assert (result.status, "compare --vary depth=" in result.err) == (2, True)
 
 
-def test_a_gate_that_passes_a_doubted_exponent_points_to_strict(cli):
-    line = "fit --width 1 --samples 64..512 --steps 200 --repeats 4 --out run --max 2"
-    lenient, strict = cli(line), cli(f"{line} --strict")
-    assert (lenient.status, strict.status) == (0, 3)
-    assert "Add --strict" in lenient.prose
+def test_no_gate_rules_on_an_exponent_in_doubt_and_no_verdict_claims_it(cli):
+    line = "fit --width 1 --samples 64..512 --steps 200 --repeats 4 --out run"
+    assert [cli(f"{line} {gate}").status for gate in ("--max 2", "--min 2", "--strict")] == [3] * 3
+    result = cli(f"{line} --json")
+    assert (result.fit["trusted"], "width-limited" in result.codes) == (False, True)
+    allowed = f"--strict --allow {','.join(result.codes)}"
+    assert [cli(f"{line} {gate} {allowed}").status for gate in ("--max 2", "--min 2")] == [0, 1]
+    verdict = " ".join(cli(line).out.split("\n\n")[-1].split())
+    assert verdict.startswith("Do not trust the exponent of gelu: the network is too narrow")
+    assert "the exponent is" not in verdict
+    assert "in doubt" in cli(f"{line} --format markdown").out

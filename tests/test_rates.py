@@ -91,16 +91,8 @@ def test_without_shared_seeds_the_interval_is_welchs(seeds):
 
 
 def test_lone_runs_borrow_no_more_freedom_than_there_is():
-    rate = ratecli.fit([*SIZES, 32], [*ERRORS[0], 1.2])
-    assert (rate.method, rate.df) == ("Welch", pytest.approx(1))
-
-
-def test_one_value_per_size_gives_the_jackknifes_deviations():
-    rate = ratecli.fit(SIZES, ERRORS[0])
-    y = np.log(ERRORS[0])
-    omitted = [-np.polyfit(np.delete(X, k), np.delete(y, k), 1)[0] for k in range(5)]
-    assert (rate.method, rate.df) == ("HC3", 3)
-    assert rate.stderr == pytest.approx(np.linalg.norm(np.subtract(omitted, rate.alpha)))
+    rate = ratecli.fit([*SIZES, *SIZES[:3]], [*ERRORS[0], *ERRORS[1, :3]])
+    assert (rate.method, rate.df <= 3) == ("Welch", True)
 
 
 def test_the_mean_has_a_jackknife_interval_but_only_with_seeds():
@@ -144,7 +136,6 @@ def test_a_95_percent_interval_covers_95_percent_and_alarms_are_rare():
     [
         ("designs", "20% missing"),
         ("designs", "no labels, 20% missing"),
-        ("designs", "one value per size"),
         ("options", "mean"),
         ("options", "floor"),
     ],

@@ -262,7 +262,8 @@ def test_an_incomplete_run_says_so_and_passes_no_gate(cli):
     assert (gated.status, "incomplete" in gated.codes) == (3, True)
     assert "of its 24 jobs are missing" in cli("fit run").prose
     cli(f"{line} --shard 1/2")
-    assert cli("fit run --min -100 --json").status == 0
+    allowed = ",".join(gated.codes | cli("fit run --json").codes)
+    assert cli(f"fit run --min -100 --strict --allow {allowed}").status == 0
     assert cli("fit run/measurements.csv --json").fit["ci"] == cli("fit run --json").fit["ci"]
 
 

@@ -114,7 +114,7 @@ def test_a_failure_is_a_row_that_passes_no_gate_and_is_tried_again(cli, sweep, f
     flags = "--timeout 2 --out run --min 0 --json"
     result = sweep(command, flags)
     (row,) = (row for row in result.json["measurements"] if row["status"] == "failed")
-    assert (row["size"], row["seed"], row["error"], row["stderr"][:4]) == (32, 1, None, "ouch")
+    assert (row["size"], row["seed"], row["error"], "ouch" in result.err) == (32, 1, None, True)
     assert cause in row["failure"]
     for again in (
         result,

@@ -181,9 +181,9 @@ def test_a_doubtful_row_is_reported(cli, text, code):
     assert (tuple(result.fit["ci"]), result.codes) == (ratecli.fit(SIZES, ERRORS).ci, {code})
 
 
-def test_blocks_under_their_own_titles_are_not_pooled_in_silence(cli):
+def test_blocks_under_their_own_titles_are_separate_curves(cli):
     text = "# P1\nh error\n0.5 0.25\n0.25 0.063\n# P2\nh error\n0.2 0.064\n0.1 0.008\n"
-    assert "pooled-groups" in cli("fit - --json", text).codes
+    assert [fit["label"] for fit in cli("fit - --json", text).json["fits"]] == ["P1", "P2"]
 
 
 def test_an_unused_column_does_not_set_the_decimal_mark(cli):

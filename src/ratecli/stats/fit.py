@@ -6,7 +6,7 @@ from functools import cached_property
 from ratecli.stats.cautions import Checks, statistical_cautions
 from ratecli.stats.codes import Caution, doubts
 from ratecli.stats.evidence import diverged, failed, precision_floor
-from ratecli.stats.floors import may_have_floor, shows_floor
+from ratecli.stats.floors import is_sure, may_have_floor, shows_floor
 from ratecli.stats.forecast import Forecast
 from ratecli.stats.regression import Regression
 
@@ -20,7 +20,7 @@ class Fit(Regression):
         if may_have_floor(self):
             floored = replace(self, options=replace(self.options, floor=True), floor_found=True)
             if shows_floor(self, floored):
-                return floored
+                return floored if is_sure(self, floored) else replace(floored, floor_unsure=True)
         return self
 
     @cached_property

@@ -1,7 +1,7 @@
 """Whether a curve's errors show a floor, when nobody said that they have one.
 
 They do if they reject the plain power law, and the law with a floor fits them. An interval that is
-chosen after a false alarm seldom covers, so the tests are strict.
+chosen after a false alarm seldom covers, so unless the floor is sure, it holds the plain law's too.
 """
 
 import numpy as np
@@ -14,6 +14,8 @@ FLOOR_ALARM = 0.015  # the chance that noise alone gives a power law so high a f
 LEAST_SHARE = 0.05  # of the last error. A lower floor is as likely a term of higher order
 SLIGHT_MISFIT = 0.01  # of the log error. Precise errors reject any law for less
 _FEWEST_SIZES = 5  # three for the law, and two to show that it fits
+_SURE = 0.001  # the same chance, below which the plain law is ruled out
+_CORRELATED = 10  # times as many false bends as its test allows for, in a short log
 _HINT = 0.5  # the p of a flattening bend that is worth a closer look
 
 
@@ -36,26 +38,45 @@ def may_have_floor(plain: Regression) -> bool:
 
 
 def shows_floor(plain: Regression, floored: Regression) -> bool:
-    law, x = floored.law, floored.logs.x
+    law = floored.law
     if law is None or not law.bends or law.from_below or law.alpha <= 0:
         return False
-    share = float(np.exp(law.log_floor - law(x).min()))
-    if share < LEAST_SHARE or floored.turning_point is not None:
+    if _share(floored) < LEAST_SHARE or floored.turning_point is not None:
         return False
     if floored.options.deterministic:
         return floored.settled
-    return _rejects_plain_law(plain, floored, share) and _fits(floored)
+    if plain.interval and not floored.interval:  # the first size alone would decide the exponent
+        return False
+    return (_is_rejected(plain, MISFIT_ALARM) or _is_above_zero(floored, FLOOR_ALARM)) and _fits(
+        floored
+    )
 
 
-def _rejects_plain_law(plain: Regression, floored: Regression, share: float) -> bool:
-    """By the test against any departure, or by the floor's own distance from 0."""
-    if plain.shape.misfit_p is not None and plain.shape.misfit_p < MISFIT_ALARM:
-        return True
+def is_sure(plain: Regression, floored: Regression) -> bool:
+    """Whether a floor that shows can hardly be a false alarm."""
+    return _is_rejected(plain, _SURE) or _is_above_zero(floored, _SURE)
+
+
+def _is_rejected(plain: Regression, alarm: float) -> bool:
+    """By the test against any departure, or without repeats by that of a bend."""
+    shape = plain.shape
+    if shape.misfit_p is None and shape.bend:
+        return (shape.bend.p or 0) < alarm / _CORRELATED
+    return shape.misfit_p is not None and shape.misfit_p < alarm
+
+
+def _share(floored: Regression) -> float:
+    """Of the floor in the last error."""
+    assert floored.law is not None
+    return float(np.exp(floored.law.log_floor - floored.law(floored.logs.x).min()))
+
+
+def _is_above_zero(floored: Regression, alarm: float) -> bool:
     assert floored.law is not None
     weights = np.linalg.pinv(floored.law.tangents(floored.logs.x))[-1]  # of the share
     spread = floored.spread(weights)
-    limits = spread and spread.interval(1 - 2 * FLOOR_ALARM)
-    return bool(spread and limits and share > limits[1] - spread.value)
+    limits = spread and spread.interval(1 - 2 * alarm)
+    return bool(spread and limits and _share(floored) > limits[1] - spread.value)
 
 
 def _fits(floored: Regression) -> bool:

@@ -58,6 +58,11 @@ class Estimate:
         stderr = float(np.linalg.norm(self.by_seed - other.by_seed))
         return Estimate(self.value - other.value, stderr, self.df)
 
+    def down_to(self, low: float, level: float) -> "Estimate":
+        """With an interval that reaches at least so far down."""
+        needed = (self.value - low) / float(stdtrit(self.df, (1 + level) / 2))
+        return replace(self, stderr=max(self.stderr or 0, needed))
+
     def after(self, first: "Estimate | None", share: float, level: float) -> "Estimate":
         """If the spread of a `first` share of the seeds decided their number: with Stein's
         interval, which keeps that spread, unless its own is wider."""

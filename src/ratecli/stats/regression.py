@@ -33,6 +33,7 @@ class Regression:
     data: Table
     options: Options = field(default_factory=Options)
     floor_found: bool = field(default=False, kw_only=True)  # as opposed to asked for
+    floor_unsure: bool = field(default=False, kw_only=True)  # whether that may be a false alarm
 
     @property
     def plain(self) -> Self:
@@ -41,7 +42,8 @@ class Regression:
 
     @cached_property
     def _without_floor(self) -> Self:
-        return replace(self, options=replace(self.options, floor=False), floor_found=False)
+        options = replace(self.options, floor=False)
+        return replace(self, options=options, floor_found=False, floor_unsure=False)
 
     @property
     def label(self) -> str:
@@ -159,6 +161,8 @@ class Regression:
         if spread is None or self.is_too_smooth or not ROUND_OFF < (spread.stderr or 0) < math.inf:
             return Estimate(self.law.alpha)
         found, first = replace(spread, value=self.law.alpha), self.first_stage
+        if self.floor_unsure and self.plain.interval:
+            found = found.down_to(self.plain.interval[0], self.level)
         return (
             found.after(first.estimate, first.repeats / self.repeats, self.level)
             if first
