@@ -1,4 +1,4 @@
-"""How often a wrong exponent against n comes with no warning, and a right one with a warning.
+"""How often a wrong exponent against n is trusted, and a right one is in doubt.
 
 python benchmarks/misses.py [SEED]
 
@@ -15,7 +15,6 @@ from scipy.interpolate import make_smoothing_spline
 from scipy.optimize import minimize_scalar
 
 import ratecli
-from ratecli.stats.codes import DISQUALIFYING
 from ratecli.subjects.common.points import probe
 from ratecli.subjects.network.settings import Experiment
 from ratecli.subjects.registry import resolve
@@ -62,8 +61,8 @@ def spline_exponent(family: str, s: float, noise: float) -> float:
     return ratecli.fit(e.samples, errors).alpha
 
 
-def judge(k: int, case: tuple[tuple[str, float], float, int]) -> tuple[bool, bool, list[str]]:
-    """Whether the exponent is wrong, whether it is right, and its warnings."""
+def judge(k: int, case: tuple[tuple[str, float], float, int]) -> tuple[bool, bool, bool]:
+    """Whether the exponent is wrong, whether it is right, and whether ratecli trusts it."""
     (family, s), noise, width = case
     activation, (factor, offset) = ACTIVATIONS[(k + k // 3 + k // 9) % 3], UNITS[k % 4]
     if activation == "relu" and s > 2:  # where theory does not allow it the spline's rate
@@ -81,18 +80,13 @@ def judge(k: int, case: tuple[tuple[str, float], float, int]) -> tuple[bool, boo
         *rate.warnings,
         flush=True,
     )
-    return wrong, right, list(rate.warnings)
+    return wrong, right, rate.trusted
 
 
 if __name__ == "__main__":
     cases = list(product(TARGETS, NOISES, WIDTHS))
     with ProcessPoolExecutor() as pool:
-        found = list(pool.map(judge, range(len(cases)), cases))
-    wrong, right = ([case[2] for case in found if case[k]] for k in (0, 1))
-    unnamed, alarms = (
-        sum(not set(codes) & set(DISQUALIFYING) for codes in wrong),
-        sum(bool(set(codes) & set(DISQUALIFYING)) for codes in right),
-    )
-    print(f"Of {len(cases)} exponents, {len(wrong)} are wrong and {len(right)} right.")
-    print(f"Wrong with no warning: {wrong.count([])}. With none that names a cause: {unnamed}.")
-    print(f"Right, but said to be untrustworthy: {alarms}.")
+        wrong, right, trusted = np.transpose(list(pool.map(judge, range(len(cases)), cases)))
+    print(f"Of {len(cases)} exponents, {sum(wrong)} are wrong and {sum(right)} right.")
+    print(f"Wrong, but trusted: {sum(wrong & trusted)}.")
+    print(f"Right, but in doubt: {sum(right & ~trusted)}.")

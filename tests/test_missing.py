@@ -181,6 +181,15 @@ def test_titled_tables_are_separate_curves_but_titled_seeds_are_not(cli):
     assert cli("fit - --json", joined).fit["repeats"] == 4
 
 
+def test_titled_tables_with_seeds_of_their_own_can_be_called_repeats(cli):
+    first, second = runs(seeds=[0, 1]), runs(lambda n, r: 1.1 / n, seeds=[0, 1])
+    tables = f"Monday\n{text(first)}\nTuesday\n{text(second)}"
+    refusal = cli("fit - --seed-column block", tables).err
+    assert "--seed-column block,seed" in refusal
+    assert "--best-of" not in refusal
+    assert cli("fit - --seed-column block,seed --json", tables).fit["repeats"] == 4
+
+
 def test_merged_labels_are_separate_curves(cli):
     def merge(sheet):
         for cells in "A2:A7", "A8:A13":

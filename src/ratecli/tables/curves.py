@@ -40,7 +40,8 @@ def read_curves(
     A row whose size lies outside the `limits` may have any fault.
     """
     sheet = read_sheet(path, reading.role_of)
-    if stacks.BLOCK in {reading.seed_column, reading.by} - set(map(str.lower, sheet.names)):
+    asked = f"{reading.seed_column},{reading.by}".replace(" ", "").split(",")
+    if stacks.BLOCK in set(asked) - set(map(str.lower, sheet.names)):
         sheet = stacks.with_blocks(sheet)
     if reading.repeat_columns:
         sheet, reading = lengthened(sheet, reading)
@@ -60,6 +61,8 @@ class _Curves:
             d for d in dividers(self.sheet, self.columns, runs) if d.column in self.sheet.merged
         )
         self._group_by([one.column for one in merged if stacks.are_curves(runs, one.parts)])
+        if stacks.BLOCK in (self.sheet.names[column] for column in self.columns.seeds):
+            return
         if strength := stacks.dividing_strength(self.sheet, self._tried(), grid):
             self.sheet = stacks.with_blocks(self.sheet, strength)
             self._group_by([len(self.sheet.names) - 1])

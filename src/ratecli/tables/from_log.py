@@ -56,10 +56,10 @@ def read_log(source: str, lines: Iterable[Line], role_of: RoleOf) -> Sheet:
     role_of = cache(role_of)
     found = [(line, text, _pairs(text, role_of)) for line, text in lines]
     recurring = _recurring(pairs for *_, pairs in found)  # other names are those of prose
-    for *_, pairs in (
-        found if {"step", "iter"} <= recurring else ()
-    ):  # nanoGPT's names for one count
-        pairs |= {"step": pairs["iter"]} if "iter" in pairs and "step" not in pairs else {}
+    if {"step", "iter"} <= recurring:  # nanoGPT's names for one count
+        for *_, pairs in found:
+            if "iter" in pairs:
+                pairs.setdefault("step", pairs["iter"])
     kept = (
         (line, text, {name: value for name, value in pairs.items() if name in recurring})
         for line, text, pairs in found

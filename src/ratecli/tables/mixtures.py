@@ -10,7 +10,7 @@ from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
 from ratecli.stats.copies import clash, combined, distinct
 from ratecli.tables.columns import Columns
-from ratecli.tables.names import is_origin, is_second_size
+from ratecli.tables.names import is_origin, is_second_size, role
 from ratecli.tables.numbers import is_number, number
 from ratecli.tables.sheet import Sheet, levels
 
@@ -86,15 +86,21 @@ def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Cautio
             for given in (columns.by, columns.tuned)
         )
         best = f"If that is a setting that was tuned, add --best-of {tuned}. "
-        may_be_tuned = any(not one.is_text for one in culprits)
+        may_be_tuned = any(
+            not one.is_text and role(sheet.names[one.column]) != "seed" for one in culprits
+        )
         return f"{best * may_be_tuned}If they are different curves, add --by {by}."
 
     if clashing and seed is not None:
         first, second = sheet.lines[rows[list(clashing)]]
+        apart = "give each its own seed"
+        if mending:
+            seeds = (sheet.names[k] for k in (*columns.seeds, mending[0].column))
+            apart = f"add --seed-column {','.join(seeds)}"
         raise InputError(
             f"{sheet.source}, {sheet.unit}s {first} and {second}: the same size and seed have "
-            f"different errors. {remedy(mending[:1] or found[:2])} If they are separate runs, give "
-            "each its own seed."
+            f"different errors. {remedy(mending[:1] or found[:2])} If they are separate runs, "
+            f"{apart}."
         )
     if mending:
         name = sheet.names[mending[0].column]

@@ -14,10 +14,8 @@ from ratecli.tables.numbers import is_number
 
 UNCALCULATED = "Open it in a spreadsheet program and save it, so that its formulas are calculated"
 
-_SWELLING, _HARMLESS = (
-    100,
-    10**8,
-)  # how much a Parquet file may grow: by a factor, or to these bytes
+_SWELLING = 100  # the factor by which a Parquet file may grow as it is unpacked
+_HARMLESS = 10**8  # bytes, to which any may grow
 _UNUSED_SHEET = re.compile(r"(Sheet|Tabelle|Feuil|Hoja|Foglio|Blad|Planilha) ?\d*")
 
 
