@@ -72,6 +72,18 @@ def test_floors_are_seldom_invented_and_the_interval_covers(design):
     assert (without[1] + with_one[1]) / 2 >= 93
 
 
+@pytest.mark.parametrize("noise", ["skewed", "correlated"])
+def test_heavy_noise_is_seldom_taken_for_a_floor(noise):
+    rng, steps = np.random.default_rng(1), np.arange(1, 51)
+
+    def fit():
+        if noise == "skewed":
+            return ratecli.fit(BENCHMARK["SIZES"], BENCHMARK["draw"]("CHI3", 10, rng))
+        return ratecli.fit(steps, np.exp(rng.normal(0, 0.025, 50).cumsum()) / steps)
+
+    assert np.mean([fit().floor is not None for _ in range(400)]) <= 0.05
+
+
 def test_a_forecast_keeps_to_a_late_break():
     def law(n):
         return 3 * n**-0.05 * (1 + (n / 1000) ** 30) ** -0.1

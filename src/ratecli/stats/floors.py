@@ -7,15 +7,15 @@ chosen after a false alarm seldom covers, so unless the floor is sure, it holds 
 import numpy as np
 
 from ratecli.stats.evidence import is_network_on_target
+from ratecli.stats.intervals import basis
 from ratecli.stats.regression import Regression
 from ratecli.stats.shape import MISFIT_ALARM
 
-FLOOR_ALARM = 0.015  # the chance that noise alone gives a power law so high a floor
+FLOOR_ALARM = 0.025  # the chance that noise alone gives a power law so high a floor
 LEAST_SHARE = 0.05  # of the last error. A lower floor is as likely a term of higher order
 SLIGHT_MISFIT = 0.01  # of the log error. Precise errors reject any law for less
 _FEWEST_SIZES = 5  # three for the law, and two to show that it fits
 _SURE = 0.001  # the same chance, below which the plain law is ruled out
-_CORRELATED = 10  # times as many false bends as its test allows for, in a short log
 _HINT = 0.5  # the p of a flattening bend that is worth a closer look
 
 
@@ -47,9 +47,8 @@ def shows_floor(plain: Regression, floored: Regression) -> bool:
         return floored.settled
     if plain.interval and not floored.interval:  # the first size alone would decide the exponent
         return False
-    return (_is_rejected(plain, MISFIT_ALARM) or _is_above_zero(floored, FLOOR_ALARM)) and _fits(
-        floored
-    )
+    is_needed = _is_rejected(plain, MISFIT_ALARM) or _is_above_zero(floored, FLOOR_ALARM)
+    return is_needed and _fits(floored)
 
 
 def is_sure(plain: Regression, floored: Regression) -> bool:
@@ -58,11 +57,8 @@ def is_sure(plain: Regression, floored: Regression) -> bool:
 
 
 def _is_rejected(plain: Regression, alarm: float) -> bool:
-    """By the test against any departure, or without repeats by that of a bend."""
-    shape = plain.shape
-    if shape.misfit_p is None and shape.bend:
-        return (shape.bend.p or 0) < alarm / _CORRELATED
-    return shape.misfit_p is not None and shape.misfit_p < alarm
+    """By the test against any departure, which needs repeats."""
+    return plain.shape.misfit_p is not None and plain.shape.misfit_p < alarm
 
 
 def _share(floored: Regression) -> float:
@@ -72,11 +68,16 @@ def _share(floored: Regression) -> float:
 
 
 def _is_above_zero(floored: Regression, alarm: float) -> bool:
+    """Whether the errors leave the straight line in the way that the floored law does.
+
+    The floor's own standard error is no guide: it shrinks as noise lifts the floor.
+    """
     assert floored.law is not None
-    weights = np.linalg.pinv(floored.law.tangents(floored.logs.x))[-1]  # of the share
-    spread = floored.spread(weights)
+    curve, line = floored.law(floored.logs.x), basis(floored.logs.x, 1)
+    bend = curve - line @ (line.T @ curve)
+    spread = floored.spread(bend)
     limits = spread and spread.interval(1 - 2 * alarm)
-    return bool(spread and limits and _share(floored) > limits[1] - spread.value)
+    return bool(spread and limits and bend @ floored.centres > limits[1] - spread.value)
 
 
 def _fits(floored: Regression) -> bool:
