@@ -65,6 +65,13 @@ def test_a_solver_whose_error_levels_off_passes_no_gate(cli):
     assert cli("fit - --deterministic --min 1.9 --floor", text).status == 0
 
 
+def test_a_spline_that_nears_its_order_from_above_has_no_floor(cli):
+    line = "fit --model spline --against width --smoothness 2 --seed 701 --min 1.9 --json"
+    result = cli(line)
+    assert (result.status, result.fit["floor"]) == (0, None)
+    assert result.fit["alpha"] == pytest.approx(2, abs=0.1)
+
+
 @pytest.mark.parametrize("design", [(5, 6, 0.05), (1, 20, 0.03)])
 def test_floors_are_seldom_invented_and_the_interval_covers(design):
     without, with_one = (BENCHMARK["unasked_floor"](design, floor, 300, seed=1) for floor in (0, 1))

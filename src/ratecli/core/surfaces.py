@@ -10,7 +10,7 @@ from ratecli.core.curves import Curve, grouped
 from ratecli.core.subject import Subject
 from ratecli.stats.codes import Caution
 from ratecli.stats.compare import least_sufficient
-from ratecli.stats.evidence import is_network_on_target
+from ratecli.stats.evidence import is_on_known_target
 from ratecli.stats.joint import JointFit
 from ratecli.stats.joint_forecast import JointForecast
 from ratecli.stats.options import Options
@@ -73,7 +73,7 @@ def measured_surfaces(
             limit=tables[0].limit,
             second=Second(Axis(axes[1]), sizes[axes[1]]),
         )
-        plain = options.no_floor or (is_network_on_target(tables[0]) and not options.floor)
+        plain = options.no_floor or (is_on_known_target(tables[0]) and not options.floor)
         surfaces.append(Surface(JointFit(data, replace(options, no_floor=plain)), slices))
     return surfaces
 

@@ -52,8 +52,8 @@ def draws(data: Table) -> str:
     return "a command's draws" if FAILURE in data.evidence else "a table's draws"
 
 
-def is_network_on_target(data: Table) -> bool:
-    return draws(data) == _TARGET and bool(np.any(numbers(data, "depth") > 0))
+def is_on_known_target(data: Table) -> bool:
+    return draws(data) == _TARGET
 
 
 def share(fit: Regression, rows: Mask) -> Array:

@@ -6,7 +6,7 @@ chosen after a false alarm seldom covers, so unless the floor is sure, it holds 
 
 import numpy as np
 
-from ratecli.stats.evidence import is_network_on_target
+from ratecli.stats.evidence import is_on_known_target
 from ratecli.stats.intervals import basis
 from ratecli.stats.regression import Regression
 from ratecli.stats.shape import MISFIT_ALARM
@@ -22,13 +22,13 @@ _HINT = 0.5  # the p of a flattening bend that is worth a closer look
 def may_have_floor(plain: Regression) -> bool:
     """A quick look, which spares most curves the search for one.
 
-    Where a network's error on a known target levels off, that is a fault of its width or its
-    training, which the checks name. To fit it away would flatter the network.
+    The error from a known target holds no noise. If it levels off, the model is too small or
+    badly trained, and to fit that away would flatter it.
     """
     options = plain.options
     if options.no_floor or not options.is_power_law or len(plain.logs.x) < _FEWEST_SIZES:
         return False
-    if is_network_on_target(plain.data) or (plain.alpha or 0) <= 0:
+    if is_on_known_target(plain.data) or (plain.alpha or 0) <= 0:
         return False
     if options.deterministic:
         return plain.shape.departure == "flattening" or not plain.settled
