@@ -52,9 +52,9 @@ def test_one_tiny_error_does_not_pass_a_lower_bound(cli):
     ],
 )
 def test_a_bent_curve_is_flagged_and_never_trimmed(cli, errors, alpha, code, part):
-    whole = cli("fit - --json", table(errors))
+    whole = cli("fit - --no-floor --json", table(errors))
     assert whole.fit["alpha"] == pytest.approx(alpha, abs=0.005)
-    assert code in whole.codes
+    assert code in whole.codes & cli("fit - --json", table(errors)).codes
     assert cli(f"fit - --range {part} --json", table(errors)).fit["alpha"] == pytest.approx(2)
 
 
