@@ -15,12 +15,12 @@ from scipy.interpolate import make_smoothing_spline
 from scipy.optimize import minimize_scalar
 
 import ratecli
+from ratecli.arrays import stream
 from ratecli.subjects.common.points import probe
 from ratecli.subjects.network.settings import Experiment
 from ratecli.subjects.registry import resolve
 from ratecli.targets.base import Recipe, Target
 from ratecli.targets.catalog import make_target
-from ratecli.targets.data import stream
 from ratecli.usercode import Carried
 
 TARGETS = ("sobolev", 1), ("sobolev", 2), ("sobolev", 3), ("cusp", 1.5), ("lacunary", 1.5)

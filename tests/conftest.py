@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from ratecli.arrays import stream
 from ratecli.cli.main import run
 from ratecli.core.subject import Result as JobResult
 from ratecli.core.subject import Subject
 from ratecli.core.values import Positive, Sizes
 from ratecli.subjects import registry
-from ratecli.targets.data import stream
 
 gc.set_threshold(50_000)  # each full collection walks all of torch
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

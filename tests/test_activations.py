@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from ratecli.activations import ACTIVATIONS
-from ratecli.networks.formulas import formula
-from ratecli.networks.probing import probe, scale
-from ratecli.subjects.network.training.fused import code
-from ratecli.subjects.network.training.fused.formulas import FORMULAS
-from ratecli.subjects.network.training.fused.processor import compiled, this_processor
+from ratecli.nets.formulas import formula
+from ratecli.nets.probing import probe, scale
+from ratecli.nets.simd import code
+from ratecli.nets.simd.code import compiled, this_processor
+from ratecli.nets.simd.formulas import FORMULAS
 from ratecli.usercode import Carried
 
 CLOSED_FORMS = {

@@ -7,15 +7,13 @@ import pytest
 import torch
 from scipy import integrate
 
-from ratecli.networks.dense import Architecture, Network, join
-from ratecli.networks.pieces import count_pieces
-from ratecli.subjects.construction.parts import blocks, stencils
-from ratecli.subjects.construction.parts.circuit import Circuit
-from ratecli.subjects.construction.parts.grid import Grid
-from ratecli.subjects.construction.parts.multiscale import locate, look_up
-from ratecli.subjects.construction.parts.polynomials import Polynomials, monomials
-from ratecli.subjects.construction.parts.theorems import Design
-from ratecli.subjects.construction.parts.weights import grid_weights
+from ratecli.construct import blocks, stencils
+from ratecli.construct.circuit import Circuit
+from ratecli.construct.grid import Grid, Polynomials, monomials
+from ratecli.construct.multiscale import grid_weights, locate, look_up
+from ratecli.construct.theorems import Design
+from ratecli.nets.dense import Architecture, Network, join
+from ratecli.nets.pieces import count_pieces
 from ratecli.targets.expression import Expression
 
 LINE = np.linspace(0, 1, 1001)[:, None]

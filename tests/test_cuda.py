@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from ratecli.activations import ACTIVATIONS
-from ratecli.networks.balls import Ball
-from ratecli.networks.dense import Architecture
-from ratecli.subjects.network.training import batched, starts
-from ratecli.subjects.network.training.adam import Adam, Candidate
-from ratecli.subjects.network.training.problem import Problem
+from ratecli.nets import starts
+from ratecli.nets.adam import Adam, Candidate, train_batch
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture
+from ratecli.nets.losses import Problem
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -26,7 +26,7 @@ def trained(adam, device, n=1001, **changes):
     x = torch.tensor(rng.random((n, adam.architecture.dim)), device=device)
     problem = replace(Problem.unweighted(x, torch.sin(4 * x.sum(1))), **changes)
     start = adam.ball.project(starts.torch_default(adam.architecture, x, rng))
-    return batched.train(adam, start, problem, GRID).cpu()
+    return train_batch(adam, start, problem, GRID).cpu()
 
 
 @pytest.mark.parametrize("ball", [Ball(), Ball("linf", 0.3), Ball("l2", 1.5)], ids=str)

@@ -10,10 +10,10 @@ from scipy.interpolate import make_lsq_spline
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.app.single import resolve
-from ratecli.networks.balls import Ball
-from ratecli.networks.dense import Architecture, Network
-from ratecli.subjects.network.training import pairs, rivals, splines, starts
-from ratecli.subjects.network.training.problem import Problem
+from ratecli.nets import starts, structured
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture, Network
+from ratecli.nets.losses import Problem
 
 X = torch.linspace(0, 1, 600, dtype=torch.float64)[:, None]
 CHIRP = Problem.unweighted(X, torch.sin(25 * X[:, 0] ** 2))
@@ -24,7 +24,7 @@ DEEP = "--against width --repeats 1 --no-check --seed 7 --json"
 @pytest.mark.parametrize("width", [1, 3, 4, 7, 8, 12])
 def test_the_relu_start_is_the_least_squares_spline(activation, width):
     architecture, pieces = Architecture(1, width, 3, activation), width * ((width - 1) // 3 + 1)
-    theta = splines.spline(architecture, CHIRP, Ball())
+    theta = structured.spline(architecture, CHIRP, Ball())
     knots = np.pad(np.linspace(0, 1, pieces + 1), 1, "edge")
     truth = make_lsq_spline(X[:, 0].numpy(), CHIRP.y.numpy(), knots, k=1)(X[:, 0])
     np.testing.assert_allclose(architecture.output(theta, X), truth, atol=1e-9)
@@ -34,7 +34,9 @@ def test_the_relu_start_is_the_least_squares_spline(activation, width):
 def test_pairs_fit_more_waves_than_a_layer_has_neurons(activation):
     architecture, rng = Architecture(1, 16, 3, activation), np.random.default_rng(0)
     problem = Problem.unweighted(X, torch.sin(40 * np.pi * X[:, 0]))
-    networks = pairs.paired(architecture, problem, Ball("linf", 1000), pairs.LAYOUTS[0], 1, rng)
+    networks = structured.paired(
+        architecture, problem, Ball("linf", 1000), structured.LAYOUTS[0], 1, rng
+    )
     assert min(problem.loss(architecture.output(theta, X)) for theta in networks) < 1e-4**2
 
 
@@ -43,7 +45,7 @@ def test_pairs_fit_more_waves_than_a_layer_has_neurons(activation):
 def test_added_layers_keep_the_function_and_the_bound(activation, ball):
     shallow, deep = (Architecture(1, 16, depth, activation) for depth in (2, 6))
     network = Network(shallow, starts.spread(shallow, CHIRP, np.random.default_rng(0)))
-    theta = rivals.deepened(deep, network, X, ball)
+    theta = starts.deepened(deep, network, X, ball)
     torch.testing.assert_close(deep.output(theta, X), network(X), rtol=0, atol=1e-11)
     assert ball.size(theta) <= ball.bound
 

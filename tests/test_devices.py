@@ -12,8 +12,7 @@ import pytest
 import torch
 
 from ratecli.errors import is_out_of_memory
-from ratecli.networks import devices
-from ratecli.subjects.network.training import graphs
+from ratecli.nets import devices
 
 CUDA = torch.device("cuda", 0)
 
@@ -30,7 +29,7 @@ def cuda(monkeypatch):
 
 def test_a_graph_ends_before_the_next_is_recorded(cuda):
     for _ in range(2):
-        graphs.repeat(lambda: None, 4, CUDA, replayable=True)
+        devices.repeat(lambda: None, 4, CUDA, replayable=True)
     calls = [name for name, _, _ in cuda.CUDAGraph.return_value.method_calls]
     assert calls == ["capture_begin", "capture_end", "replay", "replay", "reset"] * 2
 

@@ -14,17 +14,16 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.optim.lr_scheduler import ChainedScheduler, CosineAnnealingLR, LinearLR
 
 from ratecli.activations import ACTIVATIONS
-from ratecli.networks.balls import Ball
-from ratecli.networks.dense import Architecture, join
-from ratecli.networks.formulas import formula
-from ratecli.subjects.network.training import batched, starts
-from ratecli.subjects.network.training.adam import Adam, Candidate
-from ratecli.subjects.network.training.fused import engine as fused
-from ratecli.subjects.network.training.fused.processor import Processor, this_processor
-from ratecli.subjects.network.training.problem import Problem
-from ratecli.subjects.network.training.tiling import Tiling
+from ratecli.nets import starts
+from ratecli.nets.adam import Adam, Candidate, Tiling, train_batch
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture, join
+from ratecli.nets.formulas import formula
+from ratecli.nets.losses import Problem
+from ratecli.nets.simd import engine as fused
+from ratecli.nets.simd.code import Processor, this_processor
 
-ENGINES = pytest.mark.parametrize("engine", [fused.train, batched.train], ids=["fused", "torch"])
+ENGINES = pytest.mark.parametrize("engine", [fused.train, train_batch], ids=["fused", "torch"])
 BALLS = [Ball(), Ball("linf", 0.3), Ball("l2", 1.5)]
 CANDIDATES = [Candidate(0.02, 0.0), Candidate(0.05, 0.01)]
 
@@ -174,7 +173,7 @@ def test_a_diverging_candidate_harms_no_other(engine, ball):
 )
 def test_any_tiling_gives_the_same_result(monkeypatch, batch, points, slabs):
     monkeypatch.setattr(Tiling, "of", lambda *_: Tiling(batch, points, slabs, divisible=True))
-    assert_matches(batched.train, Adam(Architecture(2, 5, 3, "tanh", 0.5), BALLS[2], 15, True))
+    assert_matches(train_batch, Adam(Architecture(2, 5, 3, "tanh", 0.5), BALLS[2], 15, True))
 
 
 @pytest.mark.parametrize("worst_case", [False, True])
@@ -182,7 +181,7 @@ def test_tiles_shrink_when_memory_runs_out(monkeypatch, worst_case):
     adam = Adam(Architecture(2, 5, 2, "tanh"), Ball(), 5, centred=True)
     start, problem = setup(adam.architecture, Ball(), n=1000)
     problem = replace(problem, worst_case=worst_case)
-    roomy = batched.train(adam, start, problem, CANDIDATES)
+    roomy = train_batch(adam, start, problem, CANDIDATES)
 
     def cramped(room):
         def tanh(z):
@@ -190,8 +189,8 @@ def test_tiles_shrink_when_memory_runs_out(monkeypatch, worst_case):
                 raise torch.OutOfMemoryError
             return z.tanh()
 
-        monkeypatch.setattr(batched, "formula", lambda _: tanh)
-        return batched.train(adam, start, problem, CANDIDATES)
+        monkeypatch.setattr("ratecli.nets.adam.formula", lambda _: tanh)
+        return train_batch(adam, start, problem, CANDIDATES)
 
     torch.testing.assert_close(cramped(5000 if worst_case else 1500), roomy, atol=1e-12, rtol=0)
     with pytest.raises(MemoryError):
@@ -207,7 +206,7 @@ def test_a_step_stays_on_its_device_and_never_waits_for_it(ball, loss):
     if loss == "h1":
         problem = replace(problem, weights=x[:300, 0], steps=x[:300].T)
     start = x.new_empty(architecture.parameters)
-    thetas = batched.train(Adam(architecture, ball, 2, True), start, problem, CANDIDATES)
+    thetas = train_batch(Adam(architecture, ball, 2, True), start, problem, CANDIDATES)
     assert (thetas.device.type, thetas.shape) == ("meta", (2, len(start)))
 
 
@@ -217,22 +216,22 @@ def test_one_recorded_step_can_stand_for_all(monkeypatch, worst_case):
     adam = Adam(Architecture(2, 5, 3, "tanh"), BALLS[1], 12, centred=True)
     start, problem = setup(adam.architecture, adam.ball)
     problem = replace(problem, worst_case=worst_case)
-    eager = batched.train(adam, start, problem, CANDIDATES)
+    eager = train_batch(adam, start, problem, CANDIDATES)
 
     def replay(step, count, *_, **__):
         recorded = make_fx(step)()
         for _ in range(count - 1):
             recorded()
 
-    monkeypatch.setattr(batched, "repeat", replay)
-    assert torch.equal(batched.train(adam, start, problem, CANDIDATES), eager)
+    monkeypatch.setattr("ratecli.nets.adam.repeat", replay)
+    assert torch.equal(train_batch(adam, start, problem, CANDIDATES), eager)
 
 
 def test_adam_can_lower_the_largest_residual_instead():
     adam = Adam(Architecture(1, 4, 2, "tanh"), Ball(), 400, centred=True)
     start, plain = setup(adam.architecture, Ball())
     sup = replace(plain, worst_case=True)
-    thetas = [batched.train(adam, start, problem, CANDIDATES[:1])[0] for problem in (plain, sup)]
+    thetas = [train_batch(adam, start, problem, CANDIDATES[:1])[0] for problem in (plain, sup)]
     squares, levelled = (sup.loss(adam.architecture.output(theta, sup.x)) for theta in thetas)
     assert levelled < squares
 

@@ -9,13 +9,14 @@ import pytest
 
 import ratecli
 from ratecli.activations import ACTIVATIONS, Activation
+from ratecli.arrays import stream
 from ratecli.render.formats import FORMATS
 from ratecli.stats.law import LAWS, Family, Law, straight
-from ratecli.subjects.network.search.base import Search, Winner
+from ratecli.subjects.network.search.base import Search
+from ratecli.subjects.network.search.trials import Winner
 from ratecli.subjects.network.solvers.base import Solver
 from ratecli.subjects.network.solvers.registry import SOLVERS
 from ratecli.targets import catalog
-from ratecli.targets.data import stream
 from ratecli.targets.expression import Expression
 
 SMALL = "--samples 16..64 --width 4 --steps 20 --repeats 3 --json"

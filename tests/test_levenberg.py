@@ -5,12 +5,11 @@ import pytest
 import torch
 from scipy.optimize import lsq_linear, minimize
 
-from ratecli.networks.balls import Ball
-from ratecli.networks.dense import Architecture
-from ratecli.subjects.network.training import readout, rivals, starts
-from ratecli.subjects.network.training.levenberg import Levenberg
-from ratecli.subjects.network.training.problem import Problem
-from ratecli.subjects.network.training.sensitivity import output_jacobian, trace
+from ratecli.nets import readout, starts
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture
+from ratecli.nets.levenberg import Levenberg, output_jacobian, trace
+from ratecli.nets.losses import Problem
 
 X = torch.linspace(0, 1, 200, dtype=torch.float64)[:, None]
 WAVE = Problem.unweighted(X, torch.sin(7 * X[:, 0]))
@@ -95,6 +94,6 @@ def test_widening_keeps_the_function_and_the_bound(depth, norm):
     theta = starts.spread(narrow, WAVE, rng)
     ball = Ball(norm, 1.01 * Ball(norm).size(theta))
     fresh = starts.inside(wide, starts.spread(wide, WAVE, rng), ball)
-    widened = rivals.widened(wide, fresh, narrow.layers(theta), ball)
+    widened = starts.widened(wide, fresh, narrow.layers(theta), ball)
     torch.testing.assert_close(wide.output(widened, X), narrow.output(theta, X))
     assert ball.size(widened) <= ball.bound

@@ -10,9 +10,9 @@ from scipy.integrate import quad
 
 from ratecli.app.single import resolve
 from ratecli.core.measure import perform
-from ratecli.networks import metrics
-from ratecli.networks.dense import Network
-from ratecli.networks.devices import choose_device
+from ratecli.nets import metrics
+from ratecli.nets.dense import Network
+from ratecli.nets.devices import choose_device
 from ratecli.subjects.network.task import Task
 
 

@@ -7,7 +7,7 @@ from torch import nn
 
 from ratecli.app.single import resolve
 from ratecli.core.theory import NoPrediction
-from ratecli.networks.dense import Architecture
+from ratecli.nets.dense import Architecture
 from ratecli.subjects.network.theory import predict
 
 THEOREM = "depth=7 truncate=3 width_growth=0.1 bound_growth=1 smoothness=2"

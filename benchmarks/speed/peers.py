@@ -12,9 +12,9 @@ import torch
 from earlier import first_release
 from trainers import GRID, TRAINERS, Cell
 
-from ratecli.networks.devices import pin_arithmetic
-from ratecli.subjects.network.training.fused import code
-from ratecli.subjects.network.training.fused.processor import compiled, this_processor
+from ratecli.nets.devices import pin_arithmetic
+from ratecli.nets.simd import code
+from ratecli.nets.simd.code import compiled, this_processor
 
 # n, W, depth, and the steps on a CPU
 SHAPES = (

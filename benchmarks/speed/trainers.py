@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ratecli.networks.balls import Ball
-from ratecli.networks.dense import Architecture, join
-from ratecli.subjects.network.training import batched, starts
-from ratecli.subjects.network.training.adam import BETA1, BETA2, EPSILON, Adam, Candidate
-from ratecli.subjects.network.training.problem import Problem
+from ratecli.nets import starts
+from ratecli.nets.adam import BETA1, BETA2, EPSILON, Adam, Candidate, train_batch
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture, join
+from ratecli.nets.losses import Problem
 
 DIM = 5
 GRID = [Candidate(*pair) for pair in product((0.001, 0.004), (1e-4, 3e-4, 1e-3, 3e-3))]
@@ -68,13 +68,13 @@ class Cell:
 
 
 def fused(cell: Cell) -> Train:
-    from ratecli.subjects.network.training.fused import engine
+    from ratecli.nets.simd import engine
 
     return partial(_ratecli, engine.train, cell)
 
 
 def torch_engine(cell: Cell) -> Train:
-    return partial(_ratecli, batched.train, cell)
+    return partial(_ratecli, train_batch, cell)
 
 
 def _ratecli(engine: Callable, cell: Cell) -> Tensor:

@@ -11,12 +11,12 @@ class Activation:
     """What is known of an activation; None means unknown.
 
     `formula` names its torch function as module:name, so that reading this loads no torch.
-    `fused` says that training/fused/formulas.py has it too.
+    `fused` says that nets/simd/formulas.py has it too.
     `smoothness` is the largest k for which the k-th weak derivative is locally bounded.
     `lipschitz` is its steepest slope, rounded up.
     `shape` is the case of the paper's Assumption 3.3 that holds. (tanh is Heaviside-like as
     (1 + tanh) / 2, which the next layer absorbs.)
-    A user's own gets the same record from `networks/probing.py`.
+    A user's own gets the same record from `nets/probing.py`.
     """
 
     name: str
@@ -37,7 +37,7 @@ class Activation:
         }
 
 
-_TORCH, _OWN = "torch.nn.functional", "ratecli.networks.formulas"
+_TORCH, _OWN = "torch.nn.functional", "ratecli.nets.formulas"
 _Fused = partial(Activation, fused=True)
 
 ACTIVATIONS = {

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import inspect
+import os
 import pickle
 import re
 import sys
@@ -23,6 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _PREFIX = "ratecli_user_"  # of the modules' names
 _caches: list[Any] = []
 _neighbours: dict[Path, bytes] = {}  # those of the files that have been run, as they were then
+_OURS = "RATECLI_OWN_VARIABLES"  # their names, in the environment so that workers know them too
 
 
 class Carried(str):
@@ -228,3 +230,17 @@ def _run(path: Path) -> ModuleType:
     except (Exception, SystemExit) as error:
         raise InputError(f"{path.name} failed to load: {describe(error)}. Mend it.") from error
     return module
+
+
+# The environment variables that ratecli sets for itself, and keeps from users' commands.
+
+
+def set_default(name: str, value: str) -> None:
+    if name not in os.environ:
+        os.environ[name] = value
+        os.environ[_OURS] = f"{os.environ.get(_OURS, '')} {name}"
+
+
+def users_own() -> dict[str, str]:
+    ours = _OURS, *os.environ.get(_OURS, "").split()
+    return {name: value for name, value in os.environ.items() if name not in ours}

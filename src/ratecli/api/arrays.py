@@ -13,11 +13,10 @@ from ratecli.core.surfaces import Surface
 from ratecli.errors import InputError
 from ratecli.render import joint
 from ratecli.stats import compare as comparing
-from ratecli.stats.copies import clash, combined
 from ratecli.stats.fit import Fit
 from ratecli.stats.forecast import Prediction, Reach
 from ratecli.stats.options import Options
-from ratecli.stats.table import Axis, Table, seed_number
+from ratecli.stats.table import Axis, Table, clash, combined, seed_number
 
 
 @dataclass(frozen=True)

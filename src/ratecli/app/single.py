@@ -80,7 +80,7 @@ def check_construction(work: Work) -> None:
 
 def finish_construction(work: Work) -> None:
     """Save and draw a lone network. It is too large to store, and quick to build again."""
-    from ratecli.networks import balls, saving
+    from ratecli.nets import balls, dense
     from ratecli.subjects.construction.job import build, line_of_points
 
     (job,), request = work.study.jobs, work.request
@@ -88,7 +88,7 @@ def finish_construction(work: Work) -> None:
     assert isinstance(construction, Construction)
     network = build(construction, job.seed, job.size)
     if request.save:
-        console.write_file(request.save, saving.serialise(network, balls.Ball()), request.quiet)
+        console.write_file(request.save, dense.serialise(network, balls.Ball()), request.quiet)
     target = construction.draws.draw_target(job.seed)
     _draw(request, target, network.predict, line_of_points(construction))
 

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from ratecli import environment
+from ratecli import usercode
 from ratecli.cli import streams
 from ratecli.cli.approx import approx
 from ratecli.cli.compare import compare
@@ -122,7 +122,7 @@ def _explain(error: Exception) -> tuple[int, str]:
 
 
 def main(report: Callable[[int], None]) -> NoReturn:
-    environment.set_default("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would fight the jobs'
+    usercode.set_default("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would fight the jobs'
     with streams.reserved():
         status = run(sys.argv[1:])
     report(status)

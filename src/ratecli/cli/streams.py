@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
-from ratecli import environment
+from ratecli import usercode
 from ratecli.files import failure
 
 
@@ -33,7 +33,7 @@ def reserved() -> Iterator[None]:
         sys.stderr = io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True)
     if sys.stdout is not None:
         columns = shutil.get_terminal_size().columns  # while the terminal can still be asked
-        environment.set_default("COLUMNS", str(columns))
+        usercode.set_default("COLUMNS", str(columns))
         encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
         sys.stdout = os.fdopen(os.dup(1), "w", encoding=encoding, errors="backslashreplace")
         os.dup2(2, 1)

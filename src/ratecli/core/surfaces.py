@@ -11,8 +11,7 @@ from ratecli.core.subject import Subject
 from ratecli.stats.codes import Caution
 from ratecli.stats.compare import least_sufficient
 from ratecli.stats.evidence import is_on_known_target
-from ratecli.stats.joint import JointFit
-from ratecli.stats.joint_forecast import JointForecast
+from ratecli.stats.joint import JointFit, JointForecast
 from ratecli.stats.options import Options
 from ratecli.stats.table import Axis, Second, Table
 from ratecli.wording import abridged

@@ -12,7 +12,7 @@ from ratecli.core.surfaces import Surface
 from ratecli.render import words
 from ratecli.stats.fit import Fit
 from ratecli.stats.forecast import Forecast, Prediction, Reach
-from ratecli.stats.joint_forecast import JointForecast
+from ratecli.stats.joint import JointForecast
 from ratecli.stats.table import Axis, plain_size
 
 

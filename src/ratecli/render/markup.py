@@ -7,7 +7,7 @@ from ratecli.core.analysis import Analysis
 from ratecli.core.subject import Grid
 from ratecli.render import forecasts, grids, joint, lines, verdicts, words
 from ratecli.render.layout import numeric_columns, printable
-from ratecli.render.setup import notes
+from ratecli.render.lines import notes
 
 _MOST_SPREADS = 3  # columns, side by side in LaTeX
 _MOST_ERRORS = 200  # in a table of several curves

@@ -10,7 +10,7 @@ from ratecli.core.analysis import Analysis
 from ratecli.core.curves import grouped
 from ratecli.core.subject import Grid, Result
 from ratecli.render import forecasts, grids, joint, lines, markup, verdicts, words
-from ratecli.render.figures import exponents, rates, surfaces
+from ratecli.render.figures import exponents, rates
 from ratecli.render.figures.canvas import encoded
 from ratecli.render.markup import in_markdown, markdown_table
 from ratecli.version import __version__
@@ -77,7 +77,7 @@ def _drawings(analysis: Analysis) -> Iterator[Drawing]:
     """They have no titles, since a paper gives them captions."""
     if analysis.surfaces:
         caption = f"The {joint.subject(analysis.surfaces[0].fit)}, with the fitted law as lines."
-        yield "rates", caption, partial(surfaces.surfaces, analysis, titled=False)
+        yield "rates", caption, partial(rates.surfaces, analysis, titled=False)
         return
     if exponents.suits(analysis):
         caption = f"Each exponent, with its {words.interval_name(analysis.fits[0].level)}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ratecli.core.study import Study
 from ratecli.render import as_json, grids
 from ratecli.render.layout import headed, paragraphs, wrap
-from ratecli.render.setup import case_lines
+from ratecli.render.lines import case_lines
 from ratecli.wording import count, in_bytes
 
 _NAMES = 15  # columns

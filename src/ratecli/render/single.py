@@ -9,11 +9,11 @@ from ratecli.arrays import Array
 from ratecli.core.curves import Curve
 from ratecli.render import as_json, lines, words
 from ratecli.render.layout import columns, headed, paragraphs
-from ratecli.render.setup import setup_lines
+from ratecli.render.lines import setup_lines
 from ratecli.subjects.network.settings import Experiment
 from ratecli.targets.base import Target
+from ratecli.targets.families import Series
 from ratecli.targets.saved import smoothness_in_json
-from ratecli.targets.series import Series
 from ratecli.wording import count
 
 

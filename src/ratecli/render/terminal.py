@@ -6,7 +6,7 @@ from ratecli.core.analysis import Analysis
 from ratecli.core.curves import Curve
 from ratecli.render import forecasts, grids, joint, lines, verdicts, words
 from ratecli.render.layout import columns, headed, paragraphs, wrap
-from ratecli.render.setup import case_lines, notes, setup_lines
+from ratecli.render.lines import case_lines, notes, setup_lines
 from ratecli.stats.compare import Comparison
 from ratecli.stats.gate import advice
 

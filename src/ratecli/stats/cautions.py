@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ratecli.arrays import ROUND_OFF
+from ratecli.stats.anomalies import outliers
 from ratecli.stats.codes import Caution
-from ratecli.stats.copies import suspects
 from ratecli.stats.intervals import Estimate
-from ratecli.stats.outliers import outliers
 from ratecli.stats.regression import Regression
 from ratecli.stats.shape import FEWEST_SIZES, drift, settled_share
-from ratecli.stats.table import size_text
+from ratecli.stats.table import size_text, suspects
 from ratecli.wording import abridged
 
 _VAGUE = 0.5  # of the exponent, as the half-width of a floor model's interval

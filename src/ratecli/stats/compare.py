@@ -11,11 +11,10 @@ import numpy as np
 from ratecli.arrays import Index, Mask
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
-from ratecli.stats.copies import combined
 from ratecli.stats.evidence import draws
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate, basis, holm
-from ratecli.stats.table import Table
+from ratecli.stats.table import Table, combined
 from ratecli.wording import abridged
 
 MAX_PAIRS = 5000

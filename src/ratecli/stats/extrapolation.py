@@ -13,10 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ratecli.arrays import ROUND_OFF, Array
-from ratecli.stats.anchor import Anchor
 from ratecli.stats.law import Law, straight, with_floor
 from ratecli.stats.regression import Regression
-from ratecli.stats.trends import Points, Trends
+from ratecli.stats.trends import Anchor, Points, Trends
 
 _BIN, _ANCHOR_BIN, _FINE_BIN = 0.2, 0.04, 0.02  # in log size: closer sizes are averaged
 _WINDOWS = 2, 4, 8, 16, 64  # the factors in size, back from the last, to which a floor is fitted

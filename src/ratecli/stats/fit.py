@@ -3,12 +3,22 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from ratecli.stats.cautions import Checks, statistical_cautions
 from ratecli.stats.codes import Caution, doubts
-from ratecli.stats.evidence import diverged, failed, precision_floor
-from ratecli.stats.floors import is_sure, may_have_floor, shows_floor
+from ratecli.stats.evidence import diverged, failed, is_on_known_target, precision_floor
 from ratecli.stats.forecast import Forecast
+from ratecli.stats.intervals import basis
 from ratecli.stats.regression import Regression
+from ratecli.stats.shape import MISFIT_ALARM
+
+FLOOR_ALARM = 0.025  # the chance that noise alone gives a power law so high a floor
+LEAST_SHARE = 0.05  # of the last error. A lower floor is as likely a term of higher order
+SLIGHT_MISFIT = 0.01  # of the log error. Precise errors reject any law for less
+_FEWEST_SIZES = 5  # three for the law, and two to show that it fits
+_SURE = 0.001  # the same chance, below which the plain law is ruled out
+_HINT = 0.5  # the p of a flattening bend that is worth a closer look
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,3 +52,78 @@ class Fit(Regression):
     @cached_property
     def forecast(self) -> Forecast | None:
         return Forecast(self) if self.law else None
+
+
+# Whether a curve's errors show a floor, when nobody said that they have one.
+#
+# They do if they reject the plain power law, and the law with a floor fits them. An interval that
+# is chosen after a false alarm seldom covers, so unless the floor is sure, it holds the plain law's
+# too.
+
+
+def may_have_floor(plain: Regression) -> bool:
+    """A quick look, which spares most curves the search for one.
+
+    The error from a known target holds no noise. If it levels off, the model is too small or
+    badly trained, and to fit that away would flatter it.
+    """
+    options = plain.options
+    if options.no_floor or not options.is_power_law or len(plain.logs.x) < _FEWEST_SIZES:
+        return False
+    if is_on_known_target(plain.data) or (plain.alpha or 0) <= 0:
+        return False
+    if options.deterministic:
+        return plain.shape.departure == "flattening" or not plain.settled
+    bend = plain.shape.bend
+    leans = bend is not None and bend.value < 0 and (bend.p or 0) < _HINT
+    return leans or plain.shape.departure in ("flattening", "irregular")
+
+
+def shows_floor(plain: Regression, floored: Regression) -> bool:
+    law = floored.law
+    if law is None or not law.bends or law.from_below or law.alpha <= 0:
+        return False
+    if _share(floored) < LEAST_SHARE or floored.turning_point is not None:
+        return False
+    if floored.options.deterministic:
+        return floored.settled
+    if plain.interval and not floored.interval:  # the first size alone would decide the exponent
+        return False
+    is_needed = _is_rejected(plain, MISFIT_ALARM) or _is_above_zero(floored, FLOOR_ALARM)
+    return is_needed and _fits(floored)
+
+
+def is_sure(plain: Regression, floored: Regression) -> bool:
+    """Whether a floor that shows can hardly be a false alarm."""
+    return _is_rejected(plain, _SURE) or _is_above_zero(floored, _SURE)
+
+
+def _is_rejected(plain: Regression, alarm: float) -> bool:
+    """By the test against any departure, which needs repeats."""
+    return plain.shape.misfit_p is not None and plain.shape.misfit_p < alarm
+
+
+def _share(floored: Regression) -> float:
+    """Of the floor in the last error."""
+    assert floored.law is not None
+    return float(np.exp(floored.law.log_floor - floored.law(floored.logs.x).min()))
+
+
+def _is_above_zero(floored: Regression, alarm: float) -> bool:
+    """Whether the errors leave the straight line in the way that the floored law does.
+
+    The floor's own standard error is no guide: it shrinks as noise lifts the floor.
+    """
+    assert floored.law is not None
+    curve, line = floored.law(floored.logs.x), basis(floored.logs.x, 1)
+    bend = curve - line @ (line.T @ curve)
+    spread = floored.spread(bend)
+    limits = spread and spread.interval(1 - 2 * alarm)
+    return bool(spread and limits and bend @ floored.centres > limits[1] - spread.value)
+
+
+def _fits(floored: Regression) -> bool:
+    series = floored.series
+    if float(np.sqrt(np.mean(series.residuals**2))) < SLIGHT_MISFIT:
+        return True
+    return not (series.is_smooth if floored.logs.design == "single" else floored.shape.departure)

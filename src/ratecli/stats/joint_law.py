@@ -1,17 +1,27 @@
 """The law in two sizes, error = E + A a^-alpha + B b^-beta, with little heed to outliers."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
+from statistics import correlation
+from typing import NamedTuple
 
 import numpy as np
 
-from ratecli.arrays import ROUND_OFF, Array
+from ratecli.arrays import ROUND_OFF, Array, Index
+from ratecli.errors import InputError
+from ratecli.stats.intervals import Estimate
+from ratecli.stats.options import Options
+from ratecli.stats.table import Axis, Table, combined
 
 STEEPEST = 20  # exponent. A term that falls faster is gone by the second size
 _STARTS = np.geomspace(0.05, 8, 10)  # exponents
 _TRIED = 3  # of the best pairs of those
 _MOST_POINTS = 2000  # from which a start is chosen
 _DEVIATION = 1.4826  # of a normal distribution, over the median of its distances from the mean
+_TIED = 0.99  # the correlation of the log sizes, beyond which their effects cannot be told apart
+_LEAST_EXPONENT, _LEAST_SHARE = 1e-3, 1e-6  # of a term that shows in the errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,3 +106,202 @@ def fit_joint(x: Array, y: Array, has_floor: bool) -> tuple[JointLaw, float]:
     for _ in range(3):
         _, parameters = descend(parameters, turn := turn_at(parameters))
     return law(parameters), turn
+
+
+# A table's exponents in two sizes, with their intervals.
+
+
+class Term(NamedTuple):
+    axis: Axis
+    estimate: Estimate
+    constant: float
+
+
+@dataclass(frozen=True, eq=False)
+class JointRegression:
+    """The table has a second size. A range applies to the first."""
+
+    data: Table
+    options: Options = field(default_factory=Options)
+
+    def check(self) -> None:
+        """Refuse runs that are too few for the law."""
+        needed = 6 + self.options.floor
+        if min(len(np.unique(column)) for column in self.x.T) < 3 or len(self.points) < needed:
+            raise InputError(
+                f"The joint law needs three values of each size, and {needed} different pairs. "
+                f"Measure {self.label} at more, or fit one size at a time with --by."
+            )
+
+    @property
+    def label(self) -> str:
+        return self.data.label
+
+    @property
+    def level(self) -> float:
+        return self.options.level
+
+    @property
+    def axes(self) -> tuple[Axis, Axis]:
+        assert self.data.second is not None
+        return self.data.axis, self.data.second.axis
+
+    @cached_property
+    def runs(self) -> Table:
+        """Those in the range that have an error. Equal rows count once."""
+        data = self.data[self.options.in_range(self.data.size) & ~np.isnan(self.data.error)]
+        keys = [*_sizes(data).T, data.error, *([] if data.seed is None else [data.seed])]
+        return data[np.unique(combined(*keys), return_index=True)[1]]
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Of each run, as two columns."""
+        return _sizes(self.runs)
+
+    @cached_property
+    def x(self) -> Array:
+        return self.position(self.sizes)
+
+    def position(self, sizes: Array) -> Array:
+        return np.column_stack([a.position(own) for a, own in zip(self.axes, sizes.T, strict=True)])
+
+    @cached_property
+    def points(self) -> Array:
+        """The different pairs of sizes."""
+        return self.sizes[np.unique(self._point, return_index=True)[1]]
+
+    @cached_property
+    def errors(self) -> Array:
+        """The geometric mean at each point."""
+        return np.exp(np.bincount(self._point, np.log(self.runs.error)) / self._counts)
+
+    @property
+    def repeats(self) -> int:
+        return int(self._counts.max())
+
+    @property
+    def law(self) -> JointLaw:
+        return self._fitted[0]
+
+    @cached_property
+    def scatter(self) -> float:
+        """The root mean square of the points' log errors about the law."""
+        return float(np.sqrt(np.mean(self._misfits**2)))
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        constants = np.exp(np.minimum(self.law.log_constants, 700)).tolist()
+        estimates = [
+            self.linear(alpha, np.eye(5)[k]) if self._shows[k] else Estimate(float(alpha))
+            for k, alpha in enumerate(self.law.alphas)
+        ]
+        return list(map(Term, self.axes, estimates, constants))
+
+    @cached_property
+    def allocation(self) -> Estimate:
+        """The power of the sizes' product with which the first should grow, for the least error."""
+        alpha, beta = self.law.alphas
+        if not self.can_balance:
+            return Estimate(float(beta / (alpha + beta or math.inf)))
+        total = alpha + beta
+        return self.linear(beta / total, np.array([-beta, alpha, 0, 0, 0]) / total**2)
+
+    @property
+    def can_balance(self) -> bool:
+        """Whether the allocation means anything."""
+        return all(self._shows) and not self.tied
+
+    @cached_property
+    def _shows(self) -> list[bool]:
+        """Whether each exponent is within its bounds, and its term lasts to a second size."""
+        later, alphas = self.x > self.x.min(axis=0), self.law.alphas
+        shares = np.max(self._tangents[:, 2:4] * later, axis=0)
+        inside = (alphas > _LEAST_EXPONENT) & (alphas < STEEPEST - _LEAST_EXPONENT)
+        return list(inside & (shares > max(self.scatter / 2, _LEAST_SHARE)))
+
+    def linear(self, value: float, gradient: Array) -> Estimate:
+        """A function of the parameters, from its gradient in them."""
+        parts = gradient[: len(self.law.parameters)] @ self._influence
+        if self.tied or not ROUND_OFF < (stderr := float(np.linalg.norm(parts))) < math.inf:
+            return Estimate(float(value))
+        if self._seed is None:  # a few points may decide it, and then it is known as poorly
+            shares = np.square(gradient[: len(self.law.parameters)] @ self._response)
+            df = min(len(parts) - len(self.law.parameters), shares.sum() ** 2 / (shares @ shares))
+            return Estimate(float(value), stderr, float(df))
+        found = Estimate(float(value), stderr, len(parts) - 1.0)
+        if not 1 < (count := self.options.first_repeats or 0) < len(parts):
+            return found
+        first = Estimate(0, float(np.std(parts[:count], ddof=1)) * math.sqrt(len(parts)), count - 1)
+        return found.after(first, 1, self.level)
+
+    @property
+    def method(self) -> str:
+        return "HC3" if self._seed is None else "per-seed t"
+
+    @cached_property
+    def tied(self) -> bool:
+        return abs(correlation(*self.position(self.points).T.tolist())) > _TIED
+
+    @cached_property
+    def _point(self) -> Index:
+        return combined(*self.x.T)
+
+    @cached_property
+    def _counts(self) -> Index:
+        return np.bincount(self._point)
+
+    @cached_property
+    def _misfits(self) -> Array:
+        return np.log(self.errors) - self.law(self.position(self.points))
+
+    @cached_property
+    def _seed(self) -> Index | None:
+        """Each run's seed, numbered from 0, if seeds are followed across most of the points."""
+        if self.runs.seed is None:
+            return None
+        _, seed, counts = np.unique(self.runs.seed, return_inverse=True, return_counts=True)
+        return seed if len(counts) > 1 and 2 * counts.min() > len(self.points) else None
+
+    @cached_property
+    def _fitted(self) -> tuple[JointLaw, float]:
+        return fit_joint(self.x, np.log(self.runs.error), self.options.floor)
+
+    @cached_property
+    def _residuals(self) -> Array:
+        return np.log(self.runs.error) - self.law(self.x)
+
+    @cached_property
+    def _tangents(self) -> Array:
+        return self.law.tangents(self.x)
+
+    @cached_property
+    def _response(self) -> Array:
+        """How each parameter responds to each run's pull."""
+        tangents, softened = self._tangents, self._softened**1.5
+        scales = np.linalg.norm(tangents, axis=0) + 1e-100  # a faint term must not be dropped
+        inverse = np.linalg.pinv(tangents / scales * softened[:, None], rtol=1e-12)
+        return inverse / scales[:, None] / softened
+
+    @cached_property
+    def _softened(self) -> Array:
+        """1 for a run on the law, and less for one that is far from it."""
+        return (1 + (self._residuals / self._fitted[1]) ** 2) ** -0.5
+
+    @cached_property
+    def _pulls(self) -> Array:
+        """The residuals, of which an outlier's is cut short."""
+        return self._residuals * self._softened
+
+    @cached_property
+    def _influence(self) -> Array:
+        """How far each parameter would move without each run, or without each seed."""
+        if (seed := self._seed) is not None:
+            moves = np.array([np.bincount(seed, row * self._pulls) for row in self._response])
+            return moves / math.sqrt(1 - 1 / moves.shape[1])
+        leverages = np.sum(self._tangents * self._response.T, 1) * self._softened**3
+        return self._response * self._pulls / np.maximum(1 - leverages, ROUND_OFF)
+
+
+def _sizes(runs: Table) -> Array:
+    assert runs.second is not None
+    return np.column_stack([runs.size, runs.second.size])

@@ -9,15 +9,14 @@ import numpy as np
 
 from ratecli.arrays import ROUND_OFF, Array
 from ratecli.errors import InputError
-from ratecli.stats.copies import without_copies
-from ratecli.stats.ends import final_rise, final_stall
+from ratecli.stats.anomalies import final_rise, final_stall
 from ratecli.stats.intervals import Estimate, jackknife, per_seed, welch
 from ratecli.stats.law import Law, extrapolated, straight
 from ratecli.stats.logs import Logs
 from ratecli.stats.options import Options
 from ratecli.stats.series import Series
 from ratecli.stats.shape import Shape, has_settled, of_exact, of_noisy
-from ratecli.stats.table import Axis, Table, plain_size
+from ratecli.stats.table import Axis, Table, plain_size, without_copies
 
 Method = Literal[
     "per-seed t", "jackknife", "Welch", "HC3", "AR(1)", "least squares", "deterministic"

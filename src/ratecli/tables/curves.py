@@ -12,17 +12,24 @@ from numpy.typing import NDArray
 from ratecli.arrays import Index, Mask
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution, Severity
-from ratecli.stats.copies import combined
-from ratecli.stats.table import GUARDED, STEP_SIZE, VALUE, Axis, Second, Source, Table
-from ratecli.stats.tuning import winners
-from ratecli.tables import labels, stacks
-from ratecli.tables.columns import Reading, find_columns
+from ratecli.stats.table import (
+    GUARDED,
+    STEP_SIZE,
+    VALUE,
+    Axis,
+    Second,
+    Source,
+    Table,
+    combined,
+    winners,
+)
+from ratecli.tables import groups
+from ratecli.tables.columns import Reading, find_columns, lengthened
 from ratecli.tables.files import read_sheet
-from ratecli.tables.mixtures import Runs, check_mixture, dividers, second_sizes
+from ratecli.tables.groups import Runs, check_mixture, dividers, second_sizes
 from ratecli.tables.names import counts_unknowns
 from ratecli.tables.numbers import read_numbers
 from ratecli.tables.values import Values
-from ratecli.tables.wide import lengthened
 from ratecli.wording import abridged
 
 MAX_CURVES = 20_000
@@ -41,12 +48,12 @@ def read_curves(
     """
     sheet = read_sheet(path, reading.role_of)
     asked = f"{reading.seed_column},{reading.by}".replace(" ", "").split(",")
-    if stacks.BLOCK in set(asked) - set(map(str.lower, sheet.names)):
-        sheet = stacks.with_blocks(sheet)
+    if groups.BLOCK in set(asked) - set(map(str.lower, sheet.names)):
+        sheet = groups.with_blocks(sheet)
     if reading.repeat_columns:
         sheet, reading = lengthened(sheet, reading)
     columns = find_columns(sheet, reading)
-    values = Values(labels.filled_down(sheet, columns), columns, reading, limits)
+    values = Values(groups.filled_down(sheet, columns), columns, reading, limits)
     return list(_Curves(values).of(evidence))
 
 
@@ -60,11 +67,11 @@ class _Curves:
         merged = (
             d for d in dividers(self.sheet, self.columns, runs) if d.column in self.sheet.merged
         )
-        self._group_by([one.column for one in merged if stacks.are_curves(runs, one.parts)])
-        if stacks.BLOCK in (self.sheet.names[column] for column in self.columns.seeds):
+        self._group_by([one.column for one in merged if groups.are_curves(runs, one.parts)])
+        if groups.BLOCK in (self.sheet.names[column] for column in self.columns.seeds):
             return
-        if strength := stacks.dividing_strength(self.sheet, self._tried(), grid):
-            self.sheet = stacks.with_blocks(self.sheet, strength)
+        if strength := groups.dividing_strength(self.sheet, self._tried(), grid):
+            self.sheet = groups.with_blocks(self.sheet, strength)
             self._group_by([len(self.sheet.names) - 1])
 
     def of(self, kinds: Mapping[str, type]) -> Iterator[Table]:
@@ -117,7 +124,7 @@ class _Curves:
     def _group_by(self, further: list[int]) -> None:
         unused = [column for column in self.columns.unused if column not in further]
         self.columns = replace(self.columns, by=[*self.columns.by, *further], unused=unused)
-        self.group, self.cautions = labels.groups(self.sheet, self.columns.by, self.values)
+        self.group, self.cautions = groups.by_columns(self.sheet, self.columns.by, self.values)
 
     def _members(self) -> list[Index]:
         """Each group's rows."""

@@ -117,9 +117,10 @@ def _whole_rows(
         if len(rows := np.flatnonzero(faulty)) and not drop_invalid:
             cell, name = sheet.cell(rows[0], k), sheet.names[k]
             fault = "the cell is empty" if cell == "''" else f"{cell} is not a finite number"
-            more = f" ({len(rows):,} of {len(whole):,} cells are at fault)" * (len(rows) > 1)
+            more = f" ({len(rows):,} of {len(whole):,} cells are at fault)" if len(rows) > 1 else ""
             remedy = "Mend it, or leave such rows out with --drop-invalid"
-            remedy += f", or the column with --ignore {name}" * (k != learned)
+            if k != learned:
+                remedy += f", or the column with --ignore {name}"
             raise InputError(f"{sheet.place(rows[0], k)}: {fault}{more}. {remedy}.")
         whole &= ~faulty
     return whole

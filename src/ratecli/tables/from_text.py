@@ -8,7 +8,7 @@ from itertools import chain, islice, pairwise
 
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
-from ratecli.tables.header import (
+from ratecli.tables.layouts import (
     BLANK,
     CELLS,
     NO_CONTENT,

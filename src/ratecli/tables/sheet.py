@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ratecli.arrays import Index
 from ratecli.errors import InputError
 from ratecli.stats.codes import Caution
-from ratecli.stats.copies import combined
+from ratecli.stats.table import combined
 from ratecli.wording import abridged
 
 Text = NDArray[Any]  # of TEXT

@@ -1,21 +1,26 @@
 """The sizes, seeds and errors in a sheet's cells, and what is wrong with those that hold none."""
 
 import math
+import re
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ratecli.arrays import Array, Index, Mask
 from ratecli.errors import InputError
-from ratecli.stats.copies import combined
-from ratecli.stats.table import seed_number
-from ratecli.tables import training
+from ratecli.stats.table import combined, seed_number
 from ratecli.tables.columns import Columns, Reading
-from ratecli.tables.names import is_score, is_summary
-from ratecli.tables.numbers import is_number, read_numbers
-from ratecli.tables.packed import UNCALCULATED
+from ratecli.tables.files import UNCALCULATED
+from ratecli.tables.names import counts_training, folded, is_score, is_summary, role
+from ratecli.tables.numbers import is_number, numerators, read_numbers
 from ratecli.tables.sheet import Sheet, levels
-from ratecli.tables.statuses import read_statuses
+from ratecli.wording import abridged
+
+_SUCCESS = re.compile(
+    r"(returncode|\w*state|\w*status)?(ok(ay)?|success\w*|succeeded|done|finished|completed?"
+    r"|converged\w*|pass(ed)?|solved|optimal|good|true|yes|no(errors?|failures?))"
+)
 
 
 def refuse_totals(sheet: Sheet) -> None:
@@ -43,8 +48,8 @@ class Values:
         # If no status is known to us, the rows are kept, and their exponent is in doubt.
         self.none_succeeded = self.failed.any() and np.all(self.failed | self.diverged)
         self.failed &= not self.none_succeeded
-        if of_training := training.is_training(sheet, columns):
-            sizes, self.notes = training.progress(sheet, columns)
+        if of_training := is_training(sheet, columns):
+            sizes, self.notes = progress(sheet, columns)
         else:
             sizes, self.notes = read_numbers(sheet, columns.size, self.numeric, sizes=True), []
         self.outside = ((sizes < limits[0]) & (limits[0] > 0)) | (sizes > limits[1])  # --range
@@ -85,7 +90,7 @@ class Values:
 
     def lost(self, column: int) -> Mask:
         """The rows that should have had this error."""
-        other = training.of_another_kind(self.sheet, self.columns, column, self.size)
+        other = of_another_kind(self.sheet, self.columns, column, self.size)
         return ~self.usable(column) & ~self.outside & (self.failed | ~other)
 
     def _errors(self, column: int) -> Array:
@@ -151,7 +156,8 @@ class Values:
             if len(rows := np.flatnonzero(summaries)) and not self.reading.drop_invalid:
                 fault = f"{self.sheet.cell(rows[0], column)} is no seed, but a summary of runs"
                 remedy = "Give the runs themselves"
-                remedy += ", or leave such rows out with --drop-invalid" * (not summaries.all())
+                if not summaries.all():
+                    remedy += ", or leave such rows out with --drop-invalid"
                 raise self._refusal(rows, column, fault, remedy)
             seeded &= (cells != "") & ~summaries
             texts = cells if texts is None else texts + "\n" + cells
@@ -162,3 +168,77 @@ class Values:
         numbers = list(map(seed_number, names))
         self.seed_names = dict(zip(numbers, names, strict=True))
         return np.array(numbers)[codes], seeded
+
+
+# What a table's columns of status say of its runs.
+
+
+class Statuses(NamedTuple):
+    diverged: Mask
+    failed: Mask  # in any other way, or for all that we know
+    words: str  # which say so
+
+
+def read_statuses(sheet: Sheet, columns: Columns) -> Statuses:
+    (diverged, failed), bad = np.zeros((2, len(sheet.lines)), bool), list[str]()
+    for column in columns.errors if columns.tuned else ():  # a setting that was tried may blow up
+        diverged |= np.isin(np.strings.lower(sheet.columns[column]), ["nan", "inf"])
+    for column in columns.statuses:
+        name, (words, codes) = sheet.names[column], levels(sheet.columns[column])
+        code = "1" if folded(name) in ("converged", "success") else "0"
+        good = [w.removesuffix(".0") == code or bool(_SUCCESS.fullmatch(folded(w))) for w in words]
+        good = good if any(good) else [not word for word in words]  # only failures are marked
+        ended = ["diverged", "failed"] if columns.own else ["diverged"]  # our evidence says why
+        diverged |= np.isin(np.strings.lower(words), ended)[codes]
+        failed |= ~np.array(good)[codes] & ~diverged
+        bad += (f"{name} {word!r}" for word, ok in zip(words, good, strict=True) if not ok)
+        if columns.own and len(odd := np.flatnonzero(failed)):
+            raise InputError(
+                f"{sheet.place(odd[0], column)}: {sheet.cell(odd[0], column)} is no status. Write "
+                "ok, diverged or failed."
+            )
+    return Statuses(diverged, failed, abridged(bad))
+
+
+# What is particular to a log of training: how it counts, and its lines of several kinds.
+
+
+def is_training(sheet: Sheet, columns: Columns) -> bool:
+    name = sheet.names[columns.size]
+    return not columns.step and (counts_training(name) or (sheet.is_log and not role(name)))
+
+
+def progress(sheet: Sheet, columns: Columns) -> tuple[Array, list[str]]:
+    """The steps or epochs done at each row, with a note if they are not as printed."""
+    name, cells = sheet.names[columns.size], numerators(sheet.columns[columns.size])
+    done = read_numbers(sheet.with_column(columns.size, cells), columns.size, columns.errors, True)
+    if "epoch" not in folded(name) or not np.any(done == 0) or np.any(done % 1 > 0):
+        return done, []
+    curve = sheet.keys(columns.by)
+    note = f"{name} counts from 0, so 1 was added: epoch 0 is after one epoch."
+    return done + np.isin(curve, curve[done == 0]), [note]
+
+
+def of_another_kind(sheet: Sheet, columns: Columns, column: int, sizes: Array) -> Mask:
+    """The rows that log something other than this error, as training rows do among validation rows.
+
+    They hold numbers, one of them an error or a score, in columns that this error's rows leave
+    empty; or in a log of training, any that change. Those well past their run's last value of this
+    error may mean that it stopped, and do not count. Nor does a NaN.
+    """
+    filled, any_will_do = sheet.columns[column] != "", sheet.is_log and is_training(sheet, columns)
+    other, is_mixed = np.zeros(len(filled), bool), False
+    for k, cells in enumerate(sheet.columns if not filled.all() else ()):
+        if not (own := cells != "").any() or not is_number(cells[own][0]):
+            continue
+        changes = any_will_do and k in columns.unused and len(levels(cells[own])[0]) > 1
+        if changes or not (own & filled).any():
+            other |= own & ~filled & (np.strings.lower(cells) != "nan")
+            is_mixed |= changes or role(sheet.names[k]) == "error" or is_score(sheet.names[k])
+    filled &= sizes > 0
+    if not is_mixed or not filled.any():
+        return np.zeros_like(other)
+    run, last = sheet.keys([*columns.by, *columns.seeds]), np.zeros(len(filled))
+    np.maximum.at(last, run[filled], sizes[filled])
+    gap = np.diff(np.unique(sizes[filled])).max(initial=0)
+    return other & ~(sizes > last[run] + gap)

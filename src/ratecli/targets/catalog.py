@@ -12,11 +12,9 @@ from numpy.random import Generator
 from ratecli.errors import InputError, suggest
 from ratecli.files import anchored
 from ratecli.targets import saved
-from ratecli.targets.base import Recipe, Target
-from ratecli.targets.closed_forms import Quadratic, cusp
+from ratecli.targets.base import Recipe, Target, UserFunction
 from ratecli.targets.expression import Expression
-from ratecli.targets.function import UserFunction
-from ratecli.targets.series import compositional, fourier, lacunary, sobolev
+from ratecli.targets.families import Quadratic, compositional, cusp, fourier, lacunary, sobolev
 from ratecli.usercode import Carried, is_function
 from ratecli.wording import flag
 

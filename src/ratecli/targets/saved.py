@@ -11,9 +11,8 @@ from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 from ratecli.errors import InputError, refuse_newer
 from ratecli.files import anchored
 from ratecli.targets.base import MAX_DIM, Target
-from ratecli.targets.closed_forms import Cusp, Quadratic
 from ratecli.targets.expression import Expression
-from ratecli.targets.series import Series
+from ratecli.targets.families import Cusp, Quadratic, Series
 
 FORMAT = 1
 

@@ -18,7 +18,7 @@ from ratecli.arrays import Array
 from ratecli.core.curves import Curve
 from ratecli.render import words
 from ratecli.render.layout import printable
-from ratecli.render.setup import setup_lines
+from ratecli.render.lines import setup_lines
 
 COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
 LETTERS_PER_INCH = 13  # in titles and legends

@@ -16,8 +16,7 @@ from ratecli.core.theory import Prediction
 from ratecli.core.values import spelled
 from ratecli.render import words
 from ratecli.render.figures.canvas import canvas, entitle, heighten, legend_text, style
-from ratecli.render.figures.rates import rates
-from ratecli.render.figures.surfaces import surfaces
+from ratecli.render.figures.rates import rates, surfaces
 from ratecli.render.layout import printable
 
 _WIDE = 20  # the ratio of the largest value to the least, past which the axis is logarithmic

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
-from ratecli import environment
+from ratecli import usercode
 
 # The line is $1. Our end of standard input closes however we die, and then its group is killed.
 _WATCHED = """exec 3<&0 </dev/null
@@ -37,7 +37,7 @@ def run(line: str, timeout: float | None) -> Ended:
             stdin=subprocess.PIPE,
             stdout=stdout,
             stderr=stderr,
-            env=environment.users_own(),
+            env=usercode.users_own(),
             start_new_session=True,
         ) as process:
             _running.add(process.pid)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ratecli.arrays import Array
-from ratecli.targets.function import differences
+from ratecli.targets.base import differences
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ import torch
 from scipy.special import betaln, expit, xlog1py, xlogy
 from torch.quasirandom import SobolEngine
 
-from ratecli.arrays import Array
-from ratecli.networks.metrics import Probe
+from ratecli.arrays import Array, stream
+from ratecli.nets.metrics import Probe
 from ratecli.subjects.common.learner import Learner
-from ratecli.targets.data import Data, beta_parameters, stream
+from ratecli.targets.data import Data, beta_parameters
 from ratecli.usercode import cached
 
 _CROWDED_DIMS = 3  # in more, the weights of crowded points would vary too much

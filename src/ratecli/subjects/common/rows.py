@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ratecli.arrays import Array, Index
-from ratecli.targets.data import stream
+from ratecli.arrays import Array, Index, stream
 
 _MANY = 10_000  # rows, from which more are held out: that resolves a smaller excess over the noise
 _VALIDATION_SHARE, _MOST_VALIDATION = 0.1, 10_000

@@ -72,7 +72,7 @@ class NetworkSettings(TargetSettings, frozen=True):
         """Probe a user's own."""
         if self.activation in ACTIVATIONS:
             return self
-        from ratecli.networks.probing import probe
+        from ratecli.nets.probing import probe
 
         found = replace(probe(self.activation), name=self.name)
         if found.smoothness and (self.activation_smoothness or 0) > found.smoothness:
@@ -94,7 +94,7 @@ class NetworkSettings(TargetSettings, frozen=True):
         if usercode.is_reference(self.activation):
             found["activation"] = usercode.hash_reference(self.activation)
         elif isinstance(self.activation, usercode.Carried):
-            from ratecli.networks.formulas import values_at
+            from ratecli.nets.formulas import values_at
 
             points = np.sinh(np.linspace(-10, 10, 1024))  # dense near 0, and out to 10,000
             found["activation"] = usercode.hash_values(values_at(self.activation, points))
@@ -103,7 +103,7 @@ class NetworkSettings(TargetSettings, frozen=True):
     def function_values(self) -> dict[str, list[float]]:
         found = super().function_values()
         if usercode.is_reference(self.activation):
-            from ratecli.networks.formulas import values_at
+            from ratecli.nets.formulas import values_at
 
             with suppress(InputError):  # it may work only on a GPU
                 found["activation"] = values_at(self.activation, np.linspace(-6, 6, 24), self.dtype)
@@ -124,7 +124,7 @@ class NetworkSettings(TargetSettings, frozen=True):
     def portable(self) -> Self:
         if not usercode.is_reference(self.activation):
             return super().portable()
-        from ratecli.networks.formulas import values_at
+        from ratecli.nets.formulas import values_at
 
         values_at(self.activation, np.zeros(1))  # which loads whatever it imports when called
         carried = {"activation": usercode.carried(self.activation)}

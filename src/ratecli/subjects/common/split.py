@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ratecli.arrays import Array
-from ratecli.networks import metrics
-from ratecli.networks.metrics import Predictor, Probe
+from ratecli.nets import metrics
+from ratecli.nets.metrics import Predictor, Probe
 from ratecli.subjects.common import points
 from ratecli.subjects.common.learner import Learner
 from ratecli.subjects.common.rows import scaled

@@ -11,18 +11,17 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from ratecli import usercode
+from ratecli.arrays import stream
 from ratecli.core.subject import Subject
 from ratecli.core.values import Given, Name
 from ratecli.errors import InputError
 from ratecli.stats.cautions import Checks
 from ratecli.subjects.common.checks import CHECKS, FROM_CHECKS, Evidence
-from ratecli.targets.base import MAX_DIM, Recipe
+from ratecli.targets.base import MAX_DIM, Recipe, UserFunction
 from ratecli.targets.catalog import FAMILIES, is_saved
-from ratecli.targets.data import Data, beta_parameters, stream
+from ratecli.targets.data import Data, beta_parameters, refuse_poles, try_out
 from ratecli.targets.expression import Expression
-from ratecli.targets.function import UserFunction
 from ratecli.targets.saved import load, smoothness_in_json
-from ratecli.targets.trial import refuse_poles, try_out
 from ratecli.wording import count
 
 _NARROWEST = 1e-4  # spread of the inputs
@@ -146,7 +145,7 @@ class TargetSettings(Subject, frozen=True):
         return self.model_copy(update={"target": target})
 
     def session(self) -> AbstractContextManager[object]:
-        from ratecli.networks.devices import arithmetic_restored
+        from ratecli.nets.devices import arithmetic_restored
 
         return arithmetic_restored()
 

@@ -7,20 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from ratecli.arrays import Array
+from ratecli.construct import bands
+from ratecli.construct.folds import fold_widths, folded_square
+from ratecli.construct.grid import Polynomials
+from ratecli.construct.theorems import Design
 from ratecli.core.subject import Job, Result
-from ratecli.networks import metrics
-from ratecli.networks.balls import norms
-from ratecli.networks.dense import Architecture, Network
-from ratecli.networks.devices import VERSIONS, pin_arithmetic
-from ratecli.networks.metrics import Probe
-from ratecli.networks.pieces import count_pieces
+from ratecli.nets import metrics
+from ratecli.nets.balls import norms
+from ratecli.nets.dense import Architecture, Network
+from ratecli.nets.devices import VERSIONS, pin_arithmetic
+from ratecli.nets.metrics import Probe
+from ratecli.nets.pieces import count_pieces
 from ratecli.subjects.common.theory import least_error
-from ratecli.subjects.construction import bands
-from ratecli.subjects.construction.parts.folds import fold_widths, folded_square
-from ratecli.subjects.construction.parts.polynomials import Polynomials
-from ratecli.subjects.construction.parts.theorems import Design
 from ratecli.subjects.construction.settings import MAX_PIECES, Construction
-from ratecli.targets.series import is_resolved
+from ratecli.targets.families import is_resolved
 
 _SPOT_CHECKS = 256
 _MARGIN = 2  # an error within this multiple of float64's part is at the floor

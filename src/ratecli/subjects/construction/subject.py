@@ -52,7 +52,7 @@ class ConstructedNetworks(Construction, frozen=True):
         return Memory(least * _BYTES_TO_BUILD, f"{what} parameters, and", remedy)
 
     def prepared(self) -> Self:
-        from ratecli.networks.devices import choose_device
+        from ratecli.nets.devices import choose_device
 
         return self.model_copy(update={"device": choose_device(self.device, self.dtype, False)})
 

@@ -6,13 +6,13 @@ from collections.abc import Callable
 import numpy as np
 
 from ratecli.core.subject import Job, Result
-from ratecli.networks import metrics
-from ratecli.networks.devices import VERSIONS, pin_arithmetic
+from ratecli.nets import metrics
+from ratecli.nets.devices import VERSIONS, pin_arithmetic
 from ratecli.stats.table import Row
 from ratecli.subjects.common.fitted import Fitted
 from ratecli.subjects.common.learner import Learner
 from ratecli.subjects.common.split import Split
-from ratecli.targets.series import is_resolved
+from ratecli.targets.families import is_resolved
 
 _ROUNDING = 100 * np.finfo(float).eps
 

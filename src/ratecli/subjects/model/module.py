@@ -11,16 +11,16 @@ from torch import Tensor
 from ratecli.arrays import Array
 from ratecli.core.subject import Job
 from ratecli.errors import InputError
-from ratecli.networks.balls import Ball, norms
-from ratecli.networks.devices import DTYPES
-from ratecli.networks.saving import as_file
+from ratecli.nets.adam import BETA1, BETA2, Candidate, schedule
+from ratecli.nets.balls import Ball, norms
+from ratecli.nets.dense import as_file
+from ratecli.nets.devices import DTYPES
+from ratecli.nets.losses import Units
 from ratecli.subjects.common.fitted import Fitted
 from ratecli.subjects.common.split import Split
 from ratecli.subjects.model.maker import Maker
 from ratecli.subjects.network.search.trials import Winner
 from ratecli.subjects.network.search.tuning import BLOWN_UP, Tuner
-from ratecli.subjects.network.training.adam import BETA1, BETA2, Candidate, schedule
-from ratecli.subjects.network.training.units import Units
 from ratecli.subjects.network.tuned import TOUCHING, Tuned
 
 _ROUNDINGS = 100

@@ -99,7 +99,7 @@ class OwnModel(Model, Tuned, frozen=True):
         return Memory(32 * self.points_at(self.job_sizes[-1]) * (self.dimension + 2))
 
     def prepared(self) -> Self:
-        from ratecli.networks.devices import choose_device
+        from ratecli.nets.devices import choose_device
 
         device = choose_device(self.device, self.dtype, False) if self.form.is_module else "cpu"
         return self.model_copy(update={"device": device})

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from ratecli.arrays import stream
 from ratecli.errors import InputError
 from ratecli.subjects.model.maker import Form, Maker
 from ratecli.subjects.model.module import Trainable
 from ratecli.subjects.network.tuned import Tuned
-from ratecli.targets.data import stream
 from ratecli.usercode import hash_values, short_hash
 
 _GENERATORS = threading.RLock()  # they are the whole process's, so its threads take turns

@@ -8,12 +8,11 @@ import numpy as np
 import torch
 
 from ratecli.core.subject import Job, Result
-from ratecli.networks import metrics
-from ratecli.networks.balls import norms
-from ratecli.networks.dense import Network
-from ratecli.networks.devices import VERSIONS, own_stream, pin_arithmetic
-from ratecli.networks.pieces import count_pieces
-from ratecli.networks.saving import serialise
+from ratecli.nets import metrics
+from ratecli.nets.balls import norms
+from ratecli.nets.dense import Network, serialise
+from ratecli.nets.devices import VERSIONS, own_stream, pin_arithmetic
+from ratecli.nets.pieces import count_pieces
 from ratecli.stats.table import Row
 from ratecli.subjects.common.checks import Evidence
 from ratecli.subjects.common.fitted import Fitted
@@ -25,7 +24,7 @@ from ratecli.subjects.network.settings import Experiment
 from ratecli.subjects.network.solvers.registry import solver_of
 from ratecli.subjects.network.task import Task
 from ratecli.subjects.network.tuned import TOUCHING
-from ratecli.targets.series import is_resolved
+from ratecli.targets.families import is_resolved
 
 _MOST_PIECES = 10**5  # that are worth counting
 

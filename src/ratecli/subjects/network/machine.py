@@ -3,8 +3,8 @@
 import torch
 
 from ratecli.errors import InputError, describe
-from ratecli.networks.devices import DTYPES, STREAMS, choose_device, device_memory
-from ratecli.networks.formulas import check_formula
+from ratecli.nets.devices import DTYPES, STREAMS, choose_device, device_memory
+from ratecli.nets.formulas import check_formula
 from ratecli.subjects.network.settings import Experiment
 from ratecli.subjects.network.solvers.registry import solver_of
 
@@ -45,7 +45,7 @@ def _may_fuse(experiment: Experiment) -> bool:
 
 def _loading_obstacle() -> str | None:
     try:
-        import ratecli.subjects.network.training.fused.engine  # noqa: F401
+        import ratecli.nets.simd.engine  # noqa: F401
     except Exception as error:  # a compiled library fails to load in many ways
         return f"needs llvmlite, which failed to load ({describe(error)})"
     return None

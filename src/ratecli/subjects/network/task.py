@@ -9,14 +9,13 @@ import torch
 from torch import Tensor
 
 from ratecli.arrays import Array
-from ratecli.networks import metrics
-from ratecli.networks.balls import Ball
-from ratecli.networks.dense import Architecture, Network
-from ratecli.networks.devices import DTYPES
+from ratecli.nets import metrics
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture, Network
+from ratecli.nets.devices import DTYPES
+from ratecli.nets.losses import Problem, Units
 from ratecli.subjects.common.split import Split
 from ratecli.subjects.network.settings import Experiment
-from ratecli.subjects.network.training.problem import Problem
-from ratecli.subjects.network.training.units import Units
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from functools import cached_property, partial
 import torch
 from torch import Tensor
 
+from ratecli.arrays import stream
+from ratecli.nets import starts
+from ratecli.nets.adam import Adam, Candidate, Engine, train_batch
 from ratecli.subjects.network.search.base import Search
 from ratecli.subjects.network.search.trials import Winner
 from ratecli.subjects.network.search.tuning import BLOWN_UP, Tuner
 from ratecli.subjects.network.task import Task
-from ratecli.subjects.network.training import batched, starts
-from ratecli.subjects.network.training.adam import Adam, Candidate, Engine
-from ratecli.targets.data import stream
 
 _WARM_UP = 15  # steps. Adam's first ones move every weight by the whole rate, spoiling a good start
 
@@ -72,8 +72,8 @@ class AdamSearch(Search):
 
     def _engine(self) -> Engine:
         if self.task.experiment.engine == "torch":
-            return batched.train
-        from ratecli.subjects.network.training.fused import engine
+            return train_batch
+        from ratecli.nets.simd import engine
 
         return partial(engine.train, threads=self.threads)
 

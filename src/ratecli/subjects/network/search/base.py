@@ -7,12 +7,12 @@ from typing import Any
 from numpy.random import Generator
 from torch import Tensor
 
-from ratecli.networks.balls import Ball
-from ratecli.networks.dense import Architecture
+from ratecli.nets import starts
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture
 from ratecli.subjects.network.search.trials import CLEAR_MARGIN, Winner
 from ratecli.subjects.network.settings import NARROW, Experiment
 from ratecli.subjects.network.task import Task
-from ratecli.subjects.network.training import starts
 
 _WIDEST, _MOST_PARAMETERS = 256, 2000  # past which the width check doubles no further
 

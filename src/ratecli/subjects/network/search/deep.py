@@ -11,16 +11,16 @@ from typing import Any
 
 from torch import Tensor
 
-from ratecli.networks.metrics import resolution
-from ratecli.networks.probing import has_kink, is_ramp
+from ratecli.arrays import stream
+from ratecli.nets import starts, structured
+from ratecli.nets.metrics import resolution
+from ratecli.nets.probing import has_kink, is_ramp
 from ratecli.subjects.network.search.levenberg import LevenbergSearch
 from ratecli.subjects.network.search.shallow import has_isolated_features
 from ratecli.subjects.network.search.trials import Winner
 from ratecli.subjects.network.settings import MOST_DESCENDED, POLISH_SHARE
 from ratecli.subjects.network.task import Task
-from ratecli.subjects.network.training import pairs, rivals, splines, starts
 from ratecli.subjects.network.tuned import CHECK_FACTOR
-from ratecli.targets.data import stream
 
 _SHARPNESS_STEP, _MOST_FRAMES = 1.25, 6
 _PROMISING = 2.0  # times the best error
@@ -47,7 +47,7 @@ class DeepSearch(LevenbergSearch):
         if descent_pays:
             self._descended.add(decay)
         if self.narrower is not None:
-            found.append(rivals.widened(task.architecture, found[0], self.narrower, task.ball))
+            found.append(starts.widened(task.architecture, found[0], self.narrower, task.ball))
         best = min(found, key=task.score)
         return self._or_folded(decay, best) if self._is_relu_on_a_line else best
 
@@ -104,7 +104,7 @@ class DeepSearch(LevenbergSearch):
     def _or_folded(self, decay: float, best: Tensor) -> Tensor:
         """Folds have the most pieces, but bend them all alike, so they suit only a parabola."""
         task, architecture = self.task, self.task.architecture
-        start = rivals.folded(architecture, task.problem, task.ball)
+        start = starts.folded(architecture, task.problem, task.ball)
         one_step = (architecture.parameters <= MOST_DESCENDED) / task.experiment.steps
         folded = self._descend(task, decay, starts.inside(architecture, start, task.ball), one_step)
         if one_step and task.score(folded) < _PROMISING * task.score(best):
@@ -114,7 +114,7 @@ class DeepSearch(LevenbergSearch):
     def _structured(self, core: Task, decay: float) -> Tensor:
         """The start that is fitted by linear least squares, polished in all its weights."""
         if self._is_relu_on_a_line:
-            spline = splines.spline(core.architecture, core.problem, core.ball)
+            spline = structured.spline(core.architecture, core.problem, core.ball)
             start = starts.inside(core.architecture, spline, core.ball)
         else:
             start = _best_frame(core)
@@ -124,14 +124,16 @@ class DeepSearch(LevenbergSearch):
 def _best_frame(core: Task) -> Tensor:
     """Walk each promising layout's sharpness up, or else down, for as long as the error falls."""
 
-    def attempt(layout: pairs.Layout, steps: int) -> Tensor:
+    def attempt(layout: structured.Layout, steps: int) -> Tensor:
         rng, sharpness = stream(core.seed, "frame"), _SHARPNESS_STEP**steps
-        networks = pairs.paired(core.architecture, core.problem, core.ball, layout, sharpness, rng)
+        networks = structured.paired(
+            core.architecture, core.problem, core.ball, layout, sharpness, rng
+        )
         failed = core.problem.y.new_full([core.architecture.parameters], math.nan)
         return core.ball.project(min(networks, key=core.score, default=failed))
 
     best = None
-    for layout in pairs.LAYOUTS:
+    for layout in structured.LAYOUTS:
         first = attempt(layout, 0)
         if best is not None and not core.score(first) < core.score(best):
             continue
@@ -148,4 +150,4 @@ def _best_frame(core: Task) -> Tensor:
 
 
 def _deepened(source: Task, theta: Tensor, task: Task) -> Tensor:
-    return rivals.deepened(task.architecture, source.network(theta), source.problem.x, task.ball)
+    return starts.deepened(task.architecture, source.network(theta), source.problem.x, task.ball)

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from numpy.random import Generator
 from torch import Tensor
 
-from ratecli.networks.dense import Architecture
-from ratecli.networks.probing import probe
+from ratecli.arrays import stream
+from ratecli.nets import starts
+from ratecli.nets.dense import Architecture
+from ratecli.nets.levenberg import Levenberg
+from ratecli.nets.probing import probe
 from ratecli.subjects.network.search.base import Search
 from ratecli.subjects.network.search.trials import CLEAR_MARGIN, SLIGHT_MARGIN, Trials, Winner
 from ratecli.subjects.network.task import Task
-from ratecli.subjects.network.training import rivals, starts
-from ratecli.subjects.network.training.levenberg import Levenberg
 from ratecli.subjects.network.tuned import CHECK_FACTOR
-from ratecli.targets.data import stream
 
 _MARGINS = (0.0, -1.0), (0.5, 0.5), (1.5, 1.5)  # the first suits ramps, which reach the right end
 _BROAD = 0.3, 0.45  # times the usual slope; very smooth targets want these
@@ -78,7 +78,7 @@ class LevenbergSearch(Search):
         architecture = task.architecture
         if (architecture.dim, architecture.depth, self._degree) == (1, 2, 1):
             for _ in range(_RESPACINGS):
-                rival = rivals.respaced(architecture, best, task.problem)
+                rival = starts.respaced(architecture, best, task.problem)
                 best = self.challenge(decay, best, starts.inside(architecture, rival, task.ball))
         return best
 
@@ -110,7 +110,7 @@ class LevenbergSearch(Search):
         architecture, problem, ball = self.task.architecture, self.task.problem, self.task.ball
         if self.task.experiment.init == "spread":
             if architecture.depth > 2 and architecture.dim == 1:
-                yield starts.inside(architecture, rivals.folded(architecture, problem, ball), ball)
+                yield starts.inside(architecture, starts.folded(architecture, problem, ball), ball)
             if not self._degree:  # a ramp has no scale
                 margin = min(8, architecture.width / 4)
                 for slope in _BROAD:
@@ -119,7 +119,7 @@ class LevenbergSearch(Search):
                     )
                     yield starts.inside(architecture, broad, ball)
         if self.narrower is not None:
-            yield rivals.widened(architecture, fresh, self.narrower, ball)
+            yield starts.widened(architecture, fresh, self.narrower, ball)
 
     def _descend(self, task: Task, decay: float, start: Tensor, share: float) -> Tensor:
         """Train for a share of the steps, and as many again toward the sup norm if that is due."""

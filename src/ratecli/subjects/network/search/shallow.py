@@ -2,14 +2,14 @@
 
 import torch
 
-from ratecli.networks.balls import Ball
-from ratecli.networks.dense import Architecture
+from ratecli.arrays import stream
+from ratecli.nets import structured
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture
+from ratecli.nets.losses import Problem
 from ratecli.subjects.network.search.levenberg import LevenbergSearch
 from ratecli.subjects.network.settings import LM_STEPS
 from ratecli.subjects.network.task import Task
-from ratecli.subjects.network.training import pairs
-from ratecli.subjects.network.training.problem import Problem
-from ratecli.targets.data import stream
 
 _WIDEST = 1024
 _BRIEF = 8  # steps
@@ -47,8 +47,8 @@ def has_isolated_features(task: Task) -> bool:
     x, y, weights = (torch.tensor(a, device="cpu") for a in (rule.x, rule.values, rule.weights))
     problem = Problem(x, y, weights)
     even = Architecture(dim, 16, 3, "tanh")
-    networks = pairs.paired(
-        even, problem, Ball(), pairs.LAYOUTS[0], 1.0, stream(task.seed, "frame")
+    networks = structured.paired(
+        even, problem, Ball(), structured.LAYOUTS[0], 1.0, stream(task.seed, "frame")
     )
     outputs = (even.output(theta, problem.x) for theta in networks)
     squares = (min(outputs, key=problem.loss) - problem.y).square()

@@ -13,6 +13,7 @@ from itertools import product
 
 from torch import Tensor
 
+from ratecli.nets.adam import Candidate
 from ratecli.subjects.network.search.trials import (
     CLEAR_MARGIN,
     MOST_TRIALS,
@@ -20,7 +21,6 @@ from ratecli.subjects.network.search.trials import (
     Trials,
     Winner,
 )
-from ratecli.subjects.network.training.adam import Candidate
 from ratecli.subjects.network.tuned import BRANCH_SHARE, RACE_SHARE, Tuned
 
 BLOWN_UP = 100  # times the loss at the start, past which a run has diverged

@@ -1,0 +1,135 @@
+"""How the kernel wants its numbers laid out.
+
+Neurons lie along the vector lanes, in groups of a few registers. A hidden layer is a matrix for
+each group, with a row for the bias, one for each input, and zeros up to whole panels. A panel is as
+many rows of a group as the registers hold. Samples go by in tiles that stay in the cache.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ratecli.arrays import Index
+from ratecli.nets.dense import Architecture
+from ratecli.nets.simd.code import Processor
+
+TILE = 48  # the samples for which a tile has room: whole vectors, and whole panels
+_TILE_BYTES = 2**15  # of values and slopes
+_TILE_OVERHEAD = 2  # in samples
+_GROUP_OVERHEAD = 0.5  # in registers
+_SPARE = 16  # numbers after a row of signals, which keep rows off each other's cache sets
+
+
+class Form(NamedTuple):
+    """All that a kernel is compiled for."""
+
+    processor: Processor
+    bits: int
+    activation: str
+    dim: int
+    deep: bool
+    registers: int  # in a group
+
+    @property
+    def lanes(self) -> int:
+        return 8 * self.processor.vector_bytes // self.bits
+
+    @property
+    def group(self) -> int:
+        return self.registers * self.lanes
+
+    @property
+    def activated_rows(self) -> int:
+        """The samples whose activations are computed in step with each other."""
+        return max(1, self.processor.registers // 4 // self.registers)
+
+    @property
+    def rows(self) -> int:
+        """In a panel of the later layers."""
+        return (4 if self.registers == 4 else 8) if self.processor.registers == 32 else 6
+
+    @property
+    def first_rows(self) -> int:
+        """In a panel of the first layer's gradient, of which there are the fewest that will do."""
+        return math.ceil((self.dim + 1) / math.ceil((self.dim + 1) / 6))
+
+    @property
+    def first_height(self) -> int:
+        return _whole(self.dim + 1, self.first_rows)
+
+
+class Sizes(NamedTuple):
+    """What a kernel is told when it runs. Each is an int, or while it is written, an `Index`."""
+
+    steps: Any
+    tiles: Any
+    samples: Any  # in a tile
+    width: Any
+    height: Any  # of a later layer's matrix, without the bias
+    groups: Any
+    later: Any  # the hidden layers after the first
+    inner: Any  # where those begin among the parameters
+    outer: Any  # where the output's weights do; its bias begins the last register
+    parameters: Any
+    stride: Any  # of a deep network's signals, from sample to sample
+
+
+@dataclass(frozen=True)
+class Layout:
+    architecture: Architecture
+    bits: int
+    processor: Processor
+
+    @cached_property
+    def form(self) -> Form:
+        a = self.architecture
+        form = Form(self.processor, self.bits, a.activation, a.dim, a.depth > 2, 1)
+
+        def cost(registers: int) -> float:
+            return math.ceil(a.width / form.lanes / registers) * (registers + _GROUP_OVERHEAD)
+
+        choices = (4, 2, 1) if self.processor.registers == 32 else (2, 1)
+        return form._replace(registers=min(choices, key=cost))
+
+    def sizes(self, n: int, steps: int) -> Sizes:
+        a, form = self.architecture, self.form
+        neurons, height = _whole(a.width, form.group), _whole(a.width, form.rows)
+        inner = neurons * form.first_height
+        outer = inner + (a.depth - 2) * neurons * (1 + height)
+        samples = self._tile_size(n, 2 * (a.depth - 1) * neurons * self.bits // 8)
+        return Sizes(
+            *(steps, math.ceil(n / samples), samples, a.width, height, neurons // form.group),
+            *(a.depth - 2, inner, outer, outer + neurons + form.lanes, neurons + _SPARE),
+        )
+
+    @cached_property
+    def places(self) -> Index:
+        """Where each of a network's parameters goes."""
+        a, form, sizes = self.architecture, self.form, self.sizes(1, 1)
+        group, lane = divmod(np.arange(a.width), form.group)
+
+        def layer(start: int, fan_in: int, height: int) -> Index:
+            rows = np.roll(np.arange(fan_in + 1), -1)[:, None]
+            return (start + (group * height + rows) * form.group + lane).ravel()
+
+        size = sizes.groups * form.group * (1 + sizes.height)
+        later = (
+            layer(sizes.inner + k * size, a.width, 1 + sizes.height) for k in range(a.depth - 2)
+        )
+        output = sizes.outer + np.arange(a.width), [sizes.parameters - form.lanes]
+        return np.concatenate([layer(0, a.dim, form.first_height), *later, *output])
+
+    def _tile_size(self, n: int, sample_bytes: int) -> int:
+        """As many samples as suit the cache, with little padding in the last tile."""
+        form = self.form
+        unit = math.lcm(form.lanes, form.activated_rows, form.rows if form.deep else 2)
+        fewest = _whole(12, unit)
+        sizes = range(unit, min(max(_TILE_BYTES // sample_bytes, fewest), TILE) + 1, unit)
+        return min(sizes, key=lambda size: math.ceil(n / size) * (size + _TILE_OVERHEAD))
+
+
+def _whole(count: int, unit: int) -> int:
+    return count + -count % unit

@@ -1,0 +1,247 @@
+"""Initial weights. Each function returns the parameters of a network of x, on x's device."""
+
+import math
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from ratecli.arrays import Array
+from ratecli.nets import probing, readout
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture, Network, affine, join, with_ones
+from ratecli.nets.formulas import formula
+from ratecli.nets.losses import Problem
+
+_MOST_NEURONS, _MOST_SAMPLES = 256, 8192  # in the ridge fit, which must cost less than Adam
+_SHARP = 2.0  # a slope, in the centred input
+_PROBES = 512  # points on which the deeper layers are scaled
+_STEEPEST = 4  # times the slope of an even spacing
+_PASSING_REACHES = 0.1, 0.3, 1.0  # how far from its straightest point a neuron's input may go
+
+
+def torch_default(architecture: Architecture, x: Tensor, rng: Generator) -> Tensor:
+    """The distribution of `nn.Linear`: uniform within 1 / sqrt(fan in)."""
+    layers = [rng.uniform(-1, 1, shape) / math.sqrt(shape[0] - 1) for shape in architecture.shapes]
+    return join([x.new_tensor(layer) for layer in layers])
+
+
+def spread(architecture: Architecture, problem: Problem, rng: Generator) -> Tensor:
+    """Adam's start: bends spread over the domain, from broad to as sharp as the width resolves.
+
+    A sharp neuron faces away from the middle. A ramp is then zero on most of the domain, so ramps
+    are much less alike than in random directions, and Adam reaches far finer detail. The output
+    layer starts as a smooth fit to the training data.
+    """
+    width = architecture.width
+    sharpest = max(1.2, width ** (1 / architecture.dim) / 2)
+    slopes = np.exp(rng.uniform(math.log(max(0.5, sharpest / 16)), math.log(sharpest), width))
+    offsets = (2 * np.arange(width) + 1) / width - 1
+    facing = np.where(slopes >= _SHARP, np.copysign(1, offsets), rng.choice([-1, 1], width))
+    slopes *= probing.scale(architecture.activation).stretch
+    directions = _directions(architecture, rng)
+    theta = _complete(architecture, problem.x, directions, offsets, facing * slopes, rng)
+    architecture.layers(theta)[-1][:, 0] = _ridge_output(architecture, theta, problem)
+    return theta
+
+
+def lattice(
+    architecture: Architecture,
+    x: Tensor,
+    rng: Generator,
+    margins: tuple[float, float],
+    sharpness: float = 1.0,
+) -> Tensor:
+    """Levenberg-Marquardt's start: evenly spaced bends of one slope.
+
+    The first and last bends lie `margins` spacings outside the domain. `sharpness` multiplies
+    the slope that suits the activation.
+    """
+    width, dim = architecture.width, architecture.dim
+    cells = max(1.0, width - 1 - sum(margins))
+    offsets = 2 * (np.arange(width) - margins[0]) / cells - 1
+    spacing = probing.scale(architecture.activation).spacing * rng.uniform(0.95, 1.2)
+    slopes = np.full(width, sharpness * spacing * cells ** (1 / dim) / 2)
+    return _complete(architecture, x, _directions(architecture, rng), offsets, slopes, rng)
+
+
+def inside(architecture: Architecture, theta: Tensor, ball: Ball) -> Tensor:
+    """Scale a start into the ball. Unlike clamping, this leaves the first bends where they are."""
+    if ball.norm == "l2":
+        return Ball("l2", 0.8 * ball.bound).project(theta)  # with room for the output to grow
+    return join([shrunk(layer, ball) for layer in architecture.layers(theta)])
+
+
+def shrunk(layer: Tensor, ball: Ball) -> Tensor:
+    """Scale each neuron's weights and bias into the ball."""
+    sizes = layer.norm(dim=0) if ball.norm == "l2" else layer.abs().amax(0)
+    return layer * (ball.bound / sizes).clamp(max=1)
+
+
+def assembled(
+    architecture: Architecture, first: Tensor, second: Tensor, outputs: Tensor, bias: float
+) -> Tensor:
+    """A network of depth 3. Neurons that `second` lacks are like its first ones, but silent."""
+    spare = architecture.width - len(outputs)
+    filler = second[:, torch.arange(spare, device=second.device) % len(outputs)] / 2
+    filler[-1] += 1 / 16  # or a ramp would be a multiple of its twin, which stalls the solver
+    last = torch.cat([outputs, outputs.new_tensor([0] * spare + [bias])])
+    return join([first, torch.hstack([second, filler]), last[:, None]])
+
+
+def _ridge_output(architecture: Architecture, theta: Tensor, problem: Problem) -> Tensor:
+    """The output layer by ridge regression, on a bounded number of neurons and samples."""
+    stride = math.ceil(architecture.width / _MOST_NEURONS)
+    x, y = (t[:: math.ceil(len(t) / _MOST_SAMPLES)] for t in (problem.x, problem.y))
+    parts = [architecture.features(theta, part)[:, ::stride].clone() for part in x.split(256)]
+    features, y = torch.cat(parts).cpu().double(), y.cpu().double()
+    output = y.new_zeros(architecture.width + 1)
+    if features.isfinite().all():
+        centre = features.mean(0)
+        weights = readout.cross_validated(features - centre, y - y.mean())
+        output[:-1:stride], output[-1] = weights, y.mean() - centre @ weights
+    return output.to(theta)
+
+
+def _directions(architecture: Architecture, rng: Generator) -> Array:
+    """Unit vectors, (dim, width), with a positive first coordinate."""
+    directions = rng.standard_normal((architecture.dim, architecture.width))
+    return np.asarray(directions * np.sign(directions[0]) / np.linalg.norm(directions, axis=0))
+
+
+def _complete(
+    architecture: Architecture,
+    x: Tensor,
+    directions: Array,
+    offsets: Array,
+    slopes: Array,
+    rng: Generator,
+) -> Tensor:
+    """The network whose first sums are slope * (direction . (2x - 1) - offset), with output 0.
+
+    Every deeper neuron is random, but scaled to unit variance and made to bend at a point of
+    the domain, so that none is dead or saturated whatever the activation and depth.
+    """
+    activate, width = formula(architecture.activation), architecture.width
+    layers = [x.new_tensor(slopes * np.vstack([directions, -offsets]))]
+    signal = x.new_tensor(rng.uniform(-1, 1, (_PROBES, architecture.dim)))
+    for _ in range(architecture.depth - 2):
+        signal = activate(affine(layers[-1], signal))
+        weights = x.new_tensor(rng.standard_normal((width, width)))
+        weights /= (signal @ weights).std(0).clamp(min=0.1)
+        bends = signal[np.arange(width) % _PROBES]
+        layers.append(torch.vstack([weights, -(bends * weights.T).sum(1)]))
+    return architecture.to_raw(join([*layers, x.new_zeros(width + 1, 1)]))
+
+
+# Starts that are built from a fit, to rival Levenberg-Marquardt's evenly spread one.
+
+
+def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
+    """A start in one dimension whose number of pieces multiplies with each layer.
+
+    A layer's bends are spread along the zigzag of the layer before, so each recurs in every
+    earlier cell. One neuron per deeper layer carries on the best fit so far. Random deep starts
+    have about as many pieces as neurons, and no descent finds the folds.
+    """
+    activate, width = formula(architecture.activation), architecture.width
+    spacing = probing.scale(architecture.activation).spacing
+    signal, y = with_ones(problem.x), problem.y
+    coordinate, carried = signal.new_tensor([1.0, 0.0]), None
+    deviation = y.std(correction=int(len(y) > 1)).clamp(min=1e-30)
+    level = 0.5 + 0.1 * (y - y.mean()) / deviation  # where all activations are near linear
+    layers = []
+    for _ in range(architecture.depth - 1):
+        cells = width if carried is None else width - 1
+        layer = spacing * cells * coordinate[:, None].repeat(1, cells)
+        layer[-1] -= spacing * torch.arange(cells, device=y.device)
+        layers.append(layer if carried is None else torch.column_stack([layer, carried]))
+        zigzag = 1 - ((cells * signal @ coordinate) % 2 - 1).abs()
+        signal = with_ones(activate(signal @ layers[-1]))
+        if not signal.square().sum().isfinite():
+            return y.new_full([sum(map(math.prod, architecture.shapes))], math.nan)
+        coordinate = readout.solve(signal, zigzag, ball, ridge=1e-12).weights
+        carried = readout.solve(signal, level, ball, ridge=1e-12).weights
+    return join([*layers, y.new_zeros(width + 1, 1)])
+
+
+def respaced(architecture: Architecture, theta: Tensor, problem: Problem) -> Tensor:
+    """A linear spline's knots, moved so that its pieces share the error equally (de Boor).
+
+    Descent moves a knot only among its neighbours, so a wide spline never finds this by itself.
+    """
+    width, count = architecture.width, len(problem.weights)
+    slopes, biases = architecture.layers(theta)[0].cpu().numpy()
+    with np.errstate(all="ignore"):
+        edges = np.unique(np.clip([0, 1, *np.nan_to_num(-biases / slopes)], 0, 1))
+    x = problem.x[:count]
+    errors = problem.weights * (architecture.output(theta, x) - problem.y[:count]).square()
+    shares = np.histogram(x[:, 0].cpu().numpy(), edges, weights=errors.cpu().numpy())[0]
+    shares = np.abs(shares)  # a histogram's sums can round below zero
+    # A piece of length h has a squared L2 error like h^5, and a squared sup error like h^4.
+    lengths = (shares / np.diff(edges)) ** 0.25 if problem.worst_case else shares**0.2
+    marks = np.append(0, np.cumsum(lengths + 1e-300))
+    knots = np.interp(np.arange(width) / width, marks / marks[-1], edges)
+    steepness = np.minimum(1 / np.diff([*knots, 1]).clip(1e-12), _STEEPEST * width)
+    first = x.new_tensor(np.array([steepness, -steepness * knots]))
+    return join([first, x.new_zeros(width + 1, 1)])
+
+
+def widened(architecture: Architecture, fresh: Tensor, narrow: list[Tensor], ball: Ball) -> Tensor:
+    """The function with layers `narrow`, plus silent neurons taken evenly from `fresh`."""
+    old, width = narrow[0].shape[1], architecture.width
+    new = np.floor((np.arange(width - old) + 0.5) * width / (width - old)).astype(int)
+    kept = fresh.new_tensor(np.setdiff1d(np.arange(width), new), dtype=torch.long)
+    known, silent = torch.zeros_like(fresh), fresh.clone()
+    parts = zip(architecture.layers(known), architecture.layers(silent), narrow, strict=True)
+    for index, (layer, filler, source) in enumerate(parts):
+        if index > 0:
+            rows = torch.cat([kept, kept.new_tensor([width])])
+            source = source.new_zeros(width + 1, source.shape[1]).index_copy(0, rows, source)
+        columns = kept if index < len(narrow) - 1 else slice(None)
+        layer[:, columns], filler[:, columns] = source, 0
+    if ball.norm == "l2":
+        spare = max(0.0, ball.bound**2 - ball.size(known) ** 2)
+        silent = Ball("l2", 0.8 * math.sqrt(spare)).project(silent)
+    return known + silent
+
+
+def deepened(architecture: Architecture, shallow: Network, x: Tensor, ball: Ball) -> Tensor:
+    """Nearly the same function at the points x, with layers added that pass its output on.
+
+    Each is a network of depth 2 that has been fitted to the identity on the output's range. Its
+    neurons have gentle slopes, so that a few of them cancel each other's curvature to rounding.
+    """
+    *layers, last = shallow.architecture.layers(shallow.theta)
+    if not (added := architecture.depth - shallow.architecture.depth):
+        return shallow.theta
+    outputs = affine(last, shallow.architecture.features(shallow.theta, x))
+    if not outputs.isfinite().all():
+        return x.new_full([architecture.parameters], math.nan)
+    middle, radius = outputs.mean(), max(1.2 * (outputs.max() - outputs.min()).item(), 1e-30)
+    into, out_of = _identity(architecture, x, radius, ball.share(0.4, added))
+    last = torch.vstack([last[:-1], last[-1:] - middle])
+    for _ in range(added):
+        layers.append(last * into[0] + torch.vstack([0 * last[:-1] * into[1], into[1]]))
+        last = out_of
+    return join([*layers, torch.vstack([last[:-1], last[-1:] + middle])])
+
+
+def _identity(
+    architecture: Architecture, like: Tensor, radius: float, ball: Ball
+) -> tuple[Tensor, Tensor]:
+    """The two layers of a network that is close to t on [-radius, radius]."""
+    activation, turns = architecture.activation, np.arange(architecture.width)
+    t = like.new_tensor(radius * np.cos(np.linspace(0, np.pi, 2 * len(turns) + 32)))[:, None]
+    slopes, shifts = np.cos(2.4 * turns), np.sin(1.7 * turns) / 2  # in no pattern, and bounded by 1
+    found = []
+    for reach in _PASSING_REACHES:
+        steepest = min(reach / radius, 1.0)  # so that no weight grows
+        into = like.new_tensor(
+            np.array([steepest * slopes, probing.straightest_point(activation) + reach * shifts])
+        )
+        features = with_ones(formula(activation)(affine(into, t)))
+        out_of = readout.solve(features, t[:, 0], ball).weights[:, None]
+        found.append(((features @ out_of - t).norm().item(), into, out_of))
+    return min(found, key=lambda entry: entry[0])[1:]
