@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint format docs
+.PHONY: demo quick test lint format docs
 
 demo: $(INSTALLED)
 	$(BIN)/ratecli compare relu tanh
 
+quick: $(INSTALLED)
+	$(PYTEST) -m "not slow"
+
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

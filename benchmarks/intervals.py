@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from scipy import signal, special, stats
 
 import ratecli
-from ratecli.app.precision import repeats_for
-from ratecli.app.request import FIRST_REPEATS
 from ratecli.stats.fit import Fit
 from ratecli.stats.options import Options
+from ratecli.study.pipeline import repeats_for
+from ratecli.study.request import FIRST_REPEATS
 
 Array = NDArray[np.float64]
 Interval = tuple[float, float] | None

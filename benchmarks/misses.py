@@ -16,8 +16,7 @@ from scipy.optimize import minimize_scalar
 
 import ratecli
 from ratecli.arrays import stream
-from ratecli.subjects.common.points import probe
-from ratecli.subjects.network.settings import Experiment
+from ratecli.problems.samples import TargetSample
 from ratecli.subjects.registry import resolve
 from ratecli.targets.base import Recipe, Target
 from ratecli.targets.catalog import make_target
@@ -39,16 +38,16 @@ def in_units(family: str, s: float, factor: float, offset: float, x: np.ndarray)
     return factor * drawn(family, s)(x) + offset
 
 
-def spline_error(experiment: Experiment, seed: int, n: int) -> float:
-    x, y = experiment.draws.sample(seed, n, experiment.noise)
+def spline_error(sample: TargetSample) -> float:
+    x, y = sample.drawn
     order = np.argsort(x[:, 0])
 
     def error(log_penalty: float, purpose: str) -> float:
         spline = make_smoothing_spline(x[order, 0], y[order], lam=10.0**log_penalty)
-        points = probe(experiment, seed, n, purpose, "mse")
+        points = sample.probe(purpose)
         return points.weights @ (spline(points.x[:, 0]) - points.values) ** 2
 
-    bounds = (-9, 1) if experiment.noise else (-18, -5)
+    bounds = (-9, 1) if sample.is_noisy else (-18, -5)
     best = minimize_scalar(error, bounds=bounds, args=("validation",), options={"xatol": 0.15})
     return error(best.x, "test")
 
@@ -57,8 +56,8 @@ def spline_error(experiment: Experiment, seed: int, n: int) -> float:
 def spline_exponent(family: str, s: float, noise: float) -> float:
     target = Carried(f"<{family} {s}>", drawn(family, s))
     (e,) = resolve([SWEEP | {"target": target, "noise": noise}])
-    errors = [[spline_error(e, seed, n) for n in e.samples] for seed in e.seeds]
-    return ratecli.fit(e.samples, errors).alpha
+    errors = [[spline_error(e.split(seed, n)) for n in e.job_sizes] for seed in e.seeds]
+    return ratecli.fit(e.job_sizes, errors).alpha
 
 
 def judge(k: int, case: tuple[tuple[str, float], float, int]) -> tuple[bool, bool, bool]:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 
 import typer
 
-from ratecli.app.flags import ALL
-from ratecli.cli.help import GroupedHelp, Records
-from ratecli.cli.main import app
-from ratecli.wording import flag
+from ratecli.cli.command import GroupedHelp, Records
+from ratecli.cli.main import application
+from ratecli.settings import HEADINGS, OPTIONS
+from ratecli.wording import as_flag
 
-SHARED = {"--help", *map(flag, ALL)}
+SHARED = {"--help", *map(as_flag, OPTIONS)}
 INTRODUCTION = """\
 # Commands
 
@@ -34,15 +34,15 @@ unless a flag names it.
 
 
 def page() -> str:
-    commands: dict[str, GroupedHelp] = typer.main.get_command(app).commands
+    commands = {name: application(name).commands[name] for name in application("").commands}
     taken = {name: command.groups(typer.Context(command)) for name, command in commands.items()}
     usual = usual_flags(taken.values())
     blocks = [INTRODUCTION]
     for name, command in commands.items():
         blocks += section(name, command, taken[name], usual)
     blocks.append("## Flags")
-    for group, records in usual.items():
-        blocks += f"### {group} flags", flag_list(records)
+    for group in filter(usual.get, HEADINGS):
+        blocks += f"### {group} flags", flag_list(usual[group])
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -5,7 +5,6 @@ import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -13,10 +12,10 @@ from hypothesis import settings
 
 from ratecli.arrays import stream
 from ratecli.cli.main import run
-from ratecli.core.subject import Result as JobResult
-from ratecli.core.subject import Subject
-from ratecli.core.values import Positive, Sizes
+from ratecli.settings.options import Option, doublings, positive
 from ratecli.subjects import registry
+from ratecli.subjects.base import Result as JobResult
+from ratecli.subjects.base import Subject
 
 gc.set_threshold(50_000)  # each full collection walks all of torch
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -69,12 +68,13 @@ def cli(capsys, tmp_path, monkeypatch):
             del sys.modules[name]
 
 
-class MonteCarlo(Subject, frozen=True):
+@dataclass(frozen=True)
+class MonteCarlo(Subject):
     """The mean square of the means of `size` normal numbers, which falls as 1 / size."""
 
-    kind: ClassVar[str] = "monte-carlo"
-    sizes: Sizes = (16, 64, 256, 1024)
-    spread: Positive = 1.0
+    kind = "monte-carlo"
+    sizes: tuple = Option((16, 64, 256, 1024), doublings, "N,...").help("The numbers in each mean.")
+    spread: float = Option(1.0, positive, "SD").help("Their standard deviation.")
 
     def run(self, job, earlier, threads):
         draws = stream(job.seed, f"{job.size}").normal(0, self.spread, (200, job.size))

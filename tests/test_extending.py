@@ -1,25 +1,195 @@
-"""Each kind of extension is one definition and one line in a registry. The rest comes free."""
+"""Each kind of extension is one file and at most one line in a list. The rest comes free."""
 
+import json
 import math
+import re
+import shutil
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
+from scipy.special import expit
 
 import ratecli
 from ratecli.activations import ACTIVATIONS, Activation
 from ratecli.arrays import stream
-from ratecli.render.formats import FORMATS
+from ratecli.nets.losses import Loss, Units
+from ratecli.nets.search import Search
+from ratecli.nets.solvers import SOLVERS, Solver
+from ratecli.nets.tuning import Winner
+from ratecli.problems.approximation import Approximation, FittingPoints
+from ratecli.problems.registry import PROBLEMS
+from ratecli.problems.samples import FromSamples, TargetSample
+from ratecli.render.show import FORMATS
+from ratecli.settings.options import Option, choice, whole
+from ratecli.stats.codes import KINDS
+from ratecli.stats.evidence import check, numbers
 from ratecli.stats.law import LAWS, Family, Law, straight
-from ratecli.subjects.network.search.base import Search
-from ratecli.subjects.network.search.trials import Winner
-from ratecli.subjects.network.solvers.base import Solver
-from ratecli.subjects.network.solvers.registry import SOLVERS
+from ratecli.subjects.checks import CHECKS
 from ratecli.targets import catalog
 from ratecli.targets.expression import Expression
 
 SMALL = "--samples 16..64 --width 4 --steps 20 --repeats 3 --json"
+
+
+@pytest.fixture
+def listed(request):
+    """Add a line to a list, for the length of the test."""
+
+    def add(registry, entry):
+        registry.insert(0, entry)
+        request.addfinalizer(lambda: registry.remove(entry))
+
+    return add
+
+
+@pytest.mark.slow
+def test_a_new_setting_is_one_field(cli):
+    """In a copy of the package, since the command line is built when it is imported."""
+    shutil.copytree(Path(ratecli.__file__).parent, "ratecli")
+    file, last = Path("ratecli/settings/curve.py"), '    heading = "Training"\n'
+    field = '    momentum: float = Option(0.9, real(0, 1), "M").help("Default: {default}.")\n'
+    file.write_text(file.read_text("utf-8").replace(last, last + field), "utf-8")
+
+    def python(*arguments):
+        done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+        return done.stdout + done.stderr
+
+    assert re.search(r"--momentum M +Default: 0.9.", python("-m", "ratecli", "fit", "--help"))
+    plan = python("-m", "ratecli", "compare", "--vary", "momentum=0.5,0.7", "--dry-run", "--json")
+    assert [curve["settings"]["momentum"] for curve in json.loads(plan)["curves"]] == [0.5, 0.7]
+    Path("s.yaml").write_text("depth: 3\nmomentum: 2")
+    assert "line 2: --momentum must be at most 1" in python("-m", "ratecli", "run", "s.yaml")
+    assert "Error: momentum must be at" in python("-c", "import ratecli; ratecli.train(momentum=2)")
+
+
+def test_a_new_warning_is_one_rule(cli, toy, listed, monkeypatch):
+    monkeypatch.setitem(KINDS, "few-draws", None)  # so that it is taken out again
+
+    @check("few-draws", "doubt", "too few numbers were drawn", draws=float)
+    def few_draws(fit):
+        if len(sizes := fit.runs.size[numbers(fit.runs, "draws") < 5000]):
+            yield f"At {fit.axis.at(sizes)}, few numbers were drawn. Begin at a larger size."
+
+    listed(CHECKS, few_draws)
+    result = toy("--min 0.5 --out run --json")
+    assert (result.status, result.codes) == (3, {"few-draws"})
+    assert "in doubt, as too few numbers were drawn" in result.json["gate"]["reason"]
+    assert toy("--min 0.5 --strict --allow few-draws").status == 0
+    assert toy("--min 0.5 --range 64:").status == 0
+    assert "| in doubt |" in cli("fit run --format markdown").out
+    assert "few-draws" in cli("fit run/measurements.csv --json").codes
+
+
+# A problem with a loss of the network's derivative: it is told f at the first point, and f' at the
+# others.
+
+
+class OfSlopes(Loss):
+    of_values = False
+
+    def units(self):
+        return Units()
+
+    def terms(self, function):
+        values, slopes = torch.func.jvp(function, (self.x,), (torch.ones_like(self.x),))
+        return self.rows(torch.cat([values[:1], slopes[1:]]))
+
+
+class SlopePoints(FittingPoints):
+    has_plain_loss = False
+
+    def loss(self, plain=False):
+        rule = self.probe("fitting")
+        return OfSlopes(
+            rule.x,
+            np.append(rule.values[:1], rule.gradients[1:]),
+            np.full(len(rule.x), 1 / len(rule.x)),
+        )
+
+
+@dataclass(frozen=True)
+class Antiderivative(Approximation):
+    told: str = Option("slopes", choice("slopes"), "WHAT").help("What the network is told.")
+
+    @classmethod
+    def suits(cls, given):
+        return "told" in given
+
+    def split(self, seed, size, parameters):
+        return SlopePoints(self, seed, size, parameters)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("solver", "steps", "most"), [("lm", 10, 1e-4), ("adam", 300, 0.03)])
+def test_a_new_problem_with_a_loss_of_derivatives(cli, listed, solver, steps, most):
+    listed(PROBLEMS, Antiderivative)
+    settings = {"target": "sin(3*x1)", "activation": "tanh", "widths": [3, 8], "repeats": 1}
+    report = ratecli.measure(
+        told="slopes", solver=solver, steps=steps, no_check=True, out="run", **settings
+    )
+    assert report.fits[0].errors[-1] < most
+    assert cli("fit run --json").json["fits"] == report.to_dict()["fits"]
+
+
+# A problem with a loss for classes: the target is the logarithm of the odds of the label 1.
+
+
+class Logistic(Loss):
+    of_squares = False
+
+    def units(self):
+        return Units()
+
+    def objective(self, function, progress):
+        logits = function(self.x)
+        return self.weights @ (torch.nn.functional.softplus(logits) - self.y[:, None] * logits)
+
+    def newton(self, output, iteration):
+        chances = output.sigmoid()
+        curvature = chances * (1 - chances) + 1e-9
+        squares = Loss(self.x, output + (self.y - chances) / curvature, self.weights * curvature)
+        return squares, lambda found: self.objective(lambda _: found[:, None], 1)
+
+
+class Labelled(TargetSample):
+    has_plain_loss = False
+
+    def loss(self, plain=False):
+        x, logits = self.drawn
+        labels = stream(self.seed, "labels").random(len(x)) < expit(logits)
+        return Logistic(x, labels.astype(float), np.full(len(x), 1 / len(x)))
+
+
+@dataclass(frozen=True)
+class Classification(FromSamples):
+    is_noisy = True
+
+    classes: int = Option(2, whole(2, 2), "K").help("The number of classes.")
+
+    @classmethod
+    def suits(cls, given):
+        return "classes" in given
+
+    def split(self, seed, size, parameters=0):
+        return Labelled(self, seed, size)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("solver", "steps"), [("lm", 8), ("adam", 200)])
+def test_a_new_problem_with_a_loss_for_classes(cli, listed, solver, steps):
+    """Squares of the labels would give the chances, whose mse from the log odds is over 2."""
+    listed(PROBLEMS, Classification)
+    settings = {"target": "6*x1 - 3", "noise": 0, "width": 3, "samples": [500, 8000], "repeats": 2}
+    report = ratecli.measure(
+        classes=2, solver=solver, steps=steps, weight_decay=1e-5, no_check=True, **settings
+    )
+    assert report.fits[0].errors[-1] < 0.05
 
 
 def test_a_new_subject_is_measured_and_gated(toy):
@@ -42,6 +212,7 @@ def test_a_new_subject_is_sharded_and_resumed(cli, toy):
     assert cli("fit run/measurements.csv --json").json["fits"][0]["ci"] == whole["fits"][0]["ci"]
 
 
+@pytest.mark.slow
 def test_a_new_subject_has_every_output(cli, toy):
     for name in FORMATS:
         assert "spread" in toy(f"--out run --format {name}").out
@@ -52,17 +223,16 @@ def test_a_new_subject_has_every_output(cli, toy):
     assert Path("run/report/exponents.pdf").exists()
 
 
+class StartOnly(Search):
+    def tune(self):
+        return Winner(self._first_start(self.task, stream(self.task.seed, "start")), 0.0)
+
+
 def test_a_new_solver(cli, monkeypatch):
-    class StartOnly(Search):
-        def tune(self):
-            return Winner(self._first_start(self.task, stream(self.task.seed, "start")), 0.0)
-
     class Untrained(Solver):
-        title = "No training"
+        title, search = "No training", "own_solver:StartOnly"
 
-        def search(self):
-            return StartOnly
-
+    monkeypatch.setitem(sys.modules, "own_solver", SimpleNamespace(StartOnly=StartOnly))
     monkeypatch.setitem(SOLVERS, "none", Untrained())
     still = cli(f"fit {SMALL} --solver adam --lr 1e-20 --engine torch").fit["errors"]
     assert cli(f"fit {SMALL} --solver none").fit["errors"] == pytest.approx(still, rel=1e-4)

@@ -12,7 +12,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from ratecli.stats.codes import KINDS
-from ratecli.wording import flag
+from ratecli.wording import as_flag
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -63,10 +63,11 @@ def shrunk(cli, line):
         small["activation"] = "relu"
     for name, value in small.items():
         if any(settings.get(name) for settings in curves):
-            line += f" {flag(name)} {value}"
+            line += f" {as_flag(name)} {value}"
     return f"{line} --jobs 1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_a_page_s_commands_run_in_order(cli, page):
     shutil.copytree(ROOT / "examples", "examples")

@@ -2,15 +2,17 @@
 
 import time
 
-from ratecli.app.single import resolve
-from ratecli.core.measure import perform
+from ratecli.runs.workers import perform
+from ratecli.subjects.network import TrainedNetworks
 
 STEPS = {"fused": 100, "torch": 20}
 
 
 def seconds(engine: str, n: int, width: int) -> float:
     given = {"samples": n, "width": width, "steps": STEPS[engine], "repeats": 1, "check": False}
-    ((job,),) = resolve(given | {"engine": engine, "device": "cpu"}).prepared().chains("")
+    ((job,),) = (
+        TrainedNetworks.complete(given | {"engine": engine, "device": "cpu"}).prepared().chains("")
+    )
     times = []
     for _ in range(4):
         started = time.perf_counter()

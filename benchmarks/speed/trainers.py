@@ -17,7 +17,7 @@ from ratecli.nets import starts
 from ratecli.nets.adam import BETA1, BETA2, EPSILON, Adam, Candidate, train_batch
 from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture, join
-from ratecli.nets.losses import Problem
+from ratecli.nets.losses import Loss
 
 DIM = 5
 GRID = [Candidate(*pair) for pair in product((0.001, 0.004), (1e-4, 3e-4, 1e-3, 3e-3))]
@@ -41,12 +41,11 @@ class Cell:
         return Adam(architecture, Ball("linf", 1000), self.steps, centred=True)
 
     @cached_property
-    def problem(self) -> Problem:
+    def problem(self) -> Loss:
         rng = np.random.default_rng(0)
         x = torch.tensor(rng.random((self.n, DIM)), dtype=torch.float32, device=self.device)
-        return Problem.unweighted(
-            x, torch.sin(2 * x.sum(1)) + x.new_tensor(rng.normal(0, 0.1, self.n))
-        )
+        y = torch.sin(2 * x.sum(1)) + x.new_tensor(rng.normal(0, 0.1, self.n))
+        return Loss(x, y, torch.full_like(y, 1 / self.n))
 
     @cached_property
     def start(self) -> Tensor:

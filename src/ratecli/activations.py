@@ -16,7 +16,7 @@ class Activation:
     `lipschitz` is its steepest slope, rounded up.
     `shape` is the case of the paper's Assumption 3.3 that holds. (tanh is Heaviside-like as
     (1 + tanh) / 2, which the next layer absorbs.)
-    A user's own gets the same record from `nets/probing.py`.
+    A user's own gets the same record from `nets/formulas.py`.
     """
 
     name: str

@@ -1,32 +1,71 @@
-"""The errors that users see as one line."""
+"""The errors that users see as one line.
+
+A message names a setting by a placeholder, as in f"Raise {flag.held_out}.", since each front end
+has its own spelling: --held-out on the command line, and held_out in Python.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import Any
+
+from ratecli.wording import as_flag
 
 NO_TORCH = (
     "Training needs PyTorch, which is not installed. Install it with pip install torch; the README "
     "has a smaller install for CPUs. Tables and stored runs can be fitted without it."
 )
+_MARK = "\ufdd0"  # Unicode keeps this character out of text, for programs to use
 _NO_MEMORY = "out of memory|can't allocate memory|not enough memory|bad_alloc|Invalid buffer size"
 
 
-class InputError(Exception):
-    """Bad usage or input. The message names the cause and the remedy."""
+class _Placeholders:
+    def __call__(self, setting: str) -> str:
+        return f"{_MARK}{setting}{_MARK}"
+
+    def __getattr__(self, setting: str) -> str:
+        return self(setting)
+
+
+flag = _Placeholders()
+
+
+def filled_in(message: str, spelling: Callable[[str], str] = as_flag) -> str:
+    """The message with a name in the place of each placeholder."""
+    parts = message.split(_MARK)
+    parts[1::2] = map(spelling, parts[1::2])
+    return "".join(parts)
+
+
+class ExplainedError(Exception):
+    """The message names the cause and the remedy. It reads as the command line spells it."""
+
+    report: Any = None  # in Python: what was measured, if that came to an end before the error
 
     def __init__(self, message: str, setting: str | None = None) -> None:
-        """`setting` is the one at fault, if the cause does not name its flag."""
-        super().__init__(message)
-        self.setting = setting
+        """`setting` is the one at fault, if that is not the first that the message names."""
+        super().__init__(filled_in(message))
+        self.message, self.setting = message, setting
 
     @property
     def settings(self) -> list[str]:
         """Those that may be at fault, the likeliest first."""
-        flags = re.findall(r"--([a-z][a-z-]*)", str(self).partition(". ")[0])
-        return [name.replace("-", "_") for name in (*flags, self.setting) if name]
+        return [name for name in (self.setting, *self.message.split(_MARK)[1:2]) if name]
+
+    def add_place(self, place: str) -> None:
+        """Begin the message with where the fault lies."""
+        self.message = place + self.message
+        self.respell(as_flag)
+
+    def respell(self, spelling: Callable[[str], str]) -> None:
+        self.args = (filled_in(self.message, spelling),)
 
 
-class RunError(Exception):
+class InputError(ExplainedError):
+    """Bad usage or input."""
+
+
+class RunError(ExplainedError):
     """The input was sound, but the work could not finish."""
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ratecli.errors import InputError, RunError
+from ratecli.errors import InputError, RunError, flag
 
 _home = ""  # the folder in which the command began
 
@@ -31,17 +31,17 @@ def anchored(path: str | Path = "") -> Path:
     return Path(_home, path)
 
 
-def check_writable(flag: str, text: str | None, coming: Path | None = None) -> Path | None:
+def check_writable(setting: str, text: str | None, coming: Path | None = None) -> Path | None:
     """`coming` is a folder that will be made first."""
     if text is None:
         return None
     path = Path(text).expanduser()
     try:
         if path.is_dir() or text.endswith(("/", os.sep)):
-            raise InputError(f"{flag} {text!r} is a folder. Name a file.")
+            raise InputError(f"{flag(setting)} {text!r} is a folder. Name a file.")
         if path.exists():
             if not os.access(path, os.W_OK):
-                raise InputError(f"{flag} {text} is read-only. Choose another path.")
+                raise InputError(f"{flag(setting)} {text} is read-only. Choose another path.")
             if not path.is_file():  # a pipe or a device
                 return path
         folder = path.resolve().parent
@@ -49,7 +49,8 @@ def check_writable(flag: str, text: str | None, coming: Path | None = None) -> P
             tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(
-            f"Cannot write {flag} {text}: {error.strerror}. Choose a writable folder that exists."
+            f"Cannot write {flag(setting)} {text}: {error.strerror}. Choose a writable folder that "
+            "exists."
         ) from error
     return path
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self, TypeVar
 
-from ratecli.errors import InputError, describe, suggest
+from ratecli.errors import InputError, describe, flag, suggest
 from ratecli.files import anchored, anchoring
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -63,7 +63,7 @@ class Carried(str):
         except Exception as error:
             raise InputError(
                 f"{self} cannot be sent to the workers ({describe(error)}). Make that object "
-                "inside the function, or use --shard."
+                f"inside the function, or use {flag.shard}."
             ) from error
         finally:
             for module in self._modules.values():
@@ -78,8 +78,10 @@ def _arrive(text: str, token: str, pickled: bytes) -> Carried:
     return arrived
 
 
-def carried(reference: str) -> Carried:
-    """A file's function, with those of its neighbours that have been loaded."""
+def portable(reference: str) -> str:
+    """A file's function goes with its neighbours that are loaded. Other text needs nothing."""
+    if not is_reference(reference):
+        return reference
     function, files = load_function(reference), source_files(reference)
     names = {name for name, file in _module_files() if file in files}
     names |= {name.rsplit(".", up)[0] for name in names for up in range(1, name.count(".") + 1)}
@@ -218,7 +220,7 @@ def _run(path: Path) -> ModuleType:
     if twins := _shadowing(f"{path}:any"):
         raise InputError(
             f"{path} imports its own {twins[0].name}, but Python would give it {twins[0]}. Rename "
-            "one, or measure each into its own --out and compare the runs."
+            f"one, or measure each into its own {flag.out} and compare the runs."
         )
     _neighbours.update({file: file.read_bytes() for file in source_files(f"{path}:any")})
     module = ModuleType(f"{_PREFIX}{zlib.crc32(bytes(path)):08x}")

@@ -1,9 +1,12 @@
 """Small pieces of a message, for any layer."""
 
+import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from typing import Any
 
 _MOST_LISTED = 6
+_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def count(number: int, noun: str) -> str:
@@ -24,8 +27,26 @@ def dashed(setting: str) -> str:
     return setting.replace("_", "-")
 
 
-def flag(setting: str) -> str:
+def as_flag(setting: str) -> str:
     return "--no-check" if setting == "check" else f"--{dashed(setting)}"
+
+
+def as_keyword(setting: str) -> str:
+    return "no_check" if setting == "check" else setting
+
+
+def spelled(setting: Any) -> str:
+    """A setting's value, as it would be typed."""
+    if isinstance(setting, list | tuple):
+        return ",".join(map(spelled, setting))
+    if isinstance(setting, float):
+        return f"{setting:.12g}"
+    return str(setting).lower() if isinstance(setting, bool | None) else str(setting)
+
+
+def printable(text: str) -> str:
+    """With line breaks, terminal escapes and reversals of direction spelled out."""
+    return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
 def in_bytes(number: float) -> str:

@@ -2,21 +2,22 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ratecli.arrays import Array
-from ratecli.core.surfaces import Surface
 from ratecli.errors import InputError
-from ratecli.render import joint
+from ratecli.render.as_json import comparison_fields, fit_fields
 from ratecli.stats import compare as comparing
 from ratecli.stats.fit import Fit
-from ratecli.stats.forecast import Prediction, Reach
+from ratecli.stats.forecast import Forecast, Prediction, Reach
+from ratecli.stats.joint import fit_table
 from ratecli.stats.options import Options
 from ratecli.stats.table import Axis, Table, clash, combined, seed_number
+from ratecli.study.curves import Curve
 
 
 @dataclass(frozen=True)
@@ -39,55 +40,36 @@ class Rate:
     local_orders: list[float]
     warnings: dict[str, str]  # each code's message
     trusted: bool  # False if any warning puts the exponent in doubt
-    _fit: Fit | Surface = field(repr=False, compare=False)
+    _fit: Fit = field(repr=False, compare=False)
     # For the joint law, whose `sizes` are pairs:
     terms: list[dict[str, Any]] = field(default_factory=list)
     allocation: dict[str, Any] | None = None
     best_widths: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, fit: Fit) -> "Rate":
-        return cls(
-            label=fit.label,
-            alpha=math.nan if fit.alpha is None else fit.alpha,
-            ci=fit.interval,
-            level=fit.level,
-            stderr=fit.estimate.stderr if fit.estimate else None,
-            df=fit.estimate.df if fit.estimate else None,
-            method=fit.method,
-            average=fit.options.average,
-            constant=fit.constant,
-            floor=fit.floor,
-            sizes=fit.sizes,
-            errors=fit.errors,
-            repeats=fit.repeats,
-            local_orders=fit.local_orders.tolist(),
-            warnings={caution.code: caution.message for caution in fit.cautions},
-            trusted=fit.trusted,
-            _fit=fit,
-        )
+    def of(cls, curve: Curve) -> "Rate":
+        fit, own = curve.fit, {one.name for one in fields(cls)}
+        found = {name: value for name, value in fit_fields(curve).items() if name in own}
+        found["alpha"] = math.nan if fit.alpha is None else fit.alpha
+        found["local_orders"] = fit.local_orders.tolist()
+        found["warnings"] = {caution.code: caution.message for caution in fit.cautions}
+        return cls(**found, _fit=fit)
 
-    @classmethod
-    def of_surface(cls, surface: Surface) -> "Rate":
-        own = {k: v for k, v in joint.fields(surface).items() if k in cls.__dataclass_fields__}
-        own["warnings"] = {caution.code: caution.message for caution in surface.fit.cautions}
-        return cls(**own, _fit=surface)
-
-    def predict(self, size: float | tuple[float, float]) -> Prediction[Any]:
+    def predict(self, size: float | tuple[float, float]) -> Prediction:
         """The `error` to expect at this `size`, and its `ci`. The joint law takes a pair."""
         sizes: Any = _positive("size", size).tolist()
-        if np.shape(sizes) != (len(self.terms) or 1,):
+        if np.shape(sizes) != (len(self._fit.axes),):
             raise InputError(f"predict takes {'a pair of sizes' if self.terms else 'one size'}.")
         return self._forecast.predict(tuple(sizes) if self.terms else sizes[0])
 
-    def reach(self, error: float) -> Reach[Any]:
+    def reach(self, error: float) -> Reach:
         """The `size` at which to expect this `error`, and its `ci`."""
         if (errors := _positive("error", error)).shape != (1,):
             raise InputError("reach takes one error. Call it once for each.")
         return self._forecast.reach(errors.item())
 
     @property
-    def _forecast(self) -> Any:
+    def _forecast(self) -> Forecast:
         if self._fit.forecast is None:
             raise InputError(f"{self.label} has no exponent, so no forecast. Measure more sizes.")
         return self._fit.forecast
@@ -110,18 +92,7 @@ class Difference:
 
     @classmethod
     def of(cls, pair: comparing.Comparison) -> "Difference":
-        return cls(
-            a=pair.a.label,
-            b=pair.b.label,
-            difference=pair.difference.value,
-            ci=pair.interval,
-            p=pair.p,
-            verdict=pair.verdict,
-            paired=pair.paired,
-            repeats_needed=pair.repeats_needed,
-            levels=list(pair.levels()),
-            trusted=pair.trusted,
-        )
+        return cls(**comparison_fields(pair), levels=list(pair.levels()))
 
 
 def fit(
@@ -167,11 +138,13 @@ def fit(
     _refuse_clashes(data)
     if not (isinstance(range, tuple | list) and len(range) == 2):
         raise InputError(f"range cannot be {range!r}. Give a pair, such as (32, None).")
-    options = Options(level, (range[0], range[1]), average, bool(floor), deterministic)
-    found = Fit(data, replace(options, no_floor=no_floor or floor is False)).with_floor_if_shown()
+    options = Options(
+        level, (range[0], range[1]), average, bool(floor), no_floor or floor is False, deterministic
+    )
+    found = fit_table(data, options)
     if found.estimate is None:
         raise InputError(next(c.message for c in found.cautions if c.code == "no-interval"))
-    return Rate.of(found)
+    return Rate.of(Curve(found))
 
 
 def compare(*rates: Rate) -> list[Difference]:
@@ -179,11 +152,10 @@ def compare(*rates: Rate) -> list[Difference]:
     if len(rates) < 2 or not all(isinstance(rate, Rate) for rate in rates):
         raise InputError("compare takes two or more results of fit, as in compare(a, b).")
     fits = [
-        replace(one, data=replace(one.data, label=rate.label or str(i)))
+        replace(rate._fit, data=replace(rate._fit.data, label=rate.label or str(i)))
         for i, rate in enumerate(rates, 1)
-        if isinstance(one := rate._fit, Fit)
     ]
-    if len(fits) < len(rates):
+    if any(len(fit.axes) > 1 for fit in fits):
         raise InputError("compare takes fits in one size, and not the joint law.")
     asked = (replace(fit.plain.options, range=(None, None), no_floor=False) for fit in fits)
     if len(set(asked)) > 1 or len({fit.axis for fit in fits}) > 1:

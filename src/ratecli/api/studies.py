@@ -1,7 +1,6 @@
-"""Measure and load from Python, as the commands run and fit do."""
+"""Measure, load and train from Python, as the commands run, fit and train do."""
 
 import json
-import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,23 +9,26 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from ratecli.api.arrays import Difference, Rate
-from ratecli.app.arms import check_comparable
-from ratecli.app.comparing import plan_comparison
-from ratecli.app.config import read_config
-from ratecli.app.flags import ALL, COMPARISON, FIT, GATE, NAMES, READING, STUDY_KEYS
-from ratecli.app.precision import finish
-from ratecli.app.request import Request
-from ratecli.app.sources import analyse_sources
-from ratecli.app.studying import study_of
-from ratecli.app.work import Work
-from ratecli.core.analysis import Analysis
-from ratecli.errors import NO_TORCH, InputError, RunError
+from ratecli.arrays import Array
+from ratecli.errors import NO_TORCH, ExplainedError, InputError, RunError, flag
 from ratecli.render import as_json, markup
-from ratecli.render.formats import FORMATS
+from ratecli.render.show import FORMATS, ONE_MODEL_FORMATS, write_files, write_model
+from ratecli.settings import COMPARISON, FIT, GATE, NAMES, READING, STUDY_KEYS, TRAINING_KEYS
 from ratecli.stats.compare import compare
 from ratecli.stats.gate import Ruling
+from ratecli.study.analysis import Analysis, View
+from ratecli.study.config import Config, Flags
+from ratecli.study.pipeline import Outcome, Share, carry_out
+from ratecli.study.request import Arms, Request
+from ratecli.study.single import OneModel
+from ratecli.study.sources import check_comparable
+from ratecli.study.work import DryRun
 from ratecli.usercode import afresh
+from ratecli.wording import as_keyword
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,14 +44,13 @@ class Report:
     @cached_property
     def fits(self) -> list[Rate]:
         """One for each curve. If a curve has too few errors for an exponent, its alpha is NaN."""
-        joint = list(map(Rate.of_surface, self._analysis.surfaces))
-        return joint or list(map(Rate.of, self._analysis.fits))
+        return list(map(Rate.of, self._analysis.curves))
 
     @cached_property
     def comparisons(self) -> list[Difference]:
         """Every pair of curves, if they measure the same thing."""
         pairs, fits = self._analysis.comparisons, self._analysis.fits
-        if self._analysis.view not in ("comparison", "joint"):
+        if self._analysis.view != "comparison" and not self._analysis.is_joint:
             with suppress(InputError):
                 check_comparable([fit.data for fit in fits])
                 pairs = compare(fits) if len({fit.plain.options for fit in fits}) == 1 else []
@@ -58,7 +59,7 @@ class Report:
     @property
     def measurements(self) -> list[dict[str, Any]]:
         """A row for each size and seed, as in the JSON; `pandas.DataFrame` takes the list."""
-        return [row.cells() for curve in self._analysis.curves for row in curve.rows]
+        return [row.cells() for row in self._analysis.rows]
 
     @property
     def gate(self) -> Ruling | None:
@@ -80,21 +81,58 @@ class Report:
         return markup.markdown(self._analysis)
 
 
+@dataclass(frozen=True, repr=False)
+class Trained:
+    """What `train` made. Printed, it is the command's output."""
+
+    _one: OneModel
+    _format: str = "table"
+
+    @property
+    def errors(self) -> dict[str, float]:
+        """By metric."""
+        return self._one.errors
+
+    @property
+    def model(self) -> Any:
+        """A torch module on the CPU, or the fitted estimator."""
+        return self._one.fitted.model
+
+    @property
+    def warnings(self) -> dict[str, str]:
+        return {caution.code: caution.message for caution in self._one.curve.fit.error_cautions}
+
+    def predict(self, x: ArrayLike) -> Array:
+        """The values, (n,), at points of the shape (n, d), or on a line also (n,)."""
+        dim = self._one.split.dim
+        try:
+            points = np.asarray(x, float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"predict takes an array of numbers: {error}") from error
+        points = points.reshape(-1, 1) if dim == 1 and points.ndim < 2 else points
+        if points.shape[1:] != (dim,):
+            raise InputError(
+                f"predict takes the shape (n, {dim}), not {points.shape}. Give each point a row."
+            )
+        return self._one.fitted.predict(points) if len(points) else np.empty(0)
+
+    def to_dict(self) -> dict[str, Any]:
+        return json.loads(ONE_MODEL_FORMATS["json"](self._one))
+
+    def __repr__(self) -> str:
+        return ONE_MODEL_FORMATS[self._format](self._one).rstrip("\n")
+
+
 def measure(*, compare: bool = False, **settings: Any) -> Report:
     """Run the study that these keys would make in a file, with underscores for dashes.
 
     `target`, `activation` and `model` may be functions. With `compare`, as in that command, the
     output has the differences, and a gate bounds them. Bad input raises InputError.
     """
-    with _request(settings, "run", [*STUDY_KEYS, *COMPARISON]) as request:
-        if request.dry_run:
-            raise InputError("measure makes no dry run. Drop --dry-run, or use the command run.")
-        work = (
-            plan_comparison(request, {})
-            if compare or request.question.versus
-            else Work.plan(request, study_of(request, {}), "fit")
+    with _flags(settings, "run", [*STUDY_KEYS, *COMPARISON]) as flags:
+        return _report(
+            Request.of(flags, "comparison" if compare or "versus" in flags else "fit", FORMATS)
         )
-        return _report(request, finish(work))
 
 
 def load(
@@ -102,32 +140,55 @@ def load(
 ) -> Report:
     """Fit a run folder or a table, or compare several. The options are the commands' flags."""
     keys = *READING, "dim", *FIT, *GATE, *NAMES, *COMPARISON, "format", "json", "plot", "quiet"
-    with _request(options, "fit", keys) as request:
-        view: Any = "comparison" if compare or more or request.question.versus else "fit"
-        paths = [str(Path(path).expanduser()) for path in (source, *more)]
-        return _report(request, analyse_sources(request, view, paths))
+    paths = [str(Path(path).expanduser()) for path in (source, *more)]
+    with _flags(options, "fit", keys) as flags:
+        view: View = "comparison" if compare or more or "versus" in flags else "fit"
+        return _report(Request.of(flags, view, FORMATS, Arms(paths, paths)))
+
+
+def train(**settings: Any) -> Trained:
+    """Train one network or model, as the command does. The settings are its flags."""
+    with _flags(settings, "train", [key for key in TRAINING_KEYS if key != "config"]) as flags:
+        request = Request.of(flags, "training", ONE_MODEL_FORMATS)
+        analysis = carry_out(request, show=lambda _: None)
+        assert isinstance(analysis, Analysis)
+        write_model(request.output, one := OneModel.of(analysis))
+        return Trained(one, request.output.format)
+
+
+def _report(request: Request) -> Report:
+    reports: list[Report] = []
+
+    def show(outcome: Outcome) -> None:
+        assert not isinstance(outcome, DryRun)
+        analysis = outcome.analysis() if isinstance(outcome, Share) else outcome
+        reports.append(Report(analysis, request.output.format))
+        write_files(request.output, analysis)
+
+    try:
+        carry_out(request, show)
+    except ExplainedError as error:
+        error.report = reports[0] if reports else None
+        raise
+    return reports[0]
 
 
 @contextmanager
-def _request(keywords: dict[str, Any], command: str, keys: Collection[str]) -> Iterator[Request]:
+def _flags(keywords: dict[str, Any], command: str, keys: Collection[str]) -> Iterator[Flags]:
     """An error names keywords where the command line's would name flags."""
-
-    def keyword(flag: re.Match[str]) -> str:
-        return name if (name := flag[1].replace("-", "_")) in (*ALL, "vary") else flag[0]
-
-    selection = {"case": str(case)} if (case := keywords.pop("case", None)) else {}
+    selection = (
+        {"case": str(keywords.pop("case"))} if "case" in keys and keywords.get("case") else {}
+    )
     try:
-        with afresh(), read_config(keywords, command, keys).under(selection) as flags:
-            yield Request.of(flags, reads=command == "fit", measures=command != "fit")
-    except (InputError, RunError) as error:
-        error.args = (re.sub(r"--([a-z][a-z-]*)", keyword, str(error)),)
+        with afresh(), Config.of(keywords, command, keys).under(selection) as flags:
+            if "dry_run" in flags:
+                raise InputError(
+                    f"Only the command line makes a dry run. Drop {flag.dry_run}, or use ratecli "
+                    f"{command}."
+                )
+            yield flags
+    except ExplainedError as error:
+        error.respell(as_keyword)
         raise
     except ModuleNotFoundError as error:
         raise RunError(NO_TORCH) if error.name == "torch" else error from None
-
-
-def _report(request: Request, analysis: Analysis) -> Report:
-    report = Report(analysis, request.format)
-    if request.plot:
-        request.draw(report.plot())
-    return report

@@ -1,85 +1,233 @@
-"""Turn a generator of output into a command that takes flags."""
+"""Turn a function into a command that takes flags, and has plain help."""
 
 import inspect
 import sys
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
-from typing import Annotated, Any
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from ratecli.app.flags import ALL, HIDDEN, Flag, Flags
-from ratecli.cli import streams
 from ratecli.errors import InterruptError
+from ratecli.settings import HEADINGS, OPTIONS
+from ratecli.settings.options import HIDDEN
 from ratecli.usercode import afresh
-from ratecli.wording import dashed
+from ratecli.wording import as_flag
 
-Output = Iterator[str | int]  # text to print, and at the end perhaps an exit status
-Command = Callable[..., Output]
+if TYPE_CHECKING:
+    from ratecli.study.analysis import View
+    from ratecli.study.config import Flags
+import io
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TextIO
+
+from ratecli import usercode
+from ratecli.files import failure
+
+_STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
+Records = list[tuple[str, str]]  # what to type, and what it does
+
+_PROMPT = "$ "  # which starts each example in a command's docstring
 
 
-def takes(names: Sequence[str], **rewordings: Flag) -> Callable[[Command], Callable[..., None]]:
-    """Give a command these flags. It receives those that were set, and yields its output.
+# Turn a generator of output into a command that takes flags.
 
-    Nothing else reaches standard output, not even what a user's function prints.
-    """
 
-    def decorate(command: Command) -> Callable[..., None]:
-        _, *own = inspect.signature(command).parameters.values()
+@dataclass(frozen=True)
+class Call:
+    """What a command is given. Only `write` reaches standard output, not even a user's function."""
 
-        def invoke(**values: Any) -> None:
+    flags: "Flags"  # those that were set
+    write: Callable[[str], None]
+
+    def carry_out(self, view: "View", formats: Sequence[str] = (), **more: Any) -> int:
+        """Return the exit status. `more` is for `Request.of`."""
+        from ratecli.render.show import FORMATS, show
+        from ratecli.study.pipeline import carry_out
+        from ratecli.study.request import Request
+
+        request = Request.of(self.flags, view, formats or FORMATS, **more)
+        ruling = getattr(carry_out(request, partial(show, request, self.write)), "ruling", None)
+        return _STATUSES[ruling.result] if ruling else 0
+
+
+@dataclass(frozen=True)
+class Command:
+    function: Callable[..., int]  # from a `Call` and its own arguments to the exit status
+    names: Sequence[str]  # of its flags
+    rewordings: Mapping[str, str]  # of their help
+
+    def for_typer(self, with_flags: bool) -> Callable[..., int]:
+        """Flags take long to build, so only the command that is called gets its own."""
+        _, *own = inspect.signature(self.function).parameters.values()
+
+        def invoke(**values: Any) -> int:
             config = values.get("config")  # a flag, or the argument of `run`
             arguments = {parameter.name: values.pop(parameter.name) for parameter in own}
             values.pop("config", None)
-            typed = {name: value for name, value in values.items() if value not in (None, False)}
+            typed = {
+                name: not OPTIONS[name].default if value is True else value
+                for name, value in values.items()
+                if value not in (None, False)
+            }
             results = sys.stdout
-            if typed.get("save") in ("/dev/stdout", "/dev/fd/1"):  # see `streams.reserved`
+            if typed.get("save") in ("/dev/stdout", "/dev/fd/1"):  # see `reserved_streams`
                 typed["save"] = f"/dev/fd/{results.fileno()}"
-            with afresh(), _flags(typed, config, command.__name__, names) as flags:
+            with afresh(), _flags(typed, config, invoke.__name__, self.names) as flags:
                 try:
                     with redirect_stdout(sys.stderr):
-                        for text in command(flags, **arguments):
-                            if isinstance(text, int):
-                                raise typer.Exit(text)
-                            streams.write(text, results)
+                        return self.function(
+                            Call(flags, partial(_write, results=results)), **arguments
+                        )
                 except KeyboardInterrupt:
-                    raise InterruptError(_how_to_resume(flags, names)) from None
+                    raise InterruptError(_how_to_resume(flags, self.names)) from None
 
-        options = (_option(name, rewordings.get(name, ALL[name][1])) for name in names)
-        invoke.__name__, invoke.__doc__ = command.__name__, command.__doc__
+        names = sorted(self.names, key=lambda name: HEADINGS.index(OPTIONS[name].heading))
+        options = map(self._parameter, names if with_flags else ())
+        invoke.__name__, invoke.__doc__ = self.function.__name__, self.function.__doc__
         invoke.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
         return invoke
 
-    return decorate
+    def _parameter(self, name: str) -> inspect.Parameter:
+        declared = OPTIONS[name]
+        option = typer.Option(
+            as_flag(name),
+            metavar=declared.metavar,
+            help=self.rewordings.get(name, declared.description),
+            rich_help_panel=declared.heading,
+            show_default=False,
+            hidden=declared.heading == HIDDEN,
+        )
+        kind, default = (str | None, None) if declared.metavar else (bool, False)
+        return inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=default,
+            annotation=Annotated[kind, option],
+        )
 
 
-def _option(name: str, flag: Flag) -> inspect.Parameter:
-    option = typer.Option(
-        f"--{dashed(name)}",
-        metavar=flag.metavar,
-        help=flag.help,
-        rich_help_panel=ALL[name][0],
-        show_default=False,
-        hidden=ALL[name][0] == HIDDEN,
-    )
-    kind, default = (str | None, None) if flag.metavar else (bool, False)
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
-    )
+def takes(names: Sequence[str], **rewordings: str) -> Callable[[Callable[..., int]], Command]:
+    return lambda function: Command(function, names, rewordings)
+
+
+def argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help, show_default=False)
 
 
 def _flags(
     typed: dict[str, Any], file: str | None, command: str, names: Sequence[str]
-) -> AbstractContextManager[Flags]:
+) -> AbstractContextManager["Flags"]:
     if file is None:
         return nullcontext(ChainMap(typed, {}))
-    from ratecli.app.config import read_config
+    from ratecli.study.config import Config
 
-    return read_config(file, command, names).under(typed)
+    return Config.of(file, command, names).under(typed)
 
 
-def _how_to_resume(flags: Flags, names: Sequence[str]) -> str:
+def _how_to_resume(flags: "Flags", names: Sequence[str]) -> str:
     if "out" in flags:
         return f"Finished jobs are kept in {flags['out']}. Run the same command to resume."
-    return "Nothing was kept. With --out RUN, the same command would resume." * ("out" in names)
+    return (
+        "Nothing was kept. With --out RUN, the same command would resume." if "out" in names else ""
+    )
+
+
+# A command's --help, as plain text. rich's panels would double the time that it takes.
+
+
+class GroupedHelp(TyperCommand):
+    """The examples stay on one line each, and the flags stand under their headings."""
+
+    @property
+    def prose(self) -> str:
+        return self._docstring.partition(_PROMPT)[0].strip()
+
+    @property
+    def examples(self) -> list[str]:
+        return [example.strip() for example in self._docstring.split(_PROMPT)[1:]]
+
+    def groups(self, ctx: Any) -> dict[str, Records]:
+        groups: dict[str, Records] = {}
+        for parameter in self.get_params(ctx):
+            if parameter.param_type_name == "argument":
+                record = str(parameter.metavar).strip("[]"), str(getattr(parameter, "help", ""))
+                groups.setdefault("Arguments", []).append(record)
+            elif found := parameter.get_help_record(ctx):
+                group = getattr(parameter, "rich_help_panel", None) or "Output"
+                groups.setdefault(group, []).append(found)
+        return groups
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        arguments = (p for p in self.get_params(ctx) if p.param_type_name == "argument")
+        return [*(str(argument.metavar) for argument in arguments), "[FLAGS]"]
+
+    def format_help_text(self, ctx: Any, formatter: Any) -> None:
+        formatter.write_paragraph()
+        with formatter.indentation():
+            formatter.write_text(self.prose)
+        with formatter.section("Examples"):
+            formatter.write("".join(f"  {example}\n" for example in self.examples))
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for group, records in self.groups(ctx).items():
+            with formatter.section(group):
+                formatter.write_dl(records)
+
+    @property
+    def _docstring(self) -> str:
+        return inspect.cleandoc(self.help or "")
+
+
+# Standard output and error, set up so that neither can change a result or the exit status.
+
+
+class _Lossy(io.FileIO):
+    """A note that cannot be written is lost, and the command goes on."""
+
+    def _write(self, data: Any) -> int:
+        with suppress(OSError):
+            return super().write(data) or len(data)
+        return len(data)
+
+
+@contextmanager
+def reserved_streams() -> Iterator[None]:
+    """Within this, `sys.stdout` is the only way to standard output.
+
+    What C code or a subprocess prints goes to standard error. A terminal keeps its own encoding,
+    and files and pipes get UTF-8, whatever the locale.
+    """
+    if sys.stderr is None or not sys.stderr.isatty():
+        file = _Lossy(2, "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True)
+    if sys.stdout is not None:
+        columns = shutil.get_terminal_size().columns  # while the terminal can still be asked
+        usercode.set_default("COLUMNS", str(columns))
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout = os.fdopen(os.dup(1), "w", encoding=encoding, errors="backslashreplace")
+        os.dup2(2, 1)
+    results = sys.stdout
+    try:
+        yield
+    finally:
+        sys.stdout = sys.stderr
+        if results is not None:
+            with suppress(OSError):
+                results.close()
+
+
+def _write(text: str, results: TextIO) -> None:
+    try:
+        print(text, end="", file=results, flush=True)
+    except BrokenPipeError:  # the reader has had enough, which needs no message
+        raise
+    except OSError as error:
+        raise failure("standard output", error, "Send it elsewhere") from error

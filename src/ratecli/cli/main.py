@@ -5,24 +5,14 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Sequence
-from typing import Annotated, NoReturn
+from functools import cache
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from ratecli import usercode
-from ratecli.cli import streams
-from ratecli.cli.approx import approx
-from ratecli.cli.compare import compare
-from ratecli.cli.construct import construct
-from ratecli.cli.fit import fit
-from ratecli.cli.generalize import generalize
-from ratecli.cli.help import GroupedHelp
-from ratecli.cli.report import report
-from ratecli.cli.run import run as run_study
-from ratecli.cli.sweep import sweep
-from ratecli.cli.target import target
-from ratecli.cli.theory import theory
-from ratecli.cli.train import train
+from ratecli.cli import measuring, single
+from ratecli.cli.command import GroupedHelp, reserved_streams
 from ratecli.errors import (
     NO_TORCH,
     InputError,
@@ -31,30 +21,16 @@ from ratecli.errors import (
     describe,
     is_out_of_memory,
 )
-from ratecli.render.layout import printable
 from ratecli.version import __version__
+from ratecli.wording import printable
 
 BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 4, 130
 
-app = typer.Typer(
-    add_completion=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+COMMANDS = (
+    *(measuring.fit, measuring.compare, measuring.approx, measuring.generalize, measuring.sweep),
+    *(single.train, single.construct, single.theory, single.target),
+    *(measuring.run, measuring.report),
 )
-for command in (
-    fit,
-    compare,
-    approx,
-    generalize,
-    sweep,
-    train,
-    construct,
-    theory,
-    target,
-    run_study,
-    report,
-):
-    app.command(cls=GroupedHelp)(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -63,7 +39,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -80,7 +55,18 @@ def _root(
     """
 
 
-root = typer.main.get_command(app)  # once, since `app(...)` would build every flag at each call
+@cache
+def application(called: str) -> Any:
+    """All the commands, of which only the one that is `called` has its flags."""
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        callback=_root,
+    )
+    for command in COMMANDS:
+        app.command(cls=GroupedHelp)(command.for_typer(command.function.__name__ == called))
+    return typer.main.get_command(app)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -88,6 +74,7 @@ def run(arguments: Sequence[str]) -> int:
     try:
         if sys.stdout is None:
             raise RunError("Standard output is closed. Send it to a file, or to /dev/null.")
+        root = application(next((word for word in arguments if not word.startswith("-")), ""))
         status = root(list(arguments) or ["--help"], prog_name="ratecli", standalone_mode=False)
         sys.stdout.flush()
     except (KeyboardInterrupt, InterruptError) as interrupt:
@@ -123,7 +110,7 @@ def _explain(error: Exception) -> tuple[int, str]:
 
 def main(report: Callable[[int], None]) -> NoReturn:
     usercode.set_default("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would fight the jobs'
-    with streams.reserved():
+    with reserved_streams():
         status = run(sys.argv[1:])
     report(status)
     if status:  # a worker may be deep in compiled code, and a normal exit would wait for it

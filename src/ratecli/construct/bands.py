@@ -11,7 +11,7 @@ from torch.quasirandom import SobolEngine
 
 from ratecli.arrays import Array, Mask
 from ratecli.construct.theorems import Design
-from ratecli.nets.metrics import Probe
+from ratecli.problems.metrics import Probe
 from ratecli.targets.base import Target
 
 _SCATTERED = 2**13  # points, in two dimensions or more

@@ -27,10 +27,9 @@ from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture, join
 from ratecli.nets.devices import device_memory, repeat
 from ratecli.nets.formulas import formula
-from ratecli.nets.losses import Problem, Units
+from ratecli.nets.losses import Loss, Units
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
-_HIGHEST_POWER = 32  # a gradient cannot lower a maximum, so it lowers p-norms with p rising
 _CACHE_BYTES = 2**21  # of one layer's signals; with less, the calls cost more than the cache saves
 _MEMORY_SHARE = 1 / 64  # for all layers' signals; autograd needs some five times that
 _FEWEST_POINTS = 256
@@ -44,22 +43,13 @@ class Candidate(NamedTuple):
     weight_decay: float
 
 
-def schedule(steps: int, warm_up: int = 1) -> Array:
-    """One row (size_t, epsilon_t) for each step."""
-    t = np.arange(1, steps + 1)
-    cosine = (1 + np.cos(np.pi * (t - 1) / steps)) / 2
-    root = np.sqrt(1 - BETA2**t)
-    sizes = np.minimum(t / warm_up, 1) * cosine * root / (1 - BETA1**t)
-    return np.stack([sizes, EPSILON * root], axis=1)
-
-
 @dataclass(frozen=True)
 class Adam:
     architecture: Architecture
     ball: Ball
     steps: int
     centred: bool
-    units: Units = Units()  # noqa: RUF009 (it is frozen)
+    units: Units = Units()
     warm_up: int = 1  # the step at which the rate is first whole
 
     @property
@@ -69,7 +59,12 @@ class Adam:
         return (-limit - units.shift) / units.scale, (limit - units.shift) / units.scale
 
     def schedule(self) -> Array:
-        return schedule(self.steps, self.warm_up)
+        """One row (size_t, epsilon_t) for each step."""
+        t = np.arange(1, self.steps + 1)
+        cosine = (1 + np.cos(np.pi * (t - 1) / self.steps)) / 2
+        root = np.sqrt(1 - BETA2**t)
+        sizes = np.minimum(t / self.warm_up, 1) * cosine * root / (1 - BETA1**t)
+        return np.stack([sizes, EPSILON * root], axis=1)
 
     def inputs(self, x: Tensor) -> Tensor:
         return 2 * x - 1 if self.centred else x
@@ -82,18 +77,18 @@ class Adam:
 
     def pull_inside(self, theta: Tensor) -> Tensor:
         """The change to theta that projects it. Inside the ball it is zero, even in rounding."""
-        real = self.units.to_target(self.architecture, self.to_raw(theta))
+        real = self.architecture.to_target(self.to_raw(theta), self.units)
         change = self.ball.project(real) - real
-        return self.from_raw(Units(self.units.scale).to_standard(self.architecture, change))
+        return self.from_raw(self.architecture.to_standard(change, Units(self.units.scale)))
 
 
 class Engine(Protocol):
     def __call__(
-        self, adam: Adam, start: Tensor, problem: Problem, candidates: Sequence[Candidate]
+        self, adam: Adam, start: Tensor, loss: Loss, candidates: Sequence[Candidate]
     ) -> Tensor:
         """Train from `start` once per candidate. Both it and the result are networks of x.
 
-        Their outputs, and the problem, are in standard units. A candidate that diverges gives a
+        Their outputs, and the loss, are in standard units. A candidate that diverges gives a
         row that is not finite, and affects no other.
         """
 
@@ -114,19 +109,19 @@ class Tiling:
     divisible: bool  # whether the loss is a sum over points
 
     @classmethod
-    def of(cls, architecture: Architecture, problem: Problem, candidates: int) -> "Tiling":
-        x, width = problem.x, architecture.width
+    def of(cls, architecture: Architecture, loss: Loss, candidates: int) -> "Tiling":
+        x, width = loss.x, architecture.width
         on_cpu = x.device.type == "cpu"
         room = _CACHE_BYTES
         if not on_cpu:
             room = int(_MEMORY_SHARE * device_memory(x.device) / (architecture.depth - 1))
         signals = room // (x.element_size() * width)  # candidates times points
-        fewest = min(len(x), _FEWEST_POINTS) if problem.is_plain else len(x)
+        fewest = min(len(x), _FEWEST_POINTS) if loss.is_plain else len(x)
         batch = _even_part(candidates, signals // fewest)
         points = _even_part(len(x), max(fewest, signals // batch))
         blocks = batch * math.ceil(width / _BLOCK) ** (1 if architecture.depth == 2 else 2)
         slabs = 1 if on_cpu else max(1, min(_BLOCKS // blocks, points // _FEWEST_POINTS))
-        return cls(batch, points, slabs, problem.is_plain)
+        return cls(batch, points, slabs, loss.is_plain)
 
     def halved(self) -> "Tiling | None":
         """None if it is as small as can be."""
@@ -153,16 +148,14 @@ class _Tile(NamedTuple):
     pull: Tensor  # twice each point's weight
 
 
-def train_batch(
-    adam: Adam, start: Tensor, problem: Problem, candidates: Sequence[Candidate]
-) -> Tensor:
+def train_batch(adam: Adam, start: Tensor, loss: Loss, candidates: Sequence[Candidate]) -> Tensor:
     """If the device runs out of memory, this starts again with smaller tiles."""
-    tiling: Tiling | None = Tiling.of(adam.architecture, problem, len(candidates))
+    tiling: Tiling | None = Tiling.of(adam.architecture, loss, len(candidates))
     while tiling:
         size = tiling.candidates
         batches = [candidates[k : k + size] for k in range(0, len(candidates), size)]
         try:
-            return torch.cat([_descend(adam, start, problem, batch, tiling) for batch in batches])
+            return torch.cat([_descend(adam, start, loss, batch, tiling) for batch in batches])
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
@@ -171,23 +164,24 @@ def train_batch(
 
 
 def _descend(
-    adam: Adam, start: Tensor, problem: Problem, candidates: Sequence[Candidate], tiling: Tiling
+    adam: Adam, start: Tensor, loss: Loss, candidates: Sequence[Candidate], tiling: Tiling
 ) -> Tensor:
     lr, decay = start.new_tensor(candidates).T[..., None]  # each (candidates, 1)
     theta = adam.from_raw(start).repeat(len(candidates), 1)
     mean, square = torch.zeros_like(theta), torch.zeros_like(theta)
-    tiles = _cut(adam.inputs(problem.x), problem, len(candidates), tiling)
+    tiles = _cut(adam.inputs(loss.x), loss, len(candidates), tiling) if loss.is_plain else []
     progress = torch.arange(adam.steps, device=start.device).to(start) / adam.steps
-    powers = 2 * (_HIGHEST_POWER / 2) ** progress.square()
-    schedule = torch.column_stack([start.new_tensor(adam.schedule()), powers])
+    schedule = torch.column_stack([start.new_tensor(adam.schedule()), progress])
     clock = start.new_zeros(1, dtype=torch.long)
 
     def step() -> None:
-        size, epsilon, power = schedule.index_select(0, clock)[0]
+        size, epsilon, progress = schedule.index_select(0, clock)[0]
         clock.add_(1)
         gradient = decay * theta
         for tile in tiles:
-            gradient += _gradient(adam, theta, tile, problem, power)
+            gradient += _tile_gradient(adam, theta, tile)
+        if not tiles:
+            gradient += _whole_gradient(adam, theta, loss, progress)
         mean.lerp_(gradient, 1 - BETA1)
         square.lerp_(gradient.square(), 1 - BETA2)  # an overflow turns into NaN, and shows
         theta.addcmul_(mean / square.sqrt().add_(epsilon), size * lr, value=-1)
@@ -198,19 +192,19 @@ def _descend(
     return adam.to_raw(theta)
 
 
-def _cut(x: Tensor, problem: Problem, candidates: int, tiling: Tiling) -> list[_Tile]:
+def _cut(x: Tensor, loss: Loss, candidates: int, tiling: Tiling) -> list[_Tile]:
     tiles, slabs = [], tiling.slabs
     for first in range(0, len(x), tiling.points):
         part = slice(first, first + tiling.points)
         padded = pad(x[part], (0, 0, 0, -len(x[part]) % slabs))
         inputs = padded.unflatten(0, (slabs, -1)).mT.contiguous()
         inputs = inputs.expand(candidates, *inputs.shape).flatten(0, 1)
-        tiles.append(_Tile(inputs, problem.y[part], 2 * problem.weights[part]))
+        tiles.append(_Tile(inputs, loss.y[part], 2 * loss.weights[part]))
     return tiles
 
 
-def _gradient(adam: Adam, theta: Tensor, tile: _Tile, problem: Problem, power: Tensor) -> Tensor:
-    """Of one tile's part of the loss. Each slab has its own copy of the network."""
+def _tile_gradient(adam: Adam, theta: Tensor, tile: _Tile) -> Tensor:
+    """Of one tile's part of a plain loss. Each slab has its own copy of the network."""
     architecture = adam.architecture
     slabs, activate = len(tile.x) // len(theta), formula(architecture.activation)
     copies = theta[:, None].expand(-1, slabs, -1).flatten(0, 1)
@@ -225,19 +219,17 @@ def _gradient(adam: Adam, theta: Tensor, tile: _Tile, problem: Problem, power: T
         output = output[:, : len(tile.y)]
     if architecture.truncate:
         output = output.clamp(*adam.truncation)
-    residuals = output.detach() - tile.y
-    pull = residuals * tile.pull if problem.is_plain else _pull(problem, residuals, power)
+    pull = (output.detach() - tile.y) * tile.pull
     gradient = join(torch.autograd.grad(output, leaves, pull))
     return gradient.unflatten(0, (-1, slabs)).sum(1) if slabs > 1 else gradient
 
 
-def _pull(problem: Problem, residuals: Tensor, power: Tensor) -> Tensor:
-    """The derivative in each residual of the H1 loss, or of the squared p-norm."""
-    residuals.requires_grad_()
-    if problem.worst_case:
-        scale = residuals.detach().abs().amax(-1, keepdim=True) + torch.finfo(power.dtype).tiny
-        mean = (residuals / scale).abs().pow(power).mean(-1, keepdim=True)
-        losses = scale.square() * mean.pow(2 / power)
-    else:
-        losses = problem.rows(residuals.T).square()
-    return torch.autograd.grad(losses.sum(), residuals)[0]
+def _whole_gradient(adam: Adam, theta: Tensor, loss: Loss, progress: Tensor) -> Tensor:
+    """Of any other loss, which may evaluate or differentiate the networks wherever it likes."""
+    theta, unlimited = theta.detach().requires_grad_(), replace(adam.architecture, truncate=None)
+
+    def outputs(x: Tensor) -> Tensor:
+        y = unlimited.output(theta, adam.inputs(x)).T
+        return y.clamp(*adam.truncation) if adam.architecture.truncate else y
+
+    return torch.autograd.grad(loss.objective(outputs, progress).sum(), theta)[0]

@@ -2,20 +2,23 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import torch
 from torch import Tensor
 
-Norm = Literal["linf", "l2", "none"]
+from ratecli.settings.curve import Model
 
 
 @dataclass(frozen=True)
 class Ball:
     """All weights and biases together, within `bound` in `norm`. No norm has no bound."""
 
-    norm: Norm = "none"
+    norm: str = "none"  # or linf, or l2
     bound: float = math.inf
+
+    @classmethod
+    def of(cls, model: Model) -> "Ball":
+        return cls() if model.norm == "none" else cls(model.norm, model.bound)
 
     def project(self, theta: Tensor) -> Tensor:
         """The nearest point of the ball to each vector in `theta`, up to rounding."""

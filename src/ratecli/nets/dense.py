@@ -13,10 +13,14 @@ from ratecli.activations import ACTIVATIONS
 from ratecli.arrays import Array
 from ratecli.nets.balls import Ball
 from ratecli.nets.formulas import formula
+from ratecli.nets.losses import Units
 
 _ACTIVATIONS_AT_ONCE = 2**18
 _FEWEST_POINTS = 128  # with fewer, a product of wide matrices waits on memory
 FORMAT = 1
+_NUMBERS_AT_ONCE = 2**20
+_NARROWEST = 1e-12  # kinks that are closer are one kink, parted by rounding
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,16 @@ class Architecture:
         """The inverse of `to_raw`."""
         return self._substitute(theta, 0.5, 0.5)
 
+    def to_target(self, theta: Tensor, units: Units) -> Tensor:
+        """The same networks, with their outputs in the target's units and not in standard ones."""
+        hidden, weights, bias = theta.tensor_split([-self.width - 1, -1], dim=-1)
+        return torch.cat([hidden, units.scale * weights, units.scale * bias + units.shift], dim=-1)
+
+    def to_standard(self, theta: Tensor, units: Units) -> Tensor:
+        """The inverse of `to_target`."""
+        hidden, weights, bias = theta.tensor_split([-self.width - 1, -1], dim=-1)
+        return torch.cat([hidden, weights / units.scale, (bias - units.shift) / units.scale], -1)
+
     def _substitute(self, theta: Tensor, scale: float, shift: float) -> Tensor:
         first, *rest = self.layers(theta)
         weights, bias = first[..., :-1, :], first[..., -1:, :]
@@ -104,11 +118,16 @@ class Network:
     def slopes(self, x: Array) -> Array:
         return self.gradient(self.theta.new_tensor(x)).cpu().double().numpy()
 
-    def rounding(self, x: Tensor, scale: float) -> float:
+    def rounding(self, points: Array, scale: float) -> float:
         """About how far rounding moves an output of size `scale`, given the size of its terms."""
-        last = self.architecture.layers(self.theta)[-1]
+        x, last = self.theta.new_tensor(points), self.architecture.layers(self.theta)[-1]
         terms = affine(last.square(), self.architecture.features(self.theta, x).square())
         return torch.finfo(x.dtype).eps * (scale + terms.mean().sqrt().item())
+
+    @property
+    def steepest(self) -> float:
+        """The largest weight of the first layer."""
+        return self.architecture.layers(self.theta)[0][:-1].abs().max().item()
 
     def _parts(self, x: Tensor) -> tuple[Tensor, ...]:
         return x.split(max(_FEWEST_POINTS, _ACTIVATIONS_AT_ONCE // self.architecture.width))
@@ -128,23 +147,46 @@ def with_ones(x: Tensor) -> Tensor:
     return torch.cat([x, torch.ones_like(x[..., :1])], dim=-1)
 
 
-# The file format of a saved network.
+# A network for users: as a torch module, and as a file.
+
+
+class _Activation(torch.nn.Module):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name, self.function = str(name), formula(name)
+
+    def forward(self, z: Tensor) -> Tensor:
+        return self.function(z)
+
+    def extra_repr(self) -> str:
+        return self.name
+
+
+def as_module(network: Network) -> torch.nn.Sequential:
+    """Linear layers with the activation between them, and then any truncation. It gives (n, 1)."""
+    architecture, module = network.architecture, torch.nn.Sequential()
+    for layer in architecture.layers(network.theta.cpu()):
+        linear = torch.nn.Linear(len(layer) - 1, layer.shape[1], device="meta")  # draws nothing
+        linear.weight = torch.nn.Parameter(
+            layer[:-1].T.clone(memory_format=torch.contiguous_format)
+        )
+        linear.bias = torch.nn.Parameter(layer[-1].clone())
+        module.extend([_Activation(architecture.activation), linear] if module else [linear])
+    if limit := architecture.truncate:
+        module.append(torch.nn.Hardtanh(-limit, limit))
+    return module
 
 
 def serialise(network: Network, ball: Ball) -> bytes:
     """A file for `torch.load(weights_only=True)`, with the state of a plain `nn.Sequential`."""
-    architecture = network.architecture
-    state = {}
-    for index, layer in enumerate(architecture.layers(network.theta.cpu())):
-        state[f"{2 * index}.weight"] = layer[:-1].T.clone(memory_format=torch.contiguous_format)
-        state[f"{2 * index}.bias"] = layer[-1].clone()
+    state = as_module(network).state_dict()
     contents = {
         "format": FORMAT,
-        "activation": architecture.activation,
+        "activation": str(network.architecture.activation),
         "norm": ball.norm,
         "bound": None if ball.norm == "none" else ball.bound,
-        "truncate": architecture.truncate,
-        "state_dict": state,
+        "truncate": network.architecture.truncate,
+        "state_dict": {key: part for key, part in state.items() if key.count(".") == 1},
     }
     return as_file(contents)
 
@@ -153,3 +195,51 @@ def as_file(contents: dict[str, Any]) -> bytes:
     buffer = io.BytesIO()
     torch.save(contents, buffer)
     return buffer.getvalue()
+
+
+# Count the linear pieces of a piecewise linear network on [0,1].
+
+
+def count_pieces(network: Network, most: int) -> int | None:
+    """Before any truncation. None if its neurons have over `most` kinks between them.
+
+    Between the kinks of the earlier layers, a neuron's input is linear, so its zero is found
+    exactly. A kink counts if the output's slope changes there.
+    """
+    layers = network.architecture.layers(network.theta.cpu().double())
+    activation = network.architecture.activation
+    rows = max(1, _NUMBERS_AT_ONCE // network.architecture.width)
+    knots = layers[0].new_tensor([0.0, 1.0])
+    for depth in range(1, len(layers)):
+        found, count = [knots], len(knots)
+        for start in range(0, len(knots) - 1, rows):
+            found.append(_zeros(layers[:depth], activation, knots[start : start + rows + 1]))
+            if (count := count + len(found[-1])) > most + 2:
+                return None
+        knots = torch.cat(found).unique()
+    middles = ((knots[1:] + knots[:-1]) / 2)[knots.diff() > _NARROWEST]
+    slopes, scales = torch.cat([_slopes(layers, activation, x) for x in middles.split(rows)]).T
+    return 1 + int((slopes.diff().abs() > _ROUNDING * (scales[1:] + scales[:-1])).sum())
+
+
+def _zeros(layers: list[Tensor], activation: str, knots: Tensor) -> Tensor:
+    """Where the last layer's neurons switch, between consecutive knots."""
+    z = affine(layers[0], knots[:, None])
+    for layer in layers[1:]:
+        z = affine(layer, formula(activation)(z))
+    where, neuron = torch.nonzero(z[:-1].sign() * z[1:].sign() < 0, as_tuple=True)
+    left, right = z[where, neuron], z[where + 1, neuron]
+    share, gap = left / (left - right), knots.diff()[where]
+    distinct = torch.minimum(share, 1 - share) * gap > _NARROWEST
+    return (knots[where] + share * gap)[distinct]
+
+
+def _slopes(layers: list[Tensor], activation: str, x: Tensor) -> Tensor:
+    """For each x, the output's slope, and the size of the terms that it is a sum of."""
+    z, slope = affine(layers[0], x[:, None]), layers[0][:1]
+    scale = slope.abs()
+    for layer in layers[1:]:
+        gain = formula(activation)(z.sign()).abs()  # the activation's slope on that side
+        slope, scale = gain * slope @ layer[:-1], gain * slope.abs() @ layer[:-1].abs()
+        z = affine(layer, formula(activation)(z))
+    return torch.cat([slope, scale], dim=1)

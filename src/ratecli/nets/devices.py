@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ratecli.errors import InputError, describe
+from ratecli.errors import InputError, describe, flag
 
 DTYPES = {"float32": torch.float32, "float64": torch.float64}
 VERSIONS = {"torch": str(torch.__version__), "numpy": np.__version__}
@@ -30,10 +30,12 @@ def choose_device(name: str, dtype: str, factorises: bool) -> str:
         device = torch.device(name)
     except RuntimeError as error:
         raise InputError(
-            f"--device {name} is not a torch device. Use auto, cpu, cuda, cuda:N or mps."
+            f"{flag.device} {name} is not a torch device. Use auto, cpu, cuda, cuda:N or mps."
         ) from error
     if device.type == "mps" and dtype == "float64":
-        raise InputError("--device mps has no float64. Use --device cpu or --dtype float32.")
+        raise InputError(
+            f"{flag.device} mps has no float64. Use {flag.device} cpu or {flag.dtype} float32."
+        )
     try:
         trial = torch.ones(1, 1, dtype=DTYPES[dtype], device=device)
         # This also loads CUDA's linear algebra, which fails if two threads do it at once.
@@ -41,9 +43,21 @@ def choose_device(name: str, dtype: str, factorises: bool) -> str:
     except Exception as error:  # each backend has its own way to be missing
         cause = describe(error).partition(". ")[0]
         raise InputError(
-            f"--device {name} is not available here ({cause}). Use --device cpu."
+            f"{flag.device} {name} is not available here ({cause}). Use {flag.device} cpu."
         ) from error
     return name
+
+
+def slots(name: str, need: float) -> int:
+    """How many jobs of so many bytes an accelerator takes at once."""
+    if (device := torch.device(name)).type != "cuda":
+        return 1
+    if need > (room := device_memory(device)):
+        raise InputError(
+            f"The largest job needs about {need / 2**30:,.0f} GiB, and {device} has "
+            f"{room / 2**30:,.0f}. Use {flag.device} cpu, or lower the sizes."
+        )
+    return min(STREAMS, int(room / need))
 
 
 def device_memory(device: torch.device) -> int:

@@ -23,11 +23,9 @@ from ratecli.nets import readout
 from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture, affine, join, with_ones
 from ratecli.nets.formulas import formula
-from ratecli.nets.losses import Problem, Units
+from ratecli.nets.losses import Loss, Units
 
 _FIRST_DAMPING = 1e-4
-_HIGHEST_POWER = 48
-_LEAST_WEIGHT = 1e-4  # of the largest, so that no point is forgotten
 _PROBE = 0.1  # the fraction of a step at which its curvature is measured
 _RETRIES = 8  # of a step, each with more damping
 _STALLED = 1e-4  # a relative gain too small to continue for
@@ -60,10 +58,10 @@ class Levenberg:
     """
 
     architecture: Architecture
-    problem: Problem
+    loss: Loss
     ball: Ball
     weight_decay: float = 0.0
-    units: Units = Units()  # noqa: RUF009 (it is frozen)
+    units: Units = Units()
 
     def train(self, start: Tensor, iterations: int) -> Tensor:
         """The best parameters found from `start`; NaN if its hidden layers are unusable."""
@@ -81,26 +79,18 @@ class Levenberg:
                 break
         return current.theta
 
-    def level(self, theta: Tensor, iterations: int) -> Tensor:
-        """Lower the largest residual, through p-norms with p rising.
-
-        Newton's step for the p-norm is least squares with weights |r|^(p - 2), toward a point
-        1 / (p - 1) of the way from the output to y.
-        """
-        x, y, damping = self.problem.x, self.problem.y, _FIRST_DAMPING
+    def refine(self, theta: Tensor, iterations: int) -> Tensor:
+        """Lower a loss that is no sum of squares, by the least squares of its Newton steps."""
+        x, damping = self.loss.x, _FIRST_DAMPING
         for iteration in range(iterations):
-            p = min(_HIGHEST_POWER, 2 * 1.3 ** min(iteration + 1, 50))
-            residual = self.architecture.output(theta, x) - y
-            peak = residual.abs().max()
-            weights = (residual / peak).abs() ** (p - 2) + _LEAST_WEIGHT
-            problem = Problem(x, y + residual * (1 - 1 / (p - 1)), weights / weights.sum())
-            solver = replace(self, problem=problem)
+            output = self.architecture.output(theta, x)
+            squares, measure = self.loss.newton(output, iteration)
+            solver = replace(self, loss=squares)
             if (current := solver.complete(theta)) is None:
                 break
             moved, damping = solver._improve(current, min(damping, 1.0))
             for trial in filter(None, (moved, current)):
-                found = self.architecture.output(trial.theta, x) - y
-                if (found / peak).norm(p) < (residual / peak).norm(p):
+                if measure(self.architecture.output(trial.theta, x)) < measure(output):
                     theta = trial.theta
                     break
                 damping *= 10
@@ -116,16 +106,15 @@ class Levenberg:
             room = Ball("l2", math.sqrt(spare))
         else:
             theta = room.project(theta)
-        problem = self.problem
-        features = problem.rows(with_ones(self.architecture.features(theta, problem.x)))
+        features = self.loss.terms(lambda x: with_ones(self.architecture.features(theta, x)))
         if not features.square().sum().isfinite():
             return None
-        y = problem.rows(problem.y[:, None])[:, 0]
+        y = self.loss.observed
         shift = self.units.shift if self.weight_decay else 0.0
         solved = readout.solve(features, y, room, self.weight_decay / 2, shift)
         theta = torch.cat([theta[: self._hidden_count], solved.weights])
         residual = features @ solved.weights - y
-        standard = self.units.to_standard(self.architecture, self.architecture.to_centred(theta))
+        standard = self.architecture.to_standard(self.architecture.to_centred(theta), self.units)
         penalty = self._stiffness * standard.square().sum() if self.weight_decay else 0.0
         return Solution(theta, (residual @ residual + penalty).item(), features, residual, solved)
 
@@ -168,8 +157,8 @@ class Levenberg:
 
     def _model(self, current: Solution) -> _Model:
         solved, hidden = current.readout, current.theta[: self._hidden_count]
-        traces = trace(self.architecture, current.theta, self.problem.x)
-        jacobian = self.problem.rows(output_jacobian(traces))
+        traces = trace(self.architecture, current.theta, self.loss.x)
+        jacobian = self._jacobian(current, traces)
         root = solved.stiffness.sqrt()
         basis = torch.linalg.qr(torch.cat([current.features, root.diag()])).Q
         projected = pad(jacobian, (0, 0, 0, len(root)))
@@ -188,11 +177,22 @@ class Levenberg:
             return _Model(gradient * free, hessian * coupled, metric * coupled, projected * free)
         return _Model(gradient, hessian, metric, projected)
 
+    def _jacobian(self, current: Solution, traces: list["Trace"]) -> Tensor:
+        """Of the loss's terms, in the hidden parameters."""
+        if self.loss.of_values:
+            return self.loss.rows(output_jacobian(traces))
+
+        def terms(theta: Tensor) -> Tensor:
+            features = self.loss.terms(lambda x: with_ones(self.architecture.features(theta, x)))
+            return features @ current.readout.weights
+
+        return torch.func.jacfwd(terms)(current.theta)[:, : self._hidden_count]
+
     @cached_property
     def _penalty(self) -> Tensor:
         """The matrix of the L2 penalty as a quadratic form in the hidden parameters."""
         total = self._hidden_count + self.architecture.width + 1
-        identity = self.problem.y.new_ones(total).diag()[: self._hidden_count]
+        identity = self.loss.y.new_ones(total).diag()[: self._hidden_count]
         centring = self.architecture.to_centred(identity)
         return self._stiffness * centring @ centring.T
 

@@ -1,78 +1,132 @@
-"""What a solver lowers."""
+"""What a solver lowers.
 
-from dataclasses import dataclass
+A problem states its loss in NumPy arrays, and a task converts those to tensors. Beyond weighted
+squares of values, a subclass may change:
 
-import torch
-from torch import Tensor
+- what is squared: `rows`, for any linear map of the values at x; or `terms` and `observed`, for a
+  linear map of the function itself, such as a derivative. That needs `of_values = False`.
+- the squares themselves: `objective` for Adam and `newton` for Levenberg-Marquardt, as a loss for
+  classes does. That needs `of_squares = False`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
 
 from ratecli.arrays import Array
-from ratecli.nets.dense import Architecture
 
-_DEVIATION = 0.5  # in standard units; the default rates and penalties suit it
+if TYPE_CHECKING:
+    from torch import Tensor
 
+Function = Callable[["Tensor"], "Tensor"]  # from points, (n, dim), to k functions' values, (n, k)
 
-@dataclass(frozen=True)
-class Problem:
-    """Weighted least squares at points, and optionally in difference quotients between them.
-
-    Without `steps`, x is (n, dim) and the loss is the sum of weights * (output - y)^2. With them,
-    x stacks the n points and then their neighbours `steps[k]` away along each axis k, and the
-    squared quotients of the residual join the loss, which becomes the H1 norm. Unlike a derivative,
-    a quotient moves smoothly as a ReLU's kink passes, so it tells the solver where to put the kink.
-    """
-
-    x: Tensor
-    y: Tensor
-    weights: Tensor  # (n,), summing to 1
-    steps: Tensor | None = None  # (dim, n)
-    worst_case: bool = False  # lower the largest residual instead
-
-    @classmethod
-    def unweighted(cls, x: Tensor, y: Tensor) -> "Problem":
-        return cls(x, y, torch.full_like(y, 1 / len(y)))
-
-    @property
-    def is_plain(self) -> bool:
-        return self.steps is None and not self.worst_case
-
-    def rows(self, columns: Tensor) -> Tensor:
-        """The linear map from values at x, (len(x), k), to the terms whose squares are summed."""
-        blocks = columns.unflatten(0, (-1, len(self.weights)))
-        if self.steps is not None:
-            blocks = torch.cat([blocks[:1], (blocks[1:] - blocks[:1]) / self.steps[..., None]])
-        return (blocks * self.weights.sqrt()[:, None]).flatten(0, 1)
-
-    def loss(self, output: Tensor) -> float:
-        """The squared error of one network's output at x."""
-        residual = output - self.y
-        if self.worst_case:
-            return residual.abs().max().square().item()
-        return self.rows(residual[:, None]).square().sum().item()
-
-
-# Standard units for a target, in which its own units and offset have no part in training.
+_DEVIATION = 0.5  # of y in standard units; the default rates and penalties suit it
+_ADAM_POWER, _NEWTON_POWER = 32, 48  # the highest p of the p-norms that stand in for the maximum
+_LEAST_WEIGHT = 1e-4  # of the largest, so that no point is forgotten
 
 
 @dataclass(frozen=True)
 class Units:
-    """A value in the target's units is `scale` times the standard one, plus `shift`."""
+    """Standard units for a target, in which its own scale and offset have no part in training.
+
+    A value in the target's units is `scale` times the standard one, plus `shift`.
+    """
 
     scale: float = 1.0
     shift: float = 0.0
 
-    @classmethod
-    def of(cls, y: Array) -> "Units":
-        return cls(float(y.std() / _DEVIATION or abs(y.mean()) or 1), float(y.mean()))
 
-    def to_target(self, architecture: Architecture, theta: Tensor) -> Tensor:
-        """The same networks, with their outputs in the target's units."""
-        hidden, weights, bias = _split(architecture, theta)
-        return torch.cat([hidden, self.scale * weights, self.scale * bias + self.shift], dim=-1)
+@dataclass(frozen=True)
+class Loss:
+    """The sum of weights * (output - y)^2 over the points x."""
 
-    def to_standard(self, architecture: Architecture, theta: Tensor) -> Tensor:
-        hidden, weights, bias = _split(architecture, theta)
-        return torch.cat([hidden, weights / self.scale, (bias - self.shift) / self.scale], dim=-1)
+    of_values: ClassVar[bool] = True  # whether the outputs at x decide it
+    of_squares: ClassVar[bool] = True  # whether it is the sum of its terms' squared residuals
+
+    x: Any  # (n, dim)
+    y: Any
+    weights: Any  # summing to 1
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is this very sum, which can be taken in parts, and by the compiled kernel."""
+        return type(self) is Loss
+
+    def units(self) -> Units:
+        y = self.y
+        return Units(float(y.std() / _DEVIATION or abs(y.mean()) or 1), float(y.mean()))
+
+    def converted(self, tensor: Callable[[Array], Tensor], units: Units) -> Self:
+        """The units change before y is rounded, so that every target gives the same digits."""
+        arrays = {name: a for name, a in vars(self).items() if isinstance(a, np.ndarray)}
+        arrays["y"] = (self.y - units.shift) / units.scale
+        return replace(self, **{name: tensor(array) for name, array in arrays.items()})
+
+    def rows(self, columns: Tensor) -> Tensor:
+        """The linear map from values at x, (len(x), k), to the terms of the sum."""
+        return columns * self.weights.sqrt()[:, None]
+
+    def terms(self, function: Function) -> Tensor:
+        return self.rows(function(self.x))
+
+    @property
+    def observed(self) -> Tensor:
+        """What the terms should be."""
+        return self.rows(self.y[:, None])[:, 0]
+
+    def at(self, output: Tensor) -> float:
+        """The squared error of one network's output at x."""
+        return self.rows((output - self.y)[:, None]).square().sum().item()
+
+    def objective(self, function: Function, progress: Tensor | float) -> Tensor:
+        """What Adam lowers, for each of k functions, when it has taken this share of its steps."""
+        return (self.terms(function) - self.observed[:, None]).square().sum(0)
+
+    def newton(self, output: Tensor, iteration: int) -> tuple[Loss, Callable[[Tensor], Tensor]]:
+        """The least squares of a Newton step from this output, and what that step must lower."""
+        raise NotImplementedError
 
 
-def _split(architecture: Architecture, theta: Tensor) -> tuple[Tensor, ...]:
-    return theta.tensor_split([-architecture.width - 1, -1], dim=-1)
+@dataclass(frozen=True)
+class WithQuotients(Loss):
+    """The H1 norm: the squared difference quotients of the residual join the sum.
+
+    x stacks the n points, and then their neighbours `steps[k]` away along each axis k. Unlike a
+    derivative, a quotient moves smoothly as a ReLU's kink passes, so it tells the solver where to
+    put the kink.
+    """
+
+    steps: Any  # (dim, n)
+
+    def rows(self, columns: Tensor) -> Tensor:
+        values = columns.unflatten(0, (-1, len(self.weights)))
+        blocks = values.clone()
+        blocks[1:] = (values[1:] - values[:1]) / self.steps[..., None]
+        return super().rows(blocks).flatten(0, 1)
+
+
+@dataclass(frozen=True)
+class Largest(Loss):
+    """The largest residual. No gradient lowers a maximum, so both solvers lower rising p-norms."""
+
+    of_squares = False
+
+    def at(self, output: Tensor) -> float:
+        return (output - self.y).abs().max().square().item()
+
+    def objective(self, function: Function, progress: Tensor | float) -> Tensor:
+        residuals, p = function(self.x) - self.y[:, None], 2 * (_ADAM_POWER / 2) ** progress**2
+        scale = residuals.detach().abs().amax(0) + 1e-37
+        return scale.square() * (residuals / scale).abs().pow(p).mean(0).pow(2 / p)
+
+    def newton(self, output: Tensor, iteration: int) -> tuple[Loss, Callable[[Tensor], Tensor]]:
+        """It has the weights |r|^(p - 2), and aims 1 / (p - 1) of the way from the output to y."""
+        p, residual = min(_NEWTON_POWER, 2 * 1.3 ** min(iteration + 1, 50)), output - self.y
+        peak = residual.abs().max()
+        weights = (residual / peak).abs() ** (p - 2) + _LEAST_WEIGHT
+        squares = Loss(self.x, self.y + residual * (1 - 1 / (p - 1)), weights / weights.sum())
+        return squares, lambda found: ((found - self.y) / peak).norm(p)

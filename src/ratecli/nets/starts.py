@@ -8,11 +8,11 @@ from numpy.random import Generator
 from torch import Tensor
 
 from ratecli.arrays import Array
-from ratecli.nets import probing, readout
+from ratecli.nets import readout
 from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture, Network, affine, join, with_ones
-from ratecli.nets.formulas import formula
-from ratecli.nets.losses import Problem
+from ratecli.nets.formulas import formula, natural_scale, straightest_point
+from ratecli.nets.losses import Largest, Loss
 
 _MOST_NEURONS, _MOST_SAMPLES = 256, 8192  # in the ridge fit, which must cost less than Adam
 _SHARP = 2.0  # a slope, in the centred input
@@ -27,7 +27,7 @@ def torch_default(architecture: Architecture, x: Tensor, rng: Generator) -> Tens
     return join([x.new_tensor(layer) for layer in layers])
 
 
-def spread(architecture: Architecture, problem: Problem, rng: Generator) -> Tensor:
+def spread(architecture: Architecture, loss: Loss, rng: Generator) -> Tensor:
     """Adam's start: bends spread over the domain, from broad to as sharp as the width resolves.
 
     A sharp neuron faces away from the middle. A ramp is then zero on most of the domain, so ramps
@@ -39,10 +39,10 @@ def spread(architecture: Architecture, problem: Problem, rng: Generator) -> Tens
     slopes = np.exp(rng.uniform(math.log(max(0.5, sharpest / 16)), math.log(sharpest), width))
     offsets = (2 * np.arange(width) + 1) / width - 1
     facing = np.where(slopes >= _SHARP, np.copysign(1, offsets), rng.choice([-1, 1], width))
-    slopes *= probing.scale(architecture.activation).stretch
+    slopes *= natural_scale(architecture.activation).stretch
     directions = _directions(architecture, rng)
-    theta = _complete(architecture, problem.x, directions, offsets, facing * slopes, rng)
-    architecture.layers(theta)[-1][:, 0] = _ridge_output(architecture, theta, problem)
+    theta = _complete(architecture, loss.x, directions, offsets, facing * slopes, rng)
+    architecture.layers(theta)[-1][:, 0] = _ridge_output(architecture, theta, loss)
     return theta
 
 
@@ -61,7 +61,7 @@ def lattice(
     width, dim = architecture.width, architecture.dim
     cells = max(1.0, width - 1 - sum(margins))
     offsets = 2 * (np.arange(width) - margins[0]) / cells - 1
-    spacing = probing.scale(architecture.activation).spacing * rng.uniform(0.95, 1.2)
+    spacing = natural_scale(architecture.activation).spacing * rng.uniform(0.95, 1.2)
     slopes = np.full(width, sharpness * spacing * cells ** (1 / dim) / 2)
     return _complete(architecture, x, _directions(architecture, rng), offsets, slopes, rng)
 
@@ -90,10 +90,10 @@ def assembled(
     return join([first, torch.hstack([second, filler]), last[:, None]])
 
 
-def _ridge_output(architecture: Architecture, theta: Tensor, problem: Problem) -> Tensor:
+def _ridge_output(architecture: Architecture, theta: Tensor, loss: Loss) -> Tensor:
     """The output layer by ridge regression, on a bounded number of neurons and samples."""
     stride = math.ceil(architecture.width / _MOST_NEURONS)
-    x, y = (t[:: math.ceil(len(t) / _MOST_SAMPLES)] for t in (problem.x, problem.y))
+    x, y = (t[:: math.ceil(len(t) / _MOST_SAMPLES)] for t in (loss.x, loss.y))
     parts = [architecture.features(theta, part)[:, ::stride].clone() for part in x.split(256)]
     features, y = torch.cat(parts).cpu().double(), y.cpu().double()
     output = y.new_zeros(architecture.width + 1)
@@ -138,7 +138,7 @@ def _complete(
 # Starts that are built from a fit, to rival Levenberg-Marquardt's evenly spread one.
 
 
-def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
+def folded(architecture: Architecture, loss: Loss, ball: Ball) -> Tensor:
     """A start in one dimension whose number of pieces multiplies with each layer.
 
     A layer's bends are spread along the zigzag of the layer before, so each recurs in every
@@ -146,8 +146,8 @@ def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
     have about as many pieces as neurons, and no descent finds the folds.
     """
     activate, width = formula(architecture.activation), architecture.width
-    spacing = probing.scale(architecture.activation).spacing
-    signal, y = with_ones(problem.x), problem.y
+    spacing = natural_scale(architecture.activation).spacing
+    signal, y = with_ones(loss.x), loss.y
     coordinate, carried = signal.new_tensor([1.0, 0.0]), None
     deviation = y.std(correction=int(len(y) > 1)).clamp(min=1e-30)
     level = 0.5 + 0.1 * (y - y.mean()) / deviation  # where all activations are near linear
@@ -166,21 +166,21 @@ def folded(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
     return join([*layers, y.new_zeros(width + 1, 1)])
 
 
-def respaced(architecture: Architecture, theta: Tensor, problem: Problem) -> Tensor:
+def respaced(architecture: Architecture, theta: Tensor, loss: Loss) -> Tensor:
     """A linear spline's knots, moved so that its pieces share the error equally (de Boor).
 
     Descent moves a knot only among its neighbours, so a wide spline never finds this by itself.
     """
-    width, count = architecture.width, len(problem.weights)
+    width, count = architecture.width, len(loss.weights)
     slopes, biases = architecture.layers(theta)[0].cpu().numpy()
     with np.errstate(all="ignore"):
         edges = np.unique(np.clip([0, 1, *np.nan_to_num(-biases / slopes)], 0, 1))
-    x = problem.x[:count]
-    errors = problem.weights * (architecture.output(theta, x) - problem.y[:count]).square()
+    x = loss.x[:count]
+    errors = loss.weights * (architecture.output(theta, x) - loss.y[:count]).square()
     shares = np.histogram(x[:, 0].cpu().numpy(), edges, weights=errors.cpu().numpy())[0]
     shares = np.abs(shares)  # a histogram's sums can round below zero
     # A piece of length h has a squared L2 error like h^5, and a squared sup error like h^4.
-    lengths = (shares / np.diff(edges)) ** 0.25 if problem.worst_case else shares**0.2
+    lengths = (shares / np.diff(edges)) ** 0.25 if isinstance(loss, Largest) else shares**0.2
     marks = np.append(0, np.cumsum(lengths + 1e-300))
     knots = np.interp(np.arange(width) / width, marks / marks[-1], edges)
     steepness = np.minimum(1 / np.diff([*knots, 1]).clip(1e-12), _STEEPEST * width)
@@ -239,7 +239,7 @@ def _identity(
     for reach in _PASSING_REACHES:
         steepest = min(reach / radius, 1.0)  # so that no weight grows
         into = like.new_tensor(
-            np.array([steepest * slopes, probing.straightest_point(activation) + reach * shifts])
+            np.array([steepest * slopes, straightest_point(activation) + reach * shifts])
         )
         features = with_ones(formula(activation)(affine(into, t)))
         out_of = readout.solve(features, t[:, 0], ball).weights[:, None]

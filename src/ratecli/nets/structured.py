@@ -11,11 +11,11 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ratecli.arrays import Array
-from ratecli.nets import probing, readout
+from ratecli.nets import readout
 from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture, affine, with_ones
-from ratecli.nets.formulas import derivative, formula
-from ratecli.nets.losses import Problem
+from ratecli.nets.formulas import derivative, formula, natural_scale, straightest_point
+from ratecli.nets.losses import Loss
 from ratecli.nets.starts import assembled, shrunk
 
 _LARGEST = 1000  # of the weights that it gives the carrying neuron
@@ -56,7 +56,7 @@ _CORRECTIONS = 6
 
 def paired(
     architecture: Architecture,
-    problem: Problem,
+    loss: Loss,
     ball: Ball,
     layout: Layout,
     sharpness: float,
@@ -70,41 +70,41 @@ def paired(
     if architecture.width < 2:
         return
     if architecture.dim == 1:
-        first, wanted = _waves(architecture, problem.x, layout, sharpness)
+        first, wanted = _waves(architecture, loss.x, layout, sharpness)
     else:
-        first, wanted = _ridges(architecture, problem.x, layout, sharpness, rng)
+        first, wanted = _ridges(architecture, loss.x, layout, sharpness, rng)
     activate, room = formula(architecture.activation), ball.share(0.6, architecture.width)
     first = shrunk(first, ball.share(0.4, architecture.width))
-    h = with_ones(activate(affine(first, problem.x)))
+    h = with_ones(activate(affine(first, loss.x)))
     if not h.square().sum().isfinite():
         return
     carrier = pad(
-        h.new_tensor([probing.straightest_point(architecture.activation)]), (architecture.width, 0)
+        h.new_tensor([straightest_point(architecture.activation)]), (architecture.width, 0)
     )
     fitted = (readout.solve(h, values, room, 1e-10 * len(h)).weights for values in wanted.T)
     z = torch.column_stack([carrier, *fitted])
     centres = h @ z
     gates = derivative(architecture.activation, centres)
-    features = problem.rows((h[:, :, None] * gates[:, None, :]).flatten(1))
+    features = loss.rows((h[:, :, None] * gates[:, None, :]).flatten(1))
     if not features.square().sum().isfinite():
         return
     u, s, vt = torch.linalg.svd(features, full_matrices=False)
 
     def fit(values: Tensor, ridge: float) -> Tensor:
-        parts = u.T @ problem.rows(values[:, None])[:, 0]
+        parts = u.T @ loss.rows(values[:, None])[:, 0]
         return (vt.T @ (parts * s / (s**2 + ridge**2))).view_as(z)
 
     for ridge in _RIDGES:
-        g = fit(problem.y, ridge)
+        g = fit(loss.y, ridge)
         e = max(_SEPARATION / max((h @ g).abs().max().item(), 1e-30), 0.5 / room.bound)
         best, least = g, math.inf
         for _ in range(_CORRECTIONS):  # Newton's method for the terms in e^2, with one Jacobian
             spread = e * (h @ g)
             output = (activate(centres + spread) - activate(centres - spread)).sum(1) / (2 * e)
-            if not (loss := problem.loss(output)) < 0.98 * least:
+            if not (error := loss.at(output)) < 0.98 * least:
                 break
-            best, least = g, loss
-            g = fit(problem.y - output + (gates * (h @ g)).sum(1), ridge)
+            best, least = g, error
+            g = fit(loss.y - output + (gates * (h @ g)).sum(1), ridge)
         weights = z.new_full([z.shape[1]], 0.5 / e)
         second = torch.hstack([z + e * best, z - e * best])
         yield assembled(architecture, first, second, torch.cat([weights, -weights]), 0.0)
@@ -114,7 +114,7 @@ def _waves(
     architecture: Architecture, x: Tensor, layout: Layout, sharpness: float
 ) -> tuple[Tensor, Tensor]:
     """On a line: the first layer, and the values that each z should take at x."""
-    width, spacing = architecture.width, probing.scale(architecture.activation).spacing
+    width, spacing = architecture.width, natural_scale(architecture.activation).spacing
     cells, count = max(1.0, width - 1 - sum(layout.margins)), width // 2 - 1
     biases = layout.margins[0] - np.arange(width)
     first = layout.slope * spacing * np.array([np.full(width, cells), biases])
@@ -128,9 +128,9 @@ def _ridges(
 ) -> tuple[Tensor, Tensor]:
     """The same in more dimensions. Some neurons pass the coordinates on, for the z to use."""
     width, dim, activation = architecture.width, architecture.dim, architecture.activation
-    scale = sharpness * probing.scale(activation).spacing * width ** (2 / dim)  # cells on an axis
+    scale = sharpness * natural_scale(activation).spacing * width ** (2 / dim)  # cells on an axis
     passing = _GENTLE * np.vstack([np.eye(dim), np.full(dim, -0.5)])[:, : width // 2]
-    passing[-1] += probing.straightest_point(activation)
+    passing[-1] += straightest_point(activation)
     bending = layout.ridge_slopes[0] * scale * _hyperplanes(dim, width - passing.shape[1], rng)
     gates = layout.ridge_slopes[1] * scale * _hyperplanes(dim, width // 2 - 1, rng)
     return x.new_tensor(np.hstack([passing, bending])), affine(x.new_tensor(gates), x)
@@ -160,8 +160,8 @@ def _hyperplanes(dim: int, count: int, rng: Generator) -> Array:
 # number. One more neuron, lifted clear of zero, carries the coarse spline.
 
 
-def spline(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
-    x, width, activation = problem.x, architecture.width, architecture.activation
+def spline(architecture: Architecture, loss: Loss, ball: Ball) -> Tensor:
+    x, width, activation = loss.x, architecture.width, architecture.activation
     activate, nodes = formula(activation), np.arange(width + 1)
     first = shrunk(x.new_tensor(np.array([[width] * width, -nodes[:-1]])), ball.share(0.4, width))
     h = with_ones(activate(affine(first, x)))
@@ -172,16 +172,14 @@ def spline(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
         return torch.linalg.solve(at_nodes, x.new_tensor(values))
 
     def fit(features: Tensor, values: Tensor) -> Tensor:
-        return readout.solve(
-            problem.rows(features), problem.rows(values[:, None])[:, 0], Ball()
-        ).weights
+        return readout.solve(loss.rows(features), loss.rows(values[:, None])[:, 0], Ball()).weights
 
     triples = (width - 1) // 3
     zigzags = nodes[:, None] % 2 - np.arange(1, triples + 1) / (triples + 1)
     crossings = [_crossings(zigzag, parity) for zigzag in zigzags.T for parity in (0, 1)]
     skipping = [(weights(values), weights(cells)) for values, cells in crossings]
     hinges = [derivative(activation, h @ z)[:, None] * (h @ cells) for z, cells in skipping]
-    jumps = fit(torch.hstack([h, *hinges]), problem.y)[width + 1 :]
+    jumps = fit(torch.hstack([h, *hinges]), loss.y)[width + 1 :]
 
     size = 2 * max([1e-30, *jumps.abs().tolist()])  # so that no slope changes its sign
     changes = iter((jumps / size).split([cells.shape[1] for _, cells in skipping] or 1))
@@ -189,7 +187,7 @@ def spline(architecture: Architecture, problem: Problem, ball: Ball) -> Tensor:
     second = torch.column_stack([*positive, weights(zigzags)])
     outputs = size * x.new_tensor([1] * 2 * triples + [-1] * triples)
 
-    coarse = fit(h, problem.y - activate(h @ second) @ outputs)
+    coarse = fit(h, loss.y - activate(h @ second) @ outputs)
     lift = 1.5 * (h @ coarse).abs().max().item() or 1.0
     carrier, room = torch.cat([coarse[:-1], coarse[-1:] + lift]), ball.share(0.4, 1)
     # With an output weight far above the others', it would set the damping and freeze them.

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ratecli.core.analysis import Analysis
-from ratecli.core.curves import Curve
-from ratecli.core.subject import Subject
-from ratecli.core.theory import Prediction
-from ratecli.render import forecasts, joint
+from ratecli.problems.theory import Prediction
+from ratecli.render import forecasts
 from ratecli.stats.codes import Caution
 from ratecli.stats.compare import Comparison
 from ratecli.stats.evidence import optimizer_effect
+from ratecli.stats.fit import Term
+from ratecli.stats.joint import JointFit
+from ratecli.study.analysis import Analysis
+from ratecli.study.curves import Curve
+from ratecli.subjects.base import Subject
 from ratecli.version import __version__
 
 FORMAT = 1
@@ -22,16 +24,15 @@ Object = dict[str, Any]
 
 
 def text(result: Analysis, **more: Any) -> str:
-    rows = [row.cells() for curve in result.curves for row in curve.rows]
     return document(
         shared_settings(result.subjects) | dict(result.settings),
-        fits=list(map(joint.fields, result.surfaces)) or list(map(fit_fields, result.curves)),
+        fits=list(map(fit_fields, result.curves)),
         comparisons=[
             comparison_fields(pair) | {"levels": [level._asdict() for level in pair.levels()]}
             for pair in result.comparisons
         ],
         gate=result.ruling and asdict(result.ruling),
-        measurements=rows or None,
+        measurements=[row.cells() for row in result.rows] or None,
         **more,
     )
 
@@ -79,13 +80,30 @@ def fit_fields(curve: Curve) -> Object:
         "settings": subject and subject.settings(),
         **forecasts.fields(fit),
     }
-    if fit.axis.name == "width":
+    if isinstance(fit, JointFit):
+        fields["terms"] = [term_fields(term, fit.level) for term in fit.terms]
+        fields["allocation"] = {
+            "exponent": fit.allocation.value,
+            "ci": fit.allocation.interval(fit.level),
+        }
+        fields["best_widths"] = [{"samples": n, "width": w} for n, w in curve.best_widths.items()]
+    elif fit.axis.name == "width":
         per_parameter = fit.against("parameters")
         fields["alpha_parameters"] = per_parameter and per_parameter.value
         fields["lower_bounds"] = curve.lower_bounds
     if per_cell := fit.against("cells"):
         fields["alpha_cells"] = per_cell.value
     return fields | (subject.json_fields(fit, curve.rows) if subject else {})
+
+
+def term_fields(term: Term, level: float) -> Object:
+    axis, estimate, constant = term
+    return {
+        "against": axis.name,
+        "alpha": estimate.value,
+        "ci": estimate.interval(level),
+        "constant": constant,
+    }
 
 
 def warnings(cautions: Sequence[Caution]) -> list[Object]:

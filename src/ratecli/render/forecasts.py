@@ -6,21 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ratecli.core.analysis import Analysis
-from ratecli.core.subject import Grid
-from ratecli.core.surfaces import Surface
 from ratecli.render import words
 from ratecli.stats.fit import Fit
 from ratecli.stats.forecast import Forecast, Prediction, Reach
-from ratecli.stats.joint import JointForecast
 from ratecli.stats.table import Axis, plain_size
+from ratecli.study.analysis import Analysis
+from ratecli.subjects.base import Grid
 
 
 @dataclass(frozen=True)
 class Answers:
-    """Of one curve or surface."""
+    """Of one curve."""
 
-    forecast: Forecast | JointForecast
+    forecast: Forecast
     axes: Sequence[Axis]
 
     @property
@@ -28,12 +26,12 @@ class Answers:
         return self.forecast.fit.label
 
     @cached_property
-    def predictions(self) -> list[Prediction[Any]]:
+    def predictions(self) -> list[Prediction]:
         asked: list[Any] = [tuple(map(plain_size, s)) for s in self.forecast.fit.options.predict]
         return [self.forecast.predict(s if len(s) > 1 else s[0]) for s in asked]
 
     @cached_property
-    def reach(self) -> Reach[Any] | None:
+    def reach(self) -> Reach | None:
         error = self.forecast.fit.options.reach
         return self.forecast.reach(error) if error else None
 
@@ -68,14 +66,14 @@ class Answers:
                 "Reach",
                 where,
                 words.rounded(reach.error),
-                " to ".join(ends) * any(reach.ci or ()),
+                " to ".join(ends) if any(reach.ci or ()) else "",
             )
 
     def basis(self) -> str:
         """What the forecast comes from, and how that did on the last sizes."""
         source, sizes = "the joint law", " times ".join(axis.symbol for axis in self.axes)
-        if isinstance(self.forecast, Forecast):
-            share = self.forecast.rule.law_share
+        if len(self.axes) == 1:
+            share = self.forecast.law_share
             source = (
                 f"the fitted law ({share:.0%}) and, since curves often bend, the trend of the last "
                 f"sizes ({1 - share:.0%})"
@@ -90,12 +88,11 @@ class Answers:
 
     def fields(self) -> dict[str, Any]:
         trial = self.forecast.trial
-        share = self.forecast.rule.law_share if isinstance(self.forecast, Forecast) else 1.0
         return {
             "predictions": [one._asdict() for one in self.predictions],
             "reach": self.reach and self.reach._asdict(),
             "forecast": {
-                "law_share": share,
+                "law_share": self.forecast.law_share,
                 "trial": trial and {"size": trial.size, "miss": trial.miss},
             },
         }
@@ -106,20 +103,18 @@ class Answers:
         return ", ".join(f"{a.symbol} = {text}" for a, text in zip(self.axes, texts, strict=True))
 
 
-def answers(of: Fit | Surface) -> Answers | None:
+def answers(fit: Fit) -> Answers | None:
     """None if nothing was asked, or there is no law."""
-    options = of.options if isinstance(of, Fit) else of.fit.options
-    if not ((options.predict or options.reach) and of.forecast):
-        return None
-    return Answers(of.forecast, [of.axis] if isinstance(of, Fit) else of.fit.axes)
+    is_asked = fit.options.predict or fit.options.reach
+    return Answers(fit.forecast, fit.axes) if is_asked and fit.forecast else None
 
 
 def of_all(analysis: Analysis) -> list[Answers]:
-    return list(filter(None, map(answers, analysis.surfaces or analysis.fits)))
+    return list(filter(None, map(answers, analysis.fits)))
 
 
-def fields(of: Fit | Surface) -> dict[str, Any]:
-    found = answers(of)
+def fields(fit: Fit) -> dict[str, Any]:
+    found = answers(fit)
     return found.fields() if found else {"predictions": [], "reach": None, "forecast": None}
 
 

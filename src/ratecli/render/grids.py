@@ -4,17 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ratecli.core.analysis import Analysis
-from ratecli.core.curves import Curve
-from ratecli.core.study import SELF_EVIDENT
-from ratecli.core.subject import Grid, Subject
-from ratecli.core.theory import Prediction
-from ratecli.core.values import spelled
+from ratecli.problems.theory import Prediction
 from ratecli.render import words
 from ratecli.stats.compare import Comparison
 from ratecli.stats.fit import Fit
 from ratecli.stats.table import size_text
-from ratecli.wording import dashed
+from ratecli.study.analysis import Analysis
+from ratecli.study.curves import Curve
+from ratecli.subjects.arms import SELF_EVIDENT
+from ratecli.subjects.base import Grid, Subject
+from ratecli.wording import dashed, spelled
 
 _MOST_SIZES = 60
 
@@ -25,15 +24,38 @@ def orders(fit: Fit, spread: bool = False) -> Grid:
     uneven = bool(len(counts) and np.ptp(counts))
     local = "local order" if fit.options.deterministic else "local exponent"
     metric = fit.data.metric_label or (fit.data.metric if fit.data.limit is None else "distance")
-    grid = [[fit.axis.symbol, metric, local, *["runs"] * uneven]]
+    grid = [[fit.axis.symbol, metric, local, *(["runs"] if uneven else [])]]
     for k in _shown(len(counts)):
         if k is None:
             grid.append(["..."] * len(grid[0]))
             continue
         order = words.order(fit.local_orders[k - 1]) if k else ""
-        runs = [str(counts[k])] * uneven
+        runs = [str(counts[k])] if uneven else []
         grid.append([size_text(fit.sizes[k]), error(fit, k, spread), order, *runs])
     return grid
+
+
+def by_width(curve: Curve, spread: bool = False) -> Grid:
+    """A measured grid: a row for each width, and then the width that suffices."""
+    best, subject = curve.best_widths, curve.slices[0].subject
+    grid = [["W", *(f"n = {size_text(size)}" for size in best)]]
+    for one in curve.slices:
+        known = {n: error(one.fit, k, spread) for k, n in enumerate(one.fit.sizes)}
+        cells = (known.get(size, "none") for size in best)
+        grid.append([str(one.setting("width")), *cells])
+    grid.append(["least sufficient W", *map(str, best.values())])
+    if subject and (power := subject.width_schedule) is not None:
+        start, width = next(iter(best.items()))
+        widths = (f"{width * (size / start) ** power:.1f}" for size in best)
+        grid.append(["paper's schedule", *widths])
+    return grid
+
+
+def errors(curve: Curve, spread: bool = False) -> list[Grid]:
+    """One curve's, if they make a table. A user's pairs of sizes need not."""
+    if curve.slices:
+        return [by_width(curve, spread)]
+    return [orders(curve.fit, spread)] if len(curve.fit.axes) == 1 else []
 
 
 def side_by_side(fits: Sequence[Fit], gap: str = "none", spread: bool = False) -> Grid:
@@ -94,20 +116,23 @@ def _spread(fit: Fit) -> Grid:
 
 
 def exponents(fits: Sequence[Fit], for_paper: bool = False) -> Grid:
-    """A row for each curve. A column that would be empty is left out."""
+    """A row for each exponent. A column that would be empty is left out."""
     interval = words.interval_name(fits[0].level)
-    grid = [["curve", "exponent", interval, "last order", "floor", "range", "repeats"]]
+    grid = [["curve", "size", "exponent", interval, "last order", "floor", "range", "repeats"]]
     grid[0].append("remark" if for_paper else "warnings")
     for fit in fits:
-        value, limits, last, floor = "none", "", "", ""
-        if fit.estimate and not fit.exponential:
-            value, limits = words.value_and_limits(fit.estimate, fit.level)
-            last = words.order(fit.local_orders[-1]) if fit.options.deterministic else ""
-            floor = "" if fit.floor is None else f"{fit.floor:.4g}"
         codes = words.remark(fit) if for_paper else ", ".join(words.codes(fit))
-        grid.append(
-            [fit.label, value, limits, last, floor, words.span(fit), str(fit.repeats), codes]
-        )
+        if not fit.terms or fit.exponential:
+            grid.append(
+                [fit.label, "", "none", "", "", "", words.span(fit), str(fit.repeats), codes]
+            )
+            continue
+        last = words.order(fit.local_orders[-1]) if fit.options.deterministic else ""
+        floor = "" if fit.floor is None else f"{fit.floor:.4g}"
+        for term, span in zip(fit.terms, words.each_span(fit), strict=True):
+            size = term.axis.symbol if len(fit.terms) > 1 else ""
+            cells = words.value_and_limits(term.estimate, fit.level)
+            grid.append([fit.label, size, *cells, last, floor, span, str(fit.repeats), codes])
     return without_empty_columns(grid)
 
 
@@ -140,12 +165,13 @@ def summary(analysis: Analysis, brief: bool = False) -> Grid:
     if renamed := unnamed or any(" " in old for old in analysis.curves[0].renames):  # whole labels
         names = ["curve"]
     header, *rows = _without(exponents(analysis.fits), "curve", "warnings")
+    curves = [curve for curve in analysis.curves for _ in curve.fit.axes]
     grid = [[*map(dashed, names), *header]]
     grid[0] += "theory", "warnings" if brief else "remark"
-    for curve, row in zip(analysis.curves, rows, strict=True):
+    for curve, row in zip(curves, rows, strict=True):
         theory = ""
         if isinstance(found := curve.theory, Prediction):
-            theory = f"{found.alpha:.2f}" + " (not proved)" * (not found.applies)
+            theory = f"{found.alpha:.2f}" if found.applies else f"{found.alpha:.2f} (not proved)"
         values = [curve.fit.label] if renamed else map(curve.shown, names)
         warnings = str(len(words.codes(curve.fit)) or "") if brief else words.remark(curve.fit)
         grid.append([*values, *row, theory, warnings])

@@ -5,14 +5,10 @@ import shutil
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from ratecli.wording import printable
+
 _HEADING = 10  # columns
-_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NUMBER = re.compile(r"([-+]?\d[\d.,]*|\([\d.]+ ± [\d.]+\))(e[-+]\d+)?")
-
-
-def printable(text: str) -> str:
-    """With line breaks, terminal escapes and reversals of direction spelled out."""
-    return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
 def wrap(text: str, first: str = "", rest: str = "") -> str:

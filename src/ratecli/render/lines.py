@@ -1,21 +1,21 @@
 """The headed lines that describe one curve."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ratecli.core.analysis import Analysis
-from ratecli.core.curves import Curve
-from ratecli.core.study import Case
-from ratecli.core.subject import Subject
-from ratecli.core.surfaces import Surface
-from ratecli.core.theory import NoPrediction, Prediction
+from ratecli.problems.theory import NoPrediction, Prediction
 from ratecli.render import forecasts, words
 from ratecli.stats.codes import Caution
 from ratecli.stats.evidence import optimizer_effect
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
+from ratecli.stats.joint import JointFit
 from ratecli.stats.shape import FEWEST_SIZES, drift
 from ratecli.stats.table import RETRAINED
+from ratecli.study.analysis import Analysis
+from ratecli.study.curves import Curve
+from ratecli.subjects.arms import Case
+from ratecli.subjects.base import Subject
 from ratecli.wording import abridged, count, dashed, listing
 
 Lines = Iterator[tuple[str, str]]
@@ -30,6 +30,9 @@ def exponent(fit: Fit) -> Lines:
         return
     if fit.options.deterministic:
         yield "Order", _last_order(fit)
+    if isinstance(fit, JointFit):
+        yield from _joint_law(fit)
+        return
     yield "Exponent", f"{words.exponent(fit)} over {words.span(fit)}"
     if fit.exponential:
         return
@@ -45,6 +48,41 @@ def exponent(fit: Fit) -> Lines:
         side = "approached from below, and " if fit.law and fit.law.from_below else ""
         digits = 7 if fit.options.deterministic else 4
         yield "Floor", f"{fit.floor:.{digits}g}, {side}fitted together with the exponent"
+
+
+def _joint_law(fit: JointFit) -> Lines:
+    yield "Law", f"{law(fit)}, from which the errors differ by about {words.percent(fit.scatter)}"
+    for heading, term, span in zip(("Exponents", ""), fit.terms, words.each_span(fit), strict=True):
+        yield heading, f"{words.with_interval(term.estimate, fit.level)} over {span}"
+    if fit.can_balance:
+        yield "Balance", balance(fit)
+
+
+def law(fit: Fit) -> str:
+    terms = [
+        f"{constant:.4g} {axis.symbol}^{estimate.value * (1 if axis.step else -1):.3f}"
+        for axis, estimate, constant in fit.terms
+    ]
+    return " + ".join(terms if fit.floor is None else [f"{fit.floor:.4g}", *terms])
+
+
+def balance(fit: JointFit) -> str:
+    first, second = (axis.symbol for axis in fit.axes)
+    power = words.with_interval(fit.allocation, fit.level)
+    return f"the best {first} goes as {first} times {second} to the power {power}"
+
+
+def note_on_widths(analysis: Analysis) -> str:
+    """For the table of a measured grid."""
+    if not analysis.curves[0].slices:
+        return ""
+    text = "A width is sufficient if its error is not resolvably above the best at that n."
+    if (schedule := analysis.subjects[0].width_schedule) is None:
+        return text
+    return (
+        f"{text} The paper's schedule, for depth 7, is the power {schedule:.2g} of n; its "
+        "constant is set here by the first n."
+    )
 
 
 def _value(fit: Fit, estimate: Estimate) -> str:
@@ -66,6 +104,10 @@ def method(fit: Fit) -> Lines:
     if fit.estimate is None:
         return
     seeds = count(fit.repeats, "seed")
+    if len(fit.axes) > 1:
+        source = "their scatter about the law" if fit.method == "HC3" else seeds
+        yield "Method", f"a robust fit of {len(fit.runs):,} runs, with intervals from {source}"
+        return
     text = {
         "per-seed t": f"Student's t on the slopes of {seeds}",
         "jackknife": f"the jackknife over {seeds}",
@@ -85,16 +127,16 @@ def method(fit: Fit) -> Lines:
 
 
 def shape(fit: Fit) -> Lines:
-    if fit.estimate is None or fit.options.deterministic:
+    if fit.law is None or fit.options.deterministic:
         return
     if not fit.shape.tested:
         needs = "four sizes" if len(fit.sizes) < FEWEST_SIZES else "repeats at every size"
         yield "Shape", f"not tested, which needs {needs}"
         return
-    law = "a power law with a floor" if fit.floor else "a power law"
+    name = "a power law with a floor" if fit.floor else "a power law"
     departure: str | None = "stalled" if fit.stalling_point is not None else fit.shape.departure
     departure = "rising" if fit.turning_point is not None else departure
-    text = departure or f"no departure detected from {law}"
+    text = departure or f"no departure detected from {name}"
     if fit.shape.bend:
         low, high = fit.shape.bend.interval(fit.level) or (0, 0)
         if not (departure or low <= 0 <= high):
@@ -184,8 +226,8 @@ def check(curve: Curve) -> Lines:
     yield "Optimizer", f"{curve.check_effort} at {curve.fit.axis.at([effect.size])} {outcome}"
 
 
-def forecast(of: Fit | Surface) -> Lines:
-    if found := forecasts.answers(of):
+def forecast(fit: Fit) -> Lines:
+    if found := forecasts.answers(fit):
         yield from found.lines()
 
 
@@ -198,9 +240,9 @@ def warnings(cautions: Iterable[Caution]) -> Lines:
 
 def setup_lines(subjects: Sequence[Subject]) -> list[tuple[str, str]]:
     """Each with its heading. Where arms differ, each one's phrase is given."""
-    groups: dict[object, list[dict[str, list[str]]]] = {}
+    groups: dict[object, list[Mapping[str, Sequence[str]]]] = {}
     for subject in subjects:
-        described = subject.describe()
+        described = subject.describe().phrases
         layout = [(heading, len(phrases)) for heading, phrases in described.items()]
         groups.setdefault((type(subject), subject.against, *layout), []).append(described)
     lines = []
@@ -212,8 +254,8 @@ def setup_lines(subjects: Sequence[Subject]) -> list[tuple[str, str]]:
 
 
 def notes(analysis: Analysis) -> list[str]:
-    found = [subject.notes for subject in analysis.subjects]
-    found += (fit.data.notes for fit in analysis.judged)
+    found = [subject.describe().notes for subject in analysis.subjects]
+    found += (fit.data.notes for fit in analysis.fits)
     return list(dict.fromkeys(note for notes in found for note in notes))
 
 

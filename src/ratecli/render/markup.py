@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 
-from ratecli.core.analysis import Analysis
-from ratecli.core.subject import Grid
-from ratecli.render import forecasts, grids, joint, lines, verdicts, words
-from ratecli.render.layout import numeric_columns, printable
+from ratecli.render import forecasts, grids, lines, verdicts, words
+from ratecli.render.layout import numeric_columns
 from ratecli.render.lines import notes
+from ratecli.stats.joint import JointFit
+from ratecli.study.analysis import Analysis
+from ratecli.subjects.base import Grid
+from ratecli.wording import printable
 
 _MOST_SPREADS = 3  # columns, side by side in LaTeX
 _MOST_ERRORS = 200  # in a table of several curves
@@ -49,7 +51,7 @@ def latex_notes(analysis: Analysis, shows_theory: bool = True) -> str:
 
 
 def warnings(analysis: Analysis) -> Iterator[str]:
-    for fit in analysis.judged:
+    for fit in analysis.fits:
         for caution in fit.cautions:
             yield f"Warning for {fit.label}, {caution.code}: {caution.message}"
 
@@ -59,15 +61,9 @@ def _is_study(analysis: Analysis) -> bool:
 
 
 def _grids(analysis: Analysis) -> Iterator[Grid]:
-    if analysis.surfaces:
-        yield from (
-            joint.errors(surface, spread=True) for surface in analysis.surfaces if surface.slices
-        )
-        yield joint.exponents(analysis.surfaces)
-    else:
-        yield from _errors(analysis)
-        study = _is_study(analysis)
-        yield grids.summary(analysis) if study else grids.exponents(analysis.fits, for_paper=True)
+    yield from _errors(analysis)
+    study = _is_study(analysis)
+    yield grids.summary(analysis) if study else grids.exponents(analysis.fits, for_paper=True)
     if analysis.comparisons:
         yield grids.differences(analysis.comparisons)
     if answers := forecasts.of_all(analysis):
@@ -79,24 +75,24 @@ def _errors(analysis: Analysis) -> Iterator[Grid]:
     if analysis.shows_errors:
         for curve in analysis.curves:
             yield from grids.measured(curve, labelled=len(fits) > 1)
-    elif len(fits) == 1:
-        yield grids.orders(fits[0], spread=True)
+    elif len(fits) == 1 or analysis.is_joint:
+        yield from (grid for curve in analysis.curves for grid in grids.errors(curve, spread=True))
     elif alike and sum(len(fit.sizes) for fit in fits) <= _MOST_ERRORS:
         yield grids.side_by_side(fits, "", spread=True)
 
 
 def fitted(analysis: Analysis) -> Iterator[str]:
     """What was fitted, and what the tables' entries mean."""
-    for surface in analysis.surfaces:
-        fit = surface.fit
-        yield f"Fitted to {fit.label}: {joint.subject(fit)}, as {joint.law(fit)}."
-    if not analysis.surfaces:
-        text = f"Fitted: {words.subject(analysis.fits)}, over {words.spans(analysis.fits)}."
-        spread = not analysis.shows_errors and any(fit.repeats > 1 for fit in analysis.fits)
-        yield text + " Beside an error is the standard deviation of its repeats." * spread
-    elif analysis.curves:
-        yield joint.note_on_widths(analysis.surfaces[0])
-    yield from notes(analysis)
+    yield f"Fitted: {words.subject(analysis.fits)}, over {words.spans(analysis.fits)}."
+    if not analysis.shows_errors and any(
+        c.fit.repeats > 1 and grids.errors(c) for c in analysis.curves
+    ):
+        yield "Beside an error is the standard deviation of its repeats."
+    for fit in analysis.fits:
+        if isinstance(fit, JointFit):
+            balance = f", and {lines.balance(fit)}" if fit.can_balance else ""
+            yield f"The law of {fit.label} is {lines.law(fit)}{balance}."
+    yield from filter(None, [lines.note_on_widths(analysis), *notes(analysis)])
     for one in forecasts.of_all(analysis):
         yield f"The forecast for {one.label} is {one.basis()}"
 
@@ -105,10 +101,10 @@ def _notes(analysis: Analysis, shows_theory: bool) -> Iterator[str]:
     yield from fitted(analysis)
     if analysis.comparisons:
         yield verdicts.of_comparison(analysis)
-    if shows_theory and not analysis.surfaces:
+    if shows_theory:
         yield from (f"Theory: {text}." for _, text in lines.theories(analysis))
-    for fit in () if analysis.surfaces else analysis.fits:
-        if fit.logs.design == "single" and len(analysis.fits) > 1:
+    for fit in analysis.fits:
+        if fit.law and fit.logs.design == "single" and len(analysis.fits) > 1:
             yield f"Local orders of {fit.label}: {words.orders(fit)}."
     yield from warnings(analysis)
     if analysis.ruling:
@@ -151,7 +147,7 @@ def latex_table(grid: Grid) -> str:
     body = [r"\hline", header, r"\hline", *rows, r"\hline"]
     table = "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}"])
     note = "% Some letters here need the package fontspec, a font that has them, and lualatex.\n"
-    return note * bool(_NEEDS_FONTS.search(table)) + table
+    return note + table if _NEEDS_FONTS.search(table) else table
 
 
 def _in_latex(text: str) -> str:

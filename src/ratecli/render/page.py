@@ -1,33 +1,53 @@
 """A run's report: a Markdown page, with its tables in LaTeX and its figures as PDF and PNG."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from ratecli.core.analysis import Analysis
-from ratecli.core.curves import grouped
-from ratecli.core.subject import Grid, Result
-from ratecli.render import forecasts, grids, joint, lines, markup, verdicts, words
+from ratecli import files
+from ratecli.render import forecasts, grids, lines, markup, verdicts, words
 from ratecli.render.figures import exponents, rates
 from ratecli.render.figures.canvas import encoded
 from ratecli.render.markup import in_markdown, markdown_table
+from ratecli.runs.folder import REPORT
+from ratecli.study.analysis import Analysis
+from ratecli.study.curves import grouped
+from ratecli.subjects.base import Grid, Result
 from ratecli.version import __version__
 from ratecli.wording import count, listing
 
 # Those that a report may lack.
-FILES = r"(exponents|differences|forecasts|rates(-\d+)?)\.(tex|pdf|png)"
+_FILES = r"(exponents|differences|forecasts|rates(-\d+)?)\.(tex|pdf|png)"
 _MOST_IN_A_PANEL = 6  # curves
 
 Drawing = tuple[str, str, Callable[[], Figure]]  # with its name and caption
 
 
-def documents(analysis: Analysis, title: str) -> dict[str, bytes]:
+def write_report(analysis: Analysis, run: Path, to: Path | None) -> list[str]:
+    """Return the files. By default they go into the run's own folder."""
+    contents = _documents(analysis, run.resolve().name)
+    place = to.expanduser() if to else run / REPORT
+    try:
+        place.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise files.failure(place, error, "Name another folder with --to") from error
+    for name, document in contents.items():
+        files.write(place / name, document)
+    for old in () if to else place.iterdir():
+        if re.fullmatch(_FILES, old.name) and old.name not in contents:
+            old.unlink()  # a paper must not pick up its outdated numbers
+    return [str(place / name) for name in contents]
+
+
+def _documents(analysis: Analysis, title: str) -> dict[str, bytes]:
     """By file name, the page first."""
     drawings = list(_drawings(analysis))
     tables = _tables(analysis)
-    theories = () if analysis.surfaces else lines.theories(analysis)
+    theories = lines.theories(analysis)
     blocks = [
         f"# {in_markdown(analysis.title or title)}",
         "## Exponents",
@@ -45,7 +65,7 @@ def documents(analysis: Analysis, title: str) -> dict[str, bytes]:
         markdown_table(
             grids.settings(analysis.subjects, analysis.settings.get("against")) + _options(analysis)
         ),
-        in_markdown(_provenance([r for curve in analysis.curves for r in curve.results])),
+        in_markdown(_provenance([r for curve in analysis.measured for r in curve.results])),
     ]
     texts = {"report.md": "\n\n".join(filter(None, blocks)) + "\n"}
     texts |= {f"{name}.tex": markup.latex_table(grid) + "\n" for name, grid in tables.items()}
@@ -59,13 +79,10 @@ def documents(analysis: Analysis, title: str) -> dict[str, bytes]:
 
 
 def _tables(analysis: Analysis) -> dict[str, Grid]:
-    tables = {"errors": grids.side_by_side(analysis.fits, "", spread=True)}
-    if len(analysis.surfaces) == 1:
-        tables["errors"] = joint.errors(analysis.surfaces[0], spread=True)
-    if analysis.surfaces:
-        tables["exponents"] = joint.exponents(analysis.surfaces)
-    else:
-        tables["exponents"] = grids.summary(analysis)
+    errors = grids.side_by_side([curve.fit for curve in analysis.measured], "", spread=True)
+    if len(analysis.curves) == 1 and analysis.curves[0].slices:
+        errors = grids.by_width(analysis.curves[0], spread=True)
+    tables = {"errors": errors, "exponents": grids.summary(analysis)}
     if analysis.comparisons:
         tables["differences"] = grids.differences(analysis.comparisons)
     if answers := forecasts.of_all(analysis):
@@ -75,9 +92,9 @@ def _tables(analysis: Analysis) -> dict[str, Grid]:
 
 def _drawings(analysis: Analysis) -> Iterator[Drawing]:
     """They have no titles, since a paper gives them captions."""
-    if analysis.surfaces:
-        caption = f"The {joint.subject(analysis.surfaces[0].fit)}, with the fitted law as lines."
-        yield "rates", caption, partial(rates.surfaces, analysis, titled=False)
+    if analysis.is_joint:
+        caption = f"The {words.subject(analysis.fits)}, with the fitted law as lines."
+        yield "rates", caption, partial(rates.against_two_sizes, analysis, titled=False)
         return
     if exponents.suits(analysis):
         caption = f"Each exponent, with its {words.interval_name(analysis.fits[0].level)}."
@@ -105,7 +122,7 @@ def _comparison(analysis: Analysis) -> Iterator[str]:
 
 
 def _options(analysis: Analysis) -> Grid:
-    options = analysis.judged[0].plain.options
+    options = analysis.fits[0].plain.options
     ends = ":".join("" if end is None else f"{end:g}" for end in options.range)
     averages = " / ".join(dict.fromkeys(fit.options.average for fit in analysis.fits))
     rows = [["level", f"{options.level:g}"], ["average", averages]]

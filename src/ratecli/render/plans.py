@@ -1,37 +1,15 @@
 """What a dry run foresees, and what a shard has done."""
 
-from dataclasses import dataclass
-
-from ratecli.core.study import Study
 from ratecli.render import as_json, grids
 from ratecli.render.layout import headed, paragraphs, wrap
 from ratecli.render.lines import case_lines
+from ratecli.study.pipeline import Share
+from ratecli.study.work import DryRun
+from ratecli.subjects.arms import Study
 from ratecli.wording import count, in_bytes
 
-_NAMES = 15  # columns
 
-
-@dataclass(frozen=True)
-class Plan:
-    study: Study
-    jobs: int
-    stored: int
-    core_seconds: float | None  # unknown for a user's program, and `seconds` then means nothing
-    seconds: float
-    workers: int | None  # unknown on a cluster, where `memory` is one worker's
-    memory: float
-
-
-@dataclass(frozen=True)
-class Share:
-    study: Study
-    index: int
-    count: int
-    jobs: int
-    stored: int  # of those, before it began
-
-
-def text(plan: Plan) -> str:
+def text(plan: DryRun) -> str:
     jobs = f"{plan.jobs:,} for {count(len(plan.study.arms), 'curve')}"
     facts = [("Jobs", jobs + (f", of which {plan.stored:,} are stored" if plan.stored else ""))]
     if plan.core_seconds is None:
@@ -44,11 +22,12 @@ def text(plan: Plan) -> str:
         facts.append(("Time", f"{time}, as a rough guess for a CPU" if plan.seconds else "none"))
         facts.append(("Memory", memory))
     _, *settings = grids.settings(list(plan.study.arms.values()), ",".join(plan.study.joint))
-    listed = "\n".join(wrap(values, name.ljust(_NAMES), " " * _NAMES) for name, values in settings)
+    indent = 2 + max(len(name) for name, _ in settings)
+    listed = "\n".join(wrap(values, name.ljust(indent), " " * indent) for name, values in settings)
     return paragraphs(listed, headed(case_lines(plan.study.cases.values())), headed(facts))
 
 
-def json(plan: Plan) -> str:
+def json(plan: DryRun) -> str:
     known = plan.core_seconds is not None
     estimate = {
         "seconds": round(plan.seconds, 1) if plan.workers and known else None,
@@ -60,14 +39,15 @@ def json(plan: Plan) -> str:
 
 
 def share_text(share: Share) -> str:
-    done = f"{count(share.jobs, 'job')} of {len(share.study.jobs):,}"
+    work, (index, shards) = share.work, share.shard
+    done = f"{count(len(work.results), 'job')} of {len(work.study.jobs):,}"
     then = "When all are, repeat the command without --shard for the result."
-    return paragraphs(wrap(f"Shard {share.index}/{share.count} is done: {done}. {then}"))
+    return paragraphs(wrap(f"Shard {index}/{shards} is done: {done}. {then}"))
 
 
 def share_json(share: Share) -> str:
-    shard = {"index": share.index, "count": share.count}
-    return _document(share.study, jobs=share.jobs, stored=share.stored, shard=shard)
+    work, shard = share.work, dict(zip(("index", "count"), share.shard, strict=True))
+    return _document(work.study, jobs=len(work.results), stored=work.stored, shard=shard)
 
 
 def _document(study: Study, **fields: object) -> str:

@@ -1,35 +1,20 @@
 """One trained network, and one target: for people and as JSON."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from ratecli.arrays import Array
-from ratecli.core.curves import Curve
 from ratecli.render import as_json, lines, words
 from ratecli.render.layout import columns, headed, paragraphs
 from ratecli.render.lines import setup_lines
-from ratecli.subjects.network.settings import Experiment
-from ratecli.targets.base import Target
+from ratecli.settings.options import in_json
+from ratecli.study.single import Described, OneModel
 from ratecli.targets.families import Series
-from ratecli.targets.saved import smoothness_in_json
 from ratecli.wording import count
 
 
-@dataclass(frozen=True)
-class Described:
-    """A target, its values at points drawn from the inputs, and a noisy sample if asked for."""
-
-    subject: Experiment
-    target: Target
-    values: Array
-    sample: tuple[Array, Array] | None
-
-
-def trained_text(curve: Curve, errors: dict[str, float]) -> str:
-    """`errors` are by metric."""
-    assert curve.subject is not None
+def trained_text(one: OneModel) -> str:
+    curve, errors = one.curve, one.errors
     (row,) = curve.rows
     found, size = row.evidence, curve.fit.axis.at([row.size])
     parameters = f"{count(found['parameters'], 'parameter')}, " if found["parameters"] else ""
@@ -42,15 +27,16 @@ def trained_text(curve: Curve, errors: dict[str, float]) -> str:
         *lines.check(curve),
     ]
     return paragraphs(
-        headed(setup_lines([curve.subject])),
+        headed(setup_lines([one.subject])),
         columns([list(errors), [f"{error:.3e}" for error in errors.values()]]),
         headed(facts),
         headed(lines.warnings(curve.fit.error_cautions)),
     )
 
 
-def trained_json(curve: Curve, errors: dict[str, float]) -> str:
-    assert curve.subject is not None
+def trained_json(one: OneModel) -> str:
+    curve, errors = one.curve, one.errors
+    assert curve.subject is not None  # with the device that trained it
     found = curve.rows[0].evidence
     return as_json.document(
         curve.subject.settings(),
@@ -91,7 +77,7 @@ def described_json(result: Described) -> str:
     target = {
         "description": result.target.description,
         "dim": result.target.dim,
-        "smoothness": smoothness_in_json(result.target.smoothness),
+        "smoothness": in_json(result.target.smoothness),
     } | {name: _finite(value) for name, value in summary.items()}
     return as_json.document(
         {name: settings[name] for name in names}, target=target, samples=samples

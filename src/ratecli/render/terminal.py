@@ -2,28 +2,26 @@
 
 from collections.abc import Sequence
 
-from ratecli.core.analysis import Analysis
-from ratecli.core.curves import Curve
-from ratecli.render import forecasts, grids, joint, lines, verdicts, words
+from ratecli.render import forecasts, grids, lines, verdicts, words
 from ratecli.render.layout import columns, headed, paragraphs, wrap
 from ratecli.render.lines import case_lines, notes, setup_lines
 from ratecli.stats.compare import Comparison
 from ratecli.stats.gate import advice
+from ratecli.study.analysis import Analysis
+from ratecli.study.curves import Curve
 
 _MOST_SENTENCES = 3  # more differences go in a table
 _MANY = "among several intervals one may miss 0 by chance, and p allows for that"
 
 
 def text(analysis: Analysis) -> str:
-    if analysis.surfaces:
-        return _joint(analysis)
     if analysis.shows_errors:
         return _errors(analysis) if len(analysis.curves) == 1 else _each_measured(analysis)
     return _comparison(analysis) if analysis.view == "comparison" else _fit(analysis)
 
 
 def _fit(analysis: Analysis) -> str:
-    if len(analysis.subjects) > 1:
+    if sum(bool(curve.subject) for curve in analysis.curves) > 1:
         return _study(analysis)
     if len(analysis.curves) > 1:
         summary = columns(grids.exponents(analysis.fits))
@@ -31,7 +29,7 @@ def _fit(analysis: Analysis) -> str:
     (curve,) = analysis.curves
     return paragraphs(
         _title(analysis),
-        columns(grids.orders(curve.fit)),
+        *map(columns, grids.errors(curve)),
         headed(_facts(curve)),
         headed(lines.warnings(curve.fit.cautions)),
         wrap(verdicts.of_curve(curve)),
@@ -94,26 +92,11 @@ def _errors(analysis: Analysis) -> str:
     )
 
 
-def _joint(analysis: Analysis) -> str:
-    blocks: list[str] = []
-    for surface in analysis.surfaces:
-        label = wrap(surface.fit.label) + "\n" if len(analysis.surfaces) > 1 else ""
-        errors = columns(joint.errors(surface)) + "\n\n" if surface.slices else ""
-        facts = (
-            *joint.lines(surface),
-            *lines.forecast(surface),
-            *lines.warnings(surface.fit.cautions),
-        )
-        blocks += label + errors + headed(facts), wrap(joint.verdict(surface.fit))
-    note = wrap(joint.note_on_widths(analysis.surfaces[0])) if analysis.curves else ""
-    return paragraphs(_title(analysis), note, *blocks, _gate(analysis))
-
-
 def remarks(analysis: Analysis) -> str:
     """The warnings and the gate, to go beside an output that has no room for them."""
     warnings = [
         wrap(f"warning: {fit.label}: {caution.code}: {caution.message}", rest="  ")
-        for fit in analysis.judged
+        for fit in analysis.fits
         for caution in fit.cautions
     ]
     said = [wrap(f"note: {note}", rest="  ") for note in notes(analysis)]
@@ -121,12 +104,11 @@ def remarks(analysis: Analysis) -> str:
 
 
 def _title(analysis: Analysis) -> str:
-    surfaces = analysis.surfaces
-    what = joint.subject(surfaces[0].fit) if surfaces else words.subject(analysis.fits)
+    what = words.subject(analysis.fits)
     sources = ", ".join(analysis.settings.get("sources", ()) if analysis.is_read else ())
     title = wrap(f"{sources}: {what}" if sources else f"{what[0].upper()}{what[1:]}")
-    cases = case_lines(curve.case for curve in analysis.curves if curve.case)
-    said = [("Note", note) for note in notes(analysis)]
+    cases = case_lines(curve.case for curve in analysis.measured if curve.case)
+    said = [("Note", note) for note in (*notes(analysis), lines.note_on_widths(analysis)) if note]
     return "\n".join(filter(None, [title, headed(setup_lines(analysis.subjects) + cases + said)]))
 
 
@@ -164,7 +146,7 @@ def _facts(curve: Curve, theory: bool = True) -> lines.Lines:
 
 def _block(curve: Curve, theory: bool = True) -> str:
     """One of several curves. Measured ones have their errors side by side instead."""
-    errors = "" if curve.subject else columns(grids.orders(curve.fit)) + "\n"
+    errors = "" if curve.subject else "".join(f"{columns(grid)}\n" for grid in grids.errors(curve))
     facts = [*_facts(curve, theory), *lines.warnings(curve.fit.cautions)]
     return wrap(curve.fit.label) + "\n" + errors + headed(facts)
 

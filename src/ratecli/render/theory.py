@@ -2,14 +2,12 @@
 
 from dataclasses import asdict
 
-from ratecli.core.theory import NoPrediction, Prediction
+from ratecli.problems.theory import NoPrediction, Prediction, Summary, most_pieces, piece_limit
 from ratecli.render import as_json, lines
 from ratecli.render.layout import headed, paragraphs, wrap
-from ratecli.subjects.common.theory import most_pieces, piece_limit
-from ratecli.subjects.network.theory import Summary
+from ratecli.subjects.learner import activation_fields
 from ratecli.wording import count
 
-_SETTINGS = "smoothness", "dim", "activation", "depth", "width", "norm", "bound", "samples"
 _ASSUMPTIONS = {
     "3.1": "infinitely differentiable and no polynomial",
     "3.2": "Lipschitz",
@@ -18,18 +16,18 @@ _ASSUMPTIONS = {
 
 
 def text(summary: Summary) -> str:
-    e, known = summary.experiment, summary.experiment.traits
-    setting = f"smoothness {summary.s:g}, {count(summary.d, 'dimension')}, {e.activation}"
+    model, known, regime = summary.model, summary.model.traits, summary.regime
+    setting = f"smoothness {regime.s:g}, {count(regime.d, 'dimension')}, {model.activation}"
     verdicts = {True: "met", False: "not met", None: "unknown"}
     assumptions = [
         (number, f"{_ASSUMPTIONS[number]}: {verdicts[holds]}")
         for number, holds in known.assumptions.items()
     ]
     return paragraphs(
-        headed([("Setting", f"{setting}, depth {e.depth}")]),
+        headed([("Setting", f"{setting}, depth {model.depth}")]),
         f"L2 error against width W and parameter count N\n{headed(_approximation(summary))}",
         f"Mean squared error against sample size n\n{headed(_learning(summary))}",
-        f"The networks of width {e.width}\n{headed(_capacity(summary))}",
+        f"The networks of width {model.width}\n{headed(_capacity(summary))}",
         f"The paper's assumptions on the activation\n{headed(assumptions)}",
         wrap(
             "Constants are unknown in every rate above, and logarithms are left out. The numbers "
@@ -64,7 +62,7 @@ def _approximation(summary: Summary) -> lines.Lines:
 
 
 def _learning(summary: Summary) -> lines.Lines:
-    growth = summary.width_growth
+    growth = summary.regime.width_schedule
     yield "Best", f"n^-{summary.minimax:.3g}, which no method beats on all targets this smooth"
     yield (
         "Networks",
@@ -75,18 +73,18 @@ def _learning(summary: Summary) -> lines.Lines:
 
 
 def _capacity(summary: Summary) -> lines.Lines:
-    e, covering = summary.experiment, summary.log_covering_number
+    model, covering = summary.model, summary.log_covering_number
     yield "Size", count(summary.parameters, "parameter")
     if covering is None:
         yield "Covering", "no bound, which needs a Lipschitz activation and a bound on the norm"
     else:
         yield (
             "Covering",
-            f"with {e.norm} norm at most {e.bound:g}, each is everywhere within 1/{summary.n} of "
-            f"one of at most e^{covering:.4g} functions (Lemma C.3)",
+            f"with {model.norm} norm at most {model.bound:g}, each is everywhere within "
+            f"1/{summary.n} of one of at most e^{covering:.4g} functions (Lemma C.3)",
         )
-    if e.traits.piecewise_degree == 1:
-        yield "Pieces", f"on a line, at most {piece_limit(e.width, e.depth)}"
+    if model.traits.piecewise_degree == 1:
+        yield "Pieces", f"on a line, at most {piece_limit(model.width, model.depth)}"
 
 
 def json(summary: Summary) -> str:
@@ -96,19 +94,27 @@ def json(summary: Summary) -> str:
         more = {"alpha_parameters": summary.in_parameters(prediction.alpha)}
         return asdict(prediction) | {"applies": prediction.applies} | more
 
-    e, settings = summary.experiment, summary.experiment.settings()
-    linear = e.traits.piecewise_degree == 1
-    pieces = most_pieces(e.width, e.depth)
+    model, regime = summary.model, summary.regime
+    bound = None if model.norm == "none" else model.bound
+    linear = model.traits.piecewise_degree == 1
+    pieces = most_pieces(model.width, model.depth)
     return as_json.document(
-        {name: settings[name] for name in _SETTINGS},
-        activation=e.activation_fields(),
+        {
+            "smoothness": regime.s,
+            "dim": regime.d,
+            "activation": model.activation,
+            "depth": model.depth,
+            "width": model.width,
+        }
+        | {"norm": model.norm, "bound": bound, "samples": [summary.n]},
+        activation=activation_fields(model),
         approximation=rate(summary.approximation),
         smooth={"alpha": 2 * summary.optimal, "alpha_parameters": summary.optimal},
         relu_ceiling=rate(summary.relu_ceiling),
         relu_lifting_depth=summary.lifting_depth,
         minimax={"mse": summary.minimax, "l2": summary.minimax / 2},
         schedule={
-            "width_growth": summary.width_growth,
+            "width_growth": summary.regime.width_schedule,
             "width_constant": None,
             "bound_growth": None,
         },

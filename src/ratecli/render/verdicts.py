@@ -2,14 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
-from ratecli.core.analysis import Analysis
-from ratecli.core.curves import Curve
 from ratecli.render import words
 from ratecli.stats.codes import doubts, gist
 from ratecli.stats.compare import Comparison
 from ratecli.stats.fit import Fit
 from ratecli.stats.gate import Ruling
+from ratecli.stats.joint import JointFit
 from ratecli.stats.shape import DEPARTURES
+from ratecli.study.analysis import Analysis
+from ratecli.study.curves import Curve
 from ratecli.wording import abridged, listing
 
 
@@ -17,12 +18,29 @@ def of_curve(curve: Curve) -> str:
     fit = curve.fit
     if fit.alpha is None:
         return "There is no exponent."
+    if isinstance(fit, JointFit):
+        return _of_joint_law(fit)
     if not fit.trusted:
         return _reservation([fit]).strip()
     said = ["decay-not-established", "not-settled"]
     said += () if fit.options.deterministic or fit.grows else DEPARTURES
     sentence = f"Over {words.span(fit)}, {_claim(fit, fit.alpha)}.{_reservation([fit], said)}"
-    return f"{sentence} {curve.subject.caveat if curve.subject else ''}".strip()
+    return f"{sentence} {curve.subject.describe().caveat if curve.subject else ''}".strip()
+
+
+def _of_joint_law(fit: JointFit) -> str:
+    if not fit.can_balance:
+        return f"The errors of {fit.label} do not determine both exponents."
+    if not fit.trusted:
+        return f"Do not trust the exponents of {fit.label}: {gist(doubts(fit.cautions))}."
+    effects = [
+        f"{'halving' if axis.step else 'doubling'} {axis.symbol} divides its part of the "
+        f"{words.metric([fit])} by about {2 ** min(estimate.value, 1000):.3g}"
+        for axis, estimate, _ in fit.terms
+    ]
+    codes = words.codes(fit)
+    more = f" See the warnings ({', '.join(codes)})." if codes else ""
+    return f"For {fit.label}, {', and '.join(effects)}.{more}"
 
 
 def _claim(fit: Fit, alpha: float) -> str:
@@ -38,14 +56,14 @@ def _claim(fit: Fit, alpha: float) -> str:
         order = "order in h" if fit.axis.dim else "order"
         above = "above its floor, " if fit.floor_found else ""
         return f"{above}the local {order} {state} {words.order(fit.local_orders[-1])}"
-    excess = "'s distance from its floor" * bool(fit.floor)
+    excess = "'s distance from its floor" if fit.floor else ""
     claim = (
         f"the exponent is {alpha:z.2f}: {change} divides the {metric}{excess} by about "
         f"{2 ** min(alpha, 1000):.3g}"
     )
-    return claim + ". That is an average, as the curve is no single power law" * bool(
-        fit.shape.departure
-    )
+    if fit.shape.departure:
+        claim += ". That is an average, as the curve is no single power law"
+    return claim
 
 
 def of_comparison(analysis: Analysis) -> str:
@@ -76,7 +94,7 @@ def of_comparison(analysis: Analysis) -> str:
         claims = ["these repeats resolve no difference between the exponents"]
     elif any(pair.verdict == "unresolved" for pair in pairs):
         claims.append("the other differences are unresolved")
-    places = {curve.subject.setting_phrase if curve.subject else "" for curve in analysis.curves}
+    places = {curve.subject.describe().place if curve.subject else "" for curve in analysis.curves}
     place = places.pop() if len(places) == 1 else ""
     compared = [fit for pair in pairs for fit in (pair.match.a, pair.match.b)]
     scope = f"Over {words.spans(compared or analysis.fits)} {place}".strip()

@@ -4,13 +4,12 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
-from ratecli.core.study import SELF_EVIDENT
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
-from ratecli.stats.joint import JointFit
 from ratecli.stats.regression import Regression
 from ratecli.stats.shape import DEPARTURES
 from ratecli.stats.table import STEP_SIZE, Axis, size_text
+from ratecli.subjects.arms import SELF_EVIDENT
 from ratecli.wording import abridged, dashed
 
 METRICS = {"mse": "mean squared error", "l2": "L2 error", "linf": "sup error", "h1": "H1 error"}
@@ -20,7 +19,7 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MEANS = {"log": "geometric", "mean": "arithmetic"}
 
 
-def metric(fits: Sequence[Regression | JointFit]) -> str:
+def metric(fits: Sequence[Regression]) -> str:
     if label := fits[0].data.metric_label:
         return label
     names = {fit.data.metric for fit in fits}
@@ -31,7 +30,7 @@ def metric(fits: Sequence[Regression | JointFit]) -> str:
 
 
 def axis(fits: Sequence[Fit]) -> str:
-    return abridged(dict.fromkeys(axis_name(fit.axis) for fit in fits))
+    return abridged(dict.fromkeys(" and ".join(map(axis_name, fit.axes)) for fit in fits))
 
 
 def axis_name(axis: Axis) -> str:
@@ -68,22 +67,27 @@ def meaning(fits: Sequence[Fit]) -> str:
 
 
 def span(fit: Fit) -> str:
-    if not fit.sizes:
-        return "no sizes"
-    return f"{fit.axis.symbol} = {size_text(fit.sizes[0])}..{size_text(fit.sizes[-1])}"
+    return " and ".join(each_span(fit)) or "no sizes"
+
+
+def each_span(fit: Fit) -> list[str]:
+    ends = zip(fit.axes, fit.ends, strict=False)
+    return [
+        f"{axis.symbol} = {size_text(first)}..{size_text(last)}" for axis, (first, last) in ends
+    ]
 
 
 def spans(fits: Sequence[Fit]) -> str:
     fitted = [fit for fit in fits if fit.estimate] or fits[:1]
-    ends = {(*fit.sizes[:1], *fit.sizes[-1:]) for fit in fitted}
+    ends = {tuple(fit.ends) for fit in fitted}
     return span(fitted[0]) if len(ends) == 1 else "ranges that differ between the curves"
 
 
-def codes(fit: Fit | JointFit) -> list[str]:
+def codes(fit: Fit) -> list[str]:
     return list(dict.fromkeys(caution.code for caution in fit.cautions))
 
 
-def remark(fit: Fit | JointFit) -> str:
+def remark(fit: Fit) -> str:
     """The gist of the warnings, for a paper's table or legend."""
     if not fit.trusted:
         return "in doubt"
@@ -131,7 +135,8 @@ def order(value: float) -> str:
 
 def might_be_deterministic(fit: Fit) -> bool:
     """Whether a table, as opposed to a sweep of ours, has one value per size."""
-    return len(fit.runs) == len(fit.sizes) and not (fit.options.deterministic or fit.data.evidence)
+    is_single = len(fit.runs) == len(fit.sizes) and len(fit.axes) == 1
+    return is_single and not (fit.options.deterministic or fit.data.evidence)
 
 
 def exponent(fit: Fit) -> str:

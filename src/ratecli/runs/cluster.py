@@ -4,21 +4,21 @@ import logging
 import pickle
 import time
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from threading import Event, Thread
+from fractions import Fraction
+from functools import lru_cache
+from threading import Condition, Event, Lock, Thread
 from typing import Any, NoReturn
 
-from ratecli.core.measure import Done, Workers
-from ratecli.core.study import Study
-from ratecli.core.subject import Job, Result, Subject
-from ratecli.errors import InputError, RunError, describe
-from ratecli.runs.identity import Values
-from ratecli.runs.remote import perform_remotely
-from ratecli.runs.resources import memory_needed
+from ratecli.errors import InputError, RunError, describe, flag
+from ratecli.runs.manifest import Values, changed_function
+from ratecli.runs.workers import Done, Workers, available_memory, memory_needed, perform
+from ratecli.subjects.arms import Study
+from ratecli.subjects.base import Job, Result, Subject
 from ratecli.version import __version__
 
 _PATIENCE = 5  # seconds, for the scheduler to answer
@@ -26,6 +26,9 @@ _SILENCE = 45  # seconds without an answer, after which it is taken to be lost
 _POLL = 2  # seconds
 _QUEUED = 2000  # jobs, enough for an adaptive cluster to see the load
 _MOST_STARTS = 5  # of one job. Dask counts workers that die, but not those that retire
+_PREPARING = Lock()  # a worker's threads must not load torch at the same time
+_TURNS = Condition()
+_load: defaultdict[str, Fraction] = defaultdict(Fraction)  # the share of each accelerator in use
 
 
 @dataclass
@@ -164,8 +167,8 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError as error:
         raise InputError(
-            "--scheduler needs Dask. Install ratecli with its extra, as in "
-            "pip install '.[cluster]', or use --shard."
+            f"{flag.scheduler} needs Dask. Install ratecli with its extra, as in "
+            f"pip install '.[cluster]', or use {flag.shard}."
         ) from error
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # we explain each failure
     connection: Future[Any] = Future()
@@ -184,3 +187,51 @@ def _connect(address: str) -> Any:
             f"No Dask scheduler answers at {address} ({describe(error)}). Start one with dask "
             "scheduler, and give the address that it prints."
         ) from error
+
+
+# What a Dask worker does with a job.
+
+
+def perform_remotely(release: tuple[str, int], order: bytes, topic: str) -> Result:
+    """It tells the `topic` that it has begun."""
+    from distributed import get_worker
+
+    with _PREPARING:
+        job, earlier, values = (
+            pickle.loads(order) if release[0] == __version__ else (None, None, {})
+        )
+        if job is None or job.subject.method != release[1]:
+            raise InputError(
+                f"It has ratecli {__version__}, not {release[0]}. Install one version."
+            )
+        prepared, own_values = _prepared(job.subject)
+    if name := changed_function(values, own_values):
+        raise InputError(
+            f"The function of {flag(name)} gives other values than here. Give the workers the "
+            "same files and libraries."
+        )
+    with turn_on_accelerator(prepared):
+        get_worker().log_event(topic, get_worker().get_current_task())
+        return perform(job, prepared, earlier)
+
+
+@contextmanager
+def turn_on_accelerator(prepared: Subject) -> Iterator[None]:
+    """Wait until it has room, since a worker may have more threads than it can take jobs."""
+    device, slots = prepared.accelerator() or ("cpu", 0)
+    share = Fraction(1, slots) if slots else 0
+    with _TURNS:
+        _TURNS.wait_for(lambda: _load[device] + share <= 1)
+        _load[device] += share
+    try:
+        yield
+    finally:
+        with _TURNS:
+            _load[device] -= share
+            _TURNS.notify_all()
+
+
+@lru_cache(maxsize=64)
+def _prepared(subject: Subject) -> tuple[Subject, Values]:
+    memory_needed(subject, available_memory(), "its machine")
+    return subject.prepared(), subject.function_values()

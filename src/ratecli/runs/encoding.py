@@ -1,13 +1,20 @@
-"""A result as a file. Every stored file is JSON with a checksum."""
+"""Results as files: each as JSON with a checksum, and all together as CSV."""
 
+import csv
+import io
 import json
+import re
 import zlib
 from base64 import b64decode, b64encode
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, Final
 
-from ratecli.core.subject import Result
 from ratecli.errors import refuse_newer
-from ratecli.stats.table import Row
+from ratecli.runs.migration import upgraded_job
+from ratecli.stats.table import GUARDED, OWN_COLUMNS, Row
+from ratecli.subjects.base import Result
+from ratecli.wording import printable
 
 FORMAT: Final = 1
 
@@ -26,11 +33,10 @@ def decode(contents: bytes, name: str, place: str) -> Result | None:
         refuse_newer(fields["format"], FORMAT, place)
         if not is_intact(fields) or fields["job"] != name:
             return None
-        plain = {key: fields[key] for key in ("device", "engine", "seconds", "versions")}
+        fields = upgraded_job(fields)
+        plain = {key: fields[key] for key in ("device", "engine", "seconds", "versions", "stderr")}
         network = fields["network"] and b64decode(fields["network"])
-        if stderr := fields["row"].get("stderr", ""):  # as release 0.2.0 stored it
-            fields["row"]["stderr"] = ""
-        return Result(Row.of(fields["row"]), network=network, stderr=stderr, **plain)
+        return Result(Row.of(fields["row"]), network=network, **plain)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return None
 
@@ -48,3 +54,25 @@ def is_intact(fields: dict[str, Any]) -> bool:
 def _checksum(fields: dict[str, Any]) -> str:
     """Of the values and not the bytes, so that it survives a change of line ends."""
     return f"{zlib.crc32(json.dumps(fields, sort_keys=True).encode()):08x}"
+
+
+def measurements_csv(measured: Sequence[Row]) -> str:
+    cells = [row.cells() for row in measured]
+    names = list(dict.fromkeys(chain(OWN_COLUMNS, *cells)))
+    return csv_text(names, (list(map(row.get, names)) for row in cells))
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_inert, header))
+    writer.writerows(map(_inert, row) for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula, and a reader skip a # line."""
+    if isinstance(cell, str):
+        text = printable(cell)
+        return "'" + text if re.match(GUARDED, text) else text
+    return cell

@@ -1,19 +1,17 @@
 """How a later command may extend a stored run."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from pathlib import Path
 
-from ratecli.core.study import Study, resolved_label
-from ratecli.core.values import spelled
-from ratecli.errors import InputError
-from ratecli.runs.identity import Identity, changed_function, identity
-from ratecli.runs.manifest import Entry, Manifest
-from ratecli.wording import flag
+from ratecli.errors import InputError, flag
+from ratecli.runs.manifest import Entry, Identity, Manifest, changed_function, identity
+from ratecli.subjects.arms import resolved_label
+from ratecli.wording import spelled
 
 _MOST_NAMED = 3  # of the settings that differ
 
 
-def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifest:
+def with_stored_keys(wanted: Manifest, stored: Manifest, folder: Path) -> Manifest:
     """Raise unless the request is a subset or superset of the stored run. A case may be added."""
     mine, theirs = _identities(wanted), _identities(stored)
     peers = dict(enumerate(theirs))
@@ -29,7 +27,8 @@ def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifes
         )
         raise InputError(
             f"{folder} holds another experiment: {'; '.join(min(pairs, key=len)[:_MOST_NAMED])}. "
-            "Choose another --out, or repeat its settings."
+            f"Choose another {flag.out}, or repeat its settings. To print what it holds, run: "
+            f"{stored.printing_command(folder)}"
         )
     curves = []
     for entry, one in zip(wanted.curves, mine, strict=True):
@@ -38,24 +37,13 @@ def with_stored_keys(wanted: Manifest, stored: Manifest, folder: str) -> Manifes
             raise InputError(
                 f"{folder} holds another experiment: its {flag(name)}, {entry.settings[name]}, "
                 "gave other values then. Something that it reads or imports has changed. Undo "
-                "that, or choose another --out."
+                f"that, or choose another {flag.out}."
             )
         kept = old.model_dump(include={"key", "method", "values"})
         kept["settings"] = old.settings | entry.settings
         curves.append(entry.model_copy(update=(old.model_extra or {}) | kept))
     fit = stored.fit if wanted.fit.limit is None and stored.fit.limit is not None else wanted.fit
     return wanted.changed(**stored.model_extra or {}, curves=curves, fit=fit)  # no limit is erased
-
-
-def with_stored_defaults(study: Study, stored: Manifest) -> Study:
-    """An earlier method may have had other defaults, and the command that used them still works."""
-    if not any(entry.is_outdated for entry in stored.curves):
-        return study
-    old, first = stored.study.arms, stored.curves[0].subject
-    arms = {
-        k: new.with_defaults_of(old.get(k, first), study.given[k]) for k, new in study.arms.items()
-    }
-    return replace(study, arms=arms)
 
 
 def extended(stored: Manifest, wanted: Manifest) -> Manifest:

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ratecli import files
-from ratecli.core.subject import Job, Result, Results, Subject
-from ratecli.errors import InputError
+from ratecli.errors import InputError, flag
 from ratecli.runs.encoding import decode, encode
 from ratecli.runs.extension import extended, with_stored_keys
-from ratecli.runs.identity import seed_and_size
-from ratecli.runs.manifest import Manifest
+from ratecli.runs.manifest import Manifest, seed_and_size
+from ratecli.subjects.base import Job, Result, Results, Subject
 
 MANIFEST, JOBS, MEASUREMENTS, REPORT = "run.json", "jobs", "measurements.csv", "report"
 
@@ -36,11 +35,11 @@ class Folder:
     def open(cls, path: Path) -> "Folder":
         if (stored := read_manifest(path)) is None:
             fault = f"is no run folder, as it has no {MANIFEST}" if path.exists() else "is missing"
-            raise InputError(f"{path} {fault}. Name the folder that was given to --out.")
+            raise InputError(f"{path} {fault}. Name the folder that was given to {flag.out}.")
         return cls(path, stored)
 
     @classmethod
-    def aim(cls, path: Path, wanted: Manifest) -> "Folder":
+    def check_destination(cls, path: Path, wanted: Manifest) -> "Folder":
         """Raise if the folder holds another experiment, or other files. This writes nothing."""
         place = files.anchored(path)
         try:
@@ -49,22 +48,23 @@ class Folder:
             names = set()
         except OSError as error:
             raise InputError(
-                f"Cannot use --out {path}: {error.strerror}. Name a folder."
+                f"Cannot use {flag.out} {path}: {error.strerror}. Name a folder."
             ) from error
         if stored := read_manifest(path):
-            return cls(path, with_stored_keys(wanted, stored, str(path)))
+            return cls(path, with_stored_keys(wanted, stored, path))
         if names - {JOBS} and not any(place.glob(f"{JOBS}/{'[0-9a-f]' * 16}-*.json")):
-            raise InputError(f"--out {path} holds other files, and no run. Name a new folder.")
+            raise InputError(f"{flag.out} {path} holds other files, and no run. Name a new folder.")
         return cls(path, wanted)
 
     def refuse_outdated(self, jobs: Iterable[Job]) -> None:
         """Raise if any of these jobs would join results that another method computed."""
         outdated = {entry.label for entry in self.manifest.curves if entry.is_outdated}
         if label := next((job.label for job in jobs if job.label in outdated), None):
+            command = Folder.open(self.path).manifest.printing_command(self.path)
             raise InputError(
                 f"In {self.path}, {label} was begun by a release that measures it differently, and "
                 "mixing the two would bias the exponent. Finish it with that release, or choose "
-                "another --out."
+                f"another {flag.out}. To print what it holds, run: {command}"
             )
 
     def begin(self, computing: bool) -> Manifest:
@@ -74,12 +74,14 @@ class Folder:
         except OSError as error:
             raise files.failure(self.path, error) from error
         if computing and not os.access(self.place(JOBS), os.W_OK):
-            raise InputError(f"--out {self.path} is read-only. Copy it, or choose another folder.")
+            raise InputError(
+                f"{flag.out} {self.path} is read-only. Copy it, or choose another folder."
+            )
         file = self.path / MANIFEST
         if not self.place(MANIFEST).exists() and files.create(file, self.manifest.encode()):
             return self.manifest
         stored = Folder.open(self.path).manifest
-        merged = extended(stored, with_stored_keys(self.manifest, stored, str(self.path)))
+        merged = extended(stored, with_stored_keys(self.manifest, stored, self.path))
         if merged.model_dump(exclude={"version"}) != stored.model_dump(exclude={"version"}):
             if merged.curves != stored.curves or merged.fit.error != stored.fit.error:
                 self.place(MEASUREMENTS).unlink(missing_ok=True)  # it would pass for the new run

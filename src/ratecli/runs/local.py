@@ -16,11 +16,10 @@ from queue import SimpleQueue
 from typing import Any
 
 from ratecli import files
-from ratecli.core.measure import Done, Workers, perform
-from ratecli.core.study import Study
-from ratecli.core.subject import Job, Result, Subject
-from ratecli.errors import RunError
-from ratecli.runs.resources import at_once, available_cores
+from ratecli.errors import RunError, flag
+from ratecli.runs.workers import Done, Workers, at_once, available_cores, perform
+from ratecli.subjects.arms import Study
+from ratecli.subjects.base import Job, Result, Subject
 
 _WORTH_A_PROCESS = 4  # seconds in the interpreter; one takes about half of that to start
 _LIFELONG = ExitStack()  # in a worker process
@@ -81,7 +80,7 @@ def local_workers(
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
         # In a thread, where none of the caller's modes, such as torch.no_grad, is in force.
         prepared = {k: threads.submit(s.prepared).result() for k, s in study.arms.items()}
-        if slots := list(filter(None, (s.accelerator_slots() for s in prepared.values()))):
+        if slots := [found[1] for s in prepared.values() if (found := s.accelerator())]:
             processes.close()  # one process must own the device for its jobs to overlap
             count, joined = min(count, cores or 1, *slots), list
         elsewhere = joined()
@@ -128,8 +127,8 @@ def _perform_in(executor: Any, *arguments: Any) -> Result:
         return executor.submit(perform, *arguments).result()
     except BrokenExecutor as error:
         raise RunError(
-            "A worker process died. Lower --jobs if memory is short. If a function of your own "
-            "calls exit or crashes, mend that."
+            f"A worker process died. Lower {flag.jobs} if memory is short. If a function of your "
+            "own calls exit or crashes, mend that."
         ) from error
 
 

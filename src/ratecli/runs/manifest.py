@@ -1,19 +1,70 @@
 """A run folder's description of itself."""
 
 import json
+import re
+import shlex
+from collections.abc import Collection, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, Field
 
-from ratecli.core.study import Case, Study
-from ratecli.core.subject import Job, Subject
 from ratecli.errors import InputError, refuse_newer
 from ratecli.runs.encoding import FORMAT, is_intact, sealed
-from ratecli.runs.identity import curve_key, identity, job_name
+from ratecli.runs.migration import complete_settings, upgraded_manifest
 from ratecli.stats.options import Options
+from ratecli.subjects.arms import Case, Study
+from ratecli.subjects.base import Job, Subject
 from ratecli.subjects.registry import of_kind
+from ratecli.usercode import short_hash
 from ratecli.version import __version__
+
+_MACHINE = "device", "engine"  # which change only the rounding
+
+Identity = dict[str, Any]
+Values = Mapping[str, list[float]]  # as from `Subject.function_values`
+
+
+# What makes two curves the same one, and the names that follow from it.
+
+
+def identity(
+    subject: Subject, files: Mapping[str, str], varied: Collection[str], case: Case | None
+) -> Identity:
+    """All that decides the numbers of a size and seed. The machine counts only if it is studied."""
+    studied = {*varied, *(case.settings if case else ())}
+    free = {*subject.extent_settings, *(name for name in _MACHINE if name not in studied)}
+    settings = subject.settings() | dict(files)
+    return {name: value for name, value in settings.items() if name not in free}
+
+
+def changed_function(was: Values, now: Values) -> str | None:
+    """The first setting whose function differs by more than another machine's rounding."""
+    for name in sorted(was.keys() & now.keys()):
+        old, new = np.array(was[name]), np.array(now[name])
+        if abs(new - old).max() > 1e-6 * np.ptp(old) + 1e-12 * abs(old).max():
+            return name
+    return None
+
+
+def curve_key(of: Identity, method: int) -> str:
+    return short_hash(json.dumps([method, of], sort_keys=True).encode())
+
+
+def job_name(key: str, job: Job, check: bool) -> str:
+    """Stored runs depend on this, so it must never change."""
+    name = f"{key}-{job.seed}-{job.size}"
+    if job.before:
+        name += f"-after-{short_hash(' '.join(map(str, job.before)).encode())[:8]}"
+    return f"{name}-checked" if check else name
+
+
+def seed_and_size(name: str) -> tuple[int, float] | None:
+    """From the name of a job that follows no other."""
+    match = re.fullmatch(r"\w+-(\d+)-([1-9]\d*|\d+\.\d+|[\d.]+e[-+]\d+)(-checked)?", name)
+    return match and (int(match[1]), int(match[2]) if match[2].isdecimal() else float(match[2]))
 
 
 class Entry(BaseModel, frozen=True, extra="allow"):
@@ -24,9 +75,9 @@ class Entry(BaseModel, frozen=True, extra="allow"):
     kind: str
     settings: dict[str, Any]
     files: dict[str, str]
-    values: dict[str, list[float]] = {}  # as `Subject.function_values`; release 0.1.0 stored none
-    case: Case | None = None
-    method: int = 1  # as in `Subject`
+    values: dict[str, list[float]]  # as `Subject.function_values`
+    case: Case | None
+    method: int  # as in `Subject`
 
     @property
     def is_outdated(self) -> bool:
@@ -36,7 +87,8 @@ class Entry(BaseModel, frozen=True, extra="allow"):
 
     @cached_property
     def subject(self) -> Subject:
-        return of_kind(self.kind).restore(self.settings, self.model_extra or {})
+        stored = (self.model_extra or {}) | complete_settings(self.settings)
+        return of_kind(self.kind).read({k: v for k, v in stored.items() if v is not None})
 
 
 class Manifest(BaseModel, frozen=True, extra="allow"):
@@ -49,7 +101,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     compared: bool
     fit: Options
     curves: Annotated[list[Entry], Field(min_length=1)]
-    joint: tuple[str, ...] = ()  # as in `Study`
+    joint: tuple[str, ...]  # as in `Study`
     one_case: bool = Field(False, exclude=True)  # as in `Study`
 
     @classmethod
@@ -87,7 +139,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
             fields = json.loads(contents)
             refuse_newer(fields["format"], FORMAT, place)
             if is_intact(fields):
-                return cls.model_validate(fields)
+                return cls.model_validate(upgraded_manifest(fields))
         except (ValueError, TypeError, KeyError, RecursionError):
             pass
         raise InputError(
@@ -107,6 +159,13 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     @cached_property
     def keys(self) -> dict[str, str]:
         return {entry.label: entry.key for entry in self.curves}
+
+    def printing_command(self, folder: Path) -> str:
+        """The command line that prints the stored results, whatever made them."""
+        place = shlex.quote(str(folder))
+        if any(len(subject.job_sizes) < 2 for subject in self.study.arms.values()):
+            return f"ratecli report {place}"
+        return f"ratecli {'compare' if self.compared and len(self.curves) > 1 else 'fit'} {place}"
 
     def name(self, job: Job, check: bool) -> str:
         return job_name(self.keys[job.label], job, check)

@@ -1,8 +1,7 @@
 """The reasons to distrust an exponent. Each message names its cause and what to do next."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -19,13 +18,6 @@ _VAGUE = 0.5  # of the exponent, as the half-width of a floor model's interval
 _PLAIN_RISE = 1.25
 _DETERMINISTIC = "If nothing in it is random, use --deterministic."
 _MOST_CUTS, _MOST_RUNS = 4, 100_000  # the limits of the search for a range to suggest
-
-
-class Checks(NamedTuple):
-    """A subject's own rules, and the type of each column of evidence that is to be kept."""
-
-    columns: Mapping[str, type] = {}
-    rules: tuple[Callable[[Regression], Iterator[Caution]], ...] = ()
 
 
 def statistical_cautions(fit: Regression, cause: str | None = None) -> list[Caution]:

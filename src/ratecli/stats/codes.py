@@ -19,17 +19,9 @@ class Kind(NamedTuple):
     gist: str  # what it says, in a clause
 
 
+# Those of the statistics and of tables. `evidence.check` adds those that a subject declares.
 KINDS = {
-    "optimizer-limited": Kind("doubt", "training stopped too early"),
-    "width-limited": Kind("doubt", "the network is too narrow"),
-    "local-optimum": Kind("doubt", "training missed better networks"),
-    "grid-edge": Kind("doubt", "the tuning grid is too narrow"),
-    "bound-active": Kind("doubt", "the bound on the weights limits the error"),
     "precision-floor": Kind("doubt", "rounding limits the error"),
-    "undersampled": Kind("doubt", "there are too few fitting points"),
-    "truncation-active": Kind("doubt", "the truncation limits the error"),
-    "series-resolved": Kind("doubt", "at these sizes the target is smoother than stated"),
-    "noise-floor": Kind("doubt", "the error includes the noise in the data"),
     "floor-unidentified": Kind("doubt", "the errors cannot tell it from the floor"),
     "stalled": Kind("doubt", "the error has stopped falling"),
     "exponential": Kind("doubt", "the error seems to fall faster than any power"),
@@ -43,13 +35,10 @@ KINDS = {
     "incomplete": Kind("fatal", "jobs of the run are missing"),
     "sizes-differ": Kind("fatal", "runs of the first arm are missing"),
     "sizes-tied": Kind("fatal", "the two sizes move together"),
-    "near-limit": Kind("fatal", "the error is too near its limit to measure"),
     "rising": Kind("fatal", "the error rises at the end"),
     "flattening": Kind("note", "the curve flattens"),
     "steepening": Kind("note", "the curve steepens"),
     "irregular": Kind("note", "the errors stray from the law"),
-    "optimizer-unchecked": Kind("note", "the optimizer was not checked"),
-    "optimistic-selection": Kind("note", "the test points chose the winners"),
     "no-interval": Kind("note", "there is no interval"),
     "decay-not-established": Kind("note", "the errors do not show a decay"),
     "not-settled": Kind("note", "the local order still moves"),

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ratecli.arrays import Index, Mask
-from ratecli.errors import InputError
+from ratecli.errors import InputError, flag
 from ratecli.stats.codes import Caution
 from ratecli.stats.evidence import draws
 from ratecli.stats.fit import Fit
@@ -129,7 +129,7 @@ def compare(*families: Sequence[Fit], first_only: bool = False) -> list[Comparis
     if count > MAX_PAIRS:
         raise InputError(
             f"These curves make {count:,} pairs, and the limit is {MAX_PAIRS:,}. Compare fewer, "
-            "add --versus, or use fit for their exponents."
+            f"add {flag.versus}, or use fit for their exponents."
         )
     pairs = []
     for fits in families:

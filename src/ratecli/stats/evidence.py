@@ -1,14 +1,15 @@
 """Read the evidence beside a curve's errors, and raise the doubts that any subject may have."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ratecli.arrays import Array, Mask
-from ratecli.stats.codes import Caution
+from ratecli.stats.codes import KINDS, Caution, Kind, Severity
 from ratecli.stats.regression import Regression
-from ratecli.stats.table import FAILURE, RETRAINED, Table
+from ratecli.stats.table import FAILURE, RETRAINED, VALUE, Table
 
 DOUBLE_PRECISION = 1e-14  # below which a table's errors may be rounding alone
 _TARGET = "a target and its samples"
@@ -21,6 +22,26 @@ class Effect:
     size: float
     ratio: float
     shift: float | None  # of the exponent, if there is one
+
+
+class Check(NamedTuple):
+    """A warning that is raised from the evidence beside a curve's errors."""
+
+    code: str
+    rule: Callable[[Regression], Iterator[str]]  # which yields its messages
+    reads: Mapping[str, type]  # the columns of evidence, with their types
+
+
+def check(code: str, severity: Severity, gist: str, **reads: type) -> Callable[[Any], Check]:
+    """Declare a warning, as a decorator of its rule."""
+    KINDS[code] = Kind(severity, gist)
+    return lambda rule: Check(code, rule, reads)
+
+
+def evidence_columns(checks: Sequence[Check]) -> dict[str, type]:
+    """Those that a fit keeps, for these checks and for itself."""
+    own = dict.fromkeys(("parameters", "cells", "resolution", VALUE), float) | {FAILURE: str}
+    return own | {name: kind for one in checks for name, kind in one.reads.items()}
 
 
 def optimizer_effect(fit: Regression) -> Effect | None:

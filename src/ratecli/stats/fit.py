@@ -1,17 +1,20 @@
 """A curve's exponent, together with the reasons to distrust it."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from ratecli.stats.cautions import Checks, statistical_cautions
+from ratecli.stats.cautions import statistical_cautions
 from ratecli.stats.codes import Caution, doubts
-from ratecli.stats.evidence import diverged, failed, is_on_known_target, precision_floor
+from ratecli.stats.evidence import Check, diverged, failed, is_on_known_target, precision_floor
 from ratecli.stats.forecast import Forecast
-from ratecli.stats.intervals import basis
+from ratecli.stats.intervals import Estimate, basis
 from ratecli.stats.regression import Regression
 from ratecli.stats.shape import MISFIT_ALARM
+from ratecli.stats.table import Axis
 
 FLOOR_ALARM = 0.025  # the chance that noise alone gives a power law so high a floor
 LEAST_SHARE = 0.05  # of the last error. A lower floor is as likely a term of higher order
@@ -21,9 +24,33 @@ _SURE = 0.001  # the same chance, below which the plain law is ruled out
 _HINT = 0.5  # the p of a flattening bend that is worth a closer look
 
 
+class Term(NamedTuple):
+    """One size's part of a law."""
+
+    axis: Axis
+    estimate: Estimate  # of its exponent
+    constant: float | None
+
+
 @dataclass(frozen=True, eq=False)
 class Fit(Regression):
-    checks: Checks = field(default_factory=Checks)  # those of whatever was measured
+    """The law has a term for each of its `axes`. `joint.fit_table` makes one with two."""
+
+    checks: Sequence[Check] = ()
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return (self.axis,)
+
+    @property
+    def terms(self) -> list[Term]:
+        """None at all if there is no exponent."""
+        return [Term(self.axis, self.estimate, self.constant)] if self.estimate else []
+
+    @property
+    def ends(self) -> list[tuple[float, float]]:
+        """The first and the last size on each axis, if it has any."""
+        return [(self.sizes[0], self.sizes[-1])] if self.sizes else []
 
     def with_floor_if_shown(self) -> "Fit":
         """The fit to report: this one, unless its errors show a floor that nobody asked for."""
@@ -36,9 +63,10 @@ class Fit(Regression):
     @cached_property
     def error_cautions(self) -> list[Caution]:
         """The doubts about the errors themselves, which hold even at a single size."""
-        own = self.checks.rules if self.data.evidence else ()
-        rules = failed, diverged, precision_floor, *own
-        return [caution for rule in rules for caution in rule(self)]
+        found = [caution for rule in (failed, diverged, precision_floor) for caution in rule(self)]
+        for code, rule, _ in self.checks if self.data.evidence else ():
+            found += (Caution(code, message) for message in rule(self))
+        return found
 
     @cached_property
     def cautions(self) -> list[Caution]:

@@ -4,34 +4,32 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from ratecli.arrays import Array
+from ratecli.arrays import ROUND_OFF, Array
 from ratecli.stats.extrapolation import Extrapolation, Mixture, binned
 from ratecli.stats.regression import Regression
-
-Size = TypeVar("Size", float, tuple[float, float])  # two, for the joint law
 
 _FURTHEST = math.log(1e12)  # beyond the sizes, in the search for one that reaches an error
 _HALVING = math.log(2) - 1e-9
 _NEGLIGIBLE = 1e-5  # as the weight of a trend
 
 
-class Prediction(NamedTuple, Generic[Size]):
-    size: Size
+class Prediction(NamedTuple):
+    size: Any  # a pair, for the joint law
     error: float
     ci: tuple[float, float] | None
 
 
-class Reach(NamedTuple, Generic[Size]):
+class Reach(NamedTuple):
     """The size is None if the error levels off above this one, as is an end that is unbounded."""
 
     error: float
-    size: Size | None
-    ci: tuple[Size | None, Size | None] | None
+    size: Any
+    ci: tuple[Any, Any] | None
 
 
 class Trial(NamedTuple):
@@ -53,6 +51,11 @@ class Forecast:
         """It weighs floors itself, and does worse if it is told of one that was only found."""
         return Extrapolation(self.fit.plain)
 
+    @property
+    def law_share(self) -> float:
+        """The fitted law's share of the weight."""
+        return self.rule.law_share
+
     @cached_property
     def trial(self) -> Trial | None:
         """From the sizes up to half of the last, or else the first half; they must be three."""
@@ -66,7 +69,7 @@ class Forecast:
         ahead, actual, _ = binned(*later, width=0.01)
         return Trial(fit.sizes[known - 1], rms(earlier.mean(ahead) - actual), rms(ahead))
 
-    def predict(self, size: float) -> Prediction[float]:
+    def predict(self, size: Any) -> Prediction:
         low, error, high = self.band(np.array([size], float))[:, 0].tolist()
         return Prediction(size, error, (low, high) if self.rule.df >= 1 else None)
 
@@ -79,7 +82,7 @@ class Forecast:
             logs[2] = np.maximum(logs[2], self._quantile(t, 1 - tail))
         return np.exp(np.clip(logs, -700, 700))
 
-    def reach(self, error: float) -> Reach[float]:
+    def reach(self, error: float) -> Reach:
         """Values that grow reach it from below."""
         fit, rule, y, tail = self.fit, self.rule, math.log(error), (1 - self.fit.level) / 2
         sign = 1 if fit.centres[0] >= fit.centres[-1] else -1
@@ -118,12 +121,12 @@ class Forecast:
         (weights, means, variances), df = self._spread(t), self.rule.df
         scales = np.sqrt(variances)
         each = means + scales * stdtrit(df, chance)
-        low, high = each.min(axis=0), each.max(axis=0)
-        for _ in range(30):
-            middle = (low + high) / 2
-            below = np.sum(weights * stdtr(df, (middle - means) / scales), axis=0) < chance
-            low, high = np.where(below, middle, low), np.where(below, high, middle)
-        return low
+
+        def excess(y: Array, columns: Array) -> Array:
+            k = columns.astype(int)
+            return np.sum(weights[:, k] * stdtr(df, (y - means[:, k]) / scales[:, k]), 0) - chance
+
+        return _roots(excess, each.min(0) - ROUND_OFF, each.max(0) + ROUND_OFF, np.arange(len(t)))
 
 
 def crossing(margin: Callable[[Array], Array], start: float) -> float | None:
@@ -133,12 +136,16 @@ def crossing(margin: Callable[[Array], Array], start: float) -> float | None:
     t = np.append(np.linspace(start, 0, 20), beyond)
     if already := bool(margin(t[:1])[0] >= 0):
         t = start - np.append(0, beyond)
-    for _ in range(4):
-        if not (changed := (margin(t) >= 0) != already).any():
-            return None
-        k = max(1, int(changed.argmax()))
-        t = np.linspace(t[k - 1], t[k], 24)
-    return float(t[12])
+    if not (changed := (margin(t) >= 0) != already).any():
+        return None
+    k = int(changed.argmax())
+    return _roots(margin, *np.sort(t[k - 1 : k + 1])[:, None]).item()
+
+
+def _roots(function: Callable[..., Array], low: Array, high: Array, *arguments: Any) -> Array:
+    from scipy.optimize.elementwise import find_root
+
+    return find_root(function, (low, high), args=arguments, tolerances={"xatol": ROUND_OFF}).x
 
 
 def rms(values: Array) -> float:

@@ -7,12 +7,12 @@ from statistics import fmean
 from typing import Literal
 
 from ratecli.arrays import ROUND_OFF
-from ratecli.errors import InputError, suggest
+from ratecli.errors import InputError, flag, suggest
+from ratecli.settings.request import GateSettings
 from ratecli.stats.codes import KINDS, Caution, doubts, gist
 from ratecli.stats.compare import Comparison, Match, as_ratio
-from ratecli.stats.fit import Fit
+from ratecli.stats.fit import Fit, Term
 from ratecli.stats.intervals import Estimate
-from ratecli.stats.joint import JointFit
 
 USUAL_RATIO = 2  # of errors, which a bound on a difference from below implies
 _MOST_REPEATS = 10_000
@@ -27,25 +27,25 @@ class Ruling:
 
 
 @dataclass(frozen=True)
-class Gate:
+class Gate(GateSettings):
     """It judges the law that was asked for. A floor that was found instead can only stop a pass."""
 
-    low: float = -math.inf
-    high: float = math.inf
-    strict: bool = False
-    allow: tuple[str, ...] = ()
-    max_ratio: float | None = None
-
     def __post_init__(self) -> None:
-        if self.low > self.high:
-            raise InputError(f"--min {self.low:g} is above --max {self.high:g}. Swap them.")
+        if self.min > self.max:
+            raise InputError(
+                f"{flag.min} {self.min:g} is above {flag.max} {self.max:g}. Swap them."
+            )
         if not self.strict and (self.allow or not self._demands):
-            raise InputError("--allow makes exceptions to --strict. Add --strict, or drop it.")
+            raise InputError(
+                f"{flag.allow} makes exceptions to {flag.strict}. Add {flag.strict}, or drop it."
+            )
         for code in self.allow:
             if code not in KINDS:
-                raise InputError(f"--allow names no warning in {code!r}. {suggest(code, KINDS)}")
+                raise InputError(
+                    f"{flag.allow} names no warning in {code!r}. {suggest(code, KINDS)}"
+                )
 
-    def on_fits(self, fits: Sequence[Fit | JointFit]) -> Ruling:
+    def on_fits(self, fits: Sequence[Fit]) -> Ruling:
         """Bound every exponent; the joint law has two."""
         judged = [fit for fit in fits if self._bounds and not self._doubt(fit)]
         return self._overall([ruling for fit in judged for ruling in self._on_fit(fit)], fits)
@@ -63,28 +63,22 @@ class Gate:
 
     # Exponents
 
-    def _on_fit(self, fit: Fit | JointFit) -> Iterator[Ruling]:
+    def _on_fit(self, fit: Fit) -> Iterator[Ruling]:
         subject = f"the {'plain slope' if fit.floor_found else 'exponent'} of {fit.label}"
-        if isinstance(fit, JointFit):
-            rulings = [
-                self._on_interval(f"{subject} in {axis.symbol}", estimate, fit.level, fit.repeats)
-                for axis, estimate, _ in fit.plain.terms
-            ]
-        else:
-            rulings = [self._on_curve(subject, fit.plain)]
-        for ruling in rulings:
+        for term in (terms := fit.plain.terms):
+            which = f" in {term.axis.symbol}" if len(terms) > 1 else ""
+            ruling = self._on_term(subject + which, fit.plain, term)
             yield _unless_failed(ruling, _new_floor(fit)) if fit.floor_found else ruling
 
-    def _on_curve(self, subject: str, fit: Fit) -> Ruling:
-        assert fit.estimate is not None
+    def _on_term(self, subject: str, fit: Fit, term: Term) -> Ruling:
         if fit.options.deterministic:
             subject = f"The last local order of {fit.label}"
             ruling = self._on_order(subject, fit.local_orders[-1], fit.settled)
         else:
-            ruling = self._on_interval(subject, fit.estimate, fit.level, fit.repeats)
-        if ruling.result == "fail" and fit.axis.hint:
-            ruling = replace(ruling, reason=f"{ruling.reason} {fit.axis.hint}")
-        return _unless_exponential(ruling, fit, "--max", self.high)
+            ruling = self._on_interval(subject, term.estimate, fit.level, fit.repeats)
+        if ruling.result == "fail" and term.axis.hint:
+            ruling = replace(ruling, reason=f"{ruling.reason} {term.axis.hint}")
+        return _unless_exponential(ruling, fit, "--max", self.max)
 
     def _on_pair(self, pair: Comparison) -> Ruling:
         a, b = pair.a, pair.b
@@ -96,8 +90,8 @@ class Gate:
         elif b.floor_found and self._on_match(subject, pair.match).result != "pass":
             reason = f"Above their floors, {subject} is not shown to meet {self._bounds}."
             ruling = _unless_failed(ruling, f"{reason} Choose the law with --floor or --no-floor.")
-        ruling = _unless_exponential(ruling, b, "--max", self.high)
-        return _unless_exponential(ruling, a, "--min", self.low)
+        ruling = _unless_exponential(ruling, b, "--max", self.max)
+        return _unless_exponential(ruling, a, "--min", self.min)
 
     def _on_match(self, subject: str, match: Match) -> Ruling:
         a, b = match.a, match.b
@@ -123,26 +117,26 @@ class Gate:
         ruling = self._place(f"The interval for {subject}, {low:z.3f} to {high:z.3f},", low, high)
         if ruling.result != "inconclusive":
             return ruling
-        nearest = min(self.low, self.high, key=lambda bound: abs(bound - estimate.value))
+        nearest = min(self.min, self.max, key=lambda bound: abs(bound - estimate.value))
         needed = estimate.repeats_to_clear(nearest, repeats, level)
         return Ruling("inconclusive", f"{ruling.reason} {advice(needed)}", needed)
 
     def _place(self, subject: str, low: float, high: float) -> Ruling:
-        least, most = self.low - ROUND_OFF, self.high + ROUND_OFF
+        least, most = self.min - ROUND_OFF, self.max + ROUND_OFF
         if high < least:
-            return Ruling("fail", f"{subject} lies below --min {self.low:g}.")
+            return Ruling("fail", f"{subject} lies below --min {self.min:g}.")
         if low > most:
-            return Ruling("fail", f"{subject} lies above --max {self.high:g}.")
+            return Ruling("fail", f"{subject} lies above --max {self.max:g}.")
         if least <= low and high <= most:
             return Ruling("pass", f"{subject} meets {self._bounds}.")
-        crossed = f"--min {self.low:g}" if low < least else f"--max {self.high:g}"
+        crossed = f"--min {self.min:g}" if low < least else f"--max {self.max:g}"
         return Ruling("inconclusive", f"{subject} straddles {crossed}.")
 
     # Levels
 
     def _on_level(self, pair: Comparison) -> Ruling | None:
         """--max-ratio must be shown to hold. The usual ratio passes unless it seems not to."""
-        if not (most := self.max_ratio or (USUAL_RATIO if math.isfinite(self.low) else None)):
+        if not (most := self.max_ratio or (USUAL_RATIO if math.isfinite(self.min) else None)):
             return None
         a, b, level, bound = pair.a.label, pair.b.label, pair.a.level, math.log(most) + ROUND_OFF
         if not (ratios := pair.plain.log_ratios()):
@@ -169,15 +163,15 @@ class Gate:
 
     @property
     def _bounds(self) -> str:
-        bounds = {"--min": self.low, "--max": self.high}
-        return " and ".join(f"{flag} {b:g}" for flag, b in bounds.items() if math.isfinite(b))
+        bounds = {"--min": self.min, "--max": self.max}
+        return " and ".join(f"{name} {b:g}" for name, b in bounds.items() if math.isfinite(b))
 
     @property
     def _demands(self) -> str:
         ratio = f"--max-ratio {self.max_ratio:g}" if self.max_ratio else ""
         return " and ".join(filter(None, [self._bounds, ratio]))
 
-    def _overall(self, rulings: list[Ruling], fits: Sequence[Fit | JointFit]) -> Ruling:
+    def _overall(self, rulings: list[Ruling], fits: Sequence[Fit]) -> Ruling:
         """One trusted failure fails all; short of that, one doubt leaves all in doubt."""
         reasons = filter(None, (self._doubt(fit) or self._strict_refusal(fit) for fit in fits))
         rulings += (Ruling("inconclusive", reason) for reason in reasons)
@@ -187,16 +181,14 @@ class Gate:
             return Ruling("pass", f"All {len(rulings):,} meet {self._demands}.")
         return found
 
-    def _doubt(self, fit: Fit | JointFit) -> str | None:
+    def _doubt(self, fit: Fit) -> str | None:
         """Why nothing may be ruled on it, if so."""
-        cautions = fit.cautions
-        if isinstance(fit, Fit):
-            if fit.estimate is None:
-                return f"There is no exponent for {fit.label}."
-            if fit.is_score and self._demands:
-                remedy = f"Add --limit {fit.data.best_score:g}."
-                return f"{fit.data.metric} is a score, and no error. {remedy}"
-            cautions = [*cautions, *fit.plain.error_cautions]
+        if fit.estimate is None:
+            return f"There is no exponent for {fit.label}."
+        if fit.is_score and self._demands:
+            remedy = f"Add --limit {fit.data.best_score:g}."
+            return f"{fit.data.metric} is a score, and no error. {remedy}"
+        cautions = [*fit.cautions, *fit.plain.error_cautions]
         barred = [c for c in doubts(cautions) if c.severity == "fatal" or c.code not in self.allow]
         if not barred:
             return None
@@ -205,7 +197,7 @@ class Gate:
             remedy += f", or accept it with --strict {self._allowing(cautions)}"
         return f"The exponent of {fit.label} is in doubt, as {gist(barred)}. {remedy}."
 
-    def _strict_refusal(self, fit: Fit | JointFit) -> str | None:
+    def _strict_refusal(self, fit: Fit) -> str | None:
         if not self.strict or all(caution.code in self.allow for caution in fit.cautions):
             return None
         remedy = f"Mend them, or add {self._allowing(fit.cautions)}."
@@ -236,15 +228,15 @@ def _unless_failed(ruling: Ruling, reason: str) -> Ruling:
     return ruling if ruling.result == "fail" else Ruling("inconclusive", reason)
 
 
-def _new_floor(fit: Fit | JointFit) -> str:
+def _new_floor(fit: Fit) -> str:
     return (
         f"The error of {fit.label} levels off at a floor that was not asked for. If you expect "
         "one, add --floor, or give it with --limit."
     )
 
 
-def _unless_exponential(ruling: Ruling, fit: Fit, flag: str, bound: float) -> Ruling:
+def _unless_exponential(ruling: Ruling, fit: Fit, name: str, bound: float) -> Ruling:
     if math.isinf(bound) or not fit.exponential:
         return ruling
-    reason = f"The error of {fit.label} seems to fall faster than any power, so {flag} cannot hold."
+    reason = f"The error of {fit.label} seems to fall faster than any power, so {name} cannot hold."
     return _unless_failed(ruling, reason)

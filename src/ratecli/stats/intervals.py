@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
 from ratecli.arrays import ROUND_OFF, Array
+from ratecli.settings.request import Average
 from ratecli.stats.logs import Logs
-from ratecli.stats.options import Average
 
 _POWER = 0.8  # the chance with which the advised repeats would settle a question
 

@@ -1,10 +1,11 @@
 """The joint law's exponents, together with the reasons to distrust them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import fdtrc
@@ -12,11 +13,14 @@ from scipy.special import fdtrc
 from ratecli.arrays import ROUND_OFF, Array
 from ratecli.errors import InputError
 from ratecli.stats.cautions import found_floor
-from ratecli.stats.codes import Caution, doubts
-from ratecli.stats.fit import FLOOR_ALARM, LEAST_SHARE, SLIGHT_MISFIT
-from ratecli.stats.forecast import Prediction, Reach, Trial, crossing, rms
+from ratecli.stats.codes import Caution
+from ratecli.stats.evidence import Check
+from ratecli.stats.fit import FLOOR_ALARM, LEAST_SHARE, SLIGHT_MISFIT, Fit
+from ratecli.stats.forecast import Forecast, Prediction, Reach, Trial, crossing, rms
 from ratecli.stats.joint_law import JointRegression
-from ratecli.stats.shape import MISFIT_ALARM
+from ratecli.stats.options import Options
+from ratecli.stats.shape import MISFIT_ALARM, Shape
+from ratecli.stats.table import Table
 
 _VAGUE = 0.5  # of an exponent, as the half-width of its interval, beside a floor
 _FEWEST_POINTS = 8  # five for the law with a floor, and three to show that it fits
@@ -27,26 +31,16 @@ _KNOWN = 0.75  # the share of the points, by the product of their sizes, that a 
 
 @dataclass(frozen=True, eq=False)
 class JointFit(JointRegression):
-    without_floor: "JointFit | None" = None  # if this one has a floor that nobody asked for
-
-    @property
-    def floor_found(self) -> bool:
-        return self.without_floor is not None
-
-    @property
-    def plain(self) -> "JointFit":
-        return self.without_floor or self
-
     def with_floor_if_shown(self) -> "JointFit":
-        """The fit to report, by the rule that floors.py has for one size."""
+        """The fit to report, by the rule that fit.py has for one size."""
         self.check()
         if self.options.floor or self.options.no_floor or len(self.points) < _FEWEST_POINTS:
             return self
-        floored = JointFit(self.data, replace(self.options, floor=True), self)
-        floor = floored.law.floor or 0
-        if floor < LEAST_SHARE * self.errors.min() or floored._strays or not floored.can_balance:
+        floored = replace(self, options=replace(self.options, floor=True), floor_found=True)
+        floor = floored.surface.floor or 0
+        if floor < LEAST_SHARE * self.means.min() or floored._strays or not floored.can_balance:
             return self
-        height = floored.linear(floored.law.parameters[4], np.eye(5)[4])
+        height = floored.linear(floored.surface.parameters[4], np.eye(5)[4])
         low, _ = height.interval(1 - 2 * FLOOR_ALARM) or (height.value, None)
         return floored if low > 0 or self._strays else self
 
@@ -58,12 +52,12 @@ class JointFit(JointRegression):
     @cached_property
     def misfit_p(self) -> float | None:
         """Of an F test of the points' means against the repeats, or else of a smooth misfit."""
-        noise = np.log(self.runs.error / self.errors[self._point])
+        noise = np.log(self.runs.error / self.means[self._point])
         df = len(noise) - len(self.points)
         if (seed := self._seed) is not None:
             noise -= (np.bincount(seed, noise) / np.bincount(seed))[seed]
             df -= seed.max()
-        spare = len(self.points) - len(self.law.parameters)
+        spare = len(self.points) - len(self.surface.parameters)
         if df < 1 or noise @ noise < ROUND_OFF**2:
             return self._smooth_misfit_p()
         ratio = self._counts @ self._misfits**2 / spare / (noise @ noise / df)
@@ -81,18 +75,27 @@ class JointFit(JointRegression):
         return float(fdtrc(added, df, max(pulls @ pulls - left, 0) / added / (left / df)))
 
     @cached_property
+    def shape(self) -> Shape:
+        return Shape(misfit_p=self.misfit_p)
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        return JointForecast(self)
+
+    @cached_property
+    def error_cautions(self) -> list[Caution]:
+        """A measured grid has those of its slices, in its table."""
+        return []
+
+    @cached_property
     def cautions(self) -> list[Caution]:
         return [*self.data.cautions, *self._doubts()]
-
-    @property
-    def trusted(self) -> bool:
-        return not doubts(self.cautions)
 
     def _doubts(self) -> Iterator[Caution]:
         first, second = (axis.symbol for axis in self.axes)
         if self.floor_found:
-            slopes = "{:.2f} and {:.2f}".format(*self.plain.law.alphas)
-            yield found_floor(self.law.floor or 0, slopes)
+            slopes = "{:.2f} and {:.2f}".format(*self.plain.surface.alphas)
+            yield found_floor(self.surface.floor or 0, slopes)
         if lost := int(np.isnan(self.data.error).sum()):
             yield Caution("diverged", f"{lost:,} runs diverged, and are left out. Lower --lr.")
         if self.tied:
@@ -132,12 +135,21 @@ class JointFit(JointRegression):
             )
 
 
+def fit_table(data: Table, options: Options, checks: Sequence[Check] = ()) -> Fit:
+    """The fit to report, in as many sizes as the table has."""
+    return (JointFit if data.second else Fit)(data, options, checks).with_floor_if_shown()
+
+
 # What the joint law expects at other pairs of sizes.
 
 
 @dataclass(frozen=True, eq=False)
-class JointForecast:
+class JointForecast(Forecast):
     fit: JointFit
+
+    @property
+    def law_share(self) -> float:
+        return 1.0
 
     @cached_property
     def trial(self) -> Trial | None:
@@ -148,22 +160,22 @@ class JointForecast:
         with suppress(InputError):
             earlier.check()
             if later.any():
-                misses = earlier.law(x[later]) - np.log(fit.errors[later])
-                size = float(earlier.sizes.prod(axis=1).max())
+                misses = earlier.surface(x[later]) - np.log(fit.means[later])
+                size = float(earlier.pairs.prod(axis=1).max())
                 return Trial(size, rms(misses), rms(_beyond(x[later], earlier.x)))
         return None
 
-    def predict(self, size: Pair) -> Prediction[Pair]:
+    def predict(self, size: Any) -> Prediction:
         low, error, high = np.exp(self._band(self.fit.position(np.array([size], float))))[:, 0]
         return Prediction(size, float(error), (float(low), float(high)) if low < high else None)
 
-    def reach(self, error: float) -> Reach[Pair]:
+    def reach(self, error: float) -> Reach:
         """At the pair with the least product. The interval's ends are such pairs too."""
         fit, y = self.fit, math.log(error)
-        (alpha, beta), products = fit.law.alphas, fit.x.sum(axis=1)
+        (alpha, beta), products = fit.surface.alphas, fit.x.sum(axis=1)
         if not fit.can_balance:
             return Reach(error, None, None)
-        offset = math.log(alpha / beta) - np.diff(fit.law.log_constants)[0]
+        offset = math.log(alpha / beta) - np.diff(fit.surface.log_constants)[0]
 
         def path(t: Array) -> Array:  # on which the two terms fall equally fast
             first = (offset + beta * (t + products.max())) / (alpha + beta)
@@ -186,12 +198,12 @@ class JointForecast:
         if trial := self.trial:
             drift = math.sqrt(max(trial.miss**2 - fit.scatter**2, 0)) / max(trial.distance, 1)
         for k, (tangent, miss) in enumerate(
-            zip(fit.law.tangents(x), drift * _beyond(x, fit.x), strict=True)
+            zip(fit.surface.tangents(x), drift * _beyond(x, fit.x), strict=True)
         ):
             if (spread := fit.linear(0, tangent)).stderr:
                 stderr = math.hypot(spread.stderr, fit.scatter, miss)
                 half[k] = (replace(spread, stderr=stderr).interval(fit.level) or (0, 0))[1]
-        return np.clip(fit.law(x) + np.outer([-1, 0, 1], half), -700, 700)
+        return np.clip(fit.surface(x) + np.outer([-1, 0, 1], half), -700, 700)
 
 
 def _beyond(x: Array, known: Array) -> Array:

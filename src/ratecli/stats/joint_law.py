@@ -1,19 +1,20 @@
 """The law in two sizes, error = E + A a^-alpha + B b^-beta, with little heed to outliers."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from statistics import correlation
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ratecli.arrays import ROUND_OFF, Array, Index
-from ratecli.errors import InputError
+from ratecli.errors import InputError, flag
+from ratecli.stats.fit import Fit, Term
 from ratecli.stats.intervals import Estimate
-from ratecli.stats.options import Options
-from ratecli.stats.table import Axis, Table, combined
+from ratecli.stats.regression import Method
+from ratecli.stats.table import Axis, Table, combined, plain_size
 
 STEEPEST = 20  # exponent. A term that falls faster is gone by the second size
 _STARTS = np.geomspace(0.05, 8, 10)  # exponents
@@ -111,18 +112,9 @@ def fit_joint(x: Array, y: Array, has_floor: bool) -> tuple[JointLaw, float]:
 # A table's exponents in two sizes, with their intervals.
 
 
-class Term(NamedTuple):
-    axis: Axis
-    estimate: Estimate
-    constant: float
-
-
 @dataclass(frozen=True, eq=False)
-class JointRegression:
-    """The table has a second size. A range applies to the first."""
-
-    data: Table
-    options: Options = field(default_factory=Options)
+class JointRegression(Fit):
+    """The table has a second size. The fit's own `axis`, `alpha` and range are the first size's."""
 
     def check(self) -> None:
         """Refuse runs that are too few for the law."""
@@ -130,16 +122,8 @@ class JointRegression:
         if min(len(np.unique(column)) for column in self.x.T) < 3 or len(self.points) < needed:
             raise InputError(
                 f"The joint law needs three values of each size, and {needed} different pairs. "
-                f"Measure {self.label} at more, or fit one size at a time with --by."
+                f"Measure {self.label} at more, or fit one size at a time with {flag.by}."
             )
-
-    @property
-    def label(self) -> str:
-        return self.data.label
-
-    @property
-    def level(self) -> float:
-        return self.options.level
 
     @property
     def axes(self) -> tuple[Axis, Axis]:
@@ -151,16 +135,16 @@ class JointRegression:
         """Those in the range that have an error. Equal rows count once."""
         data = self.data[self.options.in_range(self.data.size) & ~np.isnan(self.data.error)]
         keys = [*_sizes(data).T, data.error, *([] if data.seed is None else [data.seed])]
-        return data[np.unique(combined(*keys), return_index=True)[1]]
+        return replace(data[np.unique(combined(*keys), return_index=True)[1]], evidence={})
 
     @cached_property
-    def sizes(self) -> Array:
+    def pairs(self) -> Array:
         """Of each run, as two columns."""
         return _sizes(self.runs)
 
     @cached_property
     def x(self) -> Array:
-        return self.position(self.sizes)
+        return self.position(self.pairs)
 
     def position(self, sizes: Array) -> Array:
         return np.column_stack([a.position(own) for a, own in zip(self.axes, sizes.T, strict=True)])
@@ -168,10 +152,10 @@ class JointRegression:
     @cached_property
     def points(self) -> Array:
         """The different pairs of sizes."""
-        return self.sizes[np.unique(self._point, return_index=True)[1]]
+        return self.pairs[np.unique(self._point, return_index=True)[1]]
 
     @cached_property
-    def errors(self) -> Array:
+    def means(self) -> Array:
         """The geometric mean at each point."""
         return np.exp(np.bincount(self._point, np.log(self.runs.error)) / self._counts)
 
@@ -180,8 +164,44 @@ class JointRegression:
         return int(self._counts.max())
 
     @property
-    def law(self) -> JointLaw:
+    def surface(self) -> JointLaw:
         return self._fitted[0]
+
+    @cached_property
+    def law(self) -> None:
+        """There is none in one size, and so nothing that follows from one."""
+
+    @cached_property
+    def local_orders(self) -> Array:
+        return np.empty(0)
+
+    @cached_property
+    def sizes(self) -> list[Any]:
+        return [list(map(plain_size, pair)) for pair in self.points.tolist()]
+
+    @property
+    def ends(self) -> list[tuple[float, float]]:
+        return [(min(sizes), max(sizes)) for sizes in zip(*self.sizes, strict=True)]
+
+    @cached_property
+    def errors(self) -> list[float]:
+        return self.means.tolist()
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return self.terms[0].estimate
+
+    @property
+    def alpha(self) -> float:
+        return self.estimate.value
+
+    @property
+    def constant(self) -> float | None:
+        return self.terms[0].constant
+
+    @property
+    def floor(self) -> float | None:
+        return self.surface.floor
 
     @cached_property
     def scatter(self) -> float:
@@ -190,17 +210,17 @@ class JointRegression:
 
     @cached_property
     def terms(self) -> list[Term]:
-        constants = np.exp(np.minimum(self.law.log_constants, 700)).tolist()
+        constants = np.exp(np.minimum(self.surface.log_constants, 700)).tolist()
         estimates = [
             self.linear(alpha, np.eye(5)[k]) if self._shows[k] else Estimate(float(alpha))
-            for k, alpha in enumerate(self.law.alphas)
+            for k, alpha in enumerate(self.surface.alphas)
         ]
         return list(map(Term, self.axes, estimates, constants))
 
     @cached_property
     def allocation(self) -> Estimate:
         """The power of the sizes' product with which the first should grow, for the least error."""
-        alpha, beta = self.law.alphas
+        alpha, beta = self.surface.alphas
         if not self.can_balance:
             return Estimate(float(beta / (alpha + beta or math.inf)))
         total = alpha + beta
@@ -214,19 +234,21 @@ class JointRegression:
     @cached_property
     def _shows(self) -> list[bool]:
         """Whether each exponent is within its bounds, and its term lasts to a second size."""
-        later, alphas = self.x > self.x.min(axis=0), self.law.alphas
+        later, alphas = self.x > self.x.min(axis=0), self.surface.alphas
         shares = np.max(self._tangents[:, 2:4] * later, axis=0)
         inside = (alphas > _LEAST_EXPONENT) & (alphas < STEEPEST - _LEAST_EXPONENT)
         return list(inside & (shares > max(self.scatter / 2, _LEAST_SHARE)))
 
     def linear(self, value: float, gradient: Array) -> Estimate:
         """A function of the parameters, from its gradient in them."""
-        parts = gradient[: len(self.law.parameters)] @ self._influence
+        parts = gradient[: len(self.surface.parameters)] @ self._influence
         if self.tied or not ROUND_OFF < (stderr := float(np.linalg.norm(parts))) < math.inf:
             return Estimate(float(value))
         if self._seed is None:  # a few points may decide it, and then it is known as poorly
-            shares = np.square(gradient[: len(self.law.parameters)] @ self._response)
-            df = min(len(parts) - len(self.law.parameters), shares.sum() ** 2 / (shares @ shares))
+            shares = np.square(gradient[: len(self.surface.parameters)] @ self._response)
+            df = min(
+                len(parts) - len(self.surface.parameters), shares.sum() ** 2 / (shares @ shares)
+            )
             return Estimate(float(value), stderr, float(df))
         found = Estimate(float(value), stderr, len(parts) - 1.0)
         if not 1 < (count := self.options.first_repeats or 0) < len(parts):
@@ -234,8 +256,8 @@ class JointRegression:
         first = Estimate(0, float(np.std(parts[:count], ddof=1)) * math.sqrt(len(parts)), count - 1)
         return found.after(first, 1, self.level)
 
-    @property
-    def method(self) -> str:
+    @cached_property
+    def method(self) -> Method:
         return "HC3" if self._seed is None else "per-seed t"
 
     @cached_property
@@ -252,7 +274,7 @@ class JointRegression:
 
     @cached_property
     def _misfits(self) -> Array:
-        return np.log(self.errors) - self.law(self.position(self.points))
+        return np.log(self.means) - self.surface(self.position(self.points))
 
     @cached_property
     def _seed(self) -> Index | None:
@@ -268,11 +290,11 @@ class JointRegression:
 
     @cached_property
     def _residuals(self) -> Array:
-        return np.log(self.runs.error) - self.law(self.x)
+        return np.log(self.runs.error) - self.surface(self.x)
 
     @cached_property
     def _tangents(self) -> Array:
-        return self.law.tangents(self.x)
+        return self.surface.tangents(self.x)
 
     @cached_property
     def _response(self) -> Array:

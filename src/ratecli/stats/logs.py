@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ratecli.arrays import Array, Index
-from ratecli.stats.options import Average
+from ratecli.settings.request import Average
 from ratecli.stats.table import Table
 
 

@@ -2,48 +2,40 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ratecli.arrays import Mask
-from ratecli.errors import InputError, suggest
+from ratecli.errors import InputError, flag, suggest
+from ratecli.settings.request import FitSettings
 from ratecli.stats.law import LAWS, Family
-
-Average = Literal["log", "mean"]
 
 
 @dataclass(frozen=True)
-class Options:
-    level: float = 0.95
-    range: tuple[float | None, float | None] = (None, None)  # inclusive
-    average: Average = "log"
-    floor: bool = False
-    deterministic: bool = False
-    law: str | None = None  # one of `LAWS`, if not the one that `floor` implies
-    predict: tuple[tuple[float, ...], ...] = ()  # each with one size, or two for the joint law
-    reach: float | None = None
+class Options(FitSettings):
     first_repeats: int | None = None  # if their spread decided how many more to run
-    limit: float | None = None  # the known value that what is measured approaches
-    no_floor: bool = False  # whether to fit the plain law even where the errors show a floor
     error_column: tuple[str, ...] = ()  # the keys of a command's JSON to fit, if not `error`
 
     def __post_init__(self) -> None:
         if not 0 < self.level < 1 - 1e-12:
-            raise InputError(f"--level must lie between 0 and 1, as 0.95 does, not {self.level:g}.")
+            raise InputError(
+                f"{flag.level} must lie between 0 and 1, as 0.95 does, not {self.level:g}."
+            )
         if self.average not in ("log", "mean"):
             remedy = suggest(str(self.average), ("log", "mean"))
-            raise InputError(f"--average cannot be {self.average}. {remedy}")
+            raise InputError(f"{flag.average} cannot be {self.average}. {remedy}")
         if self.law is not None and self.law not in LAWS:
-            raise InputError(f"--law cannot be {self.law}. {suggest(self.law, LAWS)}")
+            raise InputError(f"{flag.law} cannot be {self.law}. {suggest(self.law, LAWS)}")
         if self.floor and self.no_floor:
-            raise InputError("--floor and --no-floor contradict each other. Drop one.")
+            raise InputError(f"{flag.floor} and {flag.no_floor} contradict each other. Drop one.")
         low, high = self.limits
         if not 0 <= low <= high:
             raise InputError(
-                f"--range {low:g}:{high:g} holds no size. Put the smaller end first, as in 32:512."
+                f"{flag.range} {low:g}:{high:g} holds no size. Put the smaller end first, as in "
+                "32:512."
             )
 
     @property
@@ -79,27 +71,30 @@ class Options:
         return self.family.fewest_sizes
 
     def settings(self) -> dict[str, Any]:
-        optional = "law", "predict", "reach", "first_repeats", "no_floor", "error_column"
-        stated = {name: v for name, v in asdict(self).items() if v or name not in optional}
-        return {name: v for name, v in stated.items() if name != "limit" or v is not None}
+        """For JSON."""
+        stated = {k: v for k, v in self.values().items() if not self.options()[k].is_omitted(v)}
+        derived = {"first_repeats": self.first_repeats, "error_column": self.error_column}
+        return stated | {name: value for name, value in derived.items() if value}
 
     def check_law(self, joint: bool) -> None:
         """Refuse what the law in one size, or that in two, cannot do."""
         if any(len(sizes) != 1 + joint for sizes in self.predict):
             form = "pairs of sizes, as in 64:1e4,128:1e5" if joint else "sizes, as in 1e4,1e5"
-            raise InputError(f"--predict takes a list of {form}.")
-        unfit = {"--average mean": self.average == "mean", "--deterministic": self.deterministic}
-        if joint and (flag := next((name for name, given in unfit.items() if given), None)):
-            raise InputError(f"{flag} does not apply to the joint law. Drop it.")
+            raise InputError(f"{flag.predict} takes a list of {form}.")
+        unfit = {
+            f"{flag.average} mean": self.average == "mean",
+            flag.deterministic: self.deterministic,
+        }
+        if joint and (asked := next((name for name, given in unfit.items() if given), None)):
+            raise InputError(f"{asked} does not apply to the joint law. Drop it.")
 
     def check_sizes(self, sizes: Collection[float], remedy: str) -> None:
         """Refuse distinct sizes that are too few for an exponent."""
         if (inside := int(self.in_range(list(sizes)).sum())) >= self.fewest_sizes:
             return
         count = {2: "two", 3: "three"}.get(self.fewest_sizes, self.fewest_sizes)
-        needed = f"{count} sizes or more{' with --floor' * self.floor}"
+        needed = f"{count} sizes or more" + (f" with {flag.floor}" if self.floor else "")
         if inside < len(sizes):
-            remedy = (
-                f"--range keeps {inside} of those from {min(sizes):g} to {max(sizes):g}. Widen it."
-            )
+            ends = f"from {min(sizes):g} to {max(sizes):g}"
+            remedy = f"{flag.range} keeps {inside} of those {ends}. Widen it."
         raise InputError(f"An exponent needs {needed}. {remedy}")

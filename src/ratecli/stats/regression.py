@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from ratecli.arrays import ROUND_OFF, Array
-from ratecli.errors import InputError
+from ratecli.errors import InputError, flag
 from ratecli.stats.anomalies import final_rise, final_stall
 from ratecli.stats.intervals import Estimate, jackknife, per_seed, welch
 from ratecli.stats.law import Law, extrapolated, straight
@@ -72,7 +72,7 @@ class Regression:
         if self.options.deterministic and len(noisy := logs.sizes[logs.squares > ROUND_OFF**2]):
             raise InputError(
                 f"{self.label} has different errors at {self.axis.at(noisy)}, so it is not "
-                "deterministic. Drop --deterministic, or separate its curves with --by."
+                f"deterministic. Drop {flag.deterministic}, or separate its curves with {flag.by}."
             )
         return logs
 
@@ -80,7 +80,7 @@ class Regression:
         return replace(self, data=runs, options=replace(self.options, range=(None, None)))
 
     @cached_property
-    def sizes(self) -> list[float]:
+    def sizes(self) -> list[Any]:
         return list(map(plain_size, self.logs.sizes.tolist()))
 
     @property

@@ -126,11 +126,11 @@ class Table:
     ) -> "Table":
         """`columns` names the evidence to keep, with its types. Switches become 0 and 1."""
         evidence = {
-            name: np.array([row.evidence.get(name) for row in rows], str if kind is str else float)
+            name: np.array([row.evidence.get(name) or "" for row in rows], str)
+            if kind is str
+            else np.array([row.evidence.get(name) for row in rows], float)
             for name, kind in columns.items()
         }
-        if any(row.status == "failed" for row in rows):
-            evidence[FAILURE] = np.array([row.evidence.get(FAILURE, "") for row in rows])
         size, error = (
             np.array([getattr(r, name) for r in rows], float) for name in ("size", "error")
         )

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ratecli.core.subject import Subject
-from ratecli.core.values import Given
 from ratecli.errors import InputError, suggest
-from ratecli.stats.cautions import Checks
-from ratecli.subjects.command.subject import Command
-from ratecli.subjects.common.learner import Learner
-from ratecli.subjects.construction.subject import ConstructedNetworks
-from ratecli.subjects.model.baselines import Kernel, Spline
-from ratecli.subjects.model.maker import Maker
-from ratecli.subjects.model.own import OwnModel
-from ratecli.subjects.network.subject import TrainedNetworks
+from ratecli.problems.registry import PROBLEMS
+from ratecli.settings import OPTIONS
+from ratecli.settings.options import Given, Option, Record
+from ratecli.subjects.base import Subject
+from ratecli.subjects.command import Command
+from ratecli.subjects.construction import ConstructedNetworks
+from ratecli.subjects.maker import Maker
+from ratecli.subjects.models import Kernel, Spline
+from ratecli.subjects.network import TrainedNetworks
+from ratecli.subjects.own import OwnModel
 from ratecli.usercode import is_function, is_reference
 
 SUBJECTS: list[type[Subject]] = [
@@ -79,24 +79,14 @@ def _resolve_by_kind(arms: Sequence[Given]) -> list[Subject]:
 
 def _shared_default(name: str, subject: Subject, subjects: Sequence[Subject]) -> Any:
     """The least dimension, or the sizes that end soonest; None if it has that already."""
-    if not isinstance(subject, Learner) or name in subject.inapplicable():
+    peers = [peer for peer in subjects if peer.against == subject.against and peer.uses(name)]
+    if not subject.uses(name) or (name == "dim" and len({peer.kind for peer in peers}) == 1):
         return None
-    peers = [s for s in subjects if isinstance(s, Learner) and s.against == subject.against]
-    values = [getattr(peer, name) for peer in peers if name not in peer.inapplicable()]
-    if name == "dim":
-        least = min(values) if len({peer.kind for peer in peers}) > 1 else subject.dim
-    else:
-        least = min(values, key=max)
-    return None if least == getattr(subject, name) else least
+    least = min((peer.values()[name] for peer in peers), key=None if name == "dim" else max)
+    return None if least == subject.values()[name] else least
 
 
-def setting_names() -> set[str]:
-    fields = (field for subject in SUBJECTS for field in subject.model_fields.items())
-    return {name for name, field in fields if not field.exclude}
-
-
-def all_checks() -> Checks:
-    """For a table that ratecli wrote, which has the evidence but does not name its subject."""
-    columns = {name: kind for subject in SUBJECTS for name, kind in subject.checks.columns.items()}
-    rules = dict.fromkeys(rule for subject in SUBJECTS for rule in subject.checks.rules)
-    return Checks(columns, tuple(rules))
+def options() -> dict[str, Option]:
+    """Every option, with those that a subject or a problem declares for itself."""
+    kinds: list[type[Record]] = [*SUBJECTS, *PROBLEMS]
+    return {name: option for kind in kinds for name, option in kind.options().items()} | OPTIONS

@@ -6,7 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ratecli.errors import InputError
+from ratecli.errors import InputError, flag
+from ratecli.numerals import is_number, number
+from ratecli.settings.request import ColumnSettings
 from ratecli.stats.table import OWN_COLUMNS
 from ratecli.tables.names import (
     Role,
@@ -19,8 +21,7 @@ from ratecli.tables.names import (
     may_be_bar_of,
     role,
 )
-from ratecli.tables.numbers import is_number, number, numerators
-from ratecli.tables.sheet import TEXT, Sheet
+from ratecli.tables.sheet import TEXT, Sheet, numerators
 from ratecli.wording import abridged
 
 _MOST_LISTED = 30
@@ -28,25 +29,22 @@ _REPEAT = "repeat column"
 
 
 @dataclass(frozen=True)
-class Reading:
-    """The flags that say how to read a table."""
+class Reading(ColumnSettings):
+    """All the options that say how to read a table."""
 
-    size_column: str | None = None
-    step_column: str | None = None
-    error_column: str | None = None
-    seed_column: str | None = None
-    repeat_columns: str | None = None
-    by: str | None = None
-    best_of: str | None = None
     limit: float | None = None
     dim: int | None = None
     drop_invalid: bool = False
 
     def __post_init__(self) -> None:
         if self.size_column is not None and self.step_column is not None:
-            raise InputError("--size-column and --step-column both name the axis. Drop one.")
+            raise InputError(
+                f"{flag.size_column} and {flag.step_column} both name the axis. Drop one."
+            )
         if self.error_column is not None and self.repeat_columns is not None:
-            raise InputError("--error-column and --repeat-columns both name the errors. Drop one.")
+            raise InputError(
+                f"{flag.error_column} and {flag.repeat_columns} both name the errors. Drop one."
+            )
 
     def role_of(self, cell: str) -> Role | None:
         """That of a column under this name, if a flag or the name itself shows one."""
@@ -87,14 +85,14 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     """Those that flags name, and for the rest those whose names leave no doubt."""
     own = {name.lower(): i for i, name in enumerate(sheet.names)}
     own = own if own.keys() >= set(OWN_COLUMNS) else {}
-    axis_flag = "--size-column" if reading.step_column is None else "--step-column"
+    axis_flag = flag.size_column if reading.step_column is None else flag.step_column
     size = named(sheet, axis_flag, reading.size_column or reading.step_column, several=True)
     if len(size) > 2 or (len(size) == 2 and reading.dim):
-        raise InputError(f"{axis_flag} takes one column, or two without --dim. Name fewer.")
-    errors = named(sheet, "--error-column", reading.error_column, several=True)
-    seed = named(sheet, "--seed-column", reading.seed_column, several=True)
-    by = named(sheet, "--by", reading.by, several=True)
-    tuned = named(sheet, "--best-of", reading.best_of, several=True)
+        raise InputError(f"{axis_flag} takes one column, or two without {flag.dim}. Name fewer.")
+    errors = named(sheet, flag.error_column, reading.error_column, several=True)
+    seed = named(sheet, flag.seed_column, reading.seed_column, several=True)
+    by = named(sheet, flag.by, reading.by, several=True)
+    tuned = named(sheet, flag.best_of, reading.best_of, several=True)
     if sheet.is_log and not errors:  # whose training loss is seldom meant
         errors = [k for k, name in enumerate(sheet.names) if is_held_out(name)]
         errors = errors if len(errors) == 1 else []
@@ -102,35 +100,37 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     if twice := [column for column in taken if taken.count(column) > 1]:
         raise InputError(f"The column {sheet.names[twice[0]]} is named twice. Give it one role.")
 
-    def found(flag: str, *roles: Role) -> list[int]:
+    def found(option: str, *roles: Role) -> list[int]:
         if own:
             return [] if own[roles[0]] in taken else [own[roles[0]]]
-        return _recognised(sheet, flag, roles, taken, errors)
+        return _recognised(sheet, option, roles, taken, errors)
 
     step = reading.step_column is not None
     if not size:
-        flag = "--size-column, or --step-column if it is a step such as h"
-        size = found(flag, "size", "step")
+        asked = f"{flag.size_column}, or {flag.step_column} if it is a step such as h"
+        size = found(asked, "size", "step")
         if not (own or any(_varies(sheet, column) for column in size)):
-            size = [column for column in found(flag, "count") if _varies(sheet, column)] or size
+            size = [column for column in found(asked, "count") if _varies(sheet, column)] or size
         step = any(_is_step(sheet, column) for column in size)
     if not size:
-        also = "" if errors else " Name the error with --error-column."
+        also = "" if errors else f" Name the error with {flag.error_column}."
         raise InputError(
-            f"{sheet.source} has the columns {listed(sheet)}. Say which to use with --size-column "
-            f"(or --step-column), as no name shows a size. If no column holds one, add it.{also}"
+            f"{sheet.source} has the columns {listed(sheet)}. Say which to use with "
+            f"{flag.size_column} (or {flag.step_column}), as no name shows a size. If no column "
+            f"holds one, add it.{also}"
         )
     if step and reading.dim:
         raise InputError(
-            f"--dim turns a count into a step, and {sheet.names[size[0]]} is one. Drop it."
+            f"{flag.dim} turns a count into a step, and {sheet.names[size[0]]} is one. Drop it."
         )
     errors = errors or found(
-        "--error-column, which takes a list, or with --repeat-columns", "error"
+        f"{flag.error_column}, which takes a list, or with {flag.repeat_columns}", "error"
     )
-    seed = seed or found("--seed-column", "seed")
+    seed = seed or found(flag.seed_column, "seed")
     if not errors:
         raise InputError(
-            f"{sheet.source} has the columns {listed(sheet)}. Say which to use with --error-column."
+            f"{sheet.source} has the columns {listed(sheet)}. Say which to use with "
+            f"{flag.error_column}."
         )
     if own and own["label"] not in taken:
         by = [own["label"], *by]
@@ -140,7 +140,7 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     return Columns(size[0], step, errors, seed, by, tuned, statuses, own, unused, *size[1:])
 
 
-def named(sheet: Sheet, flag: str, text: str | None, several: bool = False) -> list[int]:
+def named(sheet: Sheet, option: str, text: str | None, several: bool = False) -> list[int]:
     if text is None:
         return []
     name = " ".join(text.split())
@@ -148,20 +148,20 @@ def named(sheet: Sheet, flag: str, text: str | None, several: bool = False) -> l
         if matches := [i for i, other in enumerate(sheet.names) if same(other) == same(name)]:
             break
     if several and "," in name and name.casefold() not in map(str.casefold, sheet.names):
-        return [column for part in name.split(",") for column in named(sheet, flag, part)]
+        return [column for part in name.split(",") for column in named(sheet, option, part)]
     if not matches and name.isdecimal() and len(name) < 5 and 0 < int(name) <= len(sheet.names):
         return [int(name) - 1]
     if len(matches) > 1:
         raise InputError(f"{sheet.source} has {len(matches)} columns named {name}. Give a number.")
     if not matches:
         raise InputError(
-            f"{sheet.source} has no column {name!r}. Give {flag} one of {listed(sheet)}."
+            f"{sheet.source} has no column {name!r}. Give {option} one of {listed(sheet)}."
         )
     return matches
 
 
 def _recognised(
-    sheet: Sheet, flag: str, roles: tuple[Role, ...], taken: list[int], errors: list[int]
+    sheet: Sheet, option: str, roles: tuple[Role, ...], taken: list[int], errors: list[int]
 ) -> list[int]:
     free = {i: name for i, name in enumerate(sheet.names) if i not in taken}
     matches = [i for i, name in free.items() if role(name) in roles]
@@ -178,7 +178,7 @@ def _recognised(
     if len(matches) > 1:
         raise InputError(
             f"In {sheet.source}, the {roles[0]} could be any of "
-            f"{abridged(sheet.names[i] for i in matches)}. Choose with {flag}. "
+            f"{abridged(sheet.names[i] for i in matches)}. Choose with {option}. "
             f"The columns are {listed(sheet)}."
         )
     return matches
@@ -192,7 +192,8 @@ def _refuse_error_bar(sheet: Sheet, column: int, free: dict[int, str]) -> None:
         if may_be_bar_of(name, other) and is_number(sheet.columns[i][-1]) and not complement:
             raise InputError(
                 f"In {sheet.source}, {name} may be the error bar of {other}. Choose one with "
-                "--error-column; for a score that rises, also give its best value with --limit."
+                f"{flag.error_column}; for a score that rises, also give its best value with "
+                f"{flag.limit}."
             )
 
 
@@ -252,7 +253,7 @@ def _repeat_columns(sheet: Sheet, reading: Reading) -> list[int]:
     found: list[int] = []
     for part in reading.repeat_columns.split(","):
         if "*" not in part:
-            found += named(sheet, "--repeat-columns", part)
+            found += named(sheet, flag.repeat_columns, part)
             continue
         pattern = re.compile(".*".join(map(re.escape, part.strip().split("*"))), re.IGNORECASE)
         found += (
@@ -263,7 +264,7 @@ def _repeat_columns(sheet: Sheet, reading: Reading) -> list[int]:
         )
     if len(found := list(dict.fromkeys(found))) < 2:
         raise InputError(
-            f"--repeat-columns must name two columns or more, and names {len(found)}. "
+            f"{flag.repeat_columns} must name two columns or more, and names {len(found)}. "
             f"{sheet.source} has {listed(sheet)}."
         )
     return found

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ratecli.arrays import Index, Mask
-from ratecli.errors import InputError
+from ratecli.errors import InputError, flag
 from ratecli.stats.codes import Caution, Severity
 from ratecli.stats.table import (
     GUARDED,
@@ -28,7 +28,7 @@ from ratecli.tables.columns import Reading, find_columns, lengthened
 from ratecli.tables.files import read_sheet
 from ratecli.tables.groups import Runs, check_mixture, dividers, second_sizes
 from ratecli.tables.names import counts_unknowns
-from ratecli.tables.numbers import read_numbers
+from ratecli.tables.sheet import read_numbers
 from ratecli.tables.values import Values
 from ratecli.wording import abridged
 
@@ -81,7 +81,7 @@ class _Curves:
             if VALUE in own:
                 raise InputError(
                     f"The errors in {self.sheet.source} are already distances from a limit. Drop "
-                    f"--limit, or add --error-column {VALUE}."
+                    f"{flag.limit}, or add {flag.error_column} {VALUE}."
                 )
             errors = [name for name in evidence if name.endswith("_error")]
             evidence |= {name: abs(evidence[name] - reading.limit) for name in errors}
@@ -132,7 +132,7 @@ class _Curves:
         if (curves := (group.max() + 1) * len(self.columns.errors)) > MAX_CURVES:
             raise InputError(
                 f"{self.sheet.source} would make {curves:,} curves, and the limit is "
-                f"{MAX_CURVES:,}. Check --by, or split the file."
+                f"{MAX_CURVES:,}. Check {flag.by}, or split the file."
             )
         members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
         return sorted(members, key=lambda rows: rows[0])

@@ -7,12 +7,12 @@ from unicodedata import normalize
 import numpy as np
 
 from ratecli.arrays import Array, Mask
-from ratecli.errors import InputError
+from ratecli.errors import InputError, flag
+from ratecli.numerals import is_number
 from ratecli.tables.columns import listed, named
 from ratecli.tables.files import read_sheet
 from ratecli.tables.names import Role, folded
-from ratecli.tables.numbers import is_number, read_numbers
-from ratecli.tables.sheet import Sheet, Text, levels
+from ratecli.tables.sheet import Sheet, Text, levels, read_numbers
 from ratecli.tables.values import refuse_totals
 from ratecli.usercode import cached, short_hash
 from ratecli.wording import abridged, count
@@ -48,12 +48,12 @@ def read_dataset(
     sheet = replace(sheet, columns=list(map(_without_currency, sheet.columns)))
     if not response:
         raise InputError(
-            f"--data needs the column to learn. Give --response one of {listed(sheet)}."
+            f"{flag.data} needs the column to learn. Give {flag.response} one of {listed(sheet)}."
         )
-    (learned,) = named(sheet, "--response", response)
-    ignored = sorted({k for name in ignore for k in named(sheet, "--ignore", name)})
+    (learned,) = named(sheet, flag.response, response)
+    ignored = sorted({k for name in ignore for k in named(sheet, flag.ignore, name)})
     if learned in ignored:
-        raise InputError(f"--ignore names the response, {sheet.names[learned]}. Take it out.")
+        raise InputError(f"{flag.ignore} names the response, {sheet.names[learned]}. Take it out.")
     used = [k for k, cells in enumerate(sheet.columns) if k not in ignored and (cells != "").any()]
     found = {k: _numbers(sheet, k, used) for k in used}
     numbers = {k: values for k, values in found.items() if values is not None}
@@ -118,9 +118,9 @@ def _whole_rows(
             cell, name = sheet.cell(rows[0], k), sheet.names[k]
             fault = "the cell is empty" if cell == "''" else f"{cell} is not a finite number"
             more = f" ({len(rows):,} of {len(whole):,} cells are at fault)" if len(rows) > 1 else ""
-            remedy = "Mend it, or leave such rows out with --drop-invalid"
+            remedy = f"Mend it, or leave such rows out with {flag.drop_invalid}"
             if k != learned:
-                remedy += f", or the column with --ignore {name}"
+                remedy += f", or the column with {flag.ignore} {name}"
             raise InputError(f"{sheet.place(rows[0], k)}: {fault}{more}. {remedy}.")
         whole &= ~faulty
     return whole
@@ -172,7 +172,7 @@ def _categories(sheet: Sheet, column: int, whole: Mask) -> tuple[Array, Sequence
         raise InputError(
             f"{sheet.source}, column {name}: it holds {len(categories):,} different texts, such as "
             f"{sheet.cell(0, column)}, and at most {MOST_CATEGORIES} can be categories. Turn it "
-            f"into numbers, or leave it out with --ignore {name}."
+            f"into numbers, or leave it out with {flag.ignore} {name}."
         )
     return np.eye(len(categories))[index[codes], int(len(categories) == 2) :], categories.tolist()
 

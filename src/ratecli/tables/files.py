@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 
 from ratecli.errors import InputError, describe
 from ratecli.files import anchored
+from ratecli.numerals import is_number
 from ratecli.tables.from_json import read_json, read_json_lines
 from ratecli.tables.from_log import is_log, read_log
 from ratecli.tables.from_text import read_text
 from ratecli.tables.layouts import plain_lines
 from ratecli.tables.names import RoleOf, role
-from ratecli.tables.numbers import is_number
 from ratecli.tables.sheet import COMMENTS, LOOKAHEAD, Line, Sheet
 
 MAX_BYTES = 500 * 10**6

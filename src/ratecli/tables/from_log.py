@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
+from ratecli.numerals import UNITS
 from ratecli.tables.from_json import sheet_of_rows
 from ratecli.tables.names import SIZE_ROLES, RoleOf
-from ratecli.tables.numbers import UNITS
 from ratecli.tables.sheet import COMMENTS, Break, Line, Sheet
 
 Pairs = dict[str, str]

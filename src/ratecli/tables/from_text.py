@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain, islice, pairwise
 
 from ratecli.errors import InputError
+from ratecli.numerals import is_number
 from ratecli.stats.codes import Caution
 from ratecli.tables.layouts import (
     BLANK,
@@ -21,7 +22,6 @@ from ratecli.tables.layouts import (
     uncommented,
 )
 from ratecli.tables.names import is_rate
-from ratecli.tables.numbers import is_number
 from ratecli.tables.sheet import COMMENTS, HEADED, LOOKAHEAD, Break, Line, Record, Sheet
 from ratecli.wording import abridged
 

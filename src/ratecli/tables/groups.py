@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ratecli.arrays import Array, Index
-from ratecli.errors import InputError
+from ratecli.errors import InputError, filled_in, flag
+from ratecli.numerals import is_number, number
 from ratecli.stats.codes import Caution
 from ratecli.stats.table import clash, combined, distinct
 from ratecli.tables.columns import Columns
 from ratecli.tables.names import is_origin, is_second_size, role
-from ratecli.tables.numbers import is_number, number
 from ratecli.tables.sheet import HEADED, TEXT, Sheet, levels
 from ratecli.tables.values import Values
 from ratecli.wording import abridged
@@ -141,18 +141,19 @@ def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Cautio
             ",".join([*(sheet.names[k] for k in given if not columns.own), *names])
             for given in (columns.by, columns.tuned)
         )
-        best = f"If that is a setting that was tuned, add --best-of {tuned}. "
+        best = f"If that is a setting that was tuned, add {flag.best_of} {tuned}. "
         may_be_tuned = any(
             not one.is_text and role(sheet.names[one.column]) != "seed" for one in culprits
         )
-        return f"{best if may_be_tuned else ''}If they are different curves, add --by {by}."
+        apart = f"If they are different curves, add {flag.by} {by}."
+        return best + apart if may_be_tuned else apart
 
     if clashing and seed is not None:
         first, second = sheet.lines[rows[list(clashing)]]
         apart = "give each its own seed"
         if mending:
             seeds = (sheet.names[k] for k in (*columns.seeds, mending[0].column))
-            apart = f"add --seed-column {','.join(seeds)}"
+            apart = f"add {flag.seed_column} {','.join(seeds)}"
         raise InputError(
             f"{sheet.source}, {sheet.unit}s {first} and {second}: the same size and seed have "
             f"different errors. {remedy(mending[:1] or found[:2])} If they are separate runs, "
@@ -162,7 +163,7 @@ def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Cautio
         name = sheet.names[mending[0].column]
         raise InputError(
             f"In {sheet.source}, the column {name} tells apart the rows that share a size. "
-            f"{remedy(mending[:1])} If they are repeats, add --seed-column {name}."
+            f"{remedy(mending[:1])} If they are repeats, add {flag.seed_column} {name}."
         )
     for one in found:
         name, parts = sheet.names[one.column], one.parts
@@ -170,7 +171,7 @@ def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Cautio
         splits_sizes = clashing and distinct(cell, parts) > distinct(cell)
         groups_seeds = seed is not None and distinct(group, seed) == distinct(group, seed, parts)
         if ((one.is_text or groups_seeds) and not renames_seeds) or splits_sizes:
-            message = f"Rows that differ in {name} were pooled. {remedy([one])}"
+            message = f"Rows that differ in {name} were pooled. {filled_in(remedy([one]))}"
             yield Caution("pooled-groups", message, "note" if is_origin(name) else None)
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, islice, pairwise
 
 from ratecli.errors import InputError
-from ratecli.tables.numbers import is_number
+from ratecli.numerals import is_number
 from ratecli.tables.sheet import COMMENTS, LOOKAHEAD, Line
 
 _BOX = re.compile("[\u2500-\u257f]")

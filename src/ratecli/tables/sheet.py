@@ -1,6 +1,8 @@
 """A table as columns of text, whatever its file looked like."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
@@ -9,8 +11,9 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from ratecli.arrays import Index
+from ratecli.arrays import Array, Index
 from ratecli.errors import InputError
+from ratecli.numerals import PATTERNS, is_number, number
 from ratecli.stats.codes import Caution
 from ratecli.stats.table import combined
 from ratecli.wording import abridged
@@ -26,6 +29,7 @@ HEADED = 1000
 COMMENTS = "#", "%", "//", "```"  # how a line to skip may start
 
 _CHUNK = 1000  # rows that are Python objects at one time
+_SAMPLE = 2000  # cells in which a column's decimal mark should show
 
 
 class Break(NamedTuple):
@@ -124,3 +128,91 @@ def levels(column: Text) -> tuple[list[str], Index]:
     cells, lengths = stretches(column)
     codes = [seen.setdefault(normalize("NFC", cell), len(seen)) for cell in cells.tolist()]
     return list(seen), np.repeat(codes, lengths)
+
+
+# A column's cells as numbers.
+
+
+def numerators(cells: Text) -> Text:
+    """Counts out of a total, such as 250/4000, without it. Steps such as 1/8 stay as they are."""
+    counts, _, totals = np.strings.partition(np.strings.strip(cells, "[]"), np.array("/", TEXT))
+    if not np.any(given := np.strings.isdecimal(totals)):
+        return cells
+    return counts if len(set(counts[given])) >= len(set(totals[given])) else cells
+
+
+def read_numbers(
+    sheet: Sheet, column: int, peers: list[int], sizes: bool = False, splits: bool = True
+) -> Array:
+    """A column's values, with NaN where there is none. `peers` are known to hold numbers too.
+
+    With `splits`, a cell such as 024 is taken for the end of a number that its comma has split.
+    """
+    if sheet.delimiter == "," and splits and not sizes:
+        _refuse_split_thousands(sheet, column)
+    cells, lengths = stretches(sheet.columns[column])
+    return np.repeat(_values(cells, _decimal_mark(sheet, column, peers, sizes), sizes), lengths)
+
+
+def _values(cells: Text, mark: str, sizes: bool) -> Array:
+    values, filled = np.full(len(cells), np.nan), cells != ""
+    if mark == "." and not np.any(np.strings.find(cells, "_") >= 0):
+        with suppress(ValueError), np.errstate(all="ignore"):  # NumPy is faster, where it can
+            values[filled] = cells[filled].astype(float)
+            return values
+    return np.array([number(cell, mark, sizes) for cell in cells.tolist()])
+
+
+def _refuse_split_thousands(sheet: Sheet, column: int) -> None:
+    cells = sheet.columns[column]
+    short = np.flatnonzero(np.strings.str_len(cells) == 3)
+    if len(
+        rows := short[np.strings.startswith(cells[short], "0") & np.strings.isdigit(cells[short])]
+    ):
+        raise InputError(
+            f"{sheet.place(rows[0], column)}: {sheet.cell(rows[0], column)} looks like the end of "
+            "a number such as 1,024. Quote such numbers, or drop their commas."
+        )
+
+
+def _decimal_mark(sheet: Sheet, column: int, peers: list[int], sizes: bool) -> str:
+    """Only a cell such as 1,024 reads both ways. Its column decides, then its peers."""
+    cells = sheet.columns[column]
+    if own := _shown(cells):
+        return own
+    doubtful = [row for row in islice(_marked(cells), _SAMPLE) if is_number(cells[row])]
+    if not doubtful:
+        return "."
+    example = str(cells[doubtful[0]])
+    written = "." if "." in example else ","
+    others = {mark for peer in peers if (mark := _shown(sheet.columns[peer]))}
+    if not others and written == "." and sheet.delimiter != ";":
+        others = {"."}
+    # After 512, a size of 1.024 is hardly a fraction, whatever the other columns do.
+    suspect = sizes and written in others and any(len(c) == 3 and c.isdecimal() for c in cells)
+    if len(others) == 1 and not suspect:
+        return others.pop()
+    raise InputError(
+        f"{sheet.place(doubtful[0], column)}: {example} may be {number(example, written):g} or "
+        f"{example.replace(written, '')}, and the file does not settle which. Save it with decimal "
+        "points and without thousands separators."
+    )
+
+
+def _marked(cells: Text) -> Iterator[int]:
+    for start in range(0, len(cells), _SAMPLE):
+        part = cells[start : start + _SAMPLE]
+        if "." in (text := "".join(part.tolist())) or "," in text:
+            yield from (row for row, cell in enumerate(part, start) if "." in cell or "," in cell)
+
+
+def _shown(cells: Text) -> str | None:
+    """The decimal mark under which alone most of the first telling cells are numbers."""
+    votes: list[str] = []
+    for row in islice(_marked(cells), _SAMPLE):
+        marks = [mark for mark in PATTERNS if not math.isnan(number(cells[row], mark, True))]
+        if len(marks) == 1:
+            votes += marks
+        if len(votes) == 9:
+            break
+    return max(PATTERNS, key=votes.count) if votes else None

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ratecli.arrays import Array, Index, Mask
-from ratecli.errors import InputError
+from ratecli.errors import InputError, flag
+from ratecli.numerals import is_number
 from ratecli.stats.table import combined, seed_number
 from ratecli.tables.columns import Columns, Reading
 from ratecli.tables.files import UNCALCULATED
 from ratecli.tables.names import counts_training, folded, is_score, is_summary, role
-from ratecli.tables.numbers import is_number, numerators, read_numbers
-from ratecli.tables.sheet import Sheet, levels
+from ratecli.tables.sheet import Sheet, levels, numerators, read_numbers
 from ratecli.wording import abridged
 
 _SUCCESS = re.compile(
@@ -101,7 +101,7 @@ class Values:
         if (limit := self.reading.limit) is not None:
             beyond = np.flatnonzero((values > limit) & (values < math.inf) & ~self.outside)
             if len(beyond) and is_score(self.sheet.names[column]) and np.any(values < limit):
-                fault = f"{self.sheet.cell(beyond[0], column)} is above --limit {limit:g}"
+                fault = f"{self.sheet.cell(beyond[0], column)} is above {flag.limit} {limit:g}"
                 raise self._refusal(beyond, column, fault, "Give the best score that is possible")
             values = abs(values - limit)
         values = np.where(unsuccessful, np.nan, values)
@@ -122,7 +122,7 @@ class Values:
     def _fault(self, row: int, column: int, value: float) -> str:
         cell = self.sheet.cell(row, column)
         if value == 0 and self.reading.limit is not None and column not in self.sizes:
-            return f"{cell} equals --limit, so its distance has no logarithm"
+            return f"{cell} equals {flag.limit}, so its distance has no logarithm"
         if value <= 0:
             return f"{cell} is not above 0, so it has no logarithm"
         if math.isnan(value) and is_number(str(self.sheet.columns[column][row])):
@@ -133,14 +133,16 @@ class Values:
         """`hopeless` says that the valid rows alone have no two sizes."""
         rising = is_score(self.sheet.names[column]) and self.reading.limit is None
         if rising and len(valid) and np.all(invalid <= 0):
-            return "For a score that rises, give its best value, as in --limit 1"
+            return f"For a score that rises, give its best value, as in {flag.limit} 1"
         if column not in self.sizes and hopeless and np.any(invalid < 0):
-            return "If the values approach 0, as a negated loss does, add --limit 0"
+            return f"If the values approach 0, as a negated loss does, add {flag.limit} 0"
         if hopeless:
             return "Mend that column, or choose another"
         if column == self.columns.size and np.all(invalid == 0):
-            return f"Leave such rows out with --range {valid.min():.10g}: or --drop-invalid"
-        return "Mend it, or leave such rows out with --drop-invalid"
+            return (
+                f"Leave such rows out with {flag.range} {valid.min():.10g}: or {flag.drop_invalid}"
+            )
+        return f"Mend it, or leave such rows out with {flag.drop_invalid}"
 
     def _refusal(self, rows: Index, column: int, fault: str, remedy: str) -> InputError:
         more = f" ({len(rows):,} cells are at fault)" if len(rows) > 1 else ""
@@ -157,7 +159,7 @@ class Values:
                 fault = f"{self.sheet.cell(rows[0], column)} is no seed, but a summary of runs"
                 remedy = "Give the runs themselves"
                 if not summaries.all():
-                    remedy += ", or leave such rows out with --drop-invalid"
+                    remedy += f", or leave such rows out with {flag.drop_invalid}"
                 raise self._refusal(rows, column, fault, remedy)
             seeded &= (cells != "") & ~summaries
             texts = cells if texts is None else texts + "\n" + cells

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ratecli.arrays import Array
-from ratecli.errors import InputError, describe
+from ratecli.errors import InputError, describe, flag
 from ratecli.usercode import load_function
 
-MAX_DIM = 10_000
 _PARABOLA_POINTS = 512
 _LARGEST = 1e100  # its square must not overflow
 _STEP = 2.0**-17
@@ -86,7 +85,7 @@ class UserFunction(Target):
         self._function = load_function(reference)
 
     def _values(self, x: Array) -> Array:
-        remedy = f"It must map an (n, {self.dim}) array to n real numbers; check --dim too."
+        remedy = f"It must map an (n, {self.dim}) array to n real numbers; check {flag.dim} too."
         try:
             values = np.ma.asarray(self._call(x))
         except (Exception, SystemExit) as error:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ratecli.arrays import Array
-from ratecli.errors import InputError, suggest
+from ratecli.errors import InputError, flag, suggest
 from ratecli.targets.base import Target
 
 MAX_LENGTH = 2000
@@ -78,7 +78,9 @@ class Expression(Target):
         needed = max((node.axis + 1 for node in nodes if isinstance(node, _Variable)), default=1)
         self.dim = dim or needed
         if needed > self.dim:
-            raise InputError(f"The target uses x{needed}, but --dim is {dim}. Use --dim {needed}.")
+            raise InputError(
+                f"The target uses x{needed}, but {flag.dim} is {dim}. Use {flag.dim} {needed}."
+            )
         analytic = all(_is_analytic(node) for node in nodes if isinstance(node, _Call))
         self.smoothness = smoothness or (math.inf if analytic else None)
 

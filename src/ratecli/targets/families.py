@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ratecli.arrays import Array
-from ratecli.errors import InputError
+from ratecli.errors import InputError, flag
 from ratecli.targets.base import Target
 from ratecli.wording import count
 
@@ -124,7 +124,9 @@ def compositional(
 ) -> Series:
     """g(Ux), for a Sobolev series g in few dimensions, and a random U with orthonormal rows."""
     if (inner := intrinsic_dim or 1) > dim:
-        raise InputError(f"--intrinsic-dim {inner} is above the dimension, {dim}. Raise --dim.")
+        raise InputError(
+            f"{flag.intrinsic_dim} {inner} is above the dimension, {dim}. Raise {flag.dim}."
+        )
     g, directions = sobolev(inner, smoothness, rng), rng.standard_normal((dim, inner))
     frequencies = g.frequencies @ np.linalg.qr(directions)[0].T
     description = f"{g.description} in {count(inner, 'random direction')}"

@@ -1,16 +1,17 @@
 """The file format of a saved target: JSON that holds data and never code."""
 
 import json
-import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError, model_validator
 
-from ratecli.errors import InputError, refuse_newer
+from ratecli.errors import InputError, flag, refuse_newer
 from ratecli.files import anchored
-from ratecli.targets.base import MAX_DIM, Target
+from ratecli.settings.curve import MAX_DIM
+from ratecli.settings.options import from_json, in_json
+from ratecli.targets.base import Target
 from ratecli.targets.expression import Expression
 from ratecli.targets.families import Cusp, Quadratic, Series
 
@@ -45,7 +46,7 @@ class _SeriesRecord(_Record):
         frequencies, amplitudes, phases = map(
             np.array, (self.frequencies, self.amplitudes, self.phases)
         )
-        smoothness = math.inf if self.smoothness == "infinite" else self.smoothness
+        smoothness = from_json(self.smoothness)
         return Series(
             self.description, smoothness, frequencies, amplitudes, phases, self.intrinsic_dim
         )
@@ -80,16 +81,12 @@ class _ExpressionRecord(_Record):
     text: str
 
     def build(self) -> Target:
-        smoothness = math.inf if self.smoothness == "infinite" else self.smoothness
+        smoothness = from_json(self.smoothness)
         return Expression(self.text, self.dim, smoothness)
 
 
 _AnyRecord = _SeriesRecord | _CuspRecord | _QuadraticRecord | _ExpressionRecord
 _READER: TypeAdapter[_AnyRecord] = TypeAdapter(Annotated[_AnyRecord, Field(discriminator="kind")])
-
-
-def smoothness_in_json(smoothness: float | None) -> float | Literal["infinite"] | None:
-    return "infinite" if smoothness == math.inf else smoothness
 
 
 def serialise(target: Target) -> bytes:
@@ -109,12 +106,12 @@ def serialise(target: Target) -> bytes:
         case _:
             raise InputError(
                 "A Python function cannot be saved, because opening a saved target never runs "
-                f"code. Keep the file, and pass --target {target.description}."
+                f"code. Keep the file, and pass {flag.target} {target.description}."
             )
     head = {
         "format": FORMAT,
         "dim": target.dim,
-        "smoothness": smoothness_in_json(target.smoothness),
+        "smoothness": in_json(target.smoothness),
     }
     return json.dumps(head | fields, allow_nan=False).encode() + b"\n"
 

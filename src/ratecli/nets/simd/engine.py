@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ratecli.nets.adam import BETA1, BETA2, Adam, Candidate
 from ratecli.nets.devices import pin_arithmetic
-from ratecli.nets.losses import Problem
+from ratecli.nets.losses import Loss
 from ratecli.nets.simd.code import (
     Index,
     Memory,
@@ -64,13 +64,13 @@ class Constants(NamedTuple):
 
 
 def train(
-    adam: Adam, start: Tensor, problem: Problem, candidates: Sequence[Candidate], threads: int = 1
+    adam: Adam, start: Tensor, loss: Loss, candidates: Sequence[Candidate], threads: int = 1
 ) -> Tensor:
     layout = _layout(adam.architecture, 8 * start.element_size(), this_processor())
-    form, sizes = layout.form, layout.sizes(len(problem.x), adam.steps)
+    form, sizes = layout.form, layout.sizes(len(loss.x), adam.steps)
     descend, first, schedule = kernel(form), adam.from_raw(start).numpy(), adam.schedule()
     data, (live,) = (
-        _tiles(form, sizes, adam.inputs(problem.x), problem),
+        _tiles(form, sizes, adam.inputs(loss.x), loss),
         _zeros(form, sizes.parameters),
     )
     live[layout.places] = 1
@@ -102,12 +102,12 @@ def _constants(adam: Adam, candidate: Candidate) -> Constants:
     return Constants._make((candidate.weight_decay, *adam.truncation, *norms, *inputs, *units))
 
 
-def _tiles(form: Form, sizes: Sizes, x: Tensor, problem: Problem) -> np.ndarray:
+def _tiles(form: Form, sizes: Sizes, x: Tensor, loss: Loss) -> np.ndarray:
     """(tiles, rows, TILE), as `Gradient` describes it. A sample that only pads has no weight."""
     n, height = len(x), form.first_height + 2
     rows = np.zeros((height, sizes.tiles * sizes.samples), f"float{form.bits}")
     rows[0], rows[1 : form.dim + 1, :n] = 1, x.numpy().T
-    rows[-2:, :n] = problem.y.numpy(), 2 * problem.weights.numpy()
+    rows[-2:, :n] = loss.y.numpy(), 2 * loss.weights.numpy()
     tiles = _zeros(form, sizes.tiles * height * TILE)[0].reshape(-1, height, TILE)
     tiles[..., : sizes.samples] = rows.reshape(height, sizes.tiles, -1).swapaxes(0, 1)
     return tiles

@@ -15,10 +15,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from ratecli.arrays import Array
-from ratecli.core.curves import Curve
 from ratecli.render import words
-from ratecli.render.layout import printable
 from ratecli.render.lines import setup_lines
+from ratecli.study.curves import Curve
+from ratecli.wording import printable
 
 COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
 LETTERS_PER_INCH = 13  # in titles and legends
@@ -63,7 +63,8 @@ def without_folders(text: str) -> str:
 
 def legend_text(text: str) -> str:
     text = without_folders(text)
-    return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + printable(text)  # or it would be hidden
+    is_hidden = text.startswith("_")  # by matplotlib
+    return printable(f"\N{ZERO WIDTH SPACE}{text}" if is_hidden else text)
 
 
 def entitle(figure: Figure, panels: Sequence[Sequence[Curve]], title: str | None) -> None:

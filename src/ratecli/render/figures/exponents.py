@@ -10,14 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from ratecli.core.analysis import Analysis
-from ratecli.core.curves import Curve, grouped
-from ratecli.core.theory import Prediction
-from ratecli.core.values import spelled
+from ratecli.problems.theory import Prediction
 from ratecli.render import words
 from ratecli.render.figures.canvas import canvas, entitle, heighten, legend_text, style
-from ratecli.render.figures.rates import rates, surfaces
-from ratecli.render.layout import printable
+from ratecli.render.figures.rates import against_two_sizes, rates
+from ratecli.study.analysis import Analysis
+from ratecli.study.curves import Curve, grouped
+from ratecli.wording import printable, spelled
 
 _WIDE = 20  # the ratio of the largest value to the least, past which the axis is logarithmic
 _MOST_SERIES = 12
@@ -32,8 +31,8 @@ _AXIS_NAMES = {
 
 def best_figure(analysis: Analysis) -> Figure:
     """The exponents, if a number was varied and they are the point; otherwise the errors."""
-    if analysis.surfaces:
-        return surfaces(analysis)
+    if analysis.is_joint:
+        return against_two_sizes(analysis)
     trend = suits(analysis) and _is_numeric(_abscissa(analysis), analysis.curves)
     trend &= not analysis.settings.keys() & {"predict", "reach"}
     return exponents(analysis) if trend and analysis.view == "fit" else rates(analysis)
@@ -167,7 +166,7 @@ def _draw_theory(
     if setting == "smoothness" and len(xs) > 1 and subject:
 
         def predicted(values: list[float]) -> list[float]:
-            return [_alpha(subject.model_copy(update={setting: s}).theory(())) for s in values]
+            return [_alpha(subject.changed(smoothness=s).theory(())) for s in values]
 
         if predicted(xs) == alphas:  # so no other setting moves with s, and the line can be dense
             xs = np.linspace(min(xs), max(xs), 301).tolist()

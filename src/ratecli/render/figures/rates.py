@@ -14,9 +14,6 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
 from ratecli.arrays import Array
-from ratecli.core.analysis import Analysis
-from ratecli.core.curves import Curve, grouped
-from ratecli.core.surfaces import Surface
 from ratecli.render import forecasts, words
 from ratecli.render.figures.canvas import (
     LETTERS_PER_INCH,
@@ -28,14 +25,16 @@ from ratecli.render.figures.canvas import (
     mark_sizes,
     style,
 )
-from ratecli.render.layout import printable
 from ratecli.stats.fit import Fit
-from ratecli.wording import count
+from ratecli.stats.joint import JointFit
+from ratecli.study.analysis import Analysis
+from ratecli.study.curves import Curve, grouped
+from ratecli.wording import count, printable
 
 MOST_PANELS = 3
 _MOST_NAMED = 14  # curves in a legend
 _MOST_VECTORS = 5000  # points, past which they are drawn as pixels
-_MOST_SURFACES = 6
+_MOST_JOINT = 6
 _MOST_LINES = 10  # with more values of the other size than this, a few lines span its range
 _COLOURS = "viridis"
 
@@ -163,28 +162,29 @@ def _legend(fit: Fit, case: str | None, names: dict[str, str]) -> str:
     source, colon, rest = (label, "", "") if label in names else label.partition(": ")
     remark = words.remark(fit)
     text = f"{names.get(source, source)}{colon}{rest}: exponent {words.exponent(fit)}"
-    return text + f"; {remark}" * bool(remark)
+    return f"{text}; {remark}" if remark else text
 
 
 # The joint law: the errors against each size, coloured by the other.
 
 
-def surfaces(analysis: Analysis, titled: bool = True) -> Figure:
-    shown = analysis.surfaces[:_MOST_SURFACES]
+def against_two_sizes(analysis: Analysis, titled: bool = True) -> Figure:
+    shown = analysis.curves[:_MOST_JOINT]
     with canvas((10.4, 4.0 * len(shown))) as figure:
         rows = figure.subplots(len(shown), 2, sharey="row", squeeze=False)
-        for row, surface in zip(rows, shown, strict=True):
+        for row, curve in zip(rows, shown, strict=True):
             for k, axes in enumerate(row):
-                _draw(figure, axes, surface, k, named=len(analysis.surfaces) > 1)
-            row[0].set_ylabel(printable(words.metric([surface.fit])))
+                _draw_side(figure, axes, curve, k, named=len(analysis.curves) > 1)
+            row[0].set_ylabel(printable(words.metric([curve.fit])))
         if titled:
-            entitle(figure, [analysis.curves], analysis.title)
+            entitle(figure, [analysis.measured], analysis.title)
     return figure
 
 
-def _draw(figure: Figure, axes: Axes, surface: Surface, k: int, named: bool) -> None:
+def _draw_side(figure: Figure, axes: Axes, curve: Curve, k: int, named: bool) -> None:
     """Against the kth size."""
-    fit, found = surface.fit, forecasts.answers(surface)
+    fit, found = curve.fit, forecasts.answers(curve.fit)
+    assert isinstance(fit, JointFit)
     predictions = found.predictions if found else []
     every = np.vstack([fit.points, *(one.size for one in predictions)])
     own, other, norm = (
@@ -203,10 +203,10 @@ def _draw(figure: Figure, axes: Axes, surface: Surface, k: int, named: bool) -> 
     levels = levels if len(levels) <= _MOST_LINES else np.geomspace(levels[0], levels[-1], 5)
     for level in levels:
         pairs = np.roll(np.column_stack([sizes, np.full_like(sizes, level)]), k, axis=1)
-        line = np.exp(fit.law(fit.position(pairs)))
+        line = np.exp(fit.surface(fit.position(pairs)))
         axes.plot(sizes, line, color=dots.cmap(norm(level)), lw=1)
-    if surface.slices and fit.axes[k].name == "width":
-        _ring_best_widths(axes, surface)
+    if curve.slices and fit.axes[k].name == "width":
+        _ring_best_widths(axes, curve)
     if entries := dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True)):
         axes.legend(entries.values(), entries, frameon=False, fontsize=9)
     bar = figure.colorbar(dots, ax=axes)
@@ -216,17 +216,16 @@ def _draw(figure: Figure, axes: Axes, surface: Surface, k: int, named: bool) -> 
     bar.minorticks_off()
     remark = words.remark(fit)
     title = f"exponent {words.with_interval(fit.terms[k].estimate, fit.level)}"
-    axes.set_title(
-        legend_text(f"{fit.label}: " * named + title + f"; {remark}" * bool(remark)), fontsize=9
-    )
+    title = f"{fit.label}: {title}" if named else title
+    axes.set_title(legend_text(f"{title}; {remark}" if remark else title), fontsize=9)
     mark_sizes(axes, np.unique(own), 4)
     label_decades(axes)
     axes.grid(alpha=0.25)
 
 
-def _ring_best_widths(axes: Axes, surface: Surface) -> None:
-    by_width = {curve.setting("width"): curve.fit for curve in surface.slices}
-    best = surface.best_widths
+def _ring_best_widths(axes: Axes, curve: Curve) -> None:
+    by_width = {one.setting("width"): one.fit for one in curve.slices}
+    best = curve.best_widths
     errors = [by_width[w].errors[by_width[w].sizes.index(n)] for n, w in best.items()]
     label = "least sufficient width"
     axes.plot(list(best.values()), errors, "o", ms=10, mfc="none", color="black", label=label)

@@ -1,1 +1,0 @@
-"""What both front ends share: from flags, a config file or keywords to finished work."""

@@ -1,1 +1,0 @@
-"""What every subject shares: studies, jobs, their execution, and the analysis of results."""

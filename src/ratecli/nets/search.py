@@ -1,0 +1,270 @@
+"""How each solver looks for the best network of a task, and tries harder for the checks."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+from numpy.random import Generator
+from torch import Tensor
+
+from ratecli.arrays import stream
+from ratecli.nets import starts
+from ratecli.nets.adam import Adam, Candidate, Engine, train_batch
+from ratecli.nets.dense import Network
+from ratecli.nets.formulas import probe
+from ratecli.nets.levenberg import Levenberg
+from ratecli.nets.setup import CHECK_FACTOR, Setup
+from ratecli.nets.solvers import solver_of
+from ratecli.nets.task import Task
+from ratecli.nets.tuning import BLOWN_UP, CLEAR_MARGIN, SLIGHT_MARGIN, Trials, Tuner, Winner
+
+_WARM_UP = 15  # steps. Adam's first ones move every weight by the whole rate, spoiling a good start
+_MARGINS = (0.0, -1.0), (0.5, 0.5), (1.5, 1.5)  # the first suits ramps, which reach the right end
+_BROAD = 0.3, 0.45  # times the usual slope; very smooth targets want these
+_RESPACINGS = 2
+_RAGGED = 2.0  # the factor by which the errors of overfitted networks differ by chance
+_DECAY_STEP, _NOISELESS_STEP = 3.0, 1e4  # from the end of a grid to the next L2 coefficient
+# Other starts are trained in rounds, and dropped if clearly worse. Each round has its share of the
+# steps, and the most that a start's error may be, as a multiple of the best, to take part.
+_ELIMINATION_ROUNDS = (0.0, math.inf), (0.25, 8.0), (0.75, 1.3)
+
+
+# What every solver offers: a task's best network, and harder tries for the checks.
+
+
+@dataclass(frozen=True)
+class Search(ABC):
+    """`narrower` holds the layers of the previous width's winner, if there is one."""
+
+    task: Task
+    threads: int = 1
+    narrower: list[Tensor] | None = None
+
+    @abstractmethod
+    def tune(self) -> Winner | None:
+        """The best network over the tuning grid; None if every candidate diverged."""
+
+    def retrained(self, winner: Winner) -> Network:
+        """The best after more optimization, which competes with the winner as a candidate would.
+
+        Longer training often does worse, since the winner's penalty was tuned for fewer steps.
+        That shows a stale penalty, not an exponent held back by the optimizer.
+        """
+        return self.task.network(min([winner.theta, *self._harder(winner)], key=self.task.score))
+
+    def unbounded(self, winner: Winner) -> Network:
+        """The best without the norm bound."""
+        task = self.task.changed(norm="none")
+        return task.network(min([winner.theta, *self._again(task, winner)], key=task.score))
+
+    def gains_nothing_from_depth(self, winner: Winner) -> bool:
+        """Whether the winner is known to be no better than a network of depth 3."""
+        return False
+
+    @property
+    def check_steps(self) -> int:
+        return solver_of(self.task).check_steps(self.task)
+
+    def _harder(self, winner: Winner) -> list[Tensor]:
+        """Networks from more optimization."""
+        return self._again(self.task.changed(steps=self.check_steps), winner)
+
+    def _again(self, task: Task, winner: Winner) -> list[Tensor]:
+        """Networks like the winner, for a task with another ball."""
+        return [found.theta] if (found := replace(self, task=task).tune()) else []
+
+    def _first_start(self, task: Task, rng: Generator) -> Tensor:
+        architecture, loss = task.architecture, task.loss
+        if task.training.init == "torch":
+            return task.ball.project(starts.torch_default(architecture, loss.x, rng))
+        return starts.inside(architecture, starts.spread(architecture, loss, rng), task.ball)
+
+
+class Trained(NamedTuple):
+    network: Network
+    winner: Winner  # with the settings that tuning chose
+    search: Search  # which can try harder
+
+
+def train(setup: Setup, threads: int = 1, narrower: Network | None = None) -> Trained | None:
+    """The best network that the setup's solver finds; None if every candidate diverged.
+
+    Its device and engine must be real ones, as from `task.device_and_engine`.
+    """
+    layers = narrower.architecture.layers(narrower.theta) if narrower else None
+    search = resolve_name(solver_of(setup).search)(task := Task.of(setup), threads, layers)
+    winner = search.tune()
+    return winner and Trained(task.network(winner.theta), winner, search)
+
+
+# Adam
+
+
+class AdamSearch(Search):
+    """Its networks are in standard units, until they are scored or returned."""
+
+    def tune(self) -> Winner | None:
+        winner = self._tuner().tune()
+        return winner and replace(winner, theta=self.task.in_target_units(winner.theta))
+
+    def _tuner(self) -> Tuner:
+        task = self.task
+        return Tuner(task.training, self._train, lambda t: task.score(task.in_target_units(t)))
+
+    def _harder(self, winner: Winner) -> list[Tensor]:
+        task = self.task
+        start = replace(winner, theta=task.architecture.to_standard(winner.theta, task.units))
+        return list(map(task.in_target_units, self._tuner().further(start, self.check_steps)))
+
+    def _again(self, task: Task, winner: Winner) -> list[Tensor]:
+        candidate = Candidate(winner.lr or 0.0, winner.weight_decay)
+        (theta,) = replace(self, task=task)._train([candidate], task.training.steps)
+        return [task.in_target_units(theta)]
+
+    def _train(
+        self, candidates: list[Candidate], steps: int, start: Tensor | None = None
+    ) -> list[Tensor]:
+        """From the task's first start, unless another is given."""
+        task, centred = self.task, self.task.training.init == "spread"
+        warm_up = min(_WARM_UP, math.ceil(steps / 5)) if centred else 1
+        adam = Adam(task.architecture, task.ball, steps, centred, task.units, warm_up)
+        start = self._start if start is None else start
+        thetas = self._engine()(adam, start, task.standard_loss, candidates)
+        return [t if self._loss(t) <= self._most_loss else t * math.nan for t in thetas]
+
+    @cached_property
+    def _start(self) -> Tensor:
+        task, rng = self.task, stream(self.task.seed, "start")
+        architecture, loss = task.architecture, task.standard_loss
+        if task.training.init == "torch":
+            return self._first_start(task, rng)
+        start = starts.spread(architecture, loss, rng)
+        free = task.in_target_units(start)
+        inside = starts.inside(architecture, free, task.ball)
+        return start if inside.equal(free) else task.architecture.to_standard(inside, task.units)
+
+    @cached_property
+    def _most_loss(self) -> float:
+        """A bound keeps a wild run finite, but it has diverged all the same."""
+        of_zero = self.task.standard_loss.objective(lambda x: 0 * x[:, :1], 1).item()
+        return BLOWN_UP * max(self._loss(self._start), of_zero, 1e-12)
+
+    def _loss(self, theta: Tensor) -> float:
+        task, units = self.task, self.task.units
+        network = task.network(task.in_target_units(theta))
+        return task.standard_loss.objective(
+            lambda x: (network(x)[:, None] - units.shift) / units.scale, 1
+        ).item()
+
+    def _engine(self) -> Engine:
+        if self.task.training.engine == "torch":
+            return train_batch
+        from ratecli.nets.simd import engine
+
+        return partial(engine.train, threads=self.threads)
+
+
+# Levenberg-Marquardt
+
+
+class LevenbergSearch(Search):
+    def tune(self) -> Winner | None:
+        extend, trials = self.task.training.extend, Trials(self.task.score)
+        decays = list(self.task.training.weight_decay)
+        while decays:
+            trials.add([(None, decay) for decay in decays], map(self.solve, decays))
+            if "weight_decay" not in extend:
+                break
+            if self.task.points.is_noisy:
+                decays = trials.beyond("weight_decay", SLIGHT_MARGIN, _DECAY_STEP)
+                decays = decays or trials.heavier(_RAGGED, _DECAY_STEP)
+            else:
+                decays = trials.beyond("weight_decay", CLEAR_MARGIN, _NOISELESS_STEP)
+        return trials.winner(extend)
+
+    def even_fit(self) -> Tensor:
+        """The best of the evenly spread starts, with only its output layer fitted."""
+        task, rng = self.task, stream(self.task.seed, "start")
+        start = self._start(task, 0.0, rng)
+        others = (self._descend(task, 0.0, rival, 0) for rival in self._rivals(start, rng))
+        return min([start, *others], key=task.score)
+
+    def _harder(self, winner: Winner) -> list[Tensor]:
+        """More steps do not free a stalled run, so this starts afresh."""
+        task, decay = self.task, winner.weight_decay
+        training, start = task.training, self._start(task, decay, stream(task.seed, "restart"))
+        tries = [self._descend(task, decay, start, self.check_steps / training.steps)]
+        if task.points.is_exact and (task.model.depth > 2 or training.init == "torch"):
+            # These start far from any optimum, so no fresh start catches up with the chain.
+            tries.append(self._descend(task, decay, winner.theta, CHECK_FACTOR - 1))
+        return tries
+
+    def _again(self, task: Task, winner: Winner) -> list[Tensor]:
+        decay = winner.weight_decay
+        fresh = self._start(task, decay, stream(task.seed, "start"))
+        return [self._descend(task, decay, start, 0.25) for start in (winner.theta, fresh)]
+
+    def solve(self, decay: float) -> Tensor:
+        task, rng = self.task, stream(self.task.seed, "start")
+        start = self._start(task, decay, rng)
+        best = self._descend(task, decay, start, 1)
+        if task.points.is_noisy:
+            return best
+        for rival in self._rivals(start, rng):
+            best = self.challenge(decay, best, rival)
+        architecture = task.architecture
+        if (architecture.dim, architecture.depth, self._degree) == (1, 2, 1):
+            for _ in range(_RESPACINGS):
+                rival = starts.respaced(architecture, best, task.loss)
+                best = self.challenge(decay, best, starts.inside(architecture, rival, task.ball))
+        return best
+
+    def challenge(self, decay: float, best: Tensor, rival: Tensor) -> Tensor:
+        """Train the rival until it is eliminated, and return the best network seen."""
+        task = self.task
+        thetas, scores = [best, rival], [task.score(best), task.score(rival)]
+        for share, factor in _ELIMINATION_ROUNDS:
+            if scores[-1] > factor * scores[0]:
+                break
+            thetas.append(self._descend(task, decay, thetas[-1], share))
+            scores.append(task.score(thetas[-1]))
+        return thetas[scores.index(min(scores))]
+
+    @property
+    def _degree(self) -> int | None:
+        return probe(self.task.architecture.activation).piecewise_degree
+
+    def _start(self, task: Task, decay: float, rng: Generator) -> Tensor:
+        """Without noise, evenly spread bends with the margins that fit best."""
+        architecture = task.architecture
+        if task.points.is_noisy or task.training.init == "torch":
+            return self._first_start(task, rng)
+        lattices = [starts.lattice(architecture, task.loss.x, rng, ends) for ends in _MARGINS]
+        fitted = (starts.inside(architecture, lattice, task.ball) for lattice in lattices)
+        return min((self._descend(task, decay, start, 0) for start in fitted), key=task.score)
+
+    def _rivals(self, fresh: Tensor, rng: Generator) -> Iterator[Tensor]:
+        architecture, loss, ball = self.task.architecture, self.task.loss, self.task.ball
+        if self.task.training.init == "spread":
+            if architecture.depth > 2 and architecture.dim == 1:
+                yield starts.inside(architecture, starts.folded(architecture, loss, ball), ball)
+            if not self._degree:  # a ramp has no scale
+                margin = min(8, architecture.width / 4)
+                for slope in _BROAD:
+                    broad = starts.lattice(
+                        architecture, loss.x, rng, (margin, 0.75 * margin), slope
+                    )
+                    yield starts.inside(architecture, broad, ball)
+        if self.narrower is not None:
+            yield starts.widened(architecture, fresh, self.narrower, ball)
+
+    def _descend(self, task: Task, decay: float, start: Tensor, share: float) -> Tensor:
+        """Train for a share of the steps, and as many again if the loss is no sum of squares."""
+        solver = Levenberg(task.architecture, task.loss, task.ball, decay, task.units)
+        steps = math.ceil(share * task.training.steps)
+        theta = solver.train(start, steps)
+        return theta if task.loss.of_squares else solver.refine(theta, steps)

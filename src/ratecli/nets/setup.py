@@ -1,0 +1,87 @@
+"""All that decides one training: its points, its network and its solver's settings."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+from ratecli.nets.losses import Loss
+from ratecli.settings.curve import Model, Training
+from ratecli.settings.options import Record
+
+CHECK_FACTOR = 4  # the optimizer check's multiple of the steps
+
+
+class Points(ABC):
+    """What a trainer may know of a problem. The defaults are those of a sample without noise."""
+
+    is_exact: ClassVar[bool] = False  # whether they stand for the whole domain, with no overfitting
+    has_arbitrary_units: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def dim(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def rows(self) -> int:
+        """The terms of the loss, known without drawing the points."""
+
+    @property
+    def has_plain_loss(self) -> bool:
+        """Likewise, whether the loss is a plain sum of squares."""
+        return True
+
+    @property
+    def is_noisy(self) -> bool:
+        return False
+
+    @abstractmethod
+    def loss(self, plain: bool = False) -> Loss:
+        """In NumPy arrays. `plain` asks for the mean squared error, where there is a choice."""
+
+    @abstractmethod
+    def score(self, model: Any) -> float:
+        """What chooses among candidates, from their `predict`: lower is better, and inf is none."""
+
+    def resolution(self, model: Any) -> float:
+        """The score below which rounding hides any progress."""
+        return 0.0
+
+    def for_network(self, width: int, parameters: int) -> Self:
+        """The points for another network, if they grow with it."""
+        return self
+
+
+@dataclass(frozen=True)
+class Setup(Record):
+    """The width, the bound and the L2 coefficients are those to use: none of them grows here."""
+
+    points: Points
+    model: Model = Model()
+    training: Training = Training()
+    seed: int = 0
+
+    def changed(self, **values: Any) -> Self:
+        model = self.model.changed(**values)
+        points = self.points.for_network(model.width, model.parameters(self.points.dim))
+        return replace(self, points=points, model=model, training=self.training.changed(**values))
+
+    @property
+    def parameters(self) -> int:
+        return self.model.parameters(self.points.dim)
+
+    @property
+    def is_structured(self) -> bool:
+        """Whether it is a deep approximation that begins from the structured start."""
+        solved_by = self.training.solver, self.training.init, max(self.training.weight_decay)
+        return self.points.is_exact and self.model.depth > 2 and solved_by == ("lm", "spread", 0)
+
+    @property
+    def checks_width(self) -> bool:
+        """Where the width keeps up with n, more of it would lower every error alike."""
+        return self.training.check and not self.points.is_exact and self.model.width_growth < 1
+
+    @property
+    def widest(self) -> Self:
+        """As the width check first trains it."""
+        return self.changed(width=2 * self.model.width) if self.checks_width else self

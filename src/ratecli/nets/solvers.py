@@ -1,0 +1,243 @@
+"""What is known of each solver without loading torch: its defaults, its checks and its costs.
+
+Times are those of one core in docs/runs.md.
+"""
+
+from typing import Any, ClassVar
+
+from ratecli.errors import InputError, flag, suggest
+from ratecli.nets.setup import CHECK_FACTOR, Setup
+from ratecli.settings.curve import Training
+
+LM_STEPS = 32
+NARROW = 64  # below this width, the width check tunes the L2 coefficient again
+RACE_SHARE, BRANCH_SHARE = 0.05, 0.2  # of Adam's steps, to try a rate and an L2 coefficient
+POLISH_SHARE = 0.25  # of the steps, for the structured start, which has little left to gain
+MOST_DESCENDED = 2500  # parameters; a larger network beyond depth 3 is trained at depth 3 only
+
+_FEWEST_CHECK_STEPS = 200  # of Adam, enough to show up a very short run
+_SET_UP = 0.04  # seconds to draw the data, and to measure the candidates
+_LANES = 16  # to a multiple of which the kernel pads the width
+_NOISELESS_DECAYS = 1e-22, 1e-18, 1e-14, 1e-10
+_RIVALS = 2  # without noise, the other starts multiply the iterations by about this
+_FRAMES = 10  # the iterations that a structured start's linear fits are worth
+_SHALLOW = 1.0  # seconds, for the network of depth 2 that a deep one also starts from
+_PER_POINT = 5e-4  # seconds, to evaluate a long series at each fitting point and its test points
+
+
+class Solver:
+    title: ClassVar[str]
+    search: ClassVar[str]  # its subclass of `Search`, as module:name
+    inapplicable: ClassVar[dict[str, str]] = {}  # settings, each with the end of a sentence
+    factorises: ClassVar[bool] = False  # whether its device needs a QR factorisation
+    memory_remedy: ClassVar[str] = "Lower the width, depth or samples."
+
+    def method(self, setup: Setup) -> int:
+        """Raise it when what it computes changes by more than rounding."""
+        return 1
+
+    def variant(self, setup: Setup) -> "Solver":
+        """The solver that stands behind this name for these settings."""
+        return self
+
+    def defaults(self, setup: Setup) -> dict[str, Any]:
+        """Those that differ from the options' own."""
+        return {}
+
+    def is_chained(self, setup: Setup) -> bool:
+        """Whether each width starts from the network of the one before."""
+        return False
+
+    def can_double(self, setup: Setup) -> bool:
+        """Whether the width check can afford to go on from this network."""
+        return setup.model.width < 256 and setup.parameters < 2000
+
+    def check_steps(self, setup: Setup) -> int:
+        return CHECK_FACTOR * setup.training.steps
+
+    def check_effort(self, setup: Setup) -> str:
+        return f"{self.check_steps(setup):,} steps"
+
+    def fused_obstacle(self, setup: Setup) -> str | None:
+        """Why the fused engine cannot train this, as the end of a sentence."""
+        return f"runs only {flag.solver} adam"
+
+    def seconds(self, setup: Setup, checked: bool) -> float:
+        return 1e-3 * setup.training.steps
+
+    def interpreted_seconds(self, setup: Setup, checked: bool) -> float:
+        return self.seconds(setup, checked)
+
+    def is_small(self, setup: Setup) -> bool:
+        """Whether the CPU's cores would finish a step while a GPU was still being told of it."""
+        return False
+
+    def numbers_held(self, setup: Setup) -> int:
+        """At once, beside the data."""
+        return setup.parameters
+
+
+class AdamSolver(Solver):
+    """Adam, tuned in its learning rate and L2 coefficient."""
+
+    title, search = "Adam", "ratecli.nets.search:AdamSearch"
+
+    def method(self, setup: Setup) -> int:
+        return 2
+
+    def check_steps(self, setup: Setup) -> int:
+        return max(_FEWEST_CHECK_STEPS, super().check_steps(setup))
+
+    def fused_obstacle(self, setup: Setup) -> str | None:
+        if not setup.training.device.startswith(("auto", "cpu")):
+            return "runs only on the CPU"
+        if not setup.model.traits.fused:
+            return f"has no formula for {setup.model.activation}"
+        return None if setup.points.has_plain_loss else "lowers only the squared error"
+
+    def seconds(self, setup: Setup, checked: bool) -> float:
+        steps, seconds = setup.training.steps, _SET_UP + self._tuning(setup)
+        if checked:
+            seconds += (self.check_steps(setup) - steps) * self._per_step(setup, 1)
+        if checked and setup.checks_width:
+            trainings = 4 if setup.model.width < NARROW else 2  # allowing for a second doubling
+            seconds += trainings * steps * self._per_step(setup.widest, 1)
+        return seconds
+
+    def interpreted_seconds(self, setup: Setup, checked: bool) -> float:
+        return _SET_UP if self._is_fused(setup) else self.seconds(setup, checked)
+
+    def is_small(self, setup: Setup) -> bool:
+        return self._per_step(setup, _candidates(setup.training)) < 0.004
+
+    def numbers_held(self, setup: Setup) -> int:
+        points, model = setup.points, setup.model
+        untiled = 0 if points.has_plain_loss else 4 * points.rows * model.width * model.depth
+        return (6 * setup.widest.parameters + untiled) * _candidates(setup.training)
+
+    def _tuning(self, setup: Setup) -> float:
+        """If no grid is extended far."""
+        training = setup.training
+        if "weight_decay" not in training.extend:
+            return training.steps * self._per_step(setup, _candidates(training))
+        walk = (1 + BRANCH_SHARE) * self._per_step(setup, 1)
+        walk += BRANCH_SHARE * self._per_step(setup, len(training.weight_decay))
+        race = RACE_SHARE * self._per_step(setup, len(training.lr))
+        return training.steps * (
+            race + walk if "lr" in training.extend else len(training.lr) * walk
+        )
+
+    def _is_fused(self, setup: Setup) -> bool:
+        return not (setup.training.engine == "torch" or self.fused_obstacle(setup))
+
+    def _per_step(self, setup: Setup, candidates: int) -> float:
+        """At each point, a parameter costs some products and a neuron its activation."""
+        model = setup.model
+        curved, neurons = not model.traits.piecewise_degree, model.width * (model.depth - 1)
+        if self._is_fused(setup):
+            overhead = 2e-6 * candidates
+            nanoseconds = 0.05 * setup.parameters + (0.3 if curved else 0.05) * neurons
+            nanoseconds *= 1 + -model.width % _LANES / model.width
+        else:
+            overhead = 1.5e-4 * model.depth
+            nanoseconds = 0.15 * setup.parameters + (5 if curved else 2) * neurons
+        doubled = 2 if setup.training.dtype == "float64" else 1
+        return overhead + 1e-9 * nanoseconds * doubled * setup.points.rows * candidates
+
+
+def _candidates(training: Training) -> int:
+    """Those that are trained at once."""
+    return len(training.weight_decay) * (
+        1 if "weight_decay" in training.extend else len(training.lr)
+    )
+
+
+class LevenbergSolver(Solver):
+    title, search = "Levenberg-Marquardt", "ratecli.nets.search:LevenbergSearch"
+    inapplicable: ClassVar[dict[str, str]] = {
+        "lr": f"to {flag.solver} lm, but to {flag.solver} adam"
+    }
+    factorises = True
+    memory_remedy = f"Lower the width, depth or samples, or use {flag.solver} adam."
+
+    def method(self, setup: Setup) -> int:
+        return 2 if max(setup.training.weight_decay) else 1
+
+    def variant(self, setup: Setup) -> Solver:
+        return DeepSolver() if setup.is_structured else self
+
+    def defaults(self, setup: Setup) -> dict[str, Any]:
+        defaults = {"steps": LM_STEPS, "dtype": "float64"}
+        if setup.points.is_exact or setup.points.is_noisy:
+            return defaults
+        return defaults | {"weight_decay": _NOISELESS_DECAYS, "decay_growth": 0}
+
+    def is_chained(self, setup: Setup) -> bool:
+        return setup.points.is_exact
+
+    def can_double(self, setup: Setup) -> bool:
+        return setup.parameters < 300  # since a step costs their cube
+
+    def check_steps(self, setup: Setup) -> int:
+        return max(LM_STEPS, setup.training.steps * (1 if setup.points.is_exact else CHECK_FACTOR))
+
+    def check_effort(self, setup: Setup) -> str:
+        return "fresh starts"
+
+    def seconds(self, setup: Setup, checked: bool) -> float:
+        each = setup.training.steps * (1 if setup.points.is_noisy else _RIVALS)
+        iterations = each * len(setup.training.weight_decay)
+        if checked:
+            iterations += self.check_steps(setup) + (4 * each if setup.checks_width else 0)
+        return iterations * _per_iteration(setup)
+
+    def is_small(self, setup: Setup) -> bool:
+        return _per_iteration(setup) < 0.1
+
+    def numbers_held(self, setup: Setup) -> int:
+        parameters = setup.widest.parameters
+        return 4 * setup.points.rows * parameters + 6 * parameters**2
+
+
+class DeepSolver(LevenbergSolver):
+    """The variant that approximates with deep networks."""
+
+    search = "ratecli.nets.deep:DeepSearch"
+
+    def method(self, setup: Setup) -> int:
+        return 2
+
+    def defaults(self, setup: Setup) -> dict[str, Any]:
+        return super().defaults(setup) | {"widths": (8, 12, 16, 24, 32)}
+
+    def check_effort(self, setup: Setup) -> str:
+        return "four times the steps"
+
+    def seconds(self, setup: Setup, checked: bool) -> float:
+        steps = POLISH_SHARE * setup.training.steps * (len(setup.training.weight_decay) + checked)
+        core = (_FRAMES + steps) * _per_iteration(setup.changed(depth=3))
+        return _SHALLOW + core + _PER_POINT * setup.points.rows
+
+    def numbers_held(self, setup: Setup) -> int:
+        if setup.parameters <= MOST_DESCENDED:
+            return super().numbers_held(setup)
+        signals = 4 * setup.points.rows * setup.model.width
+        return signals + super().numbers_held(setup.changed(depth=3))
+
+
+def _per_iteration(setup: Setup) -> float:
+    """It forms and factorises normal equations. Any but a plain loss takes about twice as long."""
+    rows, count = setup.points.rows, setup.parameters
+    nanoseconds = 20 * rows * count + 0.05 * rows * count**2 + 0.02 * count**3
+    return (2e-3 * setup.model.depth + 1e-9 * nanoseconds) * (
+        1 if setup.points.has_plain_loss else 2
+    )
+
+
+SOLVERS: dict[str, Solver] = {"adam": AdamSolver(), "lm": LevenbergSolver()}
+
+
+def solver_of(setup: Setup) -> Solver:
+    if (name := setup.training.solver) not in SOLVERS:
+        raise InputError(f"{flag.solver} cannot be {name}. {suggest(name, SOLVERS)}")
+    return SOLVERS[name].variant(setup)

@@ -1,0 +1,106 @@
+"""A setup on its device: where it will run, and its tensors there."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from ratecli.arrays import Array
+from ratecli.errors import InputError, describe, flag
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture, Network
+from ratecli.nets.devices import DTYPES, choose_device
+from ratecli.nets.formulas import check_formula
+from ratecli.nets.losses import Loss, Units
+from ratecli.nets.setup import Setup
+from ratecli.nets.solvers import solver_of
+
+
+@dataclass(frozen=True)
+class Task(Setup):
+    @classmethod
+    def of(cls, setup: Setup) -> Self:
+        return cls(setup.points, setup.model, setup.training, setup.seed)
+
+    def at_depth(self, depth: int) -> "Task":
+        if depth == self.model.depth:
+            return self
+        return self._other_depths.setdefault(depth, self.changed(depth=depth))
+
+    @cached_property
+    def _other_depths(self) -> dict[int, "Task"]:
+        return {}
+
+    @cached_property
+    def architecture(self) -> Architecture:
+        model = self.model
+        return Architecture(
+            self.points.dim, model.width, model.depth, model.activation, model.truncate
+        )
+
+    @cached_property
+    def ball(self) -> Ball:
+        return Ball.of(self.model)
+
+    @cached_property
+    def units(self) -> Units:
+        """`--init torch` reproduces a plain set-up, which takes a target's values as they are."""
+        plain = self.training.init == "torch" and not self.points.has_arbitrary_units
+        return Units() if plain else self._stated_loss.units()
+
+    @cached_property
+    def loss(self) -> Loss:
+        return self._stated_loss.converted(self.tensor, Units())
+
+    @cached_property
+    def standard_loss(self) -> Loss:
+        return self._stated_loss.converted(self.tensor, self.units)
+
+    @cached_property
+    def _stated_loss(self) -> Loss:
+        return self.points.loss()
+
+    def tensor(self, array: Array) -> Tensor:
+        return torch.tensor(array, dtype=DTYPES[self.training.dtype], device=self.training.device)
+
+    def in_target_units(self, theta: Tensor) -> Tensor:
+        return self.architecture.to_target(theta, self.units)
+
+    def network(self, theta: Tensor) -> Network:
+        return Network(self.architecture, self.ball.enclose(theta))
+
+    def score(self, theta: Tensor) -> float:
+        """What chooses among candidates: lower is better, and inf has diverged."""
+        return self.points.score(self.network(theta)) if theta.isfinite().all() else math.inf
+
+
+def device_and_engine(setup: Setup) -> dict[str, str]:
+    """Each with `auto` resolved. This refuses now what would fail later."""
+    solver, fusable, training = solver_of(setup), _may_fuse(setup), setup.training
+    device = training.device
+    if device == "auto" and (training.engine == "fused" or solver.is_small(setup)):
+        device = "cpu"
+    device = choose_device(device, training.dtype, solver.factorises)
+    check_formula(setup.model.activation, DTYPES[training.dtype], torch.device(device))
+    return {"device": device, "engine": "fused" if fusable and "cpu" in device else "torch"}
+
+
+def _may_fuse(setup: Setup) -> bool:
+    """Whether the fused engine is allowed and able. If it was demanded, it must be able."""
+    if setup.training.engine == "torch":
+        return False
+    obstacle = solver_of(setup).fused_obstacle(setup) or _loading_obstacle()
+    if obstacle and setup.training.engine == "fused":
+        raise InputError(f"{flag.engine} fused {obstacle}. Use {flag.engine} torch.")
+    return obstacle is None
+
+
+def _loading_obstacle() -> str | None:
+    try:
+        import ratecli.nets.simd.engine  # noqa: F401
+    except Exception as error:  # a compiled library fails to load in many ways
+        return f"needs llvmlite, which failed to load ({describe(error)})"
+    return None

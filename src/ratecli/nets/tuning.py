@@ -1,0 +1,195 @@
+"""Tuning: the networks that have been tried, and which to try next."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from ratecli.nets.adam import Candidate
+from ratecli.nets.solvers import BRANCH_SHARE, RACE_SHARE
+from ratecli.settings.curve import Training
+
+CLEAR_MARGIN = 1.1  # a neighbour's score over the winner's
+SLIGHT_MARGIN = 1.02
+MOST_TRIALS = 32
+_CRUSHING = 1.0  # an L2 coefficient that leaves no neuron
+BLOWN_UP = 100  # times the loss at the start, past which a run has diverged
+_BRISK_RATE = 0.01  # the check tries this too, as more steps of a tiny rate would show nothing
+_RATE_STEP, _DECAY_STEP = 4, 2.2  # from the end of a grid to the next value
+_LEVEL = 1.05  # errors within this factor may lie on the plateau of light penalties
+_LIGHTER = 10  # the factor by which all the L2 coefficients fall when the lightest wins
+
+
+# The networks that a search has tried, and whether a better one may lie beyond their grid.
+
+
+@dataclass(frozen=True)
+class Winner:
+    theta: Tensor
+    weight_decay: float
+    lr: float | None = None
+    edges: tuple[str, ...] = ()
+
+
+class Trial(NamedTuple):
+    score: float
+    lr: float | None
+    weight_decay: float
+    theta: Tensor
+
+
+@dataclass
+class Trials:
+    score: Callable[[Tensor], float]  # lower is better, and inf has diverged
+    tried: list[Trial] = field(default_factory=list)
+
+    def add(self, points: Iterable[tuple[float | None, float]], thetas: Iterable[Tensor]) -> None:
+        """Each point is a learning rate and an L2 coefficient."""
+        for (lr, decay), theta in zip(points, thetas, strict=True):
+            self.tried.append(Trial(self.score(theta), lr, decay, theta))
+
+    @property
+    def best(self) -> Trial:
+        return min(self.tried, key=lambda trial: trial.score)
+
+    def scores(self, name: str) -> dict[float, float]:
+        """The best score at each value of a setting, in the order of the values."""
+        ranked = sorted(self.tried, key=lambda trial: (getattr(trial, name) or 0, -trial.score))
+        return {getattr(trial, name): trial.score for trial in ranked}
+
+    def winning_end(self, name: str, margin: float) -> str | None:
+        """`low` or `high`, if that end of the setting's values beats its neighbour by a margin."""
+        values, scores = zip(*self.scores(name).items(), strict=True)
+        for end, outer, inner in ("low", 0, 1), ("high", -1, -2):
+            at_edge = len(values) > 1 and values[outer] > 0 and scores[outer] == min(scores)
+            if at_edge and scores[inner] > margin * scores[outer]:
+                return end
+        return None
+
+    def beyond(self, name: str, margin: float, factor: float) -> list[float]:
+        """The values to try next: one past the end that wins, or each neighbour of a lone value."""
+        values = list(self.scores(name))
+        low, high = values[0] / factor, values[-1] * factor
+        if len(values) == 1:
+            return [low, high] if low else []
+        if len(self.tried) >= MOST_TRIALS:
+            return []
+        return {"low": [low], "high": [high], None: []}[self.winning_end(name, margin)]
+
+    def heavier(self, margin: float, factor: float) -> list[float]:
+        """The next L2 coefficient, unless the heaviest is behind. Light ones all do alike."""
+        heaviest, score = max(self.scores("weight_decay").items())
+        keeps_up = score <= margin * self.best.score < math.inf and len(self.tried) < MOST_TRIALS
+        return [factor * heaviest] if keeps_up and 0 < heaviest < _CRUSHING else []
+
+    def vertex(self, name: str) -> float:
+        """The best value, refined by a parabola in logarithms through it and its neighbours."""
+        points = list(self.scores(name).items())
+        k = min(range(len(points)), key=lambda k: points[k][1])
+        near = np.array(points[max(k - 1, 0) : k + 2])
+        if len(near) < 3 or not np.all((near > 0) & (near < math.inf)):
+            return points[k][0]
+        a, b, _ = np.polyfit(np.log(near[:, 0]), np.log(near[:, 1]), deg=2)
+        return float(f"{math.exp(-b / (2 * a)):.2g}") if a > 1e-6 else points[k][0]
+
+    def winner(self, extended: Collection[str]) -> Winner | None:
+        """None if all diverged. Only a grid that was not `extended` can have held it back."""
+        if math.isinf((best := self.best).score):
+            return None
+        names = (name for name in ("lr", "weight_decay") if name not in extended)
+        edges = (f"{name}:{end}" for name in names if (end := self.winning_end(name, CLEAR_MARGIN)))
+        return Winner(best.theta, best.weight_decay, best.lr, tuple(edges))
+
+
+# Tune Adam. A grid that the user gives is trained in full; otherwise candidates share work.
+#
+# The error hardly depends on the learning rate, so short runs choose it. They cannot choose the L2
+# coefficient, which acts slowly. So one run with a light penalty takes most of the steps, and
+# branches from it finish under heavier ones. That order matters: a penalty removes a neuron
+# quickly, and a lighter one does not bring it back. The best branch then gets one more of the same
+# length.
+
+
+@dataclass(frozen=True)
+class Tuner:
+    """`train` takes candidates, their steps, and a start or None for the first one."""
+
+    training: Training
+    train: Callable[[list[Candidate], int, Tensor | None], list[Tensor]]
+    score: Callable[[Tensor], float]
+
+    def tune(self) -> Winner | None:
+        """None if every candidate diverged."""
+        training = self.training
+        decays = training.weight_decay
+        if "weight_decay" not in training.extend:
+            trials = self._grid(decays, training.steps)
+        elif "lr" in training.extend:
+            for rate in self._race(decays[0]):
+                if math.isfinite((trials := self._walk(rate, decays)).best.score):
+                    break
+        else:
+            trials = Trials(
+                self.score, [t for r in training.lr for t in self._walk(r, decays).tried]
+            )
+        return trials.winner(training.extend)
+
+    def further(self, winner: Winner, steps: int) -> list[Tensor]:
+        """The winner after more optimization, up to so many steps in all."""
+        rate = winner.lr or 0.0
+        candidates = [Candidate(rate, winner.weight_decay)]
+        if rate < _BRISK_RATE:  # at which a penalty hardly acts, so that any may have won
+            usual = max(self.training.weight_decay)
+            candidates.append(Candidate(_BRISK_RATE, min(usual, winner.weight_decay)))
+        return self.train(candidates, steps - self.training.steps, winner.theta)
+
+    def _grid(self, decays: Sequence[float], steps: int) -> Trials:
+        training, trials = self.training, Trials(self.score)
+        rates: Sequence[float] = training.lr
+        while rates:
+            self._try(trials, rates, decays, steps)
+            rates = trials.beyond("lr", CLEAR_MARGIN, _RATE_STEP) if "lr" in training.extend else []
+        return trials
+
+    def _race(self, decay: float) -> list[float]:
+        """The learning rates, best first."""
+        steps = math.ceil(RACE_SHARE * self.training.steps)
+        scores = self._grid([decay], steps).scores("lr")
+        return sorted(scores, key=scores.__getitem__)
+
+    def _walk(self, rate: float, decays: Sequence[float]) -> Trials:
+        """Go to heavier penalties while they win, or start again from lighter ones."""
+        steps, trials = self.training.steps, Trials(self.score)
+        branch, before = math.ceil(BRANCH_SHARE * steps), math.inf
+
+        def lighter_may_win() -> bool:
+            lightest, score = min(trials.scores("weight_decay").items())
+            return bool(lightest) and score <= SLIGHT_MARGIN * trials.best.score < before
+
+        while len(trials.tried) < MOST_TRIALS:
+            (trunk,) = self.train([Candidate(rate, decays[0])], steps - branch, None)
+            self._try(trials, [rate], decays, branch, trunk)
+            while heavier := trials.heavier(_LEVEL, _DECAY_STEP):
+                self._try(trials, [rate], heavier, branch, trials.best.theta)
+            if lighter_may_win():
+                self._try(trials, [rate], [decays[0] / _DECAY_STEP], branch, trunk)
+            if not lighter_may_win():
+                break
+            decays, before = [decay / _LIGHTER for decay in decays], trials.best.score
+        self._try(trials, [rate], [trials.vertex("weight_decay")], branch, trials.best.theta)
+        return trials
+
+    def _try(
+        self,
+        trials: Trials,
+        rates: Sequence[float],
+        decays: Sequence[float],
+        steps: int,
+        start: Tensor | None = None,
+    ) -> None:
+        candidates = [Candidate(*point) for point in product(rates, decays)]
+        trials.add(candidates, self.train(candidates, steps, start))

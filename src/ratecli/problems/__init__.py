@@ -1,0 +1,1 @@
+"""What is to be fitted, on which points, how its error is measured, and what theory expects."""

@@ -1,0 +1,116 @@
+"""Approximating a known function: the error against the width."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ratecli.errors import flag
+from ratecli.nets.losses import Largest, Loss, WithQuotients
+from ratecli.problems import metrics
+from ratecli.problems.base import Split
+from ratecli.problems.metrics import Predictor, Probe
+from ratecli.problems.target import OnTarget
+from ratecli.problems.theory import Regime, Theory, most_pieces
+from ratecli.settings import SAMPLES_ONLY
+from ratecli.settings.curve import Model, Training, Widths
+from ratecli.settings.options import Given
+from ratecli.targets.base import Target
+
+_FEWEST_PARAMETERS = 128  # a smaller network gets as many points as this one
+
+
+@dataclass(frozen=True)
+class Approximation(OnTarget):
+    against, size_setting = "width", "widths"
+    is_exact = True
+
+    sweep: Widths = Widths()
+
+    def defaults(self, given: Given) -> dict[str, Any]:
+        precise = {"solver": "lm", "dtype": "float64", "weight_decay": 0}
+        return precise | {"target": "sobolev", "metric": "l2", "repeats": 6}
+
+    def examined(self, given: Given, seed: int, most_samples: int) -> Self:
+        """Scattered points integrate worse than a grid, and a peak may fall between points."""
+        found = super().examined(given, seed, most_samples)
+        if "points" in given or (found.dim == 1 and self.metric != "linf"):
+            return found
+        return found.changed(points=12 if self.metric == "linf" else 8)
+
+    def inapplicable(self) -> dict[str, str]:
+        reasons = dict.fromkeys(SAMPLES_ONLY, "against width, where the target is known exactly")
+        reasons["width"] = f"against width, which takes {flag.widths}"
+        return super().inapplicable() | reasons
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.sweep.widths
+
+    def at_size(self, size: int, model: Model, training: Training) -> tuple[Model, Training]:
+        return replace(model, width=size), training
+
+    def split(self, seed: int, size: int, parameters: int) -> "FittingPoints":
+        return FittingPoints(self, seed, size, parameters)
+
+    def network_rate(self, model: Model) -> Theory:
+        regime = self.regime()
+        return regime.approximation(model) if isinstance(regime, Regime) else regime
+
+    def least_error(self, model: Model, target: Target) -> float | None:
+        """That of any piecewise linear network on a parabola, from its pieces (Lemma D.1)."""
+        covered = self.function.inputs == "uniform" and self.metric != "h1" and not model.truncate
+        if not (covered and model.traits.piecewise_degree == 1):
+            return None
+        per_piece = 8 if self.metric == "linf" else math.sqrt(180)
+        on_square = (1 / most_pieces(model.width, model.depth)) ** 2 / per_piece
+        error = abs(target.square_term()) * on_square
+        return (error**2 if self.metric == "mse" else error) or None  # it may underflow
+
+
+@dataclass(frozen=True)
+class FittingPoints(Split):
+    """They grow with the network, and stand in for the whole domain."""
+
+    is_exact = True
+
+    problem: Approximation
+    parameters: int
+
+    @property
+    def rows(self) -> int:
+        """For h1, the gradients have rows too."""
+        return self._count * (self.dim + 1 if self.problem.metric == "h1" else 1)
+
+    @property
+    def has_plain_loss(self) -> bool:
+        return self.problem.metric in ("mse", "l2")
+
+    def for_network(self, width: int, parameters: int) -> Self:
+        return replace(self, size=width, parameters=parameters)
+
+    def loss(self, plain: bool = False) -> Loss:
+        """Only here is the target known well enough to lower the sup or H1 error."""
+        rule, dim = self.probe("fitting"), self.dim
+        if plain or self.has_plain_loss:
+            return Loss(rule.x, rule.values, rule.weights)
+        if self.problem.metric == "linf":
+            return Largest(rule.x, rule.values, rule.weights)
+        # Long enough for some pairs to straddle each kink, and pointing into the cube.
+        length = min(2 * len(rule.x) ** (-1 / dim), 1 / (8 * self.size))
+        steps = np.where(rule.x.T < 0.5, length, -length)
+        x = np.vstack([rule.x, *(rule.x + np.outer(steps[k], np.eye(dim)[k]) for k in range(dim))])
+        return WithQuotients(x, rule.target(x), rule.weights, steps)
+
+    def probe(self, purpose: str, metric: str | None = None) -> Probe:
+        return self.problem.probe(self.seed, self._count, purpose, metric)
+
+    def evidence(self, model: Predictor) -> dict[str, float | None]:
+        return {
+            "fitting_error": metrics.error_at(model, self.probe("fitting"), self.problem.metric)
+        }
+
+    @property
+    def _count(self) -> int:
+        return self.problem.sweep.points * max(_FEWEST_PARAMETERS, self.parameters)

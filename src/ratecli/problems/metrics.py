@@ -1,0 +1,98 @@
+"""The distance of a network, or any other model, from its target."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from ratecli.arrays import Array
+from ratecli.targets.base import Target
+
+if TYPE_CHECKING:
+    from ratecli.nets.dense import Network
+
+_PEAKS = 64  # how many of the worst points are climbed from
+_CLIMBS = 24
+_AXES_AT_ONCE = 16
+_ROUNDINGS = 100  # solvers stall within about this many of them
+
+
+class Predictor(Protocol):
+    @property
+    def predict(self) -> Callable[[Array], Array]:
+        """From points x, (n, dim), to the values, (n,)."""
+
+    def slopes(self, x: Array) -> Array:
+        """The gradients, (n, dim)."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A rule for integrating under the inputs' distribution, with the target at its points."""
+
+    target: Target
+    x: Array
+    weights: Array  # summing to 1
+
+    @cached_property
+    def values(self) -> Array:
+        return self.target(self.x)
+
+    @cached_property
+    def gradients(self) -> Array:
+        return self.target.gradient(self.x)
+
+
+def error_at(model: Predictor, probe: Probe, metric: str) -> float:
+    """The error over the probe's points alone; inf if the model is not finite there."""
+    with np.errstate(all="ignore"):
+        residual = model.predict(probe.x) - probe.values
+        squared = np.sum(probe.weights * residual**2)
+        if metric == "h1":
+            gradients = model.slopes(probe.x)
+            squared += np.sum(probe.weights[:, None] * (gradients - probe.gradients) ** 2)
+    if not math.isfinite(squared):
+        return math.inf
+    if metric == "linf":
+        return float(np.abs(residual).max())
+    return float(squared) if metric == "mse" else math.sqrt(squared)
+
+
+def error(model: Predictor, probe: Probe, metric: str) -> float:
+    """The error over the domain. For the sup norm, that takes a search between the points."""
+    if metric != "linf":
+        return error_at(model, probe, metric)
+    heights = np.abs(model.predict(probe.x) - probe.values)
+    return _climb(model, probe, heights) if np.isfinite(heights).all() else math.inf
+
+
+def resolution(network: "Network", probe: Probe, metric: str) -> float:
+    """The error below which rounding, in the network's terms and the target, hides progress."""
+    scale = float(np.sqrt(np.mean(probe.values**2))) or 1.0
+    least = _ROUNDINGS * network.rounding(probe.x[:512], scale)
+    if metric == "h1":  # differentiation multiplies every term by its slope
+        return least * max(1.0, network.steepest)
+    return {"mse": least**2, "linf": 4 * least}.get(metric, least)
+
+
+def _climb(model: Predictor, probe: Probe, heights: Array) -> float:
+    """Compass search from the worst points, which needs no derivative and so finds kinks too."""
+    count, dim = probe.x.shape
+    distinct = np.unique(probe.x, axis=0, return_index=True)[1]
+    worst = distinct[np.argsort(heights[distinct])[-_PEAKS:]]
+    peaks, heights = probe.x[worst], heights[worst]
+    strides = np.full(len(peaks), min(0.25, 2 * count ** (-1 / dim)))
+    axes = min(dim, _AXES_AT_ONCE)
+    for climb in range(_CLIMBS + 4 * axes):
+        moves = np.roll(np.vstack([np.eye(axes, dim), -np.eye(axes, dim)]), climb * axes, axis=1)
+        trials = np.clip(peaks[:, None] + strides[:, None, None] * moves, 0, 1)
+        flat = trials.reshape(-1, dim)
+        found = np.abs(model.predict(flat) - probe.target(flat)).reshape(len(peaks), -1)
+        higher = found.max(axis=1) > heights
+        peaks[higher] = trials[higher, found.argmax(axis=1)[higher]]
+        heights = np.maximum(heights, found.max(axis=1))
+        strides[~higher] /= 2
+    return float(heights.max())

@@ -1,0 +1,135 @@
+"""Learning from samples: the error against their number."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ratecli.arrays import Array
+from ratecli.errors import InputError, flag
+from ratecli.nets.losses import Loss
+from ratecli.problems import metrics
+from ratecli.problems.base import Description, Problem, Split
+from ratecli.problems.metrics import Predictor, Probe
+from ratecli.problems.target import OnTarget
+from ratecli.problems.theory import Regime, Theory
+from ratecli.settings.curve import REFERENCE_SAMPLES, Model, Sampling, Training, Widths
+from ratecli.settings.options import Given
+from ratecli.targets.catalog import Observed
+
+USUAL_DIM = 5  # of the targets below
+_IN_MANY_DIMENSIONS = "fourier", "compositional"
+_HOLDOUT = slice(None, None, 5)  # every fifth sample, so that both parts stay nested
+
+
+@dataclass(frozen=True)
+class Learning(Problem):
+    """From samples of any origin."""
+
+    against = size_setting = "samples"
+
+    sampling: Sampling = Sampling()
+
+    def examined(self, given: Given, seed: int, most_samples: int) -> Self:
+        if self.selection == "holdout" and self.sizes[0] < 2:
+            raise InputError(
+                f"{flag.select} holdout has nothing to hold out of 1 sample. Raise {flag.samples}."
+            )
+        return super().examined(given, seed, most_samples)
+
+    def inapplicable(self) -> dict[str, str]:
+        reason = f"against samples, but with {flag.against} width"
+        return super().inapplicable() | dict.fromkeys(Widths.options(), reason)
+
+    @property
+    def selection(self) -> str:
+        return self.sampling.select
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.sampling.samples
+
+    def at_size(self, size: int, model: Model, training: Training) -> tuple[Model, Training]:
+        ratio = size / REFERENCE_SAMPLES
+        width = max(1, round(model.width * ratio**model.width_growth))
+        decays = tuple(decay * ratio**training.decay_growth for decay in training.weight_decay)
+        return (
+            replace(model, width=width, bound=model.bound * ratio**model.bound_growth),
+            replace(training, weight_decay=decays),
+        )
+
+
+@dataclass(frozen=True)
+class Sample(Split):
+    """A smaller one is the start of a larger one."""
+
+    @property
+    @abstractmethod
+    def drawn(self) -> tuple[Array, Array]:
+        """Its x and y, with any that are held out for tuning."""
+
+    def loss(self, plain: bool = False) -> Loss:
+        x, y = map(self.without_holdout, self.drawn)
+        return Loss(x, y, np.full(len(y), 1 / len(y)))
+
+    def score(self, model: Predictor) -> float:
+        if self.problem.selection != "holdout":
+            return super().score(model)
+        x, y = self.drawn
+        return metrics.error_at(model, observed(x[_HOLDOUT], y[_HOLDOUT]), "mse")
+
+    def without_holdout(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return np.delete(rows, _HOLDOUT, axis=0) if self.problem.selection == "holdout" else rows
+
+
+def observed(x: Array, y: Array) -> Probe:
+    return Probe(Observed(x, y), x, np.full(len(y), 1 / len(y)))
+
+
+@dataclass(frozen=True)
+class FromSamples(Learning, OnTarget):
+    """Of a known target, so that the error is that from the target itself, without the noise."""
+
+    def defaults(self, given: Given) -> dict[str, Any]:
+        return {"dim": USUAL_DIM} if self.function.target in _IN_MANY_DIMENSIONS else {}
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.sampling.noise > 0
+
+    def split(self, seed: int, size: int, parameters: int = 0) -> "TargetSample":
+        return TargetSample(self, seed, size)
+
+    def best_rate(self) -> Theory:
+        regime = self.regime()
+        return regime.best(self.is_noisy) if isinstance(regime, Regime) else regime
+
+    def network_rate(self, model: Model) -> Theory:
+        regime = self.regime()
+        return regime.learning(model, self.is_noisy) if isinstance(regime, Regime) else regime
+
+    @property
+    def width_schedule(self) -> float | None:
+        regime = self.regime()
+        return regime.width_schedule if isinstance(regime, Regime) and self.is_noisy else None
+
+    def describe(self) -> Description:
+        found = super().describe()
+        *target, inputs = found.phrases["Target"]
+        found = found.with_phrases(Target=[*target, f"noise {self.sampling.noise:g}", inputs])
+        return found._replace(tuned_on=f"{self.selection} points")
+
+
+@dataclass(frozen=True)
+class TargetSample(Sample):
+    problem: FromSamples
+
+    @cached_property
+    def drawn(self) -> tuple[Array, Array]:
+        return self.problem.draws.sample(self.seed, self.size, self.problem.sampling.noise)
+
+    def probe(self, purpose: str, metric: str | None = None) -> Probe:
+        return self.problem.probe(self.seed, 1, purpose, metric)

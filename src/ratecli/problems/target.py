@@ -1,0 +1,174 @@
+"""What the problems on a known target share: the function, and points that stand for its domain."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from scipy.special import betaln, expit, xlog1py, xlogy
+
+from ratecli import usercode
+from ratecli.arrays import Array, stream
+from ratecli.errors import InputError, flag
+from ratecli.problems.base import Description, Problem
+from ratecli.problems.metrics import Probe
+from ratecli.problems.theory import NoPrediction, Regime
+from ratecli.settings.curve import DataFile, TargetSettings, beta_parameters
+from ratecli.settings.options import Given, derived
+from ratecli.targets.base import Recipe, UserFunction
+from ratecli.targets.catalog import FAMILIES, Data, is_saved, refuse_poles, try_out
+from ratecli.targets.expression import Expression
+from ratecli.targets.saved import load
+from ratecli.usercode import cached
+from ratecli.wording import count
+
+_NARROWEST = 1e-4  # spread of the inputs
+_CROWDED_DIMS = 3  # in more, the weights of crowded points would vary too much
+
+
+@dataclass(frozen=True)
+class OnTarget(Problem):
+    function: TargetSettings = TargetSettings()
+    target_smoothness: float | None = derived(None)
+
+    @property
+    def dim(self) -> int:
+        return self.function.dim or 1
+
+    @property
+    def draws(self) -> Data:
+        stated = self.function
+        recipe = Recipe(stated.dim, stated.smoothness, stated.frequency_scale, stated.intrinsic_dim)
+        return Data(stated.target, recipe, stated.inputs)
+
+    def examined(self, given: Given, seed: int, most_samples: int) -> Self:
+        """Try the target out, at the cube's corners too, and note its dimension and smoothness."""
+        stated = super().examined(given, seed, most_samples).function
+        try:
+            try_out(target := self.draws.draw_target(seed))
+            if isinstance(target, Expression | UserFunction):
+                refuse_poles(target)
+        except InputError as error:
+            error.setting = "target"
+            raise
+        if np.std(self.draws.distribute(np.linspace(0.01, 0.99, 9))) < _NARROWEST:
+            raise InputError(
+                f"{flag.inputs} {stated.inputs} puts all the inputs at nearly one point, where "
+                "there is nothing to learn. Use a and b nearer to 1, as in 'beta(2,5)'."
+            )
+        finite = target.smoothness != math.inf and stated.target in FAMILIES
+        return self.changed(
+            dim=target.dim,
+            smoothness=target.smoothness if finite else stated.smoothness,
+            target_smoothness=target.smoothness,
+            intrinsic_dim=target.intrinsic_dim,
+        )
+
+    def inapplicable(self) -> dict[str, str]:
+        reasons, target = (
+            dict.fromkeys(DataFile.options(), f"without {flag.data}"),
+            self.function.target,
+        )
+        if target != "fourier":
+            reasons["frequency_scale"] = "to a target other than fourier"
+        if target != "compositional" and not is_saved(target):
+            reasons["intrinsic_dim"] = "to a target other than compositional"
+        return reasons
+
+    def regime(self) -> Regime | NoPrediction:
+        stated = self.function
+        if (s := stated.smoothness or self.target_smoothness) is None:
+            return NoPrediction("the target's smoothness is unknown; declare it with --smoothness")
+        if self.metric == "h1" and s <= 1:
+            return NoPrediction("the h1 error needs a smoothness above 1")
+        own_dim = stated.intrinsic_dim or self.dim
+        return Regime(s, self.dim, own_dim, self.metric, stated.inputs == "uniform")
+
+    def probe(self, seed: int, count: int, purpose: str, metric: str | None = None) -> Probe:
+        """`count` fitting points, or validation or test points that resolve a fit to so many."""
+        if purpose != "fitting":
+            count = max(2048, 1 << (count - 1).bit_length())  # Sobol points come in powers of two
+        if purpose == "test":
+            count *= 2 if self.dim == 1 else 4
+        return _probe(self.draws, seed, count, purpose, (metric or self.metric) == "linf")
+
+    def fingerprints(self) -> dict[str, str]:
+        if isinstance(target := self.function.target, usercode.Carried):
+            return {"target": usercode.hash_values(self._values_at_fixed_points(1024))}
+        if usercode.is_reference(target):
+            return {"target": usercode.hash_reference(target)}
+        return {"target": usercode.hash_files([Path(target)])} if is_saved(target) else {}
+
+    def function_values(self) -> dict[str, list[float]]:
+        is_own = usercode.is_reference(self.function.target)
+        return {"target": self._values_at_fixed_points(256)} if is_own else {}
+
+    def _values_at_fixed_points(self, count: int) -> list[float]:
+        return self.draws.draw_target(0)(
+            stream(0, "fingerprint").random((count, self.dim))
+        ).tolist()
+
+    def portable(self) -> Self:
+        if is_saved(target := self.function.target):
+            return self.changed(target=usercode.Carried(target, load(Path(target))))
+        return self.changed(target=usercode.portable(target))
+
+    def describe(self) -> Description:
+        stated = self.function
+        is_scaled = stated.frequency_scale != 1 and stated.target == "fourier"
+        phrases = [
+            stated.target,
+            count(self.dim, "dimension"),
+            f"smoothness {stated.smoothness:g}" if stated.smoothness else "",
+            f"intrinsic dimension {stated.intrinsic_dim}" if stated.intrinsic_dim else "",
+            f"frequency scale {stated.frequency_scale:g}" if is_scaled else "",
+            f"{stated.inputs} inputs",
+        ]
+        return Description({"Target": phrases}, place=f"on the target {stated.target}")
+
+
+@cached(128)  # a long series costs more to evaluate than a small network to train
+def _probe(data: Data, seed: int, count: int, purpose: str, sup: bool) -> Probe:
+    import torch  # for its Sobol points
+
+    dim, rng = data.recipe.dim or 1, stream(seed, purpose)
+    if dim == 1 and purpose == "fitting":
+        x = ((np.arange(count) + rng.uniform(0.4, 0.6)) / count)[:, None]
+    else:
+        sobol = torch.quasirandom.SobolEngine(dim, scramble=True, seed=int(rng.integers(2**62)))
+        x = sobol.draw(count, dtype=torch.float64).numpy()
+    weights = np.ones(count)
+    if sup:
+        x = _with_boundary(x)
+    else:
+        if dim <= _CROWDED_DIMS:
+            x, weights = _crowd(x)
+        if data.inputs != "uniform":
+            x, weights = _reweight(x, weights, data)
+    return Probe(data.draw_target(seed), x, weights / weights.sum())
+
+
+def _crowd(x: Array) -> tuple[Array, Array]:
+    """A smooth map of the cube, five times as dense at the faces, and its Jacobian.
+
+    Near a face, a fit of high order is freest to swing, and its error peaks.
+    """
+    angles = 2 * np.pi * x
+    return x - 0.8 * np.sin(angles) / (2 * np.pi), (1 - 0.8 * np.cos(angles)).prod(axis=1)
+
+
+def _with_boundary(x: Array) -> Array:
+    """Points for the sup norm, which is the same under any inputs and often peaks on a face."""
+    count, dim = x.shape
+    reach = max(1 / count, 0.25 * count ** (-1 / dim) / dim)
+    return np.clip((1 + 2 * reach) * _crowd(x)[0] - reach, 0, 1)
+
+
+def _reweight(x: Array, weights: Array, data: Data) -> tuple[Array, Array]:
+    """Importance sampling of density p from p + 1, since errors are largest where p is thin."""
+    a, b = beta_parameters(data.inputs)
+    x = np.vstack([x, data.distribute(x)])
+    inner = x.clip(1e-300, 1 - 1e-16)
+    log_density = (xlogy(a - 1, inner) + xlog1py(b - 1, -inner) - betaln(a, b)).sum(axis=1)
+    return x, np.tile(weights, 2) * expit(log_density)

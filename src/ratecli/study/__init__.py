@@ -1,0 +1,1 @@
+"""What both front ends do: read the request, plan, run, fit and show. Begin at `pipeline.py`."""

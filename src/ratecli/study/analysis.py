@@ -1,0 +1,195 @@
+"""From fitted curves to their comparisons and the gate's ruling."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from ratecli.errors import InputError, flag
+from ratecli.settings.request import Names
+from ratecli.stats.compare import Comparison, compare, with_losses
+from ratecli.stats.fit import Fit
+from ratecli.stats.gate import Gate, Ruling
+from ratecli.stats.options import Options
+from ratecli.stats.table import Row, Table
+from ratecli.study.curves import Curve, grouped
+from ratecli.subjects.arms import Study
+from ratecli.subjects.base import Subject
+from ratecli.wording import abridged, count
+
+# The report's layout.
+View = Literal["fit", "comparison", "measurements", "construction", "training"]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """All that a renderer sees. `settings` are those beyond the subjects', such as the fit's."""
+
+    view: View
+    curves: list[Curve]
+    settings: Mapping[str, Any]
+    comparisons: list[Comparison] = field(default_factory=list)
+    ruling: Ruling | None = None
+    title: str | None = None  # of a figure, if the user chose one
+    is_read: bool = True  # whether any `sources` among the settings hold all the curves
+    details: bool = False  # whether a comparison describes each arm in full
+
+    @cached_property
+    def fits(self) -> list[Fit]:
+        return [curve.fit for curve in self.curves]
+
+    @cached_property
+    def measured(self) -> list[Curve]:
+        """The curves, with each grid's slices in its place."""
+        return [part for curve in self.curves for part in curve.slices or [curve]]
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for curve in self.measured for row in curve.rows]
+
+    @property
+    def is_joint(self) -> bool:
+        return len(self.fits[0].axes) > 1
+
+    @property
+    def varied(self) -> list[str]:
+        return list(self.settings.get("vary", ()))
+
+    @property
+    def subjects(self) -> list[Subject]:
+        return [curve.subject for curve in self.measured if curve.subject]
+
+    def quantity(self, curve: Curve) -> object:
+        """Curves that differ in it cannot share axes. Those compared across sources can."""
+        several = len(self.settings.get("sources", ())) > 1 or not self.is_read
+        return None if several and self.view == "comparison" else curve.quantity
+
+    @property
+    def shows_errors(self) -> bool:
+        return self.view not in ("fit", "comparison")
+
+
+@dataclass(frozen=True)
+class Naming(Names):
+    """The names that a user chooses for a result's curves and axes."""
+
+    def renames(self, old: Sequence[str]) -> dict[str, str]:
+        """Raise unless they suit these labels."""
+        known = {*old, *(word for label in old for word in label.split())}
+        pairs = [item.rpartition("=")[::2] for item in self.labels]
+        if all(name in known and new for name, new in pairs):
+            found = dict(pairs)
+        elif len(self.labels) == len(old) and all(self.labels):
+            found = dict(zip(old, self.labels, strict=True))
+        else:
+            raise InputError(
+                f"{flag.labels} must give {count(len(old), 'name')}, or pairs such as "
+                f"{old[0]}=NAME. The curves are {abridged(old)}."
+            )
+        if len({_renamed(label, found) for label in old}) < len(set(old)):
+            raise InputError(f"{flag.labels} gives two curves the same name. Give each its own.")
+        return found
+
+    def applied(self, data: Table, renames: Mapping[str, str]) -> Table:
+        first, second = (*self.size_label, None, None)[:2]
+        if not data.second and second:  # the comma belongs to the name
+            first = ", ".join(self.size_label)
+        other = data.second and data.second._replace(axis=replace(data.second.axis, label=second))
+        return replace(
+            data,
+            label=_renamed(data.label, renames),
+            axis=replace(data.axis, label=first),
+            second=other,
+            metric_label=self.error_label,
+        )
+
+
+def _renamed(label: str, renames: Mapping[str, str]) -> str:
+    return renames.get(label) or " ".join(renames.get(word, word) for word in label.split(" "))
+
+
+@dataclass(frozen=True)
+class Question:
+    """What the user asks of any curves."""
+
+    options: Options
+    gate: Gate | None = None
+    versus: str | None = None
+    naming: Naming = field(default_factory=Naming)
+    details: bool = False
+
+    def check(self, view: View, joint: bool) -> None:
+        """Refuse what cannot be asked of such a result."""
+        self.options.check_law(joint)
+        if self.gate and self.gate.max_ratio and view != "comparison":
+            raise InputError(
+                f"{flag.max_ratio} bounds one arm's error by another's. Compare two, or drop it."
+            )
+
+    def settings(self) -> dict[str, Any]:
+        found = self.options.settings()
+        if gate := self.gate:
+            low, high = (bound if math.isfinite(bound) else None for bound in (gate.min, gate.max))
+            found |= {"min": low, "max": high, "strict": gate.strict, "allow": gate.allow}
+            found |= {"max_ratio": gate.max_ratio} if gate.max_ratio else {}
+        return found | ({"versus": self.versus} if self.versus else {})
+
+
+def analyse(
+    view: View, families: Sequence[Sequence[Curve]], settings: Mapping[str, Any], question: Question
+) -> Analysis:
+    """A comparison is made within each family, and its gate bounds the differences."""
+    gate, versus, naming = question.gate, question.versus, question.naming
+    question.check(view, joint=len(families[0][0].fit.axes) > 1)
+    settings = {**settings, **question.settings()}
+    bases = [
+        position(versus, [c.fit.label for c in family]) if versus else 0 for family in families
+    ]
+    if naming != Naming():
+        renames = naming.renames([curve.fit.label for family in families for curve in family])
+
+        def named(c: Curve) -> Curve:
+            fit = replace(c.fit, data=naming.applied(c.fit.data, renames))
+            return replace(c, fit=fit, renames=renames)
+
+        families = [list(map(named, family)) for family in families]
+    if view != "comparison":
+        curves = [curve for family in families for curve in family]
+        ruling = gate.on_fits([curve.fit for curve in curves]) if gate else None
+        return Analysis(view, curves, settings, ruling=ruling, title=naming.title)
+    curves, fits = [], []  # each family's baseline comes first among its fits
+    for family, k in zip(families, bases, strict=True):
+        base = family[k].fit
+        arms = [c if c.fit is base else replace(c, fit=with_losses(base, c.fit)) for c in family]
+        curves += arms
+        fits.append([base, *(curve.fit for curve in arms if curve.fit is not base)])
+    pairs = compare(*fits, first_only=bool(versus))
+    ruling = gate.on_differences(fits, pairs) if gate else None
+    return Analysis(
+        view, curves, settings, pairs, ruling, title=naming.title, details=question.details
+    )
+
+
+def analyse_study(
+    view: View, study: Study, curves: Sequence[Curve], question: Question
+) -> Analysis:
+    """Commands that give several numbers are compared key by key."""
+    by_key = view == "comparison" and len(question.options.error_column) > 1
+    families = grouped(curves, lambda curve: curve.fit.data.metric) if by_key else [curves]
+    return analyse(view, families, study.settings(), question)
+
+
+def position(versus: str, labels: Sequence[str]) -> int:
+    """Of the arm with this label, or else of the only one that has it as a part."""
+    if versus in labels:
+        return labels.index(versus)
+    parts = [re.split(r"[ =:/]+", label) + label.split() for label in labels]
+    parts = [[*own, label.rpartition(" / ")[0]] for own, label in zip(parts, labels, strict=True)]
+    found = [k for k, words in enumerate(parts) if versus in words]
+    if len(found) != 1:
+        raise InputError(
+            f"{flag.versus} {versus} names no one arm. Choose from {abridged(labels)}."
+        )
+    return found[0]

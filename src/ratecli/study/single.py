@@ -1,0 +1,107 @@
+"""The results that concern one model, one target or one setting."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from ratecli import console
+from ratecli.arrays import Array
+from ratecli.errors import InputError, flag
+from ratecli.problems.base import Split
+from ratecli.problems.samples import FromSamples
+from ratecli.problems.theory import Regime, Summary
+from ratecli.study.analysis import Analysis
+from ratecli.study.curves import Curve
+from ratecli.study.request import Request
+from ratecli.subjects.arms import refuse_idle
+from ratecli.subjects.base import Job, Subject
+from ratecli.subjects.construction import ConstructedNetworks
+from ratecli.subjects.learner import Fitted, Learner
+from ratecli.subjects.network import TrainedNetworks
+from ratecli.targets.base import Target
+from ratecli.targets.saved import serialise
+
+_SUMMARY_POINTS = 4096
+
+
+@dataclass(frozen=True)
+class OneModel:
+    """The model behind a curve's only job."""
+
+    curve: Curve
+    subject: Learner  # as it is on the CPU
+    job: Job
+    split: Split
+    fitted: Fitted
+    errors: dict[str, float]  # by metric
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> Self:
+        (curve,), (subject,) = analysis.curves, analysis.subjects
+        assert isinstance(subject, Learner)
+        subject = subject.changed(device="cpu")
+        job = Job(curve.fit.label, subject, subject.seeds[0], subject.job_sizes[0])
+        split = subject.split(job.seed, job.size)
+        metrics = subject.problem.metrics if analysis.view == "training" else ()
+
+        def refit() -> tuple[Fitted, dict[str, float]]:
+            with subject.fitting(job):
+                fitted = subject.refit(job, curve.results[0])
+                assert fitted is not None
+                return fitted, {name: split.error(fitted, name) for name in metrics}
+
+        # In a thread, where none of the caller's modes, such as torch.no_grad, is in force.
+        with ThreadPoolExecutor(1) as thread:
+            fitted, errors = thread.submit(refit).result()
+        return cls(curve, subject, job, split, fitted, errors)
+
+    @property
+    def target(self) -> Target:
+        return self.split.probe("test").target
+
+    @property
+    def line_of_points(self) -> Array | None:
+        """Those at which to draw it, if even ones would not do."""
+        if isinstance(self.subject, ConstructedNetworks):
+            return self.subject.blueprint(self.job.size).line_of_points()
+        return None
+
+
+@dataclass(frozen=True)
+class Described:
+    """A target, its values at points drawn from the inputs, and a noisy sample if asked for."""
+
+    subject: Subject
+    target: Target
+    values: Array
+    sample: tuple[Array, Array] | None
+
+
+def describe_target(request: Request, sampled: bool) -> Described:
+    """This saves it too, if that was asked for."""
+    (subject,) = TrainedNetworks.resolve([request.settings])
+    refuse_idle([subject], request.settings)
+    problem, seed = subject.problem, subject.seeds[0]
+    assert isinstance(problem, FromSamples)
+    if sampled and len(problem.sizes) > 1:
+        raise InputError(
+            f"target takes one size in {flag.samples}. A smaller set is a larger one's start."
+        )
+    target = problem.draws.draw_target(seed)
+    if request.output.save:
+        console.write_file(Path(request.output.save), serialise(target), request.output.quiet)
+    sample = problem.split(seed, problem.sizes[0]).drawn if sampled else None
+    return Described(
+        subject, target, target(problem.draws.draw_inputs(seed, _SUMMARY_POINTS)), sample
+    )
+
+
+def summarise_theory(request: Request) -> Summary:
+    defaults = {"smoothness": 4, "dim": 1, "samples": 1024}
+    subject = TrainedNetworks.read(defaults | request.settings).with_activation_probed()
+    refuse_idle([subject], request.settings)
+    if len(subject.job_sizes) > 1:
+        raise InputError(f"theory takes one size in {flag.samples}. Drop the others.")
+    smoothness, dim = subject.values()["smoothness"], subject.problem.dim
+    return Summary(Regime(smoothness, dim, dim), subject.model, subject.job_sizes[0])

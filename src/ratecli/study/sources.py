@@ -1,0 +1,238 @@
+"""Tables and run folders as curves. Nothing is trained, and no user's code is run."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ratecli.activations import ACTIVATIONS
+from ratecli.errors import InputError, flag
+from ratecli.files import anchored
+from ratecli.runs.folder import Folder
+from ratecli.settings import FIT
+from ratecli.settings.options import split_list
+from ratecli.stats.evidence import evidence_columns
+from ratecli.stats.joint import fit_table
+from ratecli.stats.options import Options
+from ratecli.stats.table import Table
+from ratecli.study.analysis import Analysis, View, analyse_study
+from ratecli.study.curves import Curve, grouped, joined, measured_curves, require_exponents
+from ratecli.study.plan import NO_KEYS
+from ratecli.study.request import Request
+from ratecli.study.work import read_results, show_failures
+from ratecli.subjects.arms import Study, resolved_label
+from ratecli.subjects.checks import CHECKS
+from ratecli.tables.columns import Reading
+from ratecli.tables.curves import read_curves
+from ratecli.tables.files import source_name
+from ratecli.tables.names import known_axis, known_metric
+from ratecli.wording import abridged
+
+Family = list[tuple[str, Table]]  # curves to compare, each under a label of its own
+
+
+class Source(NamedTuple):
+    name: str
+    curves: list[Curve]
+    options: Options
+    study: Study | None = None  # if it is a run
+
+    @property
+    def takes_limit(self) -> bool:
+        return not self.study or any(subject.takes_limit for subject in self.study.arms.values())
+
+    @property
+    def takes_keys(self) -> bool:
+        return not self.study or any(subject.takes_keys for subject in self.study.arms.values())
+
+
+def read_sources(request: Request) -> list[Source]:
+    """A run that is too incomplete for the request is refused."""
+    if not (paths := list(map(_folder_of, request.arms.sources))):
+        return []
+    if paths[0] in ACTIVATIONS and not Path(paths[0]).exists():
+        raise InputError(
+            f"There is no file {paths[0]}. To train, write {flag.activation} {paths[0]}."
+        )
+    if paths.count("-") > 1:
+        raise InputError("Standard input can be read only once. Save one table to a file.")
+    only_runs = all(map(_is_run, paths))
+    if only_runs and (unused := request.reading.keys() - {*request.settings, "error_column"}):
+        raise InputError(
+            f"{flag(min(unused))} is for reading a table, and {paths[0]} is a run. Drop it."
+        )
+    sources = [
+        _read_run(path, request, only_runs and len(paths) > 1)
+        if _is_run(path)
+        else _read_table(path, request)
+        for path in paths
+    ]
+    if "error_column" in request.reading and not any(source.takes_keys for source in sources):
+        raise InputError(NO_KEYS)
+    return sources
+
+
+def fewest_exponents(request: Request) -> int:
+    """That its tables and runs must have between them."""
+    return 2 if request.view == "comparison" and not request.measures else 1
+
+
+def table_reading(request: Request) -> Reading:
+    return Reading(**request.reading, limit=request.question.options.limit)
+
+
+def _read_table(path: str, request: Request) -> Source:
+    options = request.question.options
+    tables = read_curves(path, table_reading(request), evidence_columns(CHECKS), options.limits)
+    return Source(
+        source_name(path), [Curve(fit_table(t, options, CHECKS)) for t in tables], options
+    )
+
+
+def _read_run(path: str, request: Request, among_runs: bool) -> Source:
+
+    folder = Folder.open(Path(path).expanduser())
+    own, keys = folder.manifest.fit, request.reading.get("error_column")
+    options = replace(
+        request.question.options,
+        first_repeats=own.first_repeats,
+        error_column=tuple(split_list(keys)) if keys else (),
+    ).with_error_of(own)
+    curves = refit(folder, options, fewest_exponents(request))
+    if among_runs:
+        curves = _by_resolved_label(curves, folder.manifest.varied)
+    return Source(path, curves, options, folder.manifest.study)
+
+
+def _folder_of(path: str) -> str:
+    """A run's description stands for the run."""
+    file = Path(path)
+    return str(file.parent) if file.name == "run.json" and _is_run(f"{file.parent}/jobs") else path
+
+
+def _is_run(path: str) -> bool:
+    return path != "-" and os.path.isdir(anchored(os.path.expanduser(path)))  # noqa: PTH111, PTH112
+
+
+def refit(folder: Folder, options: Options, fewest: int, own_averages: bool = False) -> list[Curve]:
+    """A run that is too incomplete to have `fewest` exponents is refused."""
+    study = folder.manifest.study
+    results = read_results(folder, study.chains)
+    show_failures(results, options)
+    curves = measured_curves(study, results, options, own_averages)
+    fitted = sum(curve.fit.alpha is not None for curve in curves)
+    if len(results) < len(study.jobs) and fitted < min(fewest, len(curves)):
+        raise InputError(
+            f"{folder.path} is incomplete: it holds {len(results):,} of {len(study.jobs):,} jobs, "
+            "too few for an exponent. Repeat the command that made it, which will resume."
+        )
+    return joined(curves, study.joint, options)
+
+
+def _by_resolved_label(curves: list[Curve], varied: Sequence[str]) -> list[Curve]:
+    """Relabel them, so that each has the label of its counterpart in another run."""
+    labels = [resolved_label(c.subject, c.case, varied) for c in curves if c.subject]
+    distinct = len(set(labels)) == len(curves) > 1
+    return list(map(Curve.renamed, curves, labels)) if distinct else curves
+
+
+def as_last_shown(run: Path, request: Request) -> Analysis:
+    """A run as its last whole command presented it, but for the fit's options that were typed."""
+    manifest, question = (folder := Folder.open(run)).manifest, request.question
+    stated = {name: getattr(question.options, name) for name in request.typed if name in FIT}
+    options = replace(manifest.fit, **stated)
+    curves = refit(folder, options, fewest=1, own_averages="average" not in stated)
+    if options.range != (None, None):
+        require_exponents(curves, fewest=1)
+    view: View = "comparison" if manifest.compared and len(curves) > 1 else "fit"
+    return analyse_study(view, manifest.study, curves, replace(question, options=options))
+
+
+# Which curves of some tables, runs and measurements are compared with which.
+
+
+def paired_up(request: Request, sources: Sequence[Source]) -> list[list[Curve]]:
+    """The families of curves that are compared with each other."""
+    if any(len(curve.fit.axes) > 1 for source in sources for curve in source.curves):
+        raise InputError("compare takes one size. For the joint law in two, use fit.")
+    study, curves = sources[0].study, sources[0].curves
+    if len(sources) == 1 and study and len(curves) > len(study.arms) > 1:  # commands, key by key
+        return grouped(curves, lambda curve: curve.fit.data.metric)
+    owners = {curve.fit.data: curve for source in sources for curve in source.curves}
+    families = arrange(
+        [source.name for source in sources],
+        [[curve.fit.data for curve in source.curves] for source in sources],
+        side_by_side="," in request.reading.get("error_column", "")
+        or any(len(source.options.error_column) > 1 for source in sources),
+        gated=bool(request.question.gate and not request.question.versus),
+    )
+    return [[owners[data].renamed(label) for label, data in family] for family in families]
+
+
+def arrange(
+    sources: Sequence[str], tables: list[list[Table]], side_by_side: bool, gated: bool = False
+) -> list[Family]:
+    """All the curves together; or, if several tables have the same ones, each with its namesakes.
+
+    Columns that were listed `side_by_side` are compared whatever their names. If a gate will judge
+    the differences from each family's first curve, there must be no doubt which was meant.
+    """
+    if len(tables) > 1:
+        families = _across(_distinct(sources), tables, gated)
+    elif len(tables[0]) > 1:
+        families = [[(curve.label, curve) for curve in tables[0]]]
+    else:
+        raise InputError(
+            f"A comparison needs two curves, and {sources[0]} holds one. Name another source; or "
+            f"for a table, add {flag.by} COLUMN or give {flag.error_column} a list."
+        )
+    for family in families:
+        check_comparable([curve for _, curve in family], len(tables) > 1 or not side_by_side)
+    return families
+
+
+def check_comparable(curves: Sequence[Table], metrics: bool = True) -> None:
+    axes = {"a step" if c.axis.step else known_axis(c.axis.name) for c in curves} - {None}
+    if len(axes) > 1 or len({curve.axis.step for curve in curves}) > 1:
+        names = abridged(dict.fromkeys(curve.axis.name for curve in curves))
+        raise InputError(
+            f"These curves are measured against different things ({names}), so their exponents do "
+            "not compare. Use fit on each."
+        )
+    if metrics and len({known_metric(curve.metric) for curve in curves} - {None}) > 1:
+        names = abridged(dict.fromkeys(curve.metric for curve in curves))
+        raise InputError(
+            f"These curves have different metrics ({names}), so their exponents do not compare. "
+            f"Measure them with one {flag.metric}."
+        )
+
+
+def _across(sources: list[str], tables: list[list[Table]], gated: bool) -> list[Family]:
+    if all(len(table) == 1 for table in tables):
+        labels = [table[0].label for table in tables]
+        labels = labels if len(set(labels)) == len(labels) else sources
+        return [[(name, curve) for name, (curve,) in zip(labels, tables, strict=True)]]
+    families: dict[str, Family] = {}
+    for source, table in zip(sources, tables, strict=True):
+        for curve in table:
+            families.setdefault(curve.label, []).append((f"{source}: {curve.label}", curve))
+    if not (unmatched := [name for name, own in families.items() if len(own) != len(tables)]):
+        return list(families.values())
+    shared = {name for name, own in families.items() if len(own) > 1}
+    if gated and (shared or sum(len(table) > 1 for table in tables) > 1):
+        raise InputError(
+            f"A gate compares sources curve by curve, but not all have {abridged(unmatched)}. Give "
+            f"them the same curves, or name one baseline for all with {flag.versus}."
+        )
+
+    def label(source: str, curve: Table) -> str:
+        plain = curve.label not in shared or curve.label == source
+        return curve.label if plain else f"{source}: {curve.label}"
+
+    pairs = zip(sources, tables, strict=True)
+    return [[(label(source, curve), curve) for source, table in pairs for curve in table]]
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    return [f"{name} ({i})" if names.count(name) > 1 else name for i, name in enumerate(names, 1)]

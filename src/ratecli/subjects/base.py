@@ -1,0 +1,265 @@
+"""What can be measured, the jobs into which it splits, and what they return."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+from ratecli.errors import flag
+from ratecli.problems.base import Description
+from ratecli.problems.theory import Theory
+from ratecli.settings import OPTIONS
+from ratecli.settings.curve import MAX_REPEATS, Repetition, Selection
+from ratecli.settings.options import Given, Record, in_json
+from ratecli.stats.fit import Fit
+from ratecli.stats.options import Options
+from ratecli.stats.table import Row
+
+Grid = list[list[str]]  # a table of text, whose first row is the header
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One size and seed of one curve. Its numbers depend on these fields and on nothing else."""
+
+    label: str
+    subject: "Subject"
+    seed: int
+    size: Any  # a whole number, unless it is a step
+    check: bool = False  # whether to run the optimizer check too, which changes no other number
+    before: tuple[int, ...] = ()  # the sizes that come earlier in its chain
+
+    def row(self, error: float | None, **evidence: Any) -> Row:
+        """Its measurement. No error means that it diverged."""
+        status, subject = "diverged" if error is None else "ok", self.subject
+        names = self.label, subject.against, subject.metric
+        return Row(*names, self.size, self.seed, error, status, subject.blank_evidence | evidence)
+
+    def failure(self, cause: str, **evidence: Any) -> Row:
+        """Its row if it gave no error to measure. The cause begins like "it printed nothing"."""
+        return self.row(None, **evidence).failed(cause)
+
+
+Chain = tuple[Job, ...]  # to be done in order, as each starts from the result of the last
+
+
+@dataclass(frozen=True)
+class Result:
+    row: Row
+    network: bytes | None = None  # for the next job of the chain to start from, or to be saved
+    device: str = "cpu"
+    engine: str = "auto"
+    versions: dict[str, str] = field(default_factory=dict)
+    seconds: float = 0.0
+    stderr: str = ""  # the end of a command's, which is for the terminal and is never stored
+
+    def serving(self, job: Job) -> "Result":
+        """A stored result as this job would have returned it, with or without the check."""
+        evidence = job.subject.blank_evidence | self.row.evidence
+        if not job.check:
+            evidence |= {
+                name: job.subject.blank_evidence[name] for name in job.subject.check_evidence
+            }
+        return replace(self, row=replace(self.row, label=job.label, evidence=evidence))
+
+
+Results = dict[Job, Result]
+
+
+class Memory(NamedTuple):
+    """The bytes that a subject's largest job needs, and how to tell a user who lacks them."""
+
+    size: float = 0
+    what: str = "The largest job"
+    remedy: str = "Lower the sizes."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject(Record, ABC):
+    """The settings of one curve, and the work that they stand for.
+
+    A subclass gives its `kind`, an option named by `size_setting`, and `run`. All else has a
+    default. Import heavy libraries only inside `prepared` and `run`.
+    """
+
+    kind: ClassVar[str]  # in study files and run folders
+    blank_evidence: ClassVar[dict[str, Any]] = {}  # what every row has, if its job says nothing
+    check_evidence: ClassVar[tuple[str, ...]] = ()  # the part of it that only a job's check gives
+    takes_keys: ClassVar[bool] = False  # whether a job gives several numbers, for --error-column
+    reads_unseen: ClassVar[bool] = False  # whether its jobs may change while its fingerprints stay
+    is_foreign: ClassVar[bool] = False  # whether its jobs may take any time, or hold a typing error
+
+    repetition: Repetition = Repetition()
+
+    # Settings
+
+    @classmethod
+    def resolve(cls, arms: Sequence[Given]) -> Sequence[Self]:
+        """From what the user gave for each curve. These curves share their defaults."""
+        return list(map(cls.read, arms))
+
+    @property
+    def name(self) -> str:
+        """The label of a curve in which nothing is varied."""
+        return self.kind
+
+    @property
+    def against(self) -> str:
+        return "size"
+
+    @property
+    def metric(self) -> str:
+        return "error"
+
+    def inapplicable(self) -> dict[str, str]:
+        """The settings that have no effect here, each with the end of a sentence that says why."""
+        return {}
+
+    def uses(self, name: str) -> bool:
+        return name in self.values() and name not in self.inapplicable()
+
+    def idle(self, given: Given) -> dict[str, str]:
+        """The user's settings that have no effect, with the reasons."""
+        reasons, own = self.inapplicable(), {*self.values(), *Selection.options()}
+        return {
+            name: reasons.get(name) or self.why_foreign(name)
+            for name in given
+            if name in reasons or name not in own
+        }
+
+    def why_foreign(self, name: str) -> str:
+        return f"to the kind {self.kind}"
+
+    def settings(self) -> dict[str, Any]:
+        """As JSON values, with null for those that have no effect. Run folders hash these."""
+        values = {"against": self.against, "metric": self.metric} | self.values()
+        return {
+            name: in_json(value)
+            for name, value in (values | dict.fromkeys(self.inapplicable())).items()
+            if not (name in OPTIONS and OPTIONS[name].is_omitted(value))
+        }
+
+    # Identity, for run folders
+
+    @property
+    def method(self) -> int:
+        """Raise it when a release changes what a job computes by more than rounding."""
+        return 1
+
+    @property
+    def extent_settings(self) -> Collection[str]:
+        """Those that decide which jobs there are, and not their numbers."""
+        return self.size_setting, "repeats"
+
+    def fingerprints(self) -> dict[str, str]:
+        """For each setting that names a user's file or function, a hash to use in its place."""
+        return {}
+
+    def function_values(self) -> dict[str, list[float]]:
+        """For each setting that names a user's function, its values at fixed points.
+
+        They show a change that no hash can, as in a data file that the function reads.
+        """
+        return {}
+
+    # Jobs
+
+    @property
+    def size_setting(self) -> str:
+        return "sizes"
+
+    @property
+    def job_sizes(self) -> tuple[Any, ...]:
+        return self.values()[self.size_setting]
+
+    @property
+    def repeats(self) -> int:
+        return self.repetition.repeats
+
+    @property
+    def seeds(self) -> range:
+        """One per repeat. Two values of `seed` share none."""
+        first = self.repetition.seed * MAX_REPEATS
+        return range(first, first + self.repeats)
+
+    @property
+    def is_deterministic(self) -> bool:
+        return False
+
+    @property
+    def takes_limit(self) -> bool:
+        """Whether what it measures may approach a value other than 0."""
+        return False
+
+    def require_sizes(self, options: Options) -> None:
+        """Raise if it has too few sizes for an exponent."""
+        options.check_sizes(self.job_sizes, f"Give {flag(self.size_setting)} a list or a range.")
+
+    def chains(self, label: str) -> list[Chain]:
+        return [(Job(label, self, seed, size),) for seed in self.seeds for size in self.job_sizes]
+
+    def seconds(self, job: Job) -> float:
+        """On one core. It only orders jobs and foretells waits, so a factor of two does no harm."""
+        return 0.01
+
+    def interpreted_seconds(self, job: Job) -> float:
+        """The part of that time in which a thread keeps others waiting for the interpreter."""
+        return self.seconds(job)
+
+    def memory(self, room: float) -> Memory:
+        """If it needs more than `room`, a lower bound will do."""
+        return Memory()
+
+    def portable(self) -> Self:
+        """With all that it needs on a machine that cannot see the user's files."""
+        return self
+
+    def session(self) -> AbstractContextManager[object]:
+        """Surrounds the jobs that run in this process, to undo what they change in it."""
+        return nullcontext()
+
+    def prepared(self) -> Self:
+        """As this machine will run it. Refuse now whatever would fail later."""
+        return self
+
+    def accelerator(self) -> tuple[str, int] | None:
+        """Once prepared: its device, if that is no CPU, and how many jobs that takes at once."""
+        return None
+
+    @abstractmethod
+    def run(self, job: Job, earlier: Result | None, threads: int) -> Result:
+        """Called on the prepared subject. `earlier` is the chain's last result with a network."""
+
+    def with_error_from(self, row: Row, key: str) -> Row:
+        """If it takes keys: the row with that one of its numbers as the error."""
+        return row
+
+    # What the output says of it
+
+    def describe(self) -> Description:
+        return Description()
+
+    def theory(self, rows: Sequence[Row]) -> Theory:
+        return None
+
+    @property
+    def width_schedule(self) -> float | None:
+        """The power of the sample size with which theory lets the width grow."""
+        return None
+
+    @property
+    def check_effort(self) -> str:
+        """What its optimizer check tries; nothing if it has no optimizer of ours."""
+        return "more optimization"
+
+    def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
+        """Lines under headings: beside the exponent, or beside a table of the errors."""
+        return {}
+
+    def grids(self, fit: Fit, rows: Sequence[Row]) -> list[Grid]:
+        """Its own tables of the errors, in place of the usual one."""
+        return []
+
+    def json_fields(self, fit: Fit, rows: Sequence[Row]) -> dict[str, Any]:
+        return {}

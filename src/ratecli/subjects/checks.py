@@ -1,0 +1,312 @@
+"""The evidence that a job records beside its error, and the warnings that it can raise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ratecli.stats.evidence import (
+    Effect,
+    check,
+    effect_of,
+    geometric_means,
+    numbers,
+    optimizer_effect,
+    share,
+)
+from ratecli.stats.regression import Regression
+from ratecli.stats.table import VALUE
+from ratecli.wording import as_flag
+
+OPTIMIZER_SHIFT = 0.05  # of the exponent
+OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
+WIDTH_SHIFT, WIDTH_RATIO = 0.07, 0.78  # likewise; a wider network also has other luck
+BOUND_RATIO = 0.7
+SHALLOW_RATIO = 1 / 3  # of the deep network's error
+NEAR_THE_LEAST = 10  # times the lower bound
+FITTING_GAP = 1.5
+LIMIT_MARGIN = 2  # standard errors of the held-out error
+EDGE_SHARE = 0.75  # of the repeats at one size
+SELECTIONS = "validation", "holdout", "test"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a row holds beside its error."""
+
+    parameters: int | None = None
+    norm_linf: float | None = None
+    norm_l2: float | None = None
+    lr: float | None = None
+    weight_decay: float | None = None
+    selection: str | None = None  # the data that chose among the candidates
+    edges: str = ""  # the ends of the grid that held the winner back, as in "lr:high lr:low"
+    retrained_error: float | None = None  # after more optimization
+    unbounded_error: float | None = None  # without the norm bound, if the network felt it
+    fitting_error: float | None = None  # on the points that it was fitted to, against width
+    resolution: float | None = None  # the least error that the arithmetic resolves
+    series_resolved: bool = False  # whether this size could resolve the end of the target's series
+    target_clipped: bool = False  # whether the target exceeds the network's truncation
+    depth: int | None = None
+    pieces: int | None = None  # of a piecewise linear network on a line
+    cells: int | None = None  # the K of a construction
+    lower_bound: float | None = None  # on the error of any network of this shape, if one is known
+    shallow_error: float | None = None  # of depth 2, at the same width or number of parameters
+    depth_unused: bool = False  # whether it is no better than depth 3, whose rate is lower
+    wider_error: float | None = None  # the least that doubling the width again and again gave
+    better_width: int | None = None  # the --width that gave it
+    should_grow: bool = False  # whether the width must keep up with n, as there is no noise
+
+
+FROM_CHECKS = "retrained_error", "wider_error", "better_width", "should_grow"
+
+
+def bound_effect(fit: Regression) -> Effect | None:
+    """A network that was not retrained never came near its bound, so it would not change."""
+    unbounded = numbers(fit.runs, "unbounded_error")
+    retrained = share(fit, unbounded > 0)[fit.logs.k] > 0
+    return effect_of(fit, np.where(retrained & ~(unbounded > 0), fit.runs.error, unbounded))
+
+
+def width_effect(fit: Regression) -> Effect | None:
+    return effect_of(fit, numbers(fit.runs, "wider_error"))
+
+
+@check(
+    "optimizer-limited",
+    "doubt",
+    "training stopped too early",
+    retrained_error=float,
+    depth=float,
+    lr=float,
+)
+def _optimizer_limited(fit: Regression) -> Iterator[str]:
+    if (effect := optimizer_effect(fit)) is None:
+        return
+    if effect.shift is None and effect.ratio < OPTIMIZER_RATIO:
+        consequence = "so training stopped too early to trust this error"
+    elif effect.shift is not None and effect.shift > OPTIMIZER_SHIFT:
+        consequence = (
+            f"and moves the exponent by {effect.shift:+.2f}: training stopped too early to trust it"
+        )
+    else:
+        return
+    remedy = "Try four times the --steps, and leave --init and any --lr at their defaults."
+    if not np.any(numbers(fit.runs, "depth") > 0) and "depth" in fit.runs.evidence:  # a module
+        remedy = "Try four times the --steps, and leave any --lr at its default."
+    elif fit.axis.name == "width" and np.any(numbers(fit.runs, "lr") > 0):
+        remedy = "Use --solver lm."
+    yield (
+        f"Training for longer at {fit.axis.at([effect.size])} multiplies the error by "
+        f"{effect.ratio:.2g}, {consequence}. {remedy}"
+    )
+
+
+@check(
+    "optimizer-unchecked",
+    "note",
+    "the optimizer was not checked",
+    retrained_error=float,
+    selection=str,
+    penalty=float,
+)
+def _optimizer_unchecked(fit: Regression) -> Iterator[str]:
+    if optimizer_effect(fit):
+        return
+    if len(checked := fit.data.size[numbers(fit.data, "retrained_error") > 0]):
+        yield (
+            f"The optimizer was checked only at {fit.axis.at(checked)}, outside --range. To "
+            "check these sizes, measure a sweep that ends at the last of them."
+        )
+    elif _is_trained(fit) and not any(c.code == "incomplete" for c in fit.data.cautions):
+        yield "Nothing shows that training went on for long enough. Drop --no-check."
+
+
+def _is_trained(fit: Regression) -> bool:
+    """A model that is solved exactly has a penalty of its own, and no optimizer to doubt."""
+    tuned = np.isin(fit.runs.evidence.get("selection", []), SELECTIONS).any()
+    return bool(tuned and np.isnan(numbers(fit.runs, "penalty")).all())
+
+
+@check(
+    "width-limited",
+    "doubt",
+    "the network is too narrow",
+    wider_error=float,
+    better_width=float,
+    should_grow=bool,
+)
+def _width_limited(fit: Regression) -> Iterator[str]:
+    if (effect := width_effect(fit)) is None:
+        return
+    if effect.shift is None and effect.ratio < WIDTH_RATIO:
+        consequence = "so the width limits it"
+    elif effect.shift is not None and effect.shift > WIDTH_SHIFT:
+        consequence = f"and moves the exponent by {effect.shift:+.2f}: the network is too narrow"
+    else:
+        return
+    remedy = f"Try --width {np.nanmax(numbers(fit.runs, 'better_width')):.0f}."
+    if np.any(numbers(fit.runs, "should_grow") > 0):
+        remedy = "Without noise, the width must keep up with n: add --width-growth 1."
+    yield (
+        f"A wider network at {fit.axis.at([effect.size])} multiplies the error by "
+        f"{effect.ratio:.2g}, {consequence}. {remedy}"
+    )
+
+
+@check(
+    "local-optimum",
+    "doubt",
+    "training missed better networks",
+    depth=float,
+    fitting_error=float,
+    lower_bound=float,
+    shallow_error=float,
+    depth_unused=bool,
+)
+def _local_optimum(fit: Regression) -> Iterator[str]:
+    """Retraining seldom leaves a deep network's local optimum, so other networks must show it."""
+    runs = fit.runs
+    deep = (numbers(runs, "depth") > 2) & (numbers(runs, "fitting_error") > 0)
+    if not deep.any():
+        return
+    if geometric_means(fit, runs.error / numbers(runs, "lower_bound"))[-1] < NEAR_THE_LEAST:
+        return
+    shallow = np.maximum(numbers(runs, "shallow_error"), numbers(runs, "resolution"))
+    if (effect := effect_of(fit, shallow)) is None:
+        cause = "These deep networks were never compared with shallower ones"
+        remedy = "Measure them again with this release."
+    elif effect.ratio < SHALLOW_RATIO:
+        cause = (
+            f"At {fit.axis.at([effect.size])}, a network of depth 2 that is no larger has "
+            f"{effect.ratio:.2g} times the error"
+        )
+        remedy = "Leave --solver and --init at their defaults, or report it as this training's."
+    elif np.mean(numbers(runs, "depth_unused") > 0) >= 0.5:
+        cause = "The errors are those of depth 3, where this activation's rate is capped lower"
+        remedy = "Report it as the exponent of depth 3."
+    else:
+        return
+    yield (f"{cause}, so the best networks may converge faster than these. {remedy}")
+
+
+@check("bound-active", "doubt", "the bound on the weights limits the error", unbounded_error=float)
+def _bound_active(fit: Regression) -> Iterator[str]:
+    if (effect := bound_effect(fit)) and effect.ratio < BOUND_RATIO:
+        moves = "" if effect.shift is None else f" and the exponent moves by {effect.shift:+.2f}"
+        yield (
+            f"The norm bound limits the error: without it, that at {fit.axis.at([effect.size])} "
+            f"is {effect.ratio:.2g} times as large{moves}. Raise --bound, or use --norm none."
+        )
+
+
+@check("undersampled", "doubt", "there are too few fitting points", fitting_error=float)
+def _undersampled(fit: Regression) -> Iterator[str]:
+    resolution = np.nan_to_num(numbers(fit.runs, "resolution"))
+    fitting = np.maximum(numbers(fit.runs, "fitting_error"), resolution)
+    gaps = geometric_means(fit, fit.runs.error / np.where(fitting > 0, fitting, np.nan))
+    if len(sizes := fit.logs.sizes[gaps > FITTING_GAP]):
+        yield (
+            f"At {fit.axis.at(sizes)}, the error is up to {np.nanmax(gaps):.3g} times that on the "
+            "fitting points, so they limit it, not the width. Raise --points."
+        )
+
+
+@check("truncation-active", "doubt", "the truncation limits the error", target_clipped=bool)
+def _truncation_active(fit: Regression) -> Iterator[str]:
+    if clipped := np.sum(numbers(fit.runs, "target_clipped") > 0):
+        yield (
+            f"In {clipped} of {len(fit.runs)} runs the target exceeds the truncation, "
+            "which puts a floor under the error. Raise --truncate."
+        )
+
+
+@check(
+    "series-resolved",
+    "doubt",
+    "at these sizes the target is smoother than stated",
+    series_resolved=bool,
+)
+def _series_resolved(fit: Regression) -> Iterator[str]:
+    if len(sizes := fit.runs.size[numbers(fit.runs, "series_resolved") > 0]):
+        yield (
+            f"At {fit.axis.at(sizes)}, the fit could resolve the last frequency of the "
+            "target's series, past which it is smoother than stated. Use smaller sizes or a larger "
+            "--smoothness."
+        )
+
+
+@check("grid-edge", "doubt", "the tuning grid is too narrow", edges=str)
+def _grid_edge(fit: Regression) -> Iterator[str]:
+    if (edges := fit.runs.evidence.get("edges")) is None:
+        return
+    for name in "lr", "weight_decay":
+        for end in "high", "low":
+            edge_share = share(fit, np.strings.find(edges, f"{name}:{end}") >= 0)
+            if len(sizes := fit.logs.sizes[edge_share >= EDGE_SHARE]):
+                yield (
+                    f"At {fit.axis.at(sizes)}, the {end}est {as_flag(name)} keeps "
+                    "winning by a clear margin, so a better value may lie beyond the grid. "
+                    f"Add a {end}er one, or drop {as_flag(name)}."
+                )
+
+
+@check("optimistic-selection", "note", "the test points chose the winners", selection=str)
+def _optimistic_selection(fit: Regression) -> Iterator[str]:
+    if np.any(fit.runs.evidence.get("selection", "") == "test"):
+        yield (
+            "The test points chose the winners, as in the paper, so these errors are optimistic. "
+            "Use --select validation for unbiased ones."
+        )
+
+
+@check("noise-floor", "doubt", "the error includes the noise in the data", held_out_rows=float)
+def _noise_floor(fit: Regression) -> Iterator[str]:
+    if np.any(numbers(fit.runs, "held_out_rows") > 0) and not (
+        fit.options.floor or _has_limit(fit)
+    ):
+        yield (
+            "The error on held-out rows includes their noise, which no model removes, so it "
+            "levels off and the exponent is too low. Add --floor to estimate that level, or "
+            "--limit if you know it: for mse, the variance of the noise."
+        )
+
+
+@check(
+    "near-limit",
+    "fatal",
+    "the error is too near its limit to measure",
+    held_out_rows=float,
+    held_out_stderr=float,
+)
+def _near_limit(fit: Regression) -> Iterator[str]:
+    if not (np.any(numbers(fit.runs, "held_out_rows") > 0) and _has_limit(fit)):
+        return
+    below = numbers(fit.runs, VALUE) < (fit.data.limit or 0)
+    unclear = below | (fit.runs.error < LIMIT_MARGIN * numbers(fit.runs, "held_out_stderr"))
+    if len(sizes := fit.logs.sizes[share(fit, unclear) >= 0.5]):
+        yield (
+            f"At {fit.axis.at(sizes)}, the error is below --limit, or within the luck of the "
+            "held-out rows above it. Check the limit, leave such sizes out with --range, or raise "
+            "--held-out."
+        )
+
+
+def _has_limit(fit: Regression) -> bool:
+    return fit.data.limit is not None or not np.isnan(numbers(fit.runs, VALUE)).all()
+
+
+CHECKS = [  # in the order in which their warnings are shown
+    _width_limited,
+    _optimizer_limited,
+    _optimizer_unchecked,
+    _local_optimum,
+    _bound_active,
+    _undersampled,
+    _series_resolved,
+    _truncation_active,
+    _grid_edge,
+    _optimistic_selection,
+    _noise_floor,
+    _near_limit,
+]

@@ -1,1 +1,0 @@
-"""A user's program as a subject."""

@@ -1,1 +1,0 @@
-"""What trained and constructed networks share: their setting, theory and checks."""

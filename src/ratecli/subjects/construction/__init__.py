@@ -1,1 +1,0 @@
-"""The explicit networks of the paper, which are built and not trained."""

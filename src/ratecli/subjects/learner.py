@@ -1,0 +1,241 @@
+"""A subject that fits a problem. It holds three records: problem, model and training."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+from ratecli.arrays import Array
+from ratecli.errors import flag
+from ratecli.nets.setup import Setup
+from ratecli.problems.base import Description, Problem, Split
+from ratecli.problems.registry import read_problem
+from ratecli.problems.samples import USUAL_DIM
+from ratecli.problems.theory import piece_limit
+from ratecli.settings.curve import REFERENCE_SAMPLES, Model, Training
+from ratecli.settings.options import Given, in_json
+from ratecli.stats.fit import Fit
+from ratecli.stats.table import Axis, Row
+from ratecli.subjects.base import Job, Result, Subject
+from ratecli.subjects.checks import FROM_CHECKS, Evidence
+from ratecli.targets.base import differences
+from ratecli.wording import count
+
+CHECKED_EVERY = 3  # repeats, against samples, where the checks cost more than the tuning
+TOUCHING = 0.9  # of the bound, from which a network is trained again without it
+ALL_SETTINGS = frozenset({*Model.options(), *Training.options()})
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model that has learned, as the measurement sees it."""
+
+    model: Any  # as a user would want it: a torch module, or an estimator
+    predict: Callable[[Array], Array]
+    evidence: dict[str, Any] = field(default_factory=dict)
+    gradient: Callable[[Array], Array] | None = None  # if differences would not do
+    state: bytes | None = None  # from which it can be had again, if it is slow to train
+    file: Callable[[], bytes] | None = None  # what --save writes
+
+    def slopes(self, x: Array) -> Array:
+        return self.gradient(x) if self.gradient else differences(self.predict, x)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learner(Subject):
+    takes: ClassVar[frozenset[str]] = ALL_SETTINGS  # of the model's and the training's options
+    most_default_samples: ClassVar[int] = 65_536
+    blank_evidence: ClassVar[dict[str, Any]] = asdict(Evidence())
+    check_evidence = FROM_CHECKS
+
+    problem: Problem
+    model: Model = Model()
+    training: Training = Training()
+
+    # Settings
+
+    @classmethod
+    def read(cls, given: Given, **parts: Any) -> Self:
+        problem = parts.pop("problem", None) or read_problem(given)
+        return super().read(cls._taken(given), problem=problem, **parts)
+
+    def values(self) -> dict[str, Any]:
+        return self._taken(super().values())
+
+    @classmethod
+    def _taken(cls, named: Given) -> dict[str, Any]:
+        return {k: v for k, v in named.items() if k in cls.takes or k not in ALL_SETTINGS}
+
+    @classmethod
+    def resolve(cls, arms: Sequence[Given]) -> Sequence[Self]:
+        subjects = cls.complete_all(arms)
+        if len({arm.get("target") for arm in arms}) > 1:  # whose default dimensions may differ
+            dim = max(subject.problem.dim for subject in subjects)
+            subjects = cls.complete_all([{"dim": dim, **arm} for arm in arms])
+        return subjects
+
+    @classmethod
+    def complete_all(cls, arms: Sequence[Given]) -> Sequence[Self]:
+        return list(map(cls.complete, arms))
+
+    @classmethod
+    def complete(cls, given: Given) -> Self:
+        """Fill in the defaults that depend on other settings, and try the target or file out."""
+        settings = {**cls.read(given).defaults(given), **given}
+        subject = cls.read(settings)
+        problem = subject.problem.examined(given, subject.seeds[0], cls.most_default_samples)
+        decays = subject.training.weight_decay
+        if "weight_decay" not in settings:  # in few dimensions, good networks have steep neurons
+            decays = tuple(round(min(problem.dim, USUAL_DIM) * decay, 12) for decay in decays)
+        return replace(subject, problem=problem).changed(weight_decay=decays)
+
+    def defaults(self, given: Given) -> dict[str, Any]:
+        """Those that follow from what the user has stated, which is all that `self` has."""
+        defaults = self.problem.defaults(given)
+        if "weight_decay" in given:
+            defaults["decay_growth"] = 0
+        return defaults | {"extend": {"lr", "weight_decay"} - {*defaults, *given}}
+
+    def inapplicable(self) -> dict[str, str]:
+        unbounded = ("bound", "bound_growth") if self.model.norm == "none" else ()
+        reasons = dict.fromkeys(unbounded, f"with {flag.norm} none")
+        return self._taken(self.problem.inapplicable() | reasons)
+
+    @property
+    def against(self) -> str:
+        return self.problem.against
+
+    @property
+    def metric(self) -> str:
+        return self.problem.metric
+
+    # Identity
+
+    @property
+    def extent_settings(self) -> Collection[str]:
+        return *super().extent_settings, "samples", "widths", "check"
+
+    def fingerprints(self) -> dict[str, str]:
+        return self.problem.fingerprints()
+
+    def function_values(self) -> dict[str, list[float]]:
+        return self.problem.function_values()
+
+    # Jobs
+
+    @property
+    def size_setting(self) -> str:
+        return self.problem.size_setting
+
+    @property
+    def job_sizes(self) -> tuple[Any, ...]:
+        return self.problem.sizes
+
+    @property
+    def takes_limit(self) -> bool:
+        return self.problem.takes_limit
+
+    @property
+    def is_one_job(self) -> bool:
+        return self.repeats * len(self.job_sizes) == 1
+
+    def setup(self, seed: int, size: int) -> Setup:
+        """This draws nothing. Any other model gets the points of a network of depth 2."""
+        return Setup(
+            self.split(seed, size), *self.problem.at_size(size, self.model, self.training), seed
+        )
+
+    def split(self, seed: int, size: int) -> Split:
+        model, _ = self.problem.at_size(size, self.model, self.training)
+        return self.problem.split(seed, size, model.parameters(self.problem.dim))
+
+    @cached_property
+    def largest(self) -> Setup:
+        return self.setup(self.seeds[0], self.job_sizes[-1])
+
+    def portable(self) -> Self:
+        return replace(self, problem=self.problem.portable())
+
+    def session(self) -> AbstractContextManager[object]:
+        from ratecli.nets.devices import arithmetic_restored
+
+        return arithmetic_restored()
+
+    def prepared(self) -> Self:
+        from ratecli.nets.devices import choose_device
+
+        device = self.training.device if self.uses("device") else "cpu"
+        return self.changed(device=choose_device(device, self.training.dtype, False))
+
+    def accelerator(self) -> tuple[str, int] | None:
+        return None if (device := self.training.device).startswith("cpu") else (device, 1)
+
+    def fitting(self, job: Job) -> AbstractContextManager[object]:
+        """Surrounds a job's fit, and all the predictions of it."""
+        return nullcontext()
+
+    @abstractmethod
+    def refit(self, job: Job, result: Result) -> Fitted | None:
+        """The model behind a result."""
+
+    # What the output says of it
+
+    def _described(self, heading: str, model: Sequence[str], *training: str) -> Description:
+        found = self.problem.describe()
+        phrases = [
+            *training,
+            f"tuned on {found.tuned_on}" if self.uses("select") else "",
+            count(self.repeats, "repeat") if self.repeats > 1 else "",
+            f"seed {self.repetition.seed}",
+        ]
+        return found.with_phrases(**{heading: model}, Training=phrases)
+
+    def _class_phrases(self) -> list[str]:
+        """Its width and its bounds, where it has them."""
+        model = self.model
+        bound = f"{model.norm} norm at most {model.bound:g}{_growing(model.bound_growth)}"
+        phrases = {
+            "width": f"width {model.width}{_growing(model.width_growth)}",
+            "norm": "no bound" if model.norm == "none" else bound,
+            "truncate": f"truncated at {model.truncate:g}" if model.truncate else "",
+        }
+        return [phrase for name, phrase in phrases.items() if self.uses(name)]
+
+    def json_fields(self, fit: Fit, rows: Sequence[Row]) -> dict[str, Any]:
+        return dict(self.problem.describe().fields)
+
+
+def _growing(power: float) -> str:
+    return f" x (n/{REFERENCE_SAMPLES})^{power:g}" if power else ""
+
+
+def activation_fields(model: Model) -> dict[str, Any]:
+    return {"smoothness": in_json(model.traits.smoothness), "assumptions": model.traits.assumptions}
+
+
+def largest_norms(rows: Sequence[Row]) -> tuple[float, float]:
+    """In linf and in l2."""
+    linf, l2 = (max(row.evidence[name] or 0 for row in rows) for name in ("norm_linf", "norm_l2"))
+    return linf, l2
+
+
+def norms_fact(rows: Sequence[Row]) -> dict[str, str]:
+    if not any(row.error for row in rows):
+        return {}
+    linf, l2 = largest_norms(rows)
+    reach = "reach" if len(rows) > 1 else "have"
+    return {"Norms": f"the weights {reach} {linf:.4g} in linf and {l2:.4g} in l2"}
+
+
+def pieces_fact(subject: Learner, rows: Sequence[Row]) -> dict[str, str]:
+    """Those of the largest network that has a count."""
+    if not (counts := [(row.size, found) for row in rows if (found := row.evidence["pieces"])]):
+        return {}
+    size, most = max(counts)
+    where, model = Axis(subject.against).at([size]), subject.setup(0, size).model
+    found = f"{'up to ' if len(counts) > 1 else ''}{most:,} straight pieces at {where}"
+    return {
+        "Pieces": f"{found}, where the most possible is {piece_limit(model.width, model.depth)}"
+    }

@@ -1,0 +1,78 @@
+"""The user's function that makes a model, and what it may ask to be told."""
+
+import copy
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ratecli.errors import InputError, describe, is_out_of_memory
+from ratecli.nets.setup import Setup
+from ratecli.usercode import is_model, load_function
+
+_ARGUMENTS = "dim", "width", "seed"
+_SEEDS = 2**32  # the most that NumPy's older generator and scikit-learn take
+
+
+@dataclass(frozen=True)
+class Form:
+    """What a trial of the function showed."""
+
+    title: str = ""  # the class of what it made
+    is_module: bool = False
+    takes_width: bool = False
+    parameters: int = 0  # of a module, at the largest size
+
+
+@dataclass(frozen=True)
+class Maker:
+    """A model that was given ready-made is copied for each job."""
+
+    reference: str
+
+    @property
+    def takes_width(self) -> bool:
+        return "width" in self._asked
+
+    @property
+    def default_width(self) -> int | None:
+        default = self._asked["width"].default if self.takes_width else None
+        return default if isinstance(default, int) else None
+
+    @property
+    def is_for_models(self) -> bool:
+        """As opposed to an activation, which must be given its input."""
+        return all(p.name in _ARGUMENTS or _is_optional(p) for p in self._asked.values())
+
+    def make(self, setup: Setup) -> Any:
+        source = load_function(self.reference)
+        told = setup.points.dim, setup.model.width, setup.seed % _SEEDS
+        arguments = {k: v for k, v in zip(_ARGUMENTS, told, strict=True) if k in self._asked}
+        with self.blamed("to make a model", "It may ask for dim, width and seed, by those names"):
+            return copy.deepcopy(source) if is_model(source) else source(**arguments)
+
+    @contextmanager
+    def blamed(self, doing: str, remedy: str = "Mend it") -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            if is_out_of_memory(error):
+                raise MemoryError from error
+            raise InputError(
+                f"The model {self.reference} failed {doing} ({describe(error)}). {remedy}.",
+                setting="model",
+            ) from error
+
+    @cached_property
+    def _asked(self) -> Mapping[str, inspect.Parameter]:
+        source = load_function(self.reference)
+        with self.blamed("to show its arguments", "Wrap it in a function"):
+            return {} if is_model(source) else inspect.signature(source).parameters
+
+
+def _is_optional(parameter: inspect.Parameter) -> bool:
+    return parameter.default is not parameter.empty or parameter.kind == parameter.VAR_KEYWORD

@@ -1,0 +1,174 @@
+"""Models other than our networks: what they share as subjects, and the two classical baselines."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import median_low
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ratecli.errors import InputError, flag
+from ratecli.problems.base import Description, Split
+from ratecli.problems.theory import Prediction, Regime, Theory, unmet
+from ratecli.settings.options import Given
+from ratecli.stats.table import Axis, Row
+from ratecli.subjects.base import Job, Memory, Result
+from ratecli.subjects.learner import Fitted, Learner
+from ratecli.targets.families import is_resolved
+
+_ORDER = 4  # of a cubic spline
+_ROUNDING = 100 * np.finfo(float).eps
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherModel(Learner):
+    takes = frozenset({"model"})
+    chosen: ClassVar[dict[str, str]] = {}  # the evidence of its tuning, and what to call it
+
+    @abstractmethod
+    def fit(self, job: Job, split: Split) -> Fitted | None:
+        """None if it diverged. Import what it needs here."""
+
+    def refit(self, job: Job, result: Result) -> Fitted | None:
+        return self.fit(job, self.split(job.seed, job.size))
+
+    def run(self, job: Job, earlier: Result | None, threads: int) -> Result:
+        """What it has learned is kept if this is the curve's only job."""
+        from ratecli.nets.devices import VERSIONS, pin_arithmetic
+
+        with self.fitting(job):
+            pin_arithmetic()
+            fitted = self.fit(job, split := self.split(job.seed, job.size))
+            row = _row(job, split, fitted) if fitted else job.row(None)
+        state = fitted.state if fitted and self.is_one_job else None
+        return Result(row, state, self.training.device, versions=VERSIONS)
+
+    @property
+    def name(self) -> str:
+        return str(self.model.model)
+
+    @property
+    def check_effort(self) -> str:
+        return ""
+
+    def why_foreign(self, name: str) -> str:
+        return f"to {flag.model} {self.name}"
+
+    def _without_width(self, why: str) -> dict[str, str]:
+        return dict.fromkeys(("width", "width_growth"), f"{self.why_foreign('width')}, {why}")
+
+    def theory(self, rows: Sequence[Row]) -> Theory:
+        return self.problem.best_rate()
+
+    def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
+        fitted = [row for row in rows if row.error]
+        if not (fitted and self.chosen and self.uses("select")):
+            return {}
+        last = [row for row in fitted if row.size == fitted[-1].size]
+        values = " and ".join(
+            text.format(median_low(row.evidence[name] for row in last))
+            for name, text in self.chosen.items()
+        )
+        where = Axis(self.against).at([last[0].size])
+        return {"Tuning": f"at {where}, {'typically ' if len(last) > 1 else ''}{values}"}
+
+
+def _row(job: Job, split: Split, fitted: Fitted) -> Row:
+    if math.isinf(error := split.error(fitted)):
+        return job.failure("its predictions are not finite")
+    metric, probe = split.problem.metric, split.probe("test")
+    found = split.evidence(fitted) | fitted.evidence
+    least = float(_ROUNDING * (np.sqrt(np.mean(probe.values**2)) or 1))
+    found.setdefault("resolution", least**2 if metric == "mse" else least)
+    freedom = job.size if split.is_exact else 0  # else unknown, so the error must tell
+    found["series_resolved"] = is_resolved(probe.target, freedom, error, metric)
+    return job.row(error or found["resolution"], **found)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spline(OtherModel):
+    kind = "spline"
+    chosen: ClassVar[dict[str, str]] = {
+        "parameters": "{} coefficients",
+        "penalty": "penalty {:.2g}",
+    }
+
+    def defaults(self, given: Given) -> dict[str, Any]:
+        defaults = super().defaults(given)
+        defaults.pop("dim", None)
+        # Three coefficients go to the ends, which would steepen the curve at fewer.
+        return defaults | {"widths": "32..512"}
+
+    @classmethod
+    def complete(cls, given: Given) -> Self:
+        spline = super().complete(given)
+        if (dim := spline.problem.dim) > 1:
+            remedy = f"Use {flag.dim} 1" if spline.uses("dim") else f"Leave one with {flag.ignore}"
+            raise InputError(
+                f"{flag.model} spline takes one input, and there are {dim}. {remedy}, or "
+                f"{flag.model} kernel."
+            )
+        return spline
+
+    def inapplicable(self) -> dict[str, str]:
+        return super().inapplicable() | self._without_width("whose size is tuned or swept")
+
+    def seconds(self, job: Job) -> float:
+        return 0.05 + 3e-5 * self.split(0, job.size).rows
+
+    def memory(self, room: float) -> Memory:
+        return Memory(400 * self.largest.points.rows)
+
+    def fit(self, job: Job, split: Split) -> Fitted | None:
+        from ratecli.subjects.models_job import fit_spline
+
+        return fit_spline(split)
+
+    def describe(self) -> Description:
+        how = "with W coefficients" if self.problem.is_exact else "with a roughness penalty"
+        return self._described("Model", [f"cubic spline {how}"])
+
+    def theory(self, rows: Sequence[Row]) -> Theory:
+        if not isinstance(regime := self.problem.regime(), Regime):
+            return regime
+        if isinstance(best := self.problem.best_rate(), Prediction):
+            lacking = unmet({f"s at most {_ORDER} for a cubic spline": regime.s <= _ORDER})
+            return replace(best, unmet=lacking)
+        return Prediction(regime.exponent(min(regime.s, _ORDER), 1), "guarantee", "cubic splines")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernel(OtherModel):
+    kind = "kernel"
+    chosen: ClassVar[dict[str, str]] = {"scale": "scale {:.2g}", "penalty": "penalty {:.2g}"}
+    most_default_samples = 4096
+
+    def defaults(self, given: Given) -> dict[str, Any]:
+        if self.problem.is_exact:
+            raise InputError(
+                f"{flag.model} kernel has no width, as it grows with the sample. Use "
+                f"{flag.against} samples, or {flag.model} spline."
+            )
+        return super().defaults(given)
+
+    def inapplicable(self) -> dict[str, str]:
+        return super().inapplicable() | self._without_width("which has no width")
+
+    def seconds(self, job: Job) -> float:
+        return 0.3 + (2e-4 * job.size + 2e-10 * job.size**3 if self.problem.dim > 2 else 0)
+
+    def interpreted_seconds(self, job: Job) -> float:
+        return 0.2
+
+    def memory(self, room: float) -> Memory:
+        return Memory(8 * 4 * self.job_sizes[-1] ** 2, remedy=f"Lower {flag.samples}.")
+
+    def fit(self, job: Job, split: Split) -> Fitted | None:
+        from ratecli.subjects.models_job import fit_kernel
+
+        return fit_kernel(split)
+
+    def describe(self) -> Description:
+        return self._described("Model", ["ridge regression with a Gaussian kernel"])

@@ -1,0 +1,254 @@
+"""Trained networks as a subject."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import geometric_mean
+from typing import Any, Self
+
+import numpy as np
+
+from ratecli import usercode
+from ratecli.activations import ACTIVATIONS
+from ratecli.arrays import Array
+from ratecli.errors import InputError, flag
+from ratecli.nets.setup import Setup
+from ratecli.nets.solvers import Solver, solver_of
+from ratecli.problems.base import Description
+from ratecli.problems.theory import Prediction, Theory
+from ratecli.settings.curve import Cells
+from ratecli.settings.options import Given
+from ratecli.stats.fit import Fit
+from ratecli.stats.table import Axis, Row
+from ratecli.subjects.base import Chain, Job, Memory, Result
+from ratecli.subjects.learner import (
+    CHECKED_EVERY,
+    Fitted,
+    Learner,
+    activation_fields,
+    norms_fact,
+    pieces_fact,
+)
+from ratecli.wording import count
+
+_FOR_ADAM = {"lr", "steps", "init", "weight_decay", "engine", "dtype"}
+_MOST_PARAMETERS = 800  # that Levenberg-Marquardt is given by default
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainedNetworks(Learner):
+    kind = "trained"
+
+    # Settings
+
+    @classmethod
+    def complete_all(cls, arms: Sequence[Given]) -> Sequence[Self]:
+        subjects = super().complete_all(arms)
+        if all(map(_suits_exact_fit, subjects, arms)):
+            for growing in True, False:
+                exact = [cls.complete(_exact_fit(given, growing)) for given in arms]
+                if all(subject.largest.parameters <= _MOST_PARAMETERS for subject in exact):
+                    return exact
+        return subjects
+
+    @classmethod
+    def complete(cls, given: Given) -> Self:
+        return super().complete(given).with_activation_probed()
+
+    def defaults(self, given: Given) -> dict[str, Any]:
+        defaults = super().defaults(given)
+        if self.model.depth > 2:  # the parameters grow as the width squared
+            defaults["widths"] = 4, 6, 8, 12, 16
+        stated = self.read({**defaults, **given})
+        solver, extended = stated.solver, stated.training.extend if "extend" in given else ()
+        if untuned := solver.inapplicable.keys() & extended:
+            raise InputError(
+                f"{flag.extend} cannot name {min(untuned)}, which {solver.title} lacks."
+            )
+        defaults["extend"] -= solver.inapplicable.keys()
+        return defaults | solver.defaults(stated.largest)
+
+    def with_activation_probed(self) -> Self:
+        if (activation := self.model.activation) in ACTIVATIONS:
+            return self
+        from ratecli.nets.formulas import probe
+
+        found = replace(probe(activation), name=self.name)
+        if found.smoothness and (self.model.activation_smoothness or 0) > found.smoothness:
+            raise InputError(
+                f"{flag.activation_smoothness} is too high: derivative {found.smoothness:g} of "
+                f"{activation} has a jump. Drop it."
+            )
+        return self.changed(probed=found)
+
+    @property
+    def name(self) -> str:
+        return str(self.model.activation)
+
+    @property
+    def solver(self) -> Solver:
+        return solver_of(self.largest)
+
+    def inapplicable(self) -> dict[str, str]:
+        reasons = super().inapplicable() | self.solver.inapplicable
+        if self.model.activation in ACTIVATIONS:
+            reasons["activation_smoothness"] = "to a built-in activation"
+        return reasons
+
+    def why_foreign(self, name: str) -> str:
+        return f"without {flag.construct}" if name in Cells.options() else super().why_foreign(name)
+
+    # Identity
+
+    @property
+    def method(self) -> int:
+        return self.solver.method(self.largest)
+
+    @property
+    def extent_settings(self) -> Collection[str]:
+        return *super().extent_settings, "activation_smoothness", "model"
+
+    def fingerprints(self) -> dict[str, str]:
+        found, activation = super().fingerprints(), self.model.activation
+        if usercode.is_reference(activation):
+            found["activation"] = usercode.hash_reference(activation)
+        elif isinstance(activation, usercode.Carried):
+            points = np.sinh(np.linspace(-10, 10, 1024))  # dense near 0, and out to 10,000
+            found["activation"] = usercode.hash_values(self._activation_at(points))
+        return found
+
+    def function_values(self) -> dict[str, list[float]]:
+        found = super().function_values()
+        if usercode.is_reference(self.model.activation):
+            with suppress(InputError):  # it may work only on a GPU
+                found["activation"] = self._activation_at(
+                    np.linspace(-6, 6, 24), self.training.dtype
+                )
+        return found
+
+    def _activation_at(self, points: Array, dtype: str = "float64") -> list[float]:
+        from ratecli.nets.formulas import values_at
+
+        return values_at(self.model.activation, points, dtype)
+
+    # Jobs
+
+    def chains(self, label: str) -> list[Chain]:
+        sizes, chained = self.job_sizes, self.solver.is_chained(self.largest)
+        stride = 2 if chained else 1  # a chain's check costs as much as its widest fit
+
+        def job(seed: int, k: int) -> Job:
+            check = self.training.check and k == len(sizes) - 1 and not seed % stride
+            return Job(label, self, seed, sizes[k], check, sizes[:k] if chained else ())
+
+        if chained:
+            return [tuple(job(seed, k) for k in range(len(sizes))) for seed in self.seeds]
+        return [(job(seed, k),) for seed in self.seeds for k in range(len(sizes))]
+
+    def is_checked(self, job: Job) -> bool:
+        return job.check and (
+            self.problem.is_exact or not self.seeds.index(job.seed) % CHECKED_EVERY
+        )
+
+    def seconds(self, job: Job) -> float:
+        return self.solver.seconds(self._at_sizes[job.size], self.is_checked(job))
+
+    def interpreted_seconds(self, job: Job) -> float:
+        return self.solver.interpreted_seconds(self._at_sizes[job.size], self.is_checked(job))
+
+    def memory(self, room: float) -> Memory:
+        numbers = max(
+            4 * setup.points.rows * (self.problem.dim + 2) + self.solver.numbers_held(setup)
+            for setup in self._at_sizes.values()
+        )
+        return Memory(8 * numbers, remedy=self.solver.memory_remedy)
+
+    @cached_property
+    def _at_sizes(self) -> dict[int, Setup]:
+        """For the costs, which no seed changes."""
+        return {size: self.setup(0, size) for size in self.job_sizes}
+
+    def portable(self) -> Self:
+        if usercode.is_reference(self.model.activation):
+            self._activation_at(np.zeros(1))  # which loads whatever it imports when called
+        return super().portable().changed(activation=usercode.portable(self.model.activation))
+
+    def prepared(self) -> Self:
+        from ratecli.nets.task import device_and_engine
+
+        return self.changed(**device_and_engine(self.largest))
+
+    def accelerator(self) -> tuple[str, int] | None:
+        from ratecli.nets.devices import slots
+
+        device = self.training.device
+        return super().accelerator() and (device, slots(device, self.memory(math.inf).size))
+
+    def run(self, job: Job, earlier: Result | None, threads: int) -> Result:
+        from ratecli.subjects import network_job
+
+        return network_job.run(self, job, earlier, threads, self.is_checked(job))
+
+    def refit(self, job: Job, result: Result) -> Fitted:
+        from ratecli.subjects import network_job
+
+        return network_job.refit(self, result)
+
+    # What the output says of it
+
+    def describe(self) -> Description:
+        shape = [self.name, f"depth {self.model.depth}", *self._class_phrases()]
+        start, steps = f"{self.training.init} start", count(self.training.steps, "step")
+        found = self._described("Network", shape, self.solver.title, start, steps)
+        upper_bound = "(A trained error is only an upper bound on the best of its class.)"
+        return found._replace(caveat=upper_bound) if self.problem.is_exact else found
+
+    def theory(self, rows: Sequence[Row]) -> Theory:
+        found = self.problem.network_rate(self.model)
+        if isinstance(found, Prediction) and any(row.evidence["target_clipped"] for row in rows):
+            return replace(found, unmet=(*found.unmet, "a target within the truncation"))
+        return found
+
+    @property
+    def width_schedule(self) -> float | None:
+        return self.problem.width_schedule
+
+    @property
+    def check_effort(self) -> str:
+        return self.solver.check_effort(self.largest)
+
+    def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
+        norms = {} if beside_errors else norms_fact(rows)
+        return _width_fact(rows) | norms | pieces_fact(self, rows)
+
+    def json_fields(self, fit: Fit, rows: Sequence[Row]) -> dict[str, Any]:
+        return super().json_fields(fit, rows) | {"activation": activation_fields(self.model)}
+
+
+def _suits_exact_fit(subject: TrainedNetworks, given: Given) -> bool:
+    """Whether it has samples without noise, and no setting that was meant for Adam."""
+    problem, training = subject.problem, subject.training
+    free = not (given.keys() & {"solver", *_FOR_ADAM} or training.device == "mps")
+    return not (problem.is_exact or problem.is_noisy) and (free or training.solver == "lm")
+
+
+def _exact_fit(given: Given, growing: bool) -> dict[str, Any]:
+    """Without noise, only a precise solver and a network that keeps up with n show the rate."""
+    defaults: dict[str, Any] = {"solver": "lm", "samples": "32..512"}
+    if not given.keys() & {"bound", "bound_growth"}:
+        defaults["norm"] = "none"
+    if growing and "width" not in given:
+        defaults |= {"width": 16, "width_growth": 1}
+    return {**defaults, **given}
+
+
+def _width_fact(rows: Sequence[Row]) -> dict[str, str]:
+    """What the width check found."""
+    checked = [row for row in rows if row.evidence["wider_error"]]
+    if not checked:
+        return {}
+    ratio = geometric_mean(row.evidence["wider_error"] / row.error for row in checked)
+    where = Axis(rows[0].against).at([checked[0].size])
+    return {"Width": f"more neurons at {where} would multiply the error by {ratio:.2f}"}

@@ -1,1 +1,0 @@
-"""How each solver looks for the best network of a task."""

@@ -1,0 +1,132 @@
+"""Train the networks of one job, and gather the evidence for the checks."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from ratecli.nets.balls import Ball, norms
+from ratecli.nets.deep import shallow_rivals
+from ratecli.nets.dense import Network, as_module, count_pieces, serialise
+from ratecli.nets.devices import VERSIONS, own_stream, pin_arithmetic
+from ratecli.nets.search import Trained, train
+from ratecli.nets.solvers import NARROW, solver_of
+from ratecli.nets.task import Task
+from ratecli.nets.tuning import CLEAR_MARGIN
+from ratecli.problems.base import Split
+from ratecli.subjects.base import Job, Result
+from ratecli.subjects.checks import Evidence
+from ratecli.subjects.learner import TOUCHING, Fitted, Learner
+from ratecli.targets.families import is_resolved
+
+_MOST_PIECES = 10**5  # that are worth counting
+
+
+def run(subject: Learner, job: Job, narrower: Result | None, threads: int, checked: bool) -> Result:
+    """The network is kept for a wider job to start from, or if it is the curve's only one."""
+    pin_arithmetic()
+    split = subject.split(job.seed, job.size)
+    setup = replace(subject.setup(job.seed, job.size), points=split)  # so that they are drawn once
+    device, row, kept = subject.training.device, job.row(None), None
+    with own_stream(torch.device(device)):
+        trained = train(setup, threads, _restored(subject, narrower) if narrower else None)
+        if trained and math.isfinite(error := split.error(trained.network)):
+            evidence = _evidence(subject, split, trained, error, checked)
+            row = job.row(error or evidence["resolution"], **evidence)
+            if subject.is_one_job or solver_of(setup).is_chained(setup):
+                kept = trained.network.theta.cpu().numpy().astype("<f8").tobytes()
+    return Result(row, kept, device, subject.training.engine, VERSIONS)
+
+
+def refit(subject: Learner, result: Result) -> Fitted:
+    ball = Ball.of(subject.setup(0, result.row.size).model)
+    return as_fitted(_restored(subject, result), ball)
+
+
+def as_fitted(network: Network, ball: Ball) -> Fitted:
+    file = partial(serialise, network, ball)
+    return Fitted(as_module(network), network.predict, gradient=network.slopes, file=file)
+
+
+def _restored(subject: Learner, result: Result) -> Network:
+    assert result.network is not None
+    task = Task.of(subject.setup(result.row.seed, result.row.size))
+    return Network(task.architecture, task.tensor(np.frombuffer(result.network, "<f8")))
+
+
+def _evidence(
+    subject: Learner, split: Split, trained: Trained, error: float, checked: bool
+) -> dict[str, Any]:
+    (network, winner, search), task = trained, trained.search.task
+    model, probe, reached = task.model, split.probe("test"), norms(network.theta)
+    errors, better_width = split.evidence(network), None
+    if checked:
+        errors["retrained_error"] = split.error(search.retrained(winner))
+    if checked and task.checks_width:
+        errors["wider_error"], better_width = _widened(subject, split, trained)
+    if task.ball.size(network.theta) >= TOUCHING * task.ball.bound:
+        errors["unbounded_error"] = split.error(search.unbounded(winner))
+    if split.is_exact and model.depth > 2:
+        errors["shallow_error"] = min(
+            split.for_network(rival.architecture.width, len(rival.theta)).error(rival)
+            for rival in shallow_rivals(task)
+        )
+    resolution = split.resolution(network, "test")
+    for name, value in errors.items():
+        if name.endswith("_error"):  # 0 has no logarithm, and says only that it is below rounding
+            errors[name] = None if value == math.inf else value or resolution
+
+    fitted = task.at_depth(3) if task.is_structured else task  # later layers only pass on
+    freedom = min(fitted.parameters, split.rows)
+    # An activation of finite smoothness limits the rate at depth 3, and less so deeper.
+    highest_order = (model.traits.smoothness or math.inf) + 1
+    needs_depth = (subject.values().get("smoothness") or math.inf) > highest_order
+    has_pieces = split.dim == model.traits.piecewise_degree == 1
+    evidence = Evidence(
+        parameters=len(network.theta),
+        depth=model.depth,
+        norm_linf=reached["linf"],
+        norm_l2=reached["l2"],
+        lr=winner.lr,
+        weight_decay=winner.weight_decay,
+        selection=subject.problem.selection,
+        edges=" ".join(winner.edges),
+        resolution=resolution,
+        series_resolved=is_resolved(probe.target, freedom, error, subject.metric),
+        target_clipped=bool(abs(probe.values).max() > (model.truncate or math.inf)),
+        pieces=count_pieces(network, _MOST_PIECES) if has_pieces else None,
+        lower_bound=subject.problem.least_error(model, probe.target),
+        depth_unused=needs_depth and search.gains_nothing_from_depth(winner),
+        better_width=better_width,
+        should_grow=bool(errors.get("wider_error")) and not split.is_noisy,
+    )
+    return vars(evidence) | errors
+
+
+def _widened(subject: Learner, split: Split, best: Trained) -> tuple[float, int]:
+    """The error and `width` of the best network found by doubling while that clearly helps."""
+    while True:
+        setup = (doubled := _doubled(subject, best)).setup(split.seed, split.size)
+        found, before = train(setup, best.search.threads), split.score(best.network)
+        if found is None or (score := split.score(found.network)) >= before:
+            break
+        subject, best = doubled, found
+        if CLEAR_MARGIN * score > before or not solver_of(setup).can_double(setup):
+            break
+    return split.error(best.network), subject.model.width
+
+
+def _doubled(subject: Learner, best: Trained) -> Learner:
+    """With the winner's settings, but a narrow network says little about the penalty."""
+    task, winner = best.search.task, best.winner
+    doubled = subject.changed(width=2 * subject.model.width, lr=(winner.lr,))
+    if (
+        task.model.width < NARROW
+        and task.points.is_noisy
+        and "weight_decay" in task.training.extend
+    ):
+        return doubled.changed(extend=("weight_decay",))
+    return doubled.changed(weight_decay=(winner.weight_decay,), decay_growth=0, extend=())

@@ -1,0 +1,131 @@
+"""A user's own model as a subject: a torch module, or anything with `fit` and `predict`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from ratecli import usercode
+from ratecli.errors import InputError, flag
+from ratecli.nets.solvers import AdamSolver
+from ratecli.problems.base import Description, Split
+from ratecli.settings.curve import Training
+from ratecli.settings.options import Given, derived
+from ratecli.stats.table import Row
+from ratecli.subjects.base import Chain, Job, Memory, Result
+from ratecli.subjects.learner import CHECKED_EVERY, Fitted, norms_fact
+from ratecli.subjects.maker import Form, Maker
+from ratecli.subjects.models import OtherModel
+from ratecli.wording import count
+
+_OF_TRAINING = frozenset(Training.options()) - {"solver", "init", "engine"}
+_OF_A_MODULE = _OF_TRAINING | {"norm", "bound", "bound_growth", "truncate"}
+_TRAININGS = 2  # that tuning is worth
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnModel(OtherModel):
+    kind = "model"
+    takes = _OF_A_MODULE | {"model", "width", "width_growth"}
+    reads_unseen = True
+
+    form: Form = derived(Form(), Form)
+
+    @property
+    def maker(self) -> Maker:
+        assert self.model.model is not None
+        return Maker(self.model.model)
+
+    def defaults(self, given: Given) -> dict[str, Any]:
+        own_width = self.maker.default_width
+        return super().defaults(given) | ({"width": own_width} if own_width else {})
+
+    @classmethod
+    def complete(cls, given: Given) -> Self:
+        from ratecli.subjects.own_job import try_out
+
+        try:
+            subject = super().complete(given)
+            if subject.problem.is_exact and not subject.maker.takes_width:
+                raise InputError(
+                    f"{flag.model} {subject.name} takes no width, so it cannot go against width. "
+                    "Give the function an argument named width."
+                )
+            return replace(subject, form=try_out(subject.largest, subject.maker))
+        except InputError as error:
+            error.setting = error.setting or "model"
+            raise
+
+    def inapplicable(self) -> dict[str, str]:
+        reasons = super().inapplicable()
+        if not self.form.takes_width:
+            reasons |= self._without_width("which has no argument named width")
+        if not self.form.is_module:
+            reason = f"{self.why_foreign('steps')}, which fits itself"
+            reasons |= dict.fromkeys([*sorted(_OF_A_MODULE), "select"], reason)
+        return reasons
+
+    def fingerprints(self) -> dict[str, str]:
+        if usercode.is_reference(self.name):
+            return super().fingerprints() | {"model": usercode.hash_reference(self.name)}
+        from ratecli.subjects.own_job import fingerprint
+
+        setup = replace(self.largest, model=self.model)  # the same, whatever the sizes
+        return super().fingerprints() | {"model": fingerprint(setup, self.maker)}
+
+    def portable(self) -> Self:
+        return super().portable().changed(model=usercode.portable(self.maker.reference))
+
+    @property
+    def check_effort(self) -> str:
+        return AdamSolver().check_effort(self.largest) if self.form.is_module else ""
+
+    def chains(self, label: str) -> list[Chain]:
+        checks = self.training.check and self.form.is_module
+
+        def job(k: int, size: int) -> Job:
+            due = size == self.job_sizes[-1] and not k % CHECKED_EVERY
+            return Job(label, self, self.seeds[k], size, due and checks)
+
+        return [(job(k, size),) for k in range(self.repeats) for size in self.job_sizes]
+
+    def seconds(self, job: Job) -> float:
+        points, steps = self.split(0, job.size).rows, _TRAININGS * self.training.steps
+        if not self.form.is_module:
+            return 0.05 + 2e-4 * points
+        if job.check:
+            steps += AdamSolver().check_steps(self.largest) - self.training.steps
+        return steps * (2.5e-4 + 4e-10 * points * self.form.parameters)
+
+    def memory(self, room: float) -> Memory:
+        return Memory(32 * self.largest.points.rows * (self.problem.dim + 2))
+
+    def fitting(self, job: Job) -> AbstractContextManager[object]:
+        from ratecli.subjects.own_job import seeded
+
+        return seeded(job.seed)
+
+    def fit(self, job: Job, split: Split) -> Fitted | None:
+        from ratecli.subjects import own_job
+
+        setup = replace(self.setup(job.seed, job.size), points=split)
+        if self.form.is_module:
+            return own_job.train_module(setup, split, self.maker, job.check)
+        return own_job.fit_estimator(setup, self.maker)
+
+    def refit(self, job: Job, result: Result) -> Fitted | None:
+        from ratecli.subjects import own_job
+
+        if result.network:
+            return own_job.restore_module(
+                self.setup(job.seed, job.size), self.maker, result.network
+            )
+        return super().refit(job, result)
+
+    def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
+        return norms_fact(rows) if self.form.is_module and not beside_errors else {}
+
+    def describe(self) -> Description:
+        title = "" if self.form.title in self.name else self.form.title
+        training = ("Adam", count(self.training.steps, "step")) if self.form.is_module else ()
+        return self._described("Model", [self.name, title, *self._class_phrases()], *training)

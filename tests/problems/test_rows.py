@@ -1,0 +1,204 @@
+"""A user's own data set: how it is read, shared out, scaled and judged."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_diabetes
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import learning_curve
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+
+import ratecli
+from ratecli.problems.rows import Shares
+from ratecli.subjects.registry import resolve
+from ratecli.tables.dataset import read_dataset
+
+LINEAR = """
+import numpy as np
+class Linear:
+    def fit(self, x, y):
+        self.w = np.linalg.lstsq(np.c_[x, np.ones(len(x))], y)[0]
+    def predict(self, x):
+        return np.c_[x, np.ones(len(x))] @ self.w
+"""
+FIT = "fit --data d.csv --response y --model m.py:Linear --jobs 1"
+
+
+def write(x, y, name="d.csv"):
+    header = ",".join([*(f"x{k}" for k in range(x.shape[1])), "y"])
+    np.savetxt(name, np.column_stack([x, y]), "%.17g", ",", header=header, comments="")
+
+
+@pytest.fixture
+def plane(cli):
+    """Noise of variance 0.25 about a plane, in inputs of very different units."""
+    Path("m.py").write_text(LINEAR)
+    rng = np.random.default_rng(5)
+    x = rng.standard_normal((600, 3))
+    y = 40 + x @ [1, -2, 0.5] + 0.5 * rng.standard_normal(600)
+    write(x := x * [1, 1e3, 1e-3], y)
+    return x, y
+
+
+def test_an_estimator_s_errors_are_those_of_scikit_learn(cli):
+    x, y = load_diabetes(return_X_y=True, scaled=False)
+    write(x, y)
+    report = ratecli.measure(data="d.csv", response="y", model=Ridge(0.3), repeats=3, jobs=1)
+    sizes, shares = report.fits[0].sizes, Shares.of(len(y), 0.2)
+    draws = [shares.drawn(seed, shares.pool) for seed in range(3)]
+    *_, scores = learning_curve(
+        make_pipeline(MinMaxScaler(), Ridge(0.3)),
+        x,
+        y,
+        train_sizes=sizes,
+        cv=[(rows["sample"], rows["test"]) for rows in draws],
+        scoring="neg_mean_squared_error",
+    )
+    assert list(sizes) == [19, 38, 77, 155, 310]
+    assert [row["error"] for row in report.measurements] == pytest.approx(-scores.ravel(), 1e-10)
+
+
+def test_samples_are_nested_and_apart_from_the_other_rows():
+    shares = Shares.of(500, 0.2)
+    small, large = shares.drawn(3, 40), shares.drawn(3, shares.pool)
+    assert list(small["sample"]) == list(large["sample"][:40])
+    assert list(small["test"]) == list(large["test"]) != list(shares.drawn(4, 40)["test"])
+    assert sorted(np.concatenate(list(large.values()))) == list(range(500))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("select", ["validation", "holdout"])
+@pytest.mark.parametrize("model", ["kernel", "network --steps 40 --width 8", "t.py:net --steps 20"])
+def test_held_out_rows_reach_neither_scaling_nor_tuning(cli, plane, model, select):
+    Path("t.py").write_text("import torch\ndef net(dim): return torch.nn.Linear(dim, 1)")
+    line = f"generalize --data d.csv --response y --model {model} --select {select}"
+    line += " --samples 64 --repeats 1 --jobs 1 --json"
+    (before,) = cli(line).json["measurements"]
+    (x, y), test = plane, Shares.of(600, 0.2).drawn(0, 64)["test"]
+    x[test], y[test] = -3 * x[test], 7 - y[test]
+    write(x, y)
+    (after,) = cli(line).json["measurements"]
+    learned = "norm_l2", "lr", "weight_decay", "scale", "penalty", "better_width"
+    assert [after.get(name) for name in learned] == [before.get(name) for name in learned]
+    assert before.get("norm_l2") or before["scale"]
+    assert after["error"] > 100 * before["error"]
+
+
+def test_inputs_are_scaled_by_the_training_rows_alone(plane):
+    (subject,) = resolve([{"data": "d.csv", "response": "y", "model": "kernel"}])
+    split = subject.split(0, 20)
+    x, _ = split.drawn
+    assert (list(x.min(0)), list(x.max(0))) == ([0] * 3, [1] * 3)
+    assert split.probe("test").x.min() < 0 < 1 < split.probe("test").x.max()
+
+
+@pytest.mark.slow
+def test_the_excess_over_the_noise_is_that_of_least_squares(cli, plane):
+    """With Gaussian inputs it is the variance times (1 + 1/n)(n - 2)/(n - d - 2), less that."""
+    rng = np.random.default_rng(6)
+    x, noise = rng.standard_normal((20_000, 3)), rng.standard_normal(20_000)
+    write(x, x.sum(axis=1) + noise / noise.std())
+    fit = cli(f"{FIT} --limit 1 --samples 12..48 --repeats 150 --average mean --json").fit
+    exact = [(1 + 1 / n) * (n - 2) / (n - 5) - 1 for n in fit["sizes"]]
+    assert fit["errors"] == pytest.approx(exact, rel=0.2)
+
+
+@pytest.mark.slow
+def test_the_output_says_what_the_errors_and_intervals_are(cli, plane):
+    for form in "table", "markdown", "latex", "csv", "json":
+        result = cli(f"{FIT} --no-floor --format {form}")
+        text = " ".join((result.out + result.err).split())
+        assert "over draws from the rows of d.csv alone" in text
+        assert all(word in text for word in ("noise-floor", "--floor", "--limit"))
+    assert "noise-floor" not in cli(f"{FIT} --floor --json").codes
+    assert {cli(f"{FIT} {gate}").status for gate in ("--min -9", "--min 9")} == {3}
+    assert not {"noise-floor", "near-limit"} & cli(f"{FIT} --limit 0.01 --json").codes
+    below = cli(f"{FIT} --limit 0.6 --min -9 --json")
+    assert (below.status, "near-limit" in below.codes) == (3, True)
+
+
+@pytest.mark.slow
+def test_a_run_knows_its_file_by_the_values_and_keeps_its_limit(cli, plane):
+    first = cli(f"{FIT} --out run --limit 0.1 --json")
+    Path("e.csv").write_text("My survey\n\n" + Path("d.csv").read_text().replace(",", ";"))
+    assert "Found 40 of 40" in cli(f"{FIT.replace('d.csv', 'e.csv')} --out run --limit 0.1").err
+    assert "Found 40 of 40" in cli(f"{FIT} --out run --limit 0.1").err
+    x, y = plane
+    y[17] += 1e-6
+    write(x, y)
+    refused = cli(f"{FIT} --out run")
+    assert (refused.status, "has been edited" in refused.err) == (2, True)
+    for file in "d.csv", "e.csv", "m.py":
+        Path(file).unlink()
+    for source in "run", "run/measurements.csv":
+        assert cli(f"fit {source} --json").fit["ci"] == pytest.approx(first.fit["ci"])
+    raw = [row["value"] for row in first.json["measurements"]]
+    assert [row["error"] for row in cli("fit run --limit 0 --json").json["measurements"]] == raw
+    assert "already distances" in cli("fit run/measurements.csv --limit 0.1").err
+    assert cli("report run").status == 0
+    assert "d.csv alone" in Path("run/report/report.md").read_text()
+
+
+def test_a_study_finds_its_file_beside_it_and_can_measure_a_grid(cli, plane):
+    Path("study").mkdir()
+    Path("d.csv").rename("study/d.csv")
+    keys = {"data": "d.csv", "response": "y", "against": "width,samples", "widths": [1, 2, 4]}
+    Path("study/s.yaml").write_text(json.dumps(keys | {"samples": "16..64", "repeats": 2}))
+    result = cli("run study/s.yaml --steps 20 --no-check --jobs 1 --json")
+    assert len(result.fit["terms"]) == 2
+    assert "noise-floor" in result.codes
+
+
+def test_text_becomes_categories_and_nothing_is_left_out_unsaid(cli):
+    rows = ["0,$1.5,red,no,7,1", "1,2.5, Red,yes,7,2", "2,NA,blue,no,7,3", "3,4,None,no,7,5"]
+    Path("d.csv").write_text("\n".join([",a,colour,used,k,y", *rows, "4,5,blue,no,7,8"]))
+    found = read_dataset("d.csv", "Y", (), True)
+    assert found.x.tolist() == [
+        [1.5, 0, 0, 1, 0],
+        [2.5, 0, 0, 1, 1],
+        [4, 0, 1, 0, 0],
+        [5, 1, 0, 0, 0],
+    ]
+    assert (found.response, found.inputs) == ("y", ("a", "colour", "used"))
+    notes = " ".join(found.notes)
+    assert all(
+        s in notes
+        for s in ("numbers the rows", "colour (blue, none, red)", "vary: k", "1 of 5 rows")
+    )
+
+
+@pytest.mark.parametrize(
+    ("last", "flags", "words"),
+    [
+        ("n1,,2", "--ignore name", ["line 102, column a", "empty", "--drop-invalid", "--ignore a"]),
+        ("n1,2,oops", "--ignore name", ["column y", "'oops' is not a finite number"]),
+        ("#N/A,2,#N/A", "--ignore name", ["line 102, column y"]),
+        ("Total,2,3", "--ignore name", ["sums up"]),
+        ("", "", ["column name", "100 different texts", "--ignore name"]),
+        ("", "--ignore name,y", ["names the response"]),
+        ("", "--ignore name,a", ["no column left"]),
+        ("", "--response name", ["must hold numbers"]),
+        ("", "--response z", ["no column 'z'", "name, a, y"]),
+        ("", "--ignore name --samples 32,128", ["only 70 are left"]),
+        ("", "--ignore name --held-out 0.8", ["too few"]),
+        ("", "--ignore name --noise 0", ["--noise does not apply with --data"]),
+        ("", "--ignore name --target cusp", ["--target does not apply with --data"]),
+        ("", "--against width", ["cannot go against width"]),
+        ("", "--metric h1", ["needs gradients"]),
+        ("", "--select test", ["held-out rows"]),
+    ],
+)
+def test_faults_are_named(cli, last, flags, words):
+    rows = (f"n{k},{k % 17},{k % 5}" for k in range(100))
+    Path("d.csv").write_text("\n".join(["name,a,y", *rows, last]))
+    result = cli(f"fit --data d.csv --response y {flags}")
+    assert result.status == 2
+    assert [word for word in words if word not in result.err] == [], result.err
+
+
+def test_flags_for_a_file_need_one(cli):
+    assert "does not apply without --data" in cli("fit --response y").err
+    assert "not for a target" in cli("fit --limit 0.01").err
