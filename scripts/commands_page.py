@@ -34,7 +34,8 @@ unless a flag names it.
 
 
 def page() -> str:
-    commands = {name: application(name).commands[name] for name in application("").commands}
+    build = application.__wrapped__  # since a command that has been called remembers its -h
+    commands = {name: build(name).commands[name] for name in build("").commands}
     taken = {name: command.groups(typer.Context(command)) for name, command in commands.items()}
     usual = usual_flags(taken.values())
     blocks = [INTRODUCTION]

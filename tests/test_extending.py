@@ -97,7 +97,9 @@ class OfSlopes(Loss):
         return Units()
 
     def terms(self, function):
-        values, slopes = torch.func.jvp(function, (self.x,), (torch.ones_like(self.x),))
+        values, backward = torch.func.vjp(function, self.x)
+        _, forward = torch.func.vjp(backward, values)  # the transpose of the transpose
+        (slopes,) = forward((torch.ones_like(self.x),))
         return self.rows(torch.cat([values[:1], slopes[1:]]))
 
 

@@ -52,8 +52,8 @@ def test_the_example_script_acts_on_each_status(bound, status, word):
     assert word in result.stderr.splitlines()[-1]
 
 
-def test_help_loads_neither_numpy_nor_pydantic():
-    printed = python("run(['fit', '--help']); print({'numpy', 'pydantic'} & set(sys.modules))")
+def test_help_loads_no_numpy():
+    printed = python("run(['fit', '--help']); print({'numpy'} & set(sys.modules))")
     assert printed.endswith("set()\n")
 
 

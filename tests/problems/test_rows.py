@@ -15,6 +15,7 @@ import ratecli
 from ratecli.problems.rows import Shares
 from ratecli.subjects.registry import resolve
 from ratecli.tables.dataset import read_dataset
+from ratecli.usercode import afresh
 
 LINEAR = """
 import numpy as np
@@ -88,7 +89,8 @@ def test_held_out_rows_reach_neither_scaling_nor_tuning(cli, plane, model, selec
 
 
 def test_inputs_are_scaled_by_the_training_rows_alone(plane):
-    (subject,) = resolve([{"data": "d.csv", "response": "y", "model": "kernel"}])
+    with afresh():  # or another test's file of this name would be remembered
+        (subject,) = resolve([{"data": "d.csv", "response": "y", "model": "kernel"}])
     split = subject.split(0, 20)
     x, _ = split.drawn
     assert (list(x.min(0)), list(x.max(0))) == ([0] * 3, [1] * 3)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from ratecli.cli import streams
 from ratecli.errors import InterruptError
 from ratecli.settings import HEADINGS, OPTIONS
 from ratecli.settings.options import HIDDEN
@@ -21,23 +22,11 @@ from ratecli.wording import as_flag
 if TYPE_CHECKING:
     from ratecli.study.analysis import View
     from ratecli.study.config import Flags
-import io
-import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import TextIO
-
-from ratecli import usercode
-from ratecli.files import failure
 
 _STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
 Records = list[tuple[str, str]]  # what to type, and what it does
 
 _PROMPT = "$ "  # which starts each example in a command's docstring
-
-
-# Turn a generator of output into a command that takes flags.
 
 
 @dataclass(frozen=True)
@@ -78,13 +67,13 @@ class Command:
                 if value not in (None, False)
             }
             results = sys.stdout
-            if typed.get("save") in ("/dev/stdout", "/dev/fd/1"):  # see `reserved_streams`
+            if typed.get("save") in ("/dev/stdout", "/dev/fd/1"):  # see `streams.reserved`
                 typed["save"] = f"/dev/fd/{results.fileno()}"
             with afresh(), _flags(typed, config, invoke.__name__, self.names) as flags:
                 try:
                     with redirect_stdout(sys.stderr):
                         return self.function(
-                            Call(flags, partial(_write, results=results)), **arguments
+                            Call(flags, partial(streams.write, results=results)), **arguments
                         )
                 except KeyboardInterrupt:
                     raise InterruptError(_how_to_resume(flags, self.names)) from None
@@ -184,50 +173,3 @@ class GroupedHelp(TyperCommand):
     @property
     def _docstring(self) -> str:
         return inspect.cleandoc(self.help or "")
-
-
-# Standard output and error, set up so that neither can change a result or the exit status.
-
-
-class _Lossy(io.FileIO):
-    """A note that cannot be written is lost, and the command goes on."""
-
-    def _write(self, data: Any) -> int:
-        with suppress(OSError):
-            return super().write(data) or len(data)
-        return len(data)
-
-
-@contextmanager
-def reserved_streams() -> Iterator[None]:
-    """Within this, `sys.stdout` is the only way to standard output.
-
-    What C code or a subprocess prints goes to standard error. A terminal keeps its own encoding,
-    and files and pipes get UTF-8, whatever the locale.
-    """
-    if sys.stderr is None or not sys.stderr.isatty():
-        file = _Lossy(2, "w", closefd=False)
-        sys.stderr = io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True)
-    if sys.stdout is not None:
-        columns = shutil.get_terminal_size().columns  # while the terminal can still be asked
-        usercode.set_default("COLUMNS", str(columns))
-        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
-        sys.stdout = os.fdopen(os.dup(1), "w", encoding=encoding, errors="backslashreplace")
-        os.dup2(2, 1)
-    results = sys.stdout
-    try:
-        yield
-    finally:
-        sys.stdout = sys.stderr
-        if results is not None:
-            with suppress(OSError):
-                results.close()
-
-
-def _write(text: str, results: TextIO) -> None:
-    try:
-        print(text, end="", file=results, flush=True)
-    except BrokenPipeError:  # the reader has had enough, which needs no message
-        raise
-    except OSError as error:
-        raise failure("standard output", error, "Send it elsewhere") from error

@@ -11,8 +11,8 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from ratecli import usercode
-from ratecli.cli import measuring, single
-from ratecli.cli.command import GroupedHelp, reserved_streams
+from ratecli.cli import measuring, single, streams
+from ratecli.cli.command import GroupedHelp
 from ratecli.errors import (
     NO_TORCH,
     InputError,
@@ -110,7 +110,7 @@ def _explain(error: Exception) -> tuple[int, str]:
 
 def main(report: Callable[[int], None]) -> NoReturn:
     usercode.set_default("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would fight the jobs'
-    with reserved_streams():
+    with streams.reserved():
         status = run(sys.argv[1:])
     report(status)
     if status:  # a worker may be deep in compiled code, and a normal exit would wait for it

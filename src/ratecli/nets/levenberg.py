@@ -186,7 +186,8 @@ class Levenberg:
             features = self.loss.terms(lambda x: with_ones(self.architecture.features(theta, x)))
             return features @ current.readout.weights
 
-        return torch.func.jacfwd(terms)(current.theta)[:, : self._hidden_count]
+        # Not in forward mode, whose state all threads share.
+        return torch.func.jacrev(terms, chunk_size=64)(current.theta)[:, : self._hidden_count]
 
     @cached_property
     def _penalty(self) -> Tensor:

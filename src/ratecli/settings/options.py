@@ -1,7 +1,7 @@
 """How an option is declared, and read from the text of its flag.
 
 An option is a field of a record, which makes it a flag, a key in YAML and a keyword in Python.
-This package imports no NumPy or pydantic, since --help needs it.
+This package imports no NumPy, since --help needs it.
 """
 
 import math

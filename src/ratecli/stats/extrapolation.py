@@ -2,7 +2,7 @@
 
 Real curves bend, so the fitted law counts only as far as the curve follows it. The rest of the
 weight goes to the last sizes: to their slope as it dies away, and to floors fitted to them.
-Where all that still misses what was measured, anchor.py mends it.
+Where all that still misses what was measured, an `Anchor` mends it.
 """
 
 from collections.abc import Callable
