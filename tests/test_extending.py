@@ -68,15 +68,13 @@ def test_a_new_setting_is_one_field(cli):
     assert "Error: momentum must be at" in python("-c", "import ratecli; ratecli.train(momentum=2)")
 
 
-def test_a_new_warning_is_one_rule(cli, toy, listed, monkeypatch):
-    monkeypatch.setitem(KINDS, "few-draws", None)  # so that it is taken out again
-
+def test_a_new_warning_is_one_rule(cli, toy, request):
     @check("few-draws", "doubt", "too few numbers were drawn", draws=float)
     def few_draws(fit):
         if len(sizes := fit.runs.size[numbers(fit.runs, "draws") < 5000]):
             yield f"At {fit.axis.at(sizes)}, few numbers were drawn. Begin at a larger size."
 
-    listed(CHECKS, few_draws)
+    request.addfinalizer(lambda: KINDS.pop(CHECKS.pop().code))
     result = toy("--min 0.5 --out run --json")
     assert (result.status, result.codes) == (3, {"few-draws"})
     assert "in doubt, as too few numbers were drawn" in result.json["gate"]["reason"]

@@ -5,11 +5,12 @@ has its own spelling: --held-out on the command line, and held_out in Python.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
-from ratecli.wording import as_flag
+from ratecli.wording import as_flag, as_keyword
 
 NO_TORCH = (
     "Training needs PyTorch, which is not installed. Install it with pip install torch; the README "
@@ -45,20 +46,20 @@ class ExplainedError(Exception):
     def __init__(self, message: str, setting: str | None = None) -> None:
         """`setting` is the one at fault, if that is not the first that the message names."""
         super().__init__(filled_in(message))
-        self.message, self.setting = message, setting
+        self._template, self.setting = message, setting
 
     @property
     def settings(self) -> list[str]:
         """Those that may be at fault, the likeliest first."""
-        return [name for name in (self.setting, *self.message.split(_MARK)[1:2]) if name]
+        return [name for name in (self.setting, *self._template.split(_MARK)[1:2]) if name]
 
     def add_place(self, place: str) -> None:
         """Begin the message with where the fault lies."""
-        self.message = place + self.message
+        self._template = place + self._template
         self.respell(as_flag)
 
     def respell(self, spelling: Callable[[str], str]) -> None:
-        self.args = (filled_in(self.message, spelling),)
+        self.args = (filled_in(self._template, spelling),)
 
 
 class InputError(ExplainedError):
@@ -71,6 +72,16 @@ class RunError(ExplainedError):
 
 class InterruptError(Exception):
     """Ctrl-C, with what became of the work."""
+
+
+@contextmanager
+def naming_keywords() -> Iterator[None]:
+    """Within this, an error names Python's keywords where the command line's would name flags."""
+    try:
+        yield
+    except ExplainedError as error:
+        error.respell(as_keyword)
+        raise
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 import runpy
 import subprocess
 import sys
@@ -192,6 +193,8 @@ def test_a_user_s_own_flags_in_an_error_are_left_as_they_are():
         ratecli.measure(command="solve --width 3", sizes=[1, 2])
     with pytest.raises(ratecli.InputError, match=r"^bound does not apply with norm none\."):
         ratecli.measure(norm="none", bound=3)
+    with pytest.raises(ratecli.InputError, match=r"^level must"):
+        ratecli.fit([1, 2], [2, 1], level=3)
 
 
 def test_a_curve_without_an_exponent_fails_as_on_the_command_line_and_loses_nothing(cli):
@@ -229,6 +232,26 @@ def test_train_does_what_the_command_does(cli):
     torch.testing.assert_close(*(torch.load(name)["state_dict"] for name in ("a.pt", "b.pt")))
     with pytest.raises(ratecli.InputError, match=r"shape \(n, 5\), not \(5,\)"):
         trained.predict(np.zeros(5))
+
+
+def test_a_kernel_can_be_pickled_and_predicts_from_any_array():
+    trained, x = (
+        ratecli.train(model="kernel", target="x1^2", noise=0, samples=64),
+        np.linspace(0, 1, 5),
+    )
+    assert pickle.loads(pickle.dumps(trained.model)).predict(x[:, None]) == pytest.approx(
+        x**2, abs=1e-3
+    )
+    for points in x[::-1], torch.tensor(x[::-1].copy(), requires_grad=True):
+        assert trained.predict(points) == pytest.approx(x[::-1] ** 2, abs=1e-3)
+
+
+def test_a_shard_of_a_grid_is_reported_as_incomplete(cli):
+    report = ratecli.measure(
+        against="width,samples", widths="2..8", samples="8..32", steps=2, shard="0/9", out="run"
+    )
+    assert all("incomplete" in rate.warnings for rate in report.fits)
+    assert len(report.measurements) == len(list(Path("run/jobs").iterdir()))
 
 
 def test_train_gives_back_a_user_s_estimator_or_module():

@@ -137,6 +137,17 @@ def test_a_setting_without_effect_makes_no_second_curve(planned):
     assert [c["label"] for c in curves] == ["norm=l2 bound=1", "norm=l2 bound=9", "norm=none"]
 
 
+def test_curves_on_different_default_targets_share_a_dimension(planned):
+    curves = planned("vary: {against: [samples, width]}").json["curves"]
+    assert [curve["settings"]["dim"] for curve in curves] == [5, 5]
+
+
+def test_a_target_may_stand_beside_a_file(planned):
+    Path("d.csv").write_text("x,y\n" + "".join(f"{k * k % 97},{k % 7}\n" for k in range(300)))
+    curves = planned("response: y\nvary: {data: [null, d.csv]}").json["curves"]
+    assert [curve["label"] for curve in curves] == ["data=default", "data=d.csv"]
+
+
 def test_a_file_is_found_beside_its_study(cli):
     Path("studies").mkdir()
     Path("studies/mine.py").write_text("def f(x): return x[:, 0]")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ratecli.arrays import Array
-from ratecli.errors import InputError
+from ratecli.errors import InputError, naming_keywords
 from ratecli.render.as_json import comparison_fields, fit_fields
 from ratecli.stats import compare as comparing
 from ratecli.stats.fit import Fit
@@ -95,6 +95,7 @@ class Difference:
         return cls(**comparison_fields(pair), levels=list(pair.levels()))
 
 
+@naming_keywords()
 def fit(
     sizes: ArrayLike,
     errors: ArrayLike,

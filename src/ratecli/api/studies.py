@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ratecli.api.arrays import Difference, Rate
 from ratecli.arrays import Array
-from ratecli.errors import NO_TORCH, ExplainedError, InputError, RunError, flag
+from ratecli.errors import NO_TORCH, ExplainedError, InputError, RunError, flag, naming_keywords
 from ratecli.render import as_json, markup
 from ratecli.render.show import FORMATS, ONE_MODEL_FORMATS, write_files, write_model
 from ratecli.settings import COMPARISON, FIT, GATE, NAMES, READING, STUDY_KEYS, TRAINING_KEYS
@@ -28,7 +28,6 @@ from ratecli.study.single import OneModel
 from ratecli.study.sources import check_comparable
 from ratecli.study.work import DryRun
 from ratecli.usercode import afresh
-from ratecli.wording import as_keyword
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -106,7 +105,7 @@ class Trained:
         """The values, (n,), at points of the shape (n, d), or on a line also (n,)."""
         dim = self._one.split.dim
         try:
-            points = np.asarray(x, float)
+            points = np.asarray(x.detach().cpu() if hasattr(x, "detach") else x, float).copy()
         except (TypeError, ValueError) as error:
             raise InputError(f"predict takes an array of numbers: {error}") from error
         points = points.reshape(-1, 1) if dim == 1 and points.ndim < 2 else points
@@ -175,20 +174,20 @@ def _report(request: Request) -> Report:
 
 @contextmanager
 def _flags(keywords: dict[str, Any], command: str, keys: Collection[str]) -> Iterator[Flags]:
-    """An error names keywords where the command line's would name flags."""
     selection = (
         {"case": str(keywords.pop("case"))} if "case" in keys and keywords.get("case") else {}
     )
     try:
-        with afresh(), Config.of(keywords, command, keys).under(selection) as flags:
+        with (
+            naming_keywords(),
+            afresh(),
+            Config.of(keywords, command, keys).under(selection) as flags,
+        ):
             if "dry_run" in flags:
                 raise InputError(
                     f"Only the command line makes a dry run. Drop {flag.dry_run}, or use ratecli "
                     f"{command}."
                 )
             yield flags
-    except ExplainedError as error:
-        error.respell(as_keyword)
-        raise
     except ModuleNotFoundError as error:
         raise RunError(NO_TORCH) if error.name == "torch" else error from None

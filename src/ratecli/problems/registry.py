@@ -5,6 +5,7 @@ from ratecli.problems.approximation import Approximation
 from ratecli.problems.base import Problem
 from ratecli.problems.rows import FromRows
 from ratecli.problems.samples import FromSamples
+from ratecli.settings.curve import Measure
 from ratecli.settings.options import Given
 
 PROBLEMS: list[type[Problem]] = [  # the first that suits the settings is meant
@@ -15,10 +16,7 @@ PROBLEMS: list[type[Problem]] = [  # the first that suits the settings is meant
 
 
 def read_problem(given: Given) -> Problem:
-    for kind in PROBLEMS:
-        if kind.suits(given):
-            return kind.read(given)
     axes = dict.fromkeys(kind.against for kind in PROBLEMS)
-    raise InputError(
-        f"{flag.against} cannot be {given['against']}. {suggest(given['against'], axes)}"
-    )
+    if (axis := given.get("against", Measure.against)) not in axes:
+        raise InputError(f"{flag.against} cannot be {axis}. {suggest(axis, axes)}")
+    return next(kind for kind in PROBLEMS if kind.suits(given)).read(given)

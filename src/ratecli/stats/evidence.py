@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ratecli.arrays import Array, Mask
-from ratecli.stats.codes import KINDS, Caution, Kind, Severity
+from ratecli.stats.codes import Caution
 from ratecli.stats.regression import Regression
 from ratecli.stats.table import FAILURE, RETRAINED, VALUE, Table
 
@@ -30,12 +30,6 @@ class Check(NamedTuple):
     code: str
     rule: Callable[[Regression], Iterator[str]]  # which yields its messages
     reads: Mapping[str, type]  # the columns of evidence, with their types
-
-
-def check(code: str, severity: Severity, gist: str, **reads: type) -> Callable[[Any], Check]:
-    """Declare a warning, as a decorator of its rule."""
-    KINDS[code] = Kind(severity, gist)
-    return lambda rule: Check(code, rule, reads)
 
 
 def evidence_columns(checks: Sequence[Check]) -> dict[str, type]:

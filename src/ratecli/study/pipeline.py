@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass, replace
 from ratecli import console
 from ratecli.errors import InputError, RunError, flag
 from ratecli.stats.codes import Caution
-from ratecli.study.analysis import Analysis, analyse, analyse_study
+from ratecli.stats.options import Options
+from ratecli.study.analysis import Analysis, Question, analyse, analyse_study
 from ratecli.study.curves import Curve, measured_curves, require_exponents
 from ratecli.study.plan import NO_LIMIT, plan
 from ratecli.study.request import Request
@@ -23,8 +24,12 @@ class Share:
     shard: tuple[int, int]
 
     def analysis(self) -> Analysis:
-        """Of its own jobs alone."""
-        return _analyse(self.work, [])
+        """Of its own jobs alone. They are too few for a grid's law, so its slices stand for it."""
+        work, question = self.work, self.work.request.question
+        if not work.study.joint:
+            return _analyse(work, [])
+        slices = measured_curves(work.study, work.results, question.options)
+        return analyse_study("fit", work.study, slices, Question(Options(), question.gate))
 
 
 Outcome = Analysis | DryRun | Share

@@ -72,8 +72,8 @@ class Recheck:
         old = self.stored[job]
         if new.device != old.device:
             return f"It ran on {old.device}, and gives other errors on {new.device}"
-        if new.versions != old.versions and old.row.evidence.get("lr"):
-            return "It was trained by another version of ratecli or torch, which rounds otherwise"
+        if new.engine != old.engine:
+            return "It was trained by an earlier release, which rounds otherwise"
         ((_, repeated),) = measure([(job,)], {}, workers)
         if self._difference(job, new, repeated):
             return "It gives other errors each time that it is run"

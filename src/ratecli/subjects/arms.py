@@ -174,7 +174,8 @@ def _stated(settings: Given) -> dict[str, Any]:
 
 
 def _has_effect(subject: Subject, name: str) -> bool:
-    return name == "case" or subject.uses(name)
+    """A case or a file matters by its absence too."""
+    return name in ("case", "data") or subject.uses(name)
 
 
 def _label(choice: Choice, subject: Subject) -> str:

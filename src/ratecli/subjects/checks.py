@@ -1,13 +1,15 @@
 """The evidence that a job records beside its error, and the warnings that it can raise."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from ratecli.stats.codes import KINDS, Kind, Severity
 from ratecli.stats.evidence import (
+    Check,
     Effect,
-    check,
     effect_of,
     geometric_means,
     numbers,
@@ -61,6 +63,15 @@ class Evidence:
 FROM_CHECKS = "retrained_error", "wider_error", "better_width", "should_grow"
 
 
+CHECKS: list[Check] = []  # in the order in which their warnings are shown
+
+
+def check(code: str, severity: Severity, gist: str, **reads: type) -> Callable[[Any], None]:
+    """Declare a warning, as a decorator of its rule."""
+    KINDS[code] = Kind(severity, gist)
+    return lambda rule: CHECKS.append(Check(code, rule, reads))
+
+
 def bound_effect(fit: Regression) -> Effect | None:
     """A network that was not retrained never came near its bound, so it would not change."""
     unbounded = numbers(fit.runs, "unbounded_error")
@@ -68,8 +79,30 @@ def bound_effect(fit: Regression) -> Effect | None:
     return effect_of(fit, np.where(retrained & ~(unbounded > 0), fit.runs.error, unbounded))
 
 
-def width_effect(fit: Regression) -> Effect | None:
-    return effect_of(fit, numbers(fit.runs, "wider_error"))
+@check(
+    "width-limited",
+    "doubt",
+    "the network is too narrow",
+    wider_error=float,
+    better_width=float,
+    should_grow=bool,
+)
+def _width_limited(fit: Regression) -> Iterator[str]:
+    if (effect := effect_of(fit, numbers(fit.runs, "wider_error"))) is None:
+        return
+    if effect.shift is None and effect.ratio < WIDTH_RATIO:
+        consequence = "so the width limits it"
+    elif effect.shift is not None and effect.shift > WIDTH_SHIFT:
+        consequence = f"and moves the exponent by {effect.shift:+.2f}: the network is too narrow"
+    else:
+        return
+    remedy = f"Try --width {np.nanmax(numbers(fit.runs, 'better_width')):.0f}."
+    if np.any(numbers(fit.runs, "should_grow") > 0):
+        remedy = "Without noise, the width must keep up with n: add --width-growth 1."
+    yield (
+        f"A wider network at {fit.axis.at([effect.size])} multiplies the error by "
+        f"{effect.ratio:.2g}, {consequence}. {remedy}"
+    )
 
 
 @check(
@@ -126,32 +159,6 @@ def _is_trained(fit: Regression) -> bool:
     """A model that is solved exactly has a penalty of its own, and no optimizer to doubt."""
     tuned = np.isin(fit.runs.evidence.get("selection", []), SELECTIONS).any()
     return bool(tuned and np.isnan(numbers(fit.runs, "penalty")).all())
-
-
-@check(
-    "width-limited",
-    "doubt",
-    "the network is too narrow",
-    wider_error=float,
-    better_width=float,
-    should_grow=bool,
-)
-def _width_limited(fit: Regression) -> Iterator[str]:
-    if (effect := width_effect(fit)) is None:
-        return
-    if effect.shift is None and effect.ratio < WIDTH_RATIO:
-        consequence = "so the width limits it"
-    elif effect.shift is not None and effect.shift > WIDTH_SHIFT:
-        consequence = f"and moves the exponent by {effect.shift:+.2f}: the network is too narrow"
-    else:
-        return
-    remedy = f"Try --width {np.nanmax(numbers(fit.runs, 'better_width')):.0f}."
-    if np.any(numbers(fit.runs, "should_grow") > 0):
-        remedy = "Without noise, the width must keep up with n: add --width-growth 1."
-    yield (
-        f"A wider network at {fit.axis.at([effect.size])} multiplies the error by "
-        f"{effect.ratio:.2g}, {consequence}. {remedy}"
-    )
 
 
 @check(
@@ -212,15 +219,6 @@ def _undersampled(fit: Regression) -> Iterator[str]:
         )
 
 
-@check("truncation-active", "doubt", "the truncation limits the error", target_clipped=bool)
-def _truncation_active(fit: Regression) -> Iterator[str]:
-    if clipped := np.sum(numbers(fit.runs, "target_clipped") > 0):
-        yield (
-            f"In {clipped} of {len(fit.runs)} runs the target exceeds the truncation, "
-            "which puts a floor under the error. Raise --truncate."
-        )
-
-
 @check(
     "series-resolved",
     "doubt",
@@ -233,6 +231,15 @@ def _series_resolved(fit: Regression) -> Iterator[str]:
             f"At {fit.axis.at(sizes)}, the fit could resolve the last frequency of the "
             "target's series, past which it is smoother than stated. Use smaller sizes or a larger "
             "--smoothness."
+        )
+
+
+@check("truncation-active", "doubt", "the truncation limits the error", target_clipped=bool)
+def _truncation_active(fit: Regression) -> Iterator[str]:
+    if clipped := np.sum(numbers(fit.runs, "target_clipped") > 0):
+        yield (
+            f"In {clipped} of {len(fit.runs)} runs the target exceeds the truncation, "
+            "which puts a floor under the error. Raise --truncate."
         )
 
 
@@ -294,19 +301,3 @@ def _near_limit(fit: Regression) -> Iterator[str]:
 
 def _has_limit(fit: Regression) -> bool:
     return fit.data.limit is not None or not np.isnan(numbers(fit.runs, VALUE)).all()
-
-
-CHECKS = [  # in the order in which their warnings are shown
-    _width_limited,
-    _optimizer_limited,
-    _optimizer_unchecked,
-    _local_optimum,
-    _bound_active,
-    _undersampled,
-    _series_resolved,
-    _truncation_active,
-    _grid_edge,
-    _optimistic_selection,
-    _noise_floor,
-    _near_limit,
-]

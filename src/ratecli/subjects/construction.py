@@ -81,10 +81,6 @@ class ConstructedNetworks(Learner):
         return subject.changed(**sizes, repeats=subject.repeats if subject.is_random else 1)
 
     @property
-    def name(self) -> str:
-        return str(self.model.activation)
-
-    @property
     def is_folded(self) -> bool:
         return self.model.activation == "relu"
 

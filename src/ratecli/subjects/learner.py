@@ -71,7 +71,9 @@ class Learner(Subject):
     @classmethod
     def resolve(cls, arms: Sequence[Given]) -> Sequence[Self]:
         subjects = cls.complete_all(arms)
-        if len({arm.get("target") for arm in arms}) > 1:  # whose default dimensions may differ
+        if (
+            len({subject.values().get("target") for subject in subjects} - {None}) > 1
+        ):  # whose default dimensions may differ
             dim = max(subject.problem.dim for subject in subjects)
             subjects = cls.complete_all([{"dim": dim, **arm} for arm in arms])
         return subjects
@@ -102,6 +104,10 @@ class Learner(Subject):
         unbounded = ("bound", "bound_growth") if self.model.norm == "none" else ()
         reasons = dict.fromkeys(unbounded, f"with {flag.norm} none")
         return self._taken(self.problem.inapplicable() | reasons)
+
+    @property
+    def name(self) -> str:
+        return str(self.model.activation if "activation" in self.takes else self.model.model)
 
     @property
     def against(self) -> str:

@@ -43,11 +43,7 @@ class OtherModel(Learner):
             fitted = self.fit(job, split := self.split(job.seed, job.size))
             row = _row(job, split, fitted) if fitted else job.row(None)
         state = fitted.state if fitted and self.is_one_job else None
-        return Result(row, state, self.training.device, versions=VERSIONS)
-
-    @property
-    def name(self) -> str:
-        return str(self.model.model)
+        return Result(row, state, self.training.device, self.training.engine, VERSIONS)
 
     @property
     def check_effort(self) -> str:

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -112,6 +111,15 @@ def _best(split: Split, rows: int) -> tuple[int, int]:
     return scale, found[scale][1]
 
 
+@dataclass(frozen=True)
+class KernelRidge:
+    _ridge: "_Ridge"
+    _weights: Tensor
+
+    def predict(self, x: Array) -> Array:
+        return self._ridge.predict(x, self._weights).numpy() + self._ridge.mean
+
+
 class _Ridge:
     """At one scale."""
 
@@ -144,9 +152,7 @@ class _Ridge:
             half = torch.linalg.solve_triangular(factor, self.y[:, None], upper=False)
             weights = torch.linalg.solve_triangular(factor.mT, half, upper=True)[:, 0]
         evidence = {"parameters": len(self.y), "scale": self.length, "penalty": penalty}
-        model = SimpleNamespace(
-            predict=lambda x: self._predict(x, weights).numpy() + self.mean, **evidence
-        )
+        model = KernelRidge(self, weights)
         return Fitted(model, model.predict, evidence)
 
     @cached_property
@@ -175,7 +181,7 @@ class _Ridge:
     def _matrix(self) -> Tensor:
         return self._kernel(self.x, self.x)
 
-    def _predict(self, x: Array, weights: Tensor) -> Tensor:
+    def predict(self, x: Array, weights: Tensor) -> Tensor:
         """Every penalty meets the same points in turn, so their features are kept."""
         if len(x) * len(weights) > _ENTRIES:
             parts = torch.tensor(x).split(max(1, _ENTRIES // len(weights)))

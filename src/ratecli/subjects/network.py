@@ -84,10 +84,6 @@ class TrainedNetworks(Learner):
         return self.changed(probed=found)
 
     @property
-    def name(self) -> str:
-        return str(self.model.activation)
-
-    @property
     def solver(self) -> Solver:
         return solver_of(self.largest)
 

@@ -100,6 +100,9 @@ class OwnModel(OtherModel):
     def memory(self, room: float) -> Memory:
         return Memory(32 * self.largest.points.rows * (self.problem.dim + 2))
 
+    def prepared(self) -> Self:
+        return super().prepared().changed(engine="torch" if self.form.is_module else "auto")
+
     def fitting(self, job: Job) -> AbstractContextManager[object]:
         from ratecli.subjects.own_job import seeded
 

@@ -144,7 +144,8 @@ def _inputs(
             if k in numbers and np.all(np.diff(numbers[k]) == 1):
                 name = sheet.names[k]
                 notes.append(f"{name} counts the rows. If it is no input, add --ignore {name}.")
-            texts += [f"{sheet.names[k]} ({abridged(categories)})"] * bool(categories)
+            if categories:
+                texts.append(f"{sheet.names[k]} ({abridged(categories)})")
         else:
             constant.append(sheet.names[k])
     if not inputs:
