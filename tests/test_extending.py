@@ -28,9 +28,9 @@ from ratecli.problems.samples import FromSamples, TargetSample
 from ratecli.render.show import FORMATS
 from ratecli.settings.options import Option, choice, whole
 from ratecli.stats.codes import KINDS
-from ratecli.stats.evidence import check, numbers
+from ratecli.stats.evidence import numbers
 from ratecli.stats.law import LAWS, Family, Law, straight
-from ratecli.subjects.checks import CHECKS
+from ratecli.subjects.checks import CHECKS, check
 from ratecli.targets import catalog
 from ratecli.targets.expression import Expression
 
