@@ -103,6 +103,7 @@ def _processes(count: int, study: Study) -> Iterator[Callable[[], list[Performer
 
     subjects = list(study.arms.values())
     ours = os.getpid(), files.anchored()
+    others = set(threading.enumerate())
     executor = ProcessPoolExecutor(count, initializer=_start_process, initargs=ours)
 
     def joined() -> list[Performer]:
@@ -115,6 +116,9 @@ def _processes(count: int, study: Study) -> Iterator[Callable[[], list[Performer
         yield joined
     finally:
         executor.shutdown(kill_workers=True)
+        for thread in set(threading.enumerate()) - others:
+            if thread.name == "QueueFeederThread":  # it frees semaphores, or the exit would warn
+                thread.join(0.5)
 
 
 def _fingerprints(subjects: list[Subject]) -> list[object]:
