@@ -86,6 +86,11 @@ class Loss:
         """What Adam lowers, for each of k functions, when it has taken this share of its steps."""
         return (self.terms(function) - self.observed[:, None]).square().sum(0)
 
+    @property
+    def of_zero(self) -> float:
+        """The objective of a network that gives 0 everywhere."""
+        return self.objective(lambda x: 0 * x[:, :1], 1).item()
+
     def newton(self, output: Tensor, iteration: int) -> tuple[Loss, Callable[[Tensor], Tensor]]:
         """The least squares of a Newton step from this output, and what that step must lower."""
         raise NotImplementedError

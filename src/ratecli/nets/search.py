@@ -150,8 +150,7 @@ class AdamSearch(Search):
     @cached_property
     def _most_loss(self) -> float:
         """A bound keeps a wild run finite, but it has diverged all the same."""
-        of_zero = self.task.standard_loss.objective(lambda x: 0 * x[:, :1], 1).item()
-        return BLOWN_UP * max(self._loss(self._start), of_zero, 1e-12)
+        return BLOWN_UP * max(self._loss(self._start), self.task.standard_loss.of_zero, 1e-12)
 
     def _loss(self, theta: Tensor) -> float:
         task, units = self.task, self.task.units

@@ -25,9 +25,8 @@ if TYPE_CHECKING:
 class Description(NamedTuple):
     """What the output says of a curve's settings."""
 
-    phrases: Mapping[
-        str, Sequence[str]
-    ] = {}  # by heading; where curves differ, each one's is shown
+    # By heading. Where curves differ in a phrase, each one's is shown.
+    phrases: Mapping[str, Sequence[str]] = {}
     place: str = ""  # where a comparison's verdict holds, as in "on the target sobolev"
     tuned_on: str = ""  # as in "validation points"
     notes: Sequence[str] = ()  # sentences that a reader of the results needs, in any format

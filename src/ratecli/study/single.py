@@ -52,9 +52,9 @@ class OneModel:
                 return fitted, {name: split.error(fitted, name) for name in metrics}
 
         # In a thread, where none of the caller's modes, such as torch.no_grad, is in force.
-        with ThreadPoolExecutor(1) as thread:
-            fitted, errors = thread.submit(refit).result()
-        return cls(curve, subject, job, split, fitted, errors)
+        future = (thread := ThreadPoolExecutor(1)).submit(refit)
+        thread.shutdown(wait=False)  # so that Ctrl-C does not wait for it
+        return cls(curve, subject, job, split, *future.result())
 
     @property
     def target(self) -> Target:

@@ -71,9 +71,8 @@ class Learner(Subject):
     @classmethod
     def resolve(cls, arms: Sequence[Given]) -> Sequence[Self]:
         subjects = cls.complete_all(arms)
-        if (
-            len({subject.values().get("target") for subject in subjects} - {None}) > 1
-        ):  # whose default dimensions may differ
+        targets = {subject.values().get("target") for subject in subjects} - {None}
+        if len(targets) > 1:  # whose default dimensions may differ
             dim = max(subject.problem.dim for subject in subjects)
             subjects = cls.complete_all([{"dim": dim, **arm} for arm in arms])
         return subjects
@@ -148,12 +147,14 @@ class Learner(Subject):
         return self.repeats * len(self.job_sizes) == 1
 
     def setup(self, seed: int, size: int) -> Setup:
-        """This draws nothing. Any other model gets the points of a network of depth 2."""
-        return Setup(
-            self.split(seed, size), *self.problem.at_size(size, self.model, self.training), seed
-        )
+        return self.setup_on(self.split(seed, size))
+
+    def setup_on(self, split: Split) -> Setup:
+        model, training = self.problem.at_size(split.size, self.model, self.training)
+        return Setup(split, model, training, split.seed)
 
     def split(self, seed: int, size: int) -> Split:
+        """This draws nothing. Any other model gets the points of a network of depth 2."""
         model, _ = self.problem.at_size(size, self.model, self.training)
         return self.problem.split(seed, size, model.parameters(self.problem.dim))
 

@@ -1,7 +1,6 @@
 """Train the networks of one job, and gather the evidence for the checks."""
 
 import math
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -28,8 +27,7 @@ _MOST_PIECES = 10**5  # that are worth counting
 def run(subject: Learner, job: Job, narrower: Result | None, threads: int, checked: bool) -> Result:
     """The network is kept for a wider job to start from, or if it is the curve's only one."""
     pin_arithmetic()
-    split = subject.split(job.seed, job.size)
-    setup = replace(subject.setup(job.seed, job.size), points=split)  # so that they are drawn once
+    setup = subject.setup_on(split := subject.split(job.seed, job.size))
     device, row, kept = subject.training.device, job.row(None), None
     with own_stream(torch.device(device)):
         trained = train(setup, threads, _restored(subject, narrower) if narrower else None)
@@ -109,7 +107,7 @@ def _evidence(
 def _widened(subject: Learner, split: Split, best: Trained) -> tuple[float, int]:
     """The error and `width` of the best network found by doubling while that clearly helps."""
     while True:
-        setup = (doubled := _doubled(subject, best)).setup(split.seed, split.size)
+        setup = (doubled := _doubled(subject, best)).setup_on(split)
         found, before = train(setup, best.search.threads), split.score(best.network)
         if found is None or (score := split.score(found.network)) >= before:
             break

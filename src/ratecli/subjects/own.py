@@ -111,7 +111,7 @@ class OwnModel(OtherModel):
     def fit(self, job: Job, split: Split) -> Fitted | None:
         from ratecli.subjects import own_job
 
-        setup = replace(self.setup(job.seed, job.size), points=split)
+        setup = self.setup_on(split)
         if self.form.is_module:
             return own_job.train_module(setup, split, self.maker, job.check)
         return own_job.fit_estimator(setup, self.maker)

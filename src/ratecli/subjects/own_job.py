@@ -174,8 +174,7 @@ class _Training:
         ):  # a target's values stay as they are, as under --init torch
             model.units = stated.units()
         self.loss = stated.converted(model.tensor, model.units)
-        of_zero = self.loss.objective(lambda x: 0 * x[:, :1], 1).item()
-        self.most_loss = BLOWN_UP * max(self._objective(1).item(), of_zero, 1e-12)
+        self.most_loss = BLOWN_UP * max(self._objective(1).item(), self.loss.of_zero, 1e-12)
 
     def train(self, candidates: list[Candidate], steps: int, start: Tensor | None) -> list[Tensor]:
         return [
