@@ -12,10 +12,10 @@ jobs:
       run:
         shell: bash # with pipefail, so that tee passes the gate's status on
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.12"
+          python-version: "3.13"
       - name: Install
         run: pip install .
       - name: Measure

@@ -12,7 +12,7 @@ import torch
 from earlier import first_release
 from trainers import GRID, TRAINERS, Cell
 
-from ratecli.nets.devices import pin_arithmetic
+from ratecli.nets.devices import pinned_arithmetic
 from ratecli.nets.simd import code
 from ratecli.nets.simd.code import compiled, this_processor
 
@@ -77,8 +77,8 @@ def race(cell: Cell) -> tuple[dict[str, float], dict[str, float], float]:
     return best, {name: first[name][0] - best[name] for name in names}, gap
 
 
+@pinned_arithmetic()
 def main(device: str) -> None:
-    pin_arithmetic()
     ours, top = ("fused", processor_peak()) if device == "cpu" else ("torch", gpu_peak())
     print(f"Peak: {top / 1e9:,.0f} GFLOP/s. Times are ns per sample, neuron and step.\n")
     columns = "fused", "0.1.0", "torch", "plain", "JAX"

@@ -1,6 +1,9 @@
-"""The kinds of NumPy array that pass between modules, and the random numbers that fill them."""
+"""The kinds of NumPy array that pass between modules, their random numbers and their rounding."""
 
+import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.random import Generator
@@ -16,3 +19,20 @@ ROUND_OFF = 1e-9  # of an exponent, or of a log error
 def stream(seed: int, purpose: str) -> Generator:
     """Random numbers that depend on nothing else, so every arm and size sees the same ones."""
     return np.random.default_rng([zlib.crc32(purpose.encode()), seed])
+
+
+@contextmanager
+def subnormals(kept: bool) -> Iterator[None]:
+    """Whether this thread keeps the tiniest numbers, or flushes them to 0, which is faster.
+
+    Other people's code expects them. SciPy's k-d tree, for one, crashes without.
+    """
+    if (were_kept := sys.float_info.min / 2 > 0) == kept:
+        yield
+        return
+    set_flush = sys.modules["torch"].set_flush_denormal if "torch" in sys.modules else bool
+    set_flush(not kept)
+    try:
+        yield
+    finally:
+        set_flush(not were_kept)

@@ -14,6 +14,9 @@ from contextlib import suppress
 from typing import NoReturn
 
 _UNFINISHED, _INTERRUPTED = 4, 130
+_LINE = "RATECLI_LINE"  # for a child that starts afresh: the descriptor on which to report
+MARK = "RATECLI_SUPERVISOR"  # in the environment of every process that the command starts
+_FORK_IS_UNSAFE = sys.platform == "darwin"  # whose libraries may crash in a child without exec
 
 Command = Callable[[Callable[[int], None]], NoReturn]
 
@@ -25,24 +28,51 @@ def supervised(command: Command) -> NoReturn:
     os.close(spare)
     if not hasattr(os, "fork"):
         command(lambda _: None)
-    answers_ctrl_c = signal.getsignal(signal.SIGINT) != signal.SIG_IGN
+    if _LINE in os.environ:
+        _as_child(command, socket.socket(fileno=int(os.environ.pop(_LINE))))
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it were ignored, no child could be awaited
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGUSR2})
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGUSR2})
     ours, theirs = socket.socketpair()
-    child = os.fork()
-    (theirs if child else ours).close()
-    if answers_ctrl_c:
+    os.environ[MARK] = os.urandom(8).hex()
+    if child := os.fork():
+        theirs.close()
         _relay_interrupts(child)
-    if child:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        sys.exit(_status_of(child, ours))
-    threading.Thread(target=_die_with_parent, args=(theirs,), daemon=True).start()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT, signal.SIGUSR2})
+        if status := _status_of(child, ours):  # else it has left in good order
+            _end_helpers()
+        sys.exit(status)
+    ours.close()
+    if _FORK_IS_UNSAFE:
+        theirs.set_inheritable(True)
+        os.environ[_LINE] = str(theirs.fileno())
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+    _as_child(command, theirs)
+
+
+def _as_child(command: Command, line: socket.socket) -> NoReturn:
+    line.set_inheritable(False)
+    _relay_interrupts(0)
+    threading.Thread(target=_die_with_parent, args=(line,), daemon=True).start()
     try:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        command(lambda status: theirs.sendall(bytes([status])))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT, signal.SIGUSR2})
+        command(lambda status: line.sendall(bytes([status])))
     except KeyboardInterrupt:
-        theirs.sendall(bytes([_INTERRUPTED]))
+        line.sendall(bytes([_INTERRUPTED]))
         os._exit(_INTERRUPTED)
+
+
+def _end_helpers() -> None:
+    """Those that users' code has started, such as joblib's workers, which would wait for minutes.
+
+    A parent that has died no longer leads to them, so they are known by their environment.
+    """
+    with suppress(ImportError):
+        import psutil
+
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get(MARK) == os.environ[MARK] and process.pid != os.getpid():
+                    process.terminate()
 
 
 def _relay_interrupts(child: int) -> None:
@@ -52,6 +82,8 @@ def _relay_interrupts(child: int) -> None:
         with suppress(ProcessLookupError):
             os.kill(child, signal.SIGUSR2)
 
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        return
     if child:
         signal.signal(signal.SIGINT, relay)
     else:
@@ -62,6 +94,7 @@ def _relay_interrupts(child: int) -> None:
 def _die_with_parent(line: socket.socket) -> None:
     with suppress(OSError):
         line.recv(1)  # nothing is ever sent, so this returns when the parent has gone
+    _end_helpers()
     os.kill(os.getpid(), signal.SIGKILL)
 
 

@@ -18,6 +18,7 @@ from typing import Any, Self, TypeVar
 
 from ratecli.errors import InputError, describe, flag, suggest
 from ratecli.files import anchored, anchoring
+from ratecli.supervisor import MARK
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -244,5 +245,5 @@ def set_default(name: str, value: str) -> None:
 
 
 def users_own() -> dict[str, str]:
-    ours = _OURS, *os.environ.get(_OURS, "").split()
+    ours = _OURS, MARK, *os.environ.get(_OURS, "").split()
     return {name: value for name, value in os.environ.items() if name not in ours}

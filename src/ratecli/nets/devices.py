@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ratecli.arrays import subnormals
 from ratecli.errors import InputError, describe, flag
 
 DTYPES = {"float32": torch.float32, "float64": torch.float64}
@@ -38,8 +39,9 @@ def choose_device(name: str, dtype: str, factorises: bool) -> str:
         )
     try:
         trial = torch.ones(1, 1, dtype=DTYPES[dtype], device=device)
-        # This also loads CUDA's linear algebra, which fails if two threads do it at once.
-        (torch.linalg.qr(trial).R if factorises else trial).item()
+        if factorises:  # this also loads CUDA's, which fails if two threads do it at once
+            trial = torch.linalg.svd(torch.linalg.qr(trial).R).S
+        trial.item()
     except Exception as error:  # each backend has its own way to be missing
         cause = describe(error).partition(". ")[0]
         raise InputError(
@@ -98,30 +100,38 @@ def _has_left_default_stream(device: torch.device) -> bool:
     return torch.cuda.current_stream(device) != torch.cuda.default_stream(device)
 
 
-def pin_arithmetic() -> None:
+@contextmanager
+def pinned_arithmetic(all_ours: bool = True) -> Iterator[None]:
     """Make the calling thread's numbers independent of the number of cores.
 
-    A sum depends on how threads share it, so each job gets one. TF32 would cost three digits,
-    and weight decay makes subnormal numbers, which are slow.
+    A sum depends on how threads share it, so each job gets one. TF32 would cost three digits.
+    Weight decay makes subnormal numbers, which are slow, so code that is all ours flushes them.
     """
     torch.set_num_threads(1)
     torch.set_float32_matmul_precision("highest")
-    torch.set_flush_denormal(True)
+    cudnn: Any = torch.backends.cudnn
+    cudnn.allow_tf32, cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision = False, "ieee", "ieee"
+    with subnormals(kept=not all_ours):
+        yield
 
 
 @contextmanager
 def arithmetic_restored() -> Iterator[None]:
-    """Undo the parts of `pin_arithmetic` that reach beyond the thread that calls it."""
-    backends: Any = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    """Undo the parts of `pinned_arithmetic` that reach beyond the thread that calls it."""
+    of: Any = torch.backends
+    backends = of.cuda.matmul, of.mkldnn.matmul, of.cudnn.conv, of.cudnn.rnn
     threads, precisions = torch.get_num_threads(), [each.fp32_precision for each in backends]
-    overall = "highest"
+    overall, tf32 = "highest", True
     with suppress(RuntimeError):  # there is none if the backends' were set one by one
         overall = torch.get_float32_matmul_precision()
+    with suppress(RuntimeError):
+        tf32 = of.cudnn.allow_tf32
     try:
         yield
     finally:
         torch.set_num_threads(threads)
         torch.set_float32_matmul_precision(overall)
+        of.cudnn.allow_tf32 = tf32
         for backend, precision in zip(backends, precisions, strict=True):
             backend.fp32_precision = precision
 

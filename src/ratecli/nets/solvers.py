@@ -29,7 +29,7 @@ class Solver:
     title: ClassVar[str]
     search: ClassVar[str]  # its subclass of `Search`, as module:name
     inapplicable: ClassVar[dict[str, str]] = {}  # settings, each with the end of a sentence
-    factorises: ClassVar[bool] = False  # whether its device needs a QR factorisation
+    factorises: ClassVar[bool] = False  # whether its device needs QR and SVD
     memory_remedy: ClassVar[str] = "Lower the width, depth or samples."
 
     def method(self, setup: Setup) -> int:

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from ratecli.subjects.arms import Study
 from ratecli.subjects.base import Job, Result, Subject
 
 _WORTH_A_PROCESS = 4  # seconds in the interpreter; one takes about half of that to start
+_PATIENCE = 0.5  # seconds, for which work that may be instant starts none
 _LIFELONG = ExitStack()  # in a worker process
 
 Performer = Callable[..., Result]  # as `perform`
@@ -35,12 +36,16 @@ class _Pool:
     threads_per_job: int
     prepared: Mapping[str, Subject]
     threads: ThreadPoolExecutor
-    idle: SimpleQueue[Performer]
+    idle: SimpleQueue[Performer] = field(default_factory=SimpleQueue)
     busy: set[int] = field(default_factory=set)  # the threads that are performing one themselves
 
     @property
     def parallel(self) -> int:
         return self.capacity
+
+    def employ(self, performers: Sequence[Performer]) -> None:
+        for performer in performers:
+            self.idle.put(performer)
 
     def submit(self, job: Job, earlier: Result | None, urgency: float, done: Done) -> None:
         future = self.threads.submit(self._perform, job, earlier)
@@ -71,9 +76,11 @@ def local_workers(
     count, _ = at_once(study, min(cores or available_cores(), len(left)))
     interpreted = sum(job.subject.interpreted_seconds(job) for chain in left for job in chain)
     others = max(0, min(count, int(interpreted / _WORTH_A_PROCESS)) - 1)
+    is_guess = all(subject.may_be_instant for subject in study.arms.values())
     with ExitStack() as stack:
         processes = stack.enter_context(ExitStack())
-        joined = processes.enter_context(_processes(others, study)) if others else list
+        start = processes.enter_context(_processes(others, study)) if others else lambda: list
+        joined = list if is_guess else start()
         for subject in {subject.kind: subject for subject in study.arms.values()}.values():
             stack.enter_context(subject.session())
         threads = ThreadPoolExecutor(count)
@@ -82,22 +89,25 @@ def local_workers(
         prepared = {k: threads.submit(s.prepared).result() for k, s in study.arms.items()}
         if slots := [found[1] for s in prepared.values() if (found := s.accelerator())]:
             processes.close()  # one process must own the device for its jobs to overlap
-            count, joined = min(count, cores or 1, *slots), list
-        elsewhere = joined()
-        idle: SimpleQueue[Performer] = SimpleQueue()
-        for performer in elsewhere + [perform] * (count - len(elsewhere)):
-            idle.put(performer)
-        pool = _Pool(count, (cores or available_cores()) // count, prepared, threads, idle)
+            count, others, joined = min(count, cores or 1, *slots), 0, list
+        pool = _Pool(count, (cores or available_cores()) // count, prepared, threads)
+        pool.employ([perform] * (count - others))
+        if is_guess and others:
+            (later := threading.Timer(_PATIENCE, lambda: pool.employ(start()()))).daemon = True
+            stack.callback(later.cancel)
+            later.start()
+        else:
+            pool.employ(joined() or [perform] * others)
         stack.callback(pool.cancel)
         yield pool
 
 
 @contextmanager
-def _processes(count: int, study: Study) -> Iterator[Callable[[], list[Performer]]]:
-    """Start them, and yield a function that waits for them. loky's need no `__main__` guard.
+def _processes(count: int, study: Study) -> Iterator[Callable[[], Callable[[], list[Performer]]]]:
+    """Yield a function that starts them, and returns one that waits for them.
 
-    They are used only if they see the user's functions as this process does: one may fail to
-    pickle, or depend on a module that has been changed since it was imported.
+    loky's need no `__main__` guard. They are used only if they see the user's functions as this
+    process does: one may fail to pickle, or depend on a module that has changed since its import.
     """
     from loky import ProcessPoolExecutor
 
@@ -106,14 +116,19 @@ def _processes(count: int, study: Study) -> Iterator[Callable[[], list[Performer
     others = set(threading.enumerate())
     executor = ProcessPoolExecutor(count, initializer=_start_process, initargs=ours)
 
-    def joined() -> list[Performer]:
-        ours = _fingerprints(subjects)
-        agree = all(not view.exception() and view.result() == ours for view in views)
-        return [partial(_perform_in, executor)] * count if agree else []
+    def start() -> Callable[[], list[Performer]]:
+        with suppress(RuntimeError):  # the work is over
+            return partial(joined, [executor.submit(_fingerprints, subjects) for _ in range(count)])
+        return list
+
+    def joined(views: list[Any]) -> list[Performer]:
+        with suppress(Exception):
+            if [view.result() for view in views] == [_fingerprints(subjects)] * count:
+                return [partial(_perform_in, executor)] * count
+        return []
 
     try:
-        views = [executor.submit(_fingerprints, subjects) for _ in range(count)]
-        yield joined
+        yield start
     finally:
         executor.shutdown(kill_workers=True)
         for thread in set(threading.enumerate()) - others:
@@ -122,8 +137,8 @@ def _processes(count: int, study: Study) -> Iterator[Callable[[], list[Performer
 
 
 def _fingerprints(subjects: list[Subject]) -> list[object]:
-    with subjects[0].session():  # which loads its libraries
-        return [(subject.fingerprints(), subject.function_values()) for subject in subjects]
+    subjects[0].session()  # asking for it loads the libraries, so that no job has to wait for them
+    return [(subject.fingerprints(), subject.function_values()) for subject in subjects]
 
 
 def _perform_in(executor: Any, *arguments: Any) -> Result:
@@ -142,7 +157,9 @@ def _start_process(parent: int, folder: Path) -> None:
     def die_with_parent() -> None:
         while parent in (process.pid for process in psutil.Process().parents()):
             time.sleep(0.2)
-        os.kill(os.getpid(), signal.SIGTERM)
+        for process in *psutil.Process().children(recursive=True), psutil.Process():
+            with suppress(psutil.Error):
+                process.terminate()
 
     os.chdir(folder)
     _LIFELONG.enter_context(files.anchoring())

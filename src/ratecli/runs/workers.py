@@ -128,9 +128,10 @@ def _next_job(chain: Chain, results: Mapping[Job, Result]) -> tuple[Job, Result 
 
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The machine's, or fewer if a container's quota or a batch queue allows fewer."""
+    from loky import cpu_count
+
+    return cpu_count()
 
 
 def available_memory() -> int:

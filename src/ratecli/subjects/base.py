@@ -207,6 +207,11 @@ class Subject(Record, ABC):
         """The part of that time in which a thread keeps others waiting for the interpreter."""
         return self.seconds(job)
 
+    @property
+    def may_be_instant(self) -> bool:
+        """Whether those times are mere guesses, so that only running it can tell."""
+        return False
+
     def memory(self, room: float) -> Memory:
         """If it needs more than `room`, a lower bound will do."""
         return Memory()

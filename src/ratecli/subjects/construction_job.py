@@ -13,7 +13,7 @@ from ratecli.construct.grid import Polynomials
 from ratecli.construct.theorems import Design
 from ratecli.nets.balls import Ball, norms
 from ratecli.nets.dense import Architecture, Network, count_pieces
-from ratecli.nets.devices import VERSIONS, pin_arithmetic
+from ratecli.nets.devices import VERSIONS, pinned_arithmetic
 from ratecli.problems import metrics
 from ratecli.problems.approximation import Approximation
 from ratecli.problems.metrics import Probe
@@ -65,8 +65,8 @@ class Blueprint:
             return as_fitted(self._folded(), Ball())
         return as_fitted(self._design.build(self.problem.draws.draw_target(seed))[0], Ball())
 
+    @pinned_arithmetic()
     def measure(self, job: Job, device: str) -> Result:
-        pin_arithmetic()
         target, metric = self.problem.draws.draw_target(job.seed), self.problem.metric
         if count := self._folded_pieces:
             network = _on(device, self._folded())

@@ -36,10 +36,9 @@ class OtherModel(Learner):
 
     def run(self, job: Job, earlier: Result | None, threads: int) -> Result:
         """What it has learned is kept if this is the curve's only job."""
-        from ratecli.nets.devices import VERSIONS, pin_arithmetic
+        from ratecli.nets.devices import VERSIONS, pinned_arithmetic
 
-        with self.fitting(job):
-            pin_arithmetic()
+        with self.fitting(job), pinned_arithmetic(all_ours=not self.reads_unseen):
             fitted = self.fit(job, split := self.split(job.seed, job.size))
             row = _row(job, split, fitted) if fitted else job.row(None)
         state = fitted.state if fitted and self.is_one_job else None

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from ratecli.activations import ACTIVATIONS
 from ratecli.nets.balls import Ball, norms
 from ratecli.nets.deep import shallow_rivals
 from ratecli.nets.dense import Network, as_module, count_pieces, serialise
-from ratecli.nets.devices import VERSIONS, own_stream, pin_arithmetic
+from ratecli.nets.devices import VERSIONS, own_stream, pinned_arithmetic
 from ratecli.nets.search import Trained, train
 from ratecli.nets.solvers import NARROW, solver_of
 from ratecli.nets.task import Task
@@ -26,10 +27,12 @@ _MOST_PIECES = 10**5  # that are worth counting
 
 def run(subject: Learner, job: Job, narrower: Result | None, threads: int, checked: bool) -> Result:
     """The network is kept for a wider job to start from, or if it is the curve's only one."""
-    pin_arithmetic()
     setup = subject.setup_on(split := subject.split(job.seed, job.size))
     device, row, kept = subject.training.device, job.row(None), None
-    with own_stream(torch.device(device)):
+    with (
+        pinned_arithmetic(subject.model.activation in ACTIVATIONS),
+        own_stream(torch.device(device)),
+    ):
         trained = train(setup, threads, _restored(subject, narrower) if narrower else None)
         if trained and math.isfinite(error := split.error(trained.network)):
             evidence = _evidence(subject, split, trained, error, checked)

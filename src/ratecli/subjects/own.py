@@ -97,6 +97,10 @@ class OwnModel(OtherModel):
             steps += AdamSolver().check_steps(self.largest) - self.training.steps
         return steps * (2.5e-4 + 4e-10 * points * self.form.parameters)
 
+    @property
+    def may_be_instant(self) -> bool:
+        return not self.form.is_module
+
     def memory(self, room: float) -> Memory:
         return Memory(32 * self.largest.points.rows * (self.problem.dim + 2))
 

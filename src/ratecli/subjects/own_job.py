@@ -85,7 +85,6 @@ def fingerprint(setup: Setup, maker: Maker) -> str:
 
 def fit_estimator(setup: Setup, maker: Maker) -> Fitted:
     """It gets copies of the points, which other jobs share."""
-    torch.set_flush_denormal(False)  # under which SciPy's k-d tree crashes on repeated values
     x, y = (loss := setup.points.loss(plain=True)).x, loss.y
     estimator = maker.make(setup)
     with maker.blamed(f"to fit {len(y):,} points", "Mend it, or choose other sizes"):

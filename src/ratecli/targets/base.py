@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ratecli.arrays import Array
+from ratecli.arrays import Array, subnormals
 from ratecli.errors import InputError, describe, flag
 from ratecli.usercode import load_function
 
@@ -106,6 +106,7 @@ class UserFunction(Target):
             )
         return np.asarray(values).astype(np.float64).reshape(len(x))
 
+    @subnormals(kept=True)
     def _call(self, x: Array) -> Any:
         try:
             return self._function(x.copy())

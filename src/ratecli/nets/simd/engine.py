@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ratecli.arrays import subnormals
 from ratecli.nets.adam import BETA1, BETA2, Adam, Candidate
-from ratecli.nets.devices import pin_arithmetic
 from ratecli.nets.losses import Loss
 from ratecli.nets.simd.code import (
     Index,
@@ -83,13 +83,14 @@ def train(
             constants = np.array(_constants(adam, candidate), first.dtype)
         arrays = *Arrays._make([*state, live, steps, data, constants]), *_scratch(form, sizes)
         if adam.steps > 0:  # the kernel's loops all go round at least once
-            descend(*(array.ctypes.data for array in arrays), *sizes)
+            with subnormals(kept=False):
+                descend(*(array.ctypes.data for array in arrays), *sizes)
         return state[0][layout.places]
 
     if min(threads, len(candidates)) == 1:
         thetas = list(map(run, candidates))
     else:
-        with ThreadPoolExecutor(threads, initializer=pin_arithmetic) as pool:
+        with ThreadPoolExecutor(threads) as pool:
             thetas = list(pool.map(run, candidates))
     return adam.to_raw(torch.from_numpy(np.stack(thetas)))
 
