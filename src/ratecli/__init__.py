@@ -8,17 +8,17 @@ from ratecli.version import __version__
 
 if TYPE_CHECKING:
     from ratecli.api.arrays import Difference, Rate, compare, fit
-    from ratecli.api.studies import Report, Trained, load, measure, train
+    from ratecli.api.studies import Report, Trained, load, load_model, measure, train
 
 __all__ = ["Difference", "InputError", "Rate", "Report", "RunError", "Trained", "__version__"]
-__all__ += ["compare", "fit", "load", "measure", "train"]
+__all__ += ["compare", "fit", "load", "load_model", "measure", "train"]
 
 
 def __getattr__(name: str) -> Any:
     """The API loads on first use, so that the command line starts without NumPy."""
     if name not in __all__:
         raise AttributeError(f"module 'ratecli' has no attribute {name!r}")
-    module = "studies" if name in ("measure", "load", "train", "Report", "Trained") else "arrays"
+    module = "arrays" if name in ("fit", "compare", "Rate", "Difference") else "studies"
     return getattr(import_module(f"ratecli.api.{module}"), name)
 
 

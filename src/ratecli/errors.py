@@ -46,20 +46,20 @@ class ExplainedError(Exception):
     def __init__(self, message: str, setting: str | None = None) -> None:
         """`setting` is the one at fault, if that is not the first that the message names."""
         super().__init__(filled_in(message))
-        self._template, self.setting = message, setting
+        self.template, self.setting = message, setting
 
     @property
     def settings(self) -> list[str]:
         """Those that may be at fault, the likeliest first."""
-        return [name for name in (self.setting, *self._template.split(_MARK)[1:2]) if name]
+        return [name for name in (self.setting, *self.template.split(_MARK)[1:2]) if name]
 
     def add_place(self, place: str) -> None:
         """Begin the message with where the fault lies."""
-        self._template = place + self._template
+        self.template = place + self.template
         self.respell(as_flag)
 
     def respell(self, spelling: Callable[[str], str]) -> None:
-        self.args = (filled_in(self._template, spelling),)
+        self.args = (filled_in(self.template, spelling),)
 
 
 class InputError(ExplainedError):

@@ -63,8 +63,8 @@ class Carried(str):
             return cloudpickle.dumps((self.value, others))
         except Exception as error:
             raise InputError(
-                f"{self} cannot be sent to the workers ({describe(error)}). Make that object "
-                f"inside the function, or use {flag.shard}."
+                f"{self} cannot be sent to the workers or saved ({describe(error)}). Make that "
+                f"object inside the function, or for workers use {flag.shard}."
             ) from error
         finally:
             for module in self._modules.values():
@@ -72,11 +72,21 @@ class Carried(str):
 
 
 def _arrive(text: str, token: str, pickled: bytes) -> Carried:
-    value, modules = pickle.loads(pickled)
-    sys.modules.update(modules)  # for a function that imports its neighbours only when called
-    arrived = Carried(text, value)
+    arrived = Carried(text, unpickled(pickled))
     arrived._token = token
     return arrived
+
+
+def pickled(value: Any, reference: str) -> bytes:
+    """Together with the user's code that made it."""
+    code = portable(reference)
+    return Carried(reference, value, code._modules if isinstance(code, Carried) else {})._pickled
+
+
+def unpickled(contents: bytes) -> Any:
+    value, modules = pickle.loads(contents)
+    sys.modules.update(modules)  # for a function that imports its neighbours only when called
+    return value
 
 
 def portable(reference: str) -> str:

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import ratecli
-from ratecli.problems.rows import Shares
+from ratecli.problems.splits import Shares
 from ratecli.subjects.registry import resolve
 from ratecli.tables.dataset import read_dataset
 from ratecli.usercode import afresh

@@ -12,9 +12,9 @@ from ratecli.arrays import Array
 from ratecli.errors import InputError, naming_keywords
 from ratecli.render.as_json import comparison_fields, fit_fields
 from ratecli.stats import compare as comparing
+from ratecli.stats.choice import fit_table
 from ratecli.stats.fit import Fit
 from ratecli.stats.forecast import Forecast, Prediction, Reach
-from ratecli.stats.joint import fit_table
 from ratecli.stats.options import Options
 from ratecli.stats.table import Axis, Table, clash, combined, seed_number
 from ratecli.study.curves import Curve

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
+from ratecli import console
 from ratecli.api.arrays import Difference, Rate
+from ratecli.api.data import with_data_carried
 from ratecli.arrays import Array
 from ratecli.errors import NO_TORCH, ExplainedError, InputError, RunError, flag, naming_keywords
 from ratecli.render import as_json, markup
@@ -27,10 +29,14 @@ from ratecli.study.request import Arms, Request
 from ratecli.study.single import OneModel
 from ratecli.study.sources import check_comparable
 from ratecli.study.work import DryRun
-from ratecli.usercode import afresh
+from ratecli.tables.frames import is_table, sheet_of
+from ratecli.usercode import Carried, afresh
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from ratecli.subjects.saving import Predictor
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,10 +74,12 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         return json.loads(as_json.text(self._analysis))
 
-    def plot(self) -> "Figure":
+    def plot(self, ax: "Axes | None" = None) -> "Figure":
+        """A new figure; or with `ax`, the errors against size in those axes, and their figure."""
         from ratecli.render.figures.exponents import best_figure
+        from ratecli.render.figures.rates import draw_into
 
-        return best_figure(self._analysis)
+        return best_figure(self._analysis) if ax is None else draw_into(ax, self._analysis)
 
     def __repr__(self) -> str:
         return FORMATS[self._format](self._analysis).rstrip("\n")
@@ -95,14 +103,24 @@ class Trained:
     @property
     def model(self) -> Any:
         """A torch module on the CPU, or the fitted estimator."""
-        return self._one.fitted.model
+        return (self._one.predictor or self._one.fitted).model
+
+    @property
+    def classes(self) -> list[Any]:
+        """Empty if it predicts numbers."""
+        return list(self._one.split.labels)
 
     @property
     def warnings(self) -> dict[str, str]:
         return {caution.code: caution.message for caution in self._one.curve.fit.error_cautions}
 
-    def predict(self, x: ArrayLike) -> Array:
-        """The values, (n,), at points of the shape (n, d), or on a line also (n,)."""
+    def predict(self, x: Any) -> NDArray[Any]:
+        """The values, (n,), at points of the shape (n, d), or on a line also (n,).
+
+        If it has learned from a data set, x may also be a frame or a dict of columns.
+        """
+        if predictor := self._one.predictor:
+            return predictor.predict(x)
         dim = self._one.split.dim
         try:
             points = np.asarray(x.detach().cpu() if hasattr(x, "detach") else x, float).copy()
@@ -114,6 +132,21 @@ class Trained:
                 f"predict takes the shape (n, {dim}), not {points.shape}. Give each point a row."
             )
         return self._one.fitted.predict(points) if len(points) else np.empty(0)
+
+    def predict_proba(self, x: Any) -> Array:
+        """The chances, with a column for each of the `classes`."""
+        if not self._one.predictor:
+            raise InputError("This model gives no chances of classes. Use predict.")
+        return self._one.predictor.predict_proba(x)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """As the setting `save` does."""
+        console.write_file(Path(path).expanduser(), self._one.as_bytes(), quiet=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not self._one.predictor:
+            raise TypeError("A model of a target cannot be pickled whole. Use save, or its model.")
+        return self._one.predictor.__reduce__()
 
     def to_dict(self) -> dict[str, Any]:
         return json.loads(ONE_MODEL_FORMATS["json"](self._one))
@@ -134,15 +167,39 @@ def measure(*, compare: bool = False, **settings: Any) -> Report:
         )
 
 
-def load(
-    source: str | PathLike[str], *more: str | PathLike[str], compare: bool = False, **options: Any
-) -> Report:
-    """Fit a run folder or a table, or compare several. The options are the commands' flags."""
+def load(source: Any, *more: Any, compare: bool = False, **options: Any) -> Report:
+    """Fit a run folder or a table, or compare several. The options are the commands' flags.
+
+    A table is a file, a data frame or a dict of columns.
+    """
     keys = *READING, "dim", *FIT, *GATE, *NAMES, *COMPARISON, "format", "json", "plot", "quiet"
-    paths = [str(Path(path).expanduser()) for path in (source, *more)]
+    paths = [
+        _source(one, f"table {k}" if more else "table") for k, one in enumerate((source, *more), 1)
+    ]
     with _flags(options, "fit", keys) as flags:
         view: View = "comparison" if compare or more or "versus" in flags else "fit"
         return _report(Request.of(flags, view, FORMATS, Arms(paths, paths)))
+
+
+def _source(source: Any, name: str) -> str:
+    if isinstance(source, str | PathLike):
+        return str(Path(source).expanduser())
+    if not is_table(source):
+        raise InputError(
+            f"load takes a path, a data frame or a dict of columns, not {type(source).__name__}. "
+            "For arrays, use fit."
+        )
+    return Carried(name, sheet_of(name, source))
+
+
+def load_model(path: str | PathLike[str], allow_pickle: bool = False) -> "Predictor":
+    """One that `train` has saved from a data set. Any but our own network needs `allow_pickle`."""
+    from ratecli.subjects.saving import from_bytes
+
+    try:
+        return from_bytes(Path(path).expanduser().read_bytes(), str(path), allow_pickle)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
 def train(**settings: Any) -> Trained:
@@ -181,7 +238,7 @@ def _flags(keywords: dict[str, Any], command: str, keys: Collection[str]) -> Ite
         with (
             naming_keywords(),
             afresh(),
-            Config.of(keywords, command, keys).under(selection) as flags,
+            Config.of(with_data_carried(keywords), command, keys).under(selection) as flags,
         ):
             if "dry_run" in flags:
                 raise InputError(

@@ -16,9 +16,10 @@ _NETWORK = "activation", "activation_smoothness", "depth", "width", "norm", "bou
 @takes(
     TRAINING_KEYS,
     against="samples (default) to learn from a sample, width to approximate.",
-    samples="One sample size. Default: 1024.",
+    samples="One sample size. Default: 1024, or with --data all the rows that are left.",
     format="table (default) or json.",
-    save="Save the network, or a module's state_dict, for torch.load.",
+    save="Save the network, or a module's state_dict, for torch.load; with --data, any model, "
+    "for ratecli.load_model.",
 )
 def train(call: Call) -> int:
     """Train one network or model, and print its errors.

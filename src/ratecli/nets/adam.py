@@ -1,4 +1,4 @@
-"""Full-batch projected Adam with cosine decay, as both engines carry it out.
+"""Projected Adam with cosine decay, as both engines carry it out.
 
 With g the gradient of the loss plus weight_decay * theta, step t = 1..T is
 
@@ -51,6 +51,7 @@ class Adam:
     centred: bool
     units: Units = Units()
     warm_up: int = 1  # the step at which the rate is first whole
+    batch: int | None = None  # the points in a step, if that is not all
 
     @property
     def truncation(self) -> tuple[float, float]:
@@ -150,7 +151,10 @@ class _Tile(NamedTuple):
 
 def train_batch(adam: Adam, start: Tensor, loss: Loss, candidates: Sequence[Candidate]) -> Tensor:
     """If the device runs out of memory, this starts again with smaller tiles."""
-    tiling: Tiling | None = Tiling.of(adam.architecture, loss, len(candidates))
+    loss = loss.in_batches(adam.batch) if adam.batch else loss
+    first = loss.batch(start.new_zeros(1, dtype=torch.long)) if adam.batch else loss
+    tiling: Tiling | None = Tiling.of(adam.architecture, first, len(candidates))
+    tiling = tiling and replace(tiling, divisible=tiling.divisible and not adam.batch)
     while tiling:
         size = tiling.candidates
         batches = [candidates[k : k + size] for k in range(0, len(candidates), size)]
@@ -169,19 +173,21 @@ def _descend(
     lr, decay = start.new_tensor(candidates).T[..., None]  # each (candidates, 1)
     theta = adam.from_raw(start).repeat(len(candidates), 1)
     mean, square = torch.zeros_like(theta), torch.zeros_like(theta)
-    tiles = _cut(adam.inputs(loss.x), loss, len(candidates), tiling) if loss.is_plain else []
+    tiles = _cut(adam.inputs(loss.x), loss, len(candidates), tiling) if tiling.divisible else []
     progress = torch.arange(adam.steps, device=start.device).to(start) / adam.steps
     schedule = torch.column_stack([start.new_tensor(adam.schedule()), progress])
     clock = start.new_zeros(1, dtype=torch.long)
 
     def step() -> None:
         size, epsilon, progress = schedule.index_select(0, clock)[0]
-        clock.add_(1)
         gradient = decay * theta
         for tile in tiles:
             gradient += _tile_gradient(adam, theta, tile)
         if not tiles:
-            gradient += _whole_gradient(adam, theta, loss, progress)
+            gradient += _whole_gradient(
+                adam, theta, loss.batch(clock) if adam.batch else loss, progress
+            )
+        clock.add_(1)
         mean.lerp_(gradient, 1 - BETA1)
         square.lerp_(gradient.square(), 1 - BETA2)  # an overflow turns into NaN, and shows
         theta.addcmul_(mean / square.sqrt().add_(epsilon), size * lr, value=-1)
@@ -229,7 +235,7 @@ def _whole_gradient(adam: Adam, theta: Tensor, loss: Loss, progress: Tensor) -> 
     theta, unlimited = theta.detach().requires_grad_(), replace(adam.architecture, truncate=None)
 
     def outputs(x: Tensor) -> Tensor:
-        y = unlimited.output(theta, adam.inputs(x)).T
+        y = unlimited.output(theta, adam.inputs(x)).movedim(0, -1)
         return y.clamp(*adam.truncation) if adam.architecture.truncate else y
 
     return torch.autograd.grad(loss.objective(outputs, progress).sum(), theta)[0]

@@ -1,6 +1,5 @@
 """A dense network, with all its parameters in one vector."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -25,7 +24,7 @@ _ROUNDING = 1e-14
 
 @dataclass(frozen=True)
 class Architecture:
-    """`depth` affine maps from R^dim to R through hidden layers of `width` neurons.
+    """`depth` affine maps from R^dim through hidden layers of `width` neurons.
 
     A parameter vector `theta` holds each map in turn as a (fan in + 1, fan out) matrix whose last
     row is the bias. Leading dimensions of `theta` are a batch of networks.
@@ -37,6 +36,7 @@ class Architecture:
     activation: str
     truncate: float | None = None
     hidden: tuple[int, ...] = ()  # each layer's width, if they differ; `width` is then the largest
+    classes: int = 0  # if it has an output for each, and not one number
 
     @classmethod
     def uneven(cls, dim: int, hidden: tuple[int, ...], activation: str) -> "Architecture":
@@ -52,7 +52,7 @@ class Architecture:
 
     @property
     def shapes(self) -> list[tuple[int, int]]:
-        sizes = [self.dim, *(self.hidden or [self.width] * (self.depth - 1)), 1]
+        sizes = [self.dim, *(self.hidden or [self.width] * (self.depth - 1)), self.classes or 1]
         return [(fan_in + 1, fan_out) for fan_in, fan_out in pairwise(sizes)]
 
     def layers(self, theta: Tensor) -> list[Tensor]:
@@ -69,8 +69,9 @@ class Architecture:
         return x
 
     def output(self, theta: Tensor, x: Tensor) -> Tensor:
-        """The output, (..., n), at points x, (n, dim)."""
-        y = affine(self.layers(theta)[-1], self.features(theta, x))[..., 0]
+        """The output, (..., n) or (..., n, classes), at points x, (n, dim)."""
+        y = affine(self.layers(theta)[-1], self.features(theta, x))
+        y = y if self.classes else y[..., 0]
         return y if self.truncate is None else y.clamp(-self.truncate, self.truncate)
 
     def to_raw(self, theta: Tensor) -> Tensor:
@@ -163,7 +164,7 @@ class _Activation(torch.nn.Module):
 
 
 def as_module(network: Network) -> torch.nn.Sequential:
-    """Linear layers with the activation between them, and then any truncation. It gives (n, 1)."""
+    """Linear layers with the activation between them, and then any truncation."""
     architecture, module = network.architecture, torch.nn.Sequential()
     for layer in architecture.layers(network.theta.cpu()):
         linear = torch.nn.Linear(len(layer) - 1, layer.shape[1], device="meta")  # draws nothing
@@ -177,10 +178,10 @@ def as_module(network: Network) -> torch.nn.Sequential:
     return module
 
 
-def serialise(network: Network, ball: Ball) -> bytes:
-    """A file for `torch.load(weights_only=True)`, with the state of a plain `nn.Sequential`."""
+def saved_fields(network: Network, ball: Ball) -> dict[str, Any]:
+    """For `torch.load(weights_only=True)`, with the state of a plain `nn.Sequential`."""
     state = as_module(network).state_dict()
-    contents = {
+    return {
         "format": FORMAT,
         "activation": str(network.architecture.activation),
         "norm": ball.norm,
@@ -188,13 +189,6 @@ def serialise(network: Network, ball: Ball) -> bytes:
         "truncate": network.architecture.truncate,
         "state_dict": {key: part for key, part in state.items() if key.count(".") == 1},
     }
-    return as_file(contents)
-
-
-def as_file(contents: dict[str, Any]) -> bytes:
-    buffer = io.BytesIO()
-    torch.save(contents, buffer)
-    return buffer.getvalue()
 
 
 # Count the linear pieces of a piecewise linear network on [0,1].

@@ -11,13 +11,14 @@ squares of values, a subclass may change:
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from ratecli.arrays import Array
+from ratecli.arrays import Array, stream
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -53,7 +54,7 @@ class Loss:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is this very sum, which can be taken in parts, and by the compiled kernel."""
+        """Whether it is this very sum, which can be taken in parts."""
         return type(self) is Loss
 
     def units(self) -> Units:
@@ -65,6 +66,21 @@ class Loss:
         arrays = {name: a for name, a in vars(self).items() if isinstance(a, np.ndarray)}
         arrays["y"] = (self.y - units.shift) / units.scale
         return replace(self, **{name: tensor(array) for name, array in arrays.items()})
+
+    def in_batches(self, size: int) -> Self:
+        """Shuffled once, with an axis of batches first. The last is filled up from the first."""
+        order = stream(0, "batches").permutation(len(self.y))
+        rows = np.resize(order, (math.ceil(len(order) / size), size))
+        weights = self.weights[rows]
+        return replace(
+            self, x=self.x[rows], y=self.y[rows], weights=weights / weights.sum(1)[:, None]
+        )
+
+    def batch(self, step: Tensor) -> Self:
+        """Of a loss in batches, which take turns. `step` has one element."""
+        turn = step % len(self.y)
+        x, y, weights = (part.index_select(0, turn)[0] for part in (self.x, self.y, self.weights))
+        return replace(self, x=x, y=y, weights=weights)
 
     def rows(self, columns: Tensor) -> Tensor:
         """The linear map from values at x, (len(x), k), to the terms of the sum."""
@@ -94,6 +110,27 @@ class Loss:
     def newton(self, output: Tensor, iteration: int) -> tuple[Loss, Callable[[Tensor], Tensor]]:
         """The least squares of a Newton step from this output, and what that step must lower."""
         raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class CrossEntropy(Loss):
+    """y is each point's class. A function gives log odds, (n, classes, k)."""
+
+    of_squares = False
+
+    classes: int
+
+    def units(self) -> Units:
+        return Units()
+
+    def objective(self, function: Function, progress: Tensor | float) -> Tensor:
+        logs = function(self.x).log_softmax(1)
+        own = logs.gather(1, self.y.long()[:, None, None].expand(-1, 1, logs.shape[2]))
+        return -self.weights @ own[:, 0]
+
+    @property
+    def of_zero(self) -> float:
+        return math.log(self.classes)
 
 
 @dataclass(frozen=True)

@@ -54,14 +54,14 @@ def solve(
 
 
 def cross_validated(features: Tensor, y: Tensor) -> Tensor:
-    """Ridge regression, with the ridge that generalised cross-validation prefers."""
+    """Ridge regression of y's columns, with the ridge of generalised cross-validation."""
     u, s, vt = torch.linalg.svd(features, full_matrices=False)
     ridges = torch.logspace(0, 6, 13, dtype=y.dtype, device=y.device)  # none light, for Adam's sake
     shrinkage = s**2 / (s**2 + ridges[:, None])
     parts = u.T @ y
-    misfit = (y - (shrinkage * parts) @ u.T).square().sum(1)
+    misfit = (y - u @ (shrinkage[..., None] * parts)).square().sum((1, 2))
     spare = (len(y) - 1.4 * shrinkage.sum(1)).clamp(min=1)  # 1.4 curbs its habit of overfitting
-    return vt.T @ (s * parts / (s**2 + ridges[(misfit / spare**2).argmin()]))
+    return vt.T @ ((s / (s**2 + ridges[(misfit / spare**2).argmin()]))[:, None] * parts)
 
 
 def _triangle(matrix: Tensor, y: Tensor, stiffness: Tensor, pull: Tensor) -> Tensor:

@@ -131,7 +131,8 @@ class AdamSearch(Search):
         """From the task's first start, unless another is given."""
         task, centred = self.task, self.task.training.init == "spread"
         warm_up = min(_WARM_UP, math.ceil(steps / 5)) if centred else 1
-        adam = Adam(task.architecture, task.ball, steps, centred, task.units, warm_up)
+        batch = task.rows_in_a_step if task.rows_in_a_step < task.points.rows else None
+        adam = Adam(task.architecture, task.ball, steps, centred, task.units, warm_up, batch)
         start = self._start if start is None else start
         thetas = self._engine()(adam, start, task.standard_loss, candidates)
         return [t if self._loss(t) <= self._most_loss else t * math.nan for t in thetas]
@@ -156,7 +157,7 @@ class AdamSearch(Search):
         task, units = self.task, self.task.units
         network = task.network(task.in_target_units(theta))
         return task.standard_loss.objective(
-            lambda x: (network(x)[:, None] - units.shift) / units.scale, 1
+            lambda x: (network(x)[..., None] - units.shift) / units.scale, 1
         ).item()
 
     def _engine(self) -> Engine:

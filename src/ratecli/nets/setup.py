@@ -27,8 +27,18 @@ class Points(ABC):
         """The terms of the loss, known without drawing the points."""
 
     @property
+    def classes(self) -> int:
+        """0 if numbers are to be predicted."""
+        return 0
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        """The user's names for the classes."""
+        return ()
+
+    @property
     def has_plain_loss(self) -> bool:
-        """Likewise, whether the loss is a plain sum of squares."""
+        """Likewise, whether the loss is a plain sum of squares, or that of classes."""
         return True
 
     @property
@@ -68,7 +78,11 @@ class Setup(Record):
 
     @property
     def parameters(self) -> int:
-        return self.model.parameters(self.points.dim)
+        return self.model.parameters(self.points.dim, self.points.classes or 1)
+
+    @property
+    def rows_in_a_step(self) -> int:
+        return min(self.points.rows, self.training.batch_size or self.points.rows)
 
     @property
     def is_structured(self) -> bool:

@@ -112,7 +112,8 @@ class AdamSolver(Solver):
 
     def numbers_held(self, setup: Setup) -> int:
         points, model = setup.points, setup.model
-        untiled = 0 if points.has_plain_loss else 4 * points.rows * model.width * model.depth
+        is_tiled = points.has_plain_loss and (self._is_fused(setup) or not points.classes)
+        untiled = 0 if is_tiled else 4 * setup.rows_in_a_step * model.width * model.depth
         return (6 * setup.widest.parameters + untiled) * _candidates(setup.training)
 
     def _tuning(self, setup: Setup) -> float:
@@ -142,7 +143,7 @@ class AdamSolver(Solver):
             overhead = 1.5e-4 * model.depth
             nanoseconds = 0.15 * setup.parameters + (5 if curved else 2) * neurons
         doubled = 2 if setup.training.dtype == "float64" else 1
-        return overhead + 1e-9 * nanoseconds * doubled * setup.points.rows * candidates
+        return overhead + 1e-9 * nanoseconds * doubled * setup.rows_in_a_step * candidates
 
 
 def _candidates(training: Training) -> int:
@@ -154,9 +155,9 @@ def _candidates(training: Training) -> int:
 
 class LevenbergSolver(Solver):
     title, search = "Levenberg-Marquardt", "ratecli.nets.search:LevenbergSearch"
-    inapplicable: ClassVar[dict[str, str]] = {
-        "lr": f"to {flag.solver} lm, but to {flag.solver} adam"
-    }
+    inapplicable: ClassVar[dict[str, str]] = dict.fromkeys(
+        ("lr", "batch_size"), f"to {flag.solver} lm, but to {flag.solver} adam"
+    )
     factorises = True
     memory_remedy = f"Lower the width, depth or samples, or use {flag.solver} adam."
 
@@ -164,6 +165,8 @@ class LevenbergSolver(Solver):
         return 2 if max(setup.training.weight_decay) else 1
 
     def variant(self, setup: Setup) -> Solver:
+        if setup.points.classes:
+            raise InputError(f"{flag.solver} lm fits numbers, and not classes. Drop it.")
         return DeepSolver() if setup.is_structured else self
 
     def defaults(self, setup: Setup) -> dict[str, Any]:

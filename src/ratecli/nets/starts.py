@@ -16,6 +16,7 @@ from ratecli.nets.losses import Largest, Loss
 
 _MOST_NEURONS, _MOST_SAMPLES = 256, 8192  # in the ridge fit, which must cost less than Adam
 _SHARP = 2.0  # a slope, in the centred input
+_ODDS = 4.0  # the log odds at which the start aims for a point's own class
 _PROBES = 512  # points on which the deeper layers are scaled
 _STEEPEST = 4  # times the slope of an even spacing
 _PASSING_REACHES = 0.1, 0.3, 1.0  # how far from its straightest point a neuron's input may go
@@ -42,7 +43,7 @@ def spread(architecture: Architecture, loss: Loss, rng: Generator) -> Tensor:
     slopes *= natural_scale(architecture.activation).stretch
     directions = _directions(architecture, rng)
     theta = _complete(architecture, loss.x, directions, offsets, facing * slopes, rng)
-    architecture.layers(theta)[-1][:, 0] = _ridge_output(architecture, theta, loss)
+    architecture.layers(theta)[-1][:] = _ridge_output(architecture, theta, loss)
     return theta
 
 
@@ -96,11 +97,13 @@ def _ridge_output(architecture: Architecture, theta: Tensor, loss: Loss) -> Tens
     x, y = (t[:: math.ceil(len(t) / _MOST_SAMPLES)] for t in (loss.x, loss.y))
     parts = [architecture.features(theta, part)[:, ::stride].clone() for part in x.split(256)]
     features, y = torch.cat(parts).cpu().double(), y.cpu().double()
-    output = y.new_zeros(architecture.width + 1)
+    classes = architecture.classes
+    y = _ODDS * torch.eye(classes).to(y)[y.long()] if classes else y[:, None]
+    output = y.new_zeros(architecture.width + 1, y.shape[1])
     if features.isfinite().all():
         centre = features.mean(0)
-        weights = readout.cross_validated(features - centre, y - y.mean())
-        output[:-1:stride], output[-1] = weights, y.mean() - centre @ weights
+        weights = readout.cross_validated(features - centre, y - y.mean(0))
+        output[:-1:stride], output[-1] = weights, y.mean(0) - centre @ weights
     return output.to(theta)
 
 
@@ -132,7 +135,7 @@ def _complete(
         weights /= (signal @ weights).std(0).clamp(min=0.1)
         bends = signal[np.arange(width) % _PROBES]
         layers.append(torch.vstack([weights, -(bends * weights.T).sum(1)]))
-    return architecture.to_raw(join([*layers, x.new_zeros(width + 1, 1)]))
+    return architecture.to_raw(join([*layers, x.new_zeros(architecture.shapes[-1])]))
 
 
 # Starts that are built from a fit, to rival Levenberg-Marquardt's evenly spread one.

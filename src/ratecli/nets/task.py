@@ -37,9 +37,8 @@ class Task(Setup):
     @cached_property
     def architecture(self) -> Architecture:
         model = self.model
-        return Architecture(
-            self.points.dim, model.width, model.depth, model.activation, model.truncate
-        )
+        shape = self.points.dim, model.width, model.depth
+        return Architecture(*shape, model.activation, model.truncate, classes=self.points.classes)
 
     @cached_property
     def ball(self) -> Ball:

@@ -106,8 +106,8 @@ class FittingPoints(Split):
     def probe(self, purpose: str, metric: str | None = None) -> Probe:
         return self.problem.probe(self.seed, self._count, purpose, metric)
 
-    def evidence(self, model: Predictor) -> dict[str, float | None]:
-        return {
+    def measured(self, model: Predictor) -> tuple[float, dict[str, Any]]:
+        return self.error(model), {
             "fitting_error": metrics.error_at(model, self.probe("fitting"), self.problem.metric)
         }
 

@@ -41,7 +41,6 @@ class Description(NamedTuple):
 class Problem(Record, ABC):
     against: ClassVar[str]  # what its sizes are
     size_setting: ClassVar[str]  # the option that lists them
-    metrics: ClassVar[tuple[str, ...]] = "mse", "l2", "linf", "h1"
     is_exact: ClassVar[bool] = False  # whether its size is the width, as its points have no limit
     takes_limit: ClassVar[bool] = False  # whether its error may approach a value other than 0
 
@@ -58,6 +57,10 @@ class Problem(Record, ABC):
         """Of any options, the model's and the training's too, where they differ from the usual."""
         return {}
 
+    def late_defaults(self) -> dict[str, Any]:
+        """Those that follow from the size of its file."""
+        return {}
+
     def examined(self, given: Given, seed: int, most_samples: int) -> Self:
         """With its target or file tried out, and with the defaults that follow from that."""
         if self.metric not in self.metrics:
@@ -68,6 +71,10 @@ class Problem(Record, ABC):
     def inapplicable(self) -> dict[str, str]:
         """The options that have no effect, each with the end of a sentence that says why."""
         return {}
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return "mse", "l2", "linf", "h1"
 
     @property
     def metric(self) -> str:
@@ -87,6 +94,11 @@ class Problem(Record, ABC):
     @property
     @abstractmethod
     def sizes(self) -> tuple[int, ...]: ...
+
+    @property
+    def classes(self) -> int:
+        """0 if numbers are to be predicted."""
+        return 0
 
     @property
     def is_noisy(self) -> bool:
@@ -159,6 +171,10 @@ class Split(Points):
         return self.problem.is_noisy
 
     @property
+    def classes(self) -> int:
+        return self.problem.classes
+
+    @property
     def rows(self) -> int:
         return self.size
 
@@ -167,7 +183,9 @@ class Split(Points):
         """The `validation` or `test` points."""
 
     def score(self, model: Predictor) -> float:
-        return metrics.error_at(model, self.probe(self.problem.selection), self.problem.metric)
+        """A count of mistakes is too coarse to choose by."""
+        metric = "log-loss" if self.classes else self.problem.metric
+        return metrics.error_at(model, self.probe(self.problem.selection), metric)
 
     def error(self, model: Predictor, metric: str | None = None) -> float:
         """On the test points, in the problem's own metric unless another is given."""
@@ -177,6 +195,6 @@ class Split(Points):
     def resolution(self, model: "Network", purpose: str = "validation") -> float:
         return metrics.resolution(model, self.probe(purpose), self.problem.metric)
 
-    def evidence(self, model: Predictor) -> dict[str, float | None]:
-        """What the checks need to know of these points, beside a model's error."""
-        return {}
+    def measured(self, model: Predictor) -> tuple[float, dict[str, Any]]:
+        """Its error, and what the checks need to know of these points beside it."""
+        return self.error(model), {}

@@ -18,12 +18,17 @@ _PEAKS = 64  # how many of the worst points are climbed from
 _CLIMBS = 24
 _AXES_AT_ONCE = 16
 _ROUNDINGS = 100  # solvers stall within about this many of them
+_MOST_LOG_LOSS = -math.log(np.finfo(float).eps)  # of one row, as in scikit-learn
+
+OF_NUMBERS = "mse", "l2", "linf", "rmse", "mae"  # the metrics of a data set
+OF_CLASSES = "error-rate", "log-loss"
+ROOTS = "l2", "rmse", "h1"
 
 
 class Predictor(Protocol):
     @property
     def predict(self) -> Callable[[Array], Array]:
-        """From points x, (n, dim), to the values, (n,)."""
+        """From points x, (n, dim), to the values, (n,), or to log odds, (n, classes)."""
 
     def slopes(self, x: Array) -> Array:
         """The gradients, (n, dim)."""
@@ -48,17 +53,37 @@ class Probe:
 
 def error_at(model: Predictor, probe: Probe, metric: str) -> float:
     """The error over the probe's points alone; inf if the model is not finite there."""
-    with np.errstate(all="ignore"):
-        residual = model.predict(probe.x) - probe.values
-        squared = np.sum(probe.weights * residual**2)
-        if metric == "h1":
-            gradients = model.slopes(probe.x)
-            squared += np.sum(probe.weights[:, None] * (gradients - probe.gradients) ** 2)
-    if not math.isfinite(squared):
+    return summary(losses(model, probe, metric), metric, probe.weights)
+
+
+@np.errstate(all="ignore")
+def losses(model: Predictor, probe: Probe, metric: str) -> Array:
+    """Each point's. A model with a way of its own to `decide` on a class is taken at its word."""
+    if metric == "error-rate" and (decide := getattr(model, "decide", None)):
+        return 1.0 * (decide(probe.x) != probe.values)
+    values = model.predict(probe.x)
+    if metric in OF_CLASSES:
+        logs = values - values.max(axis=1, keepdims=True)
+        if metric == "error-rate":
+            return (values.argmax(axis=1) != probe.values) + logs.max(axis=1)  # or NaN
+        own = logs[np.arange(len(logs)), probe.values.astype(int)]
+        return np.minimum(np.log(np.exp(logs).sum(axis=1)) - own, _MOST_LOG_LOSS)
+    found = sizes(values - probe.values, metric)
+    if metric == "h1":
+        found += np.sum((model.slopes(probe.x) - probe.gradients) ** 2, axis=1)
+    return found
+
+
+def sizes(residuals: Array, metric: str) -> Array:
+    return abs(residuals) if metric in ("mae", "linf") else residuals**2
+
+
+@np.errstate(all="ignore")
+def summary(losses: Array, metric: str, weights: Array | None = None) -> float:
+    mean = losses.mean() if weights is None else np.sum(weights * losses)
+    if not math.isfinite(total := float(losses.max() if metric == "linf" else mean)):
         return math.inf
-    if metric == "linf":
-        return float(np.abs(residual).max())
-    return float(squared) if metric == "mse" else math.sqrt(squared)
+    return math.sqrt(total) if metric in ROOTS else total
 
 
 def error(model: Predictor, probe: Probe, metric: str) -> float:

@@ -1,30 +1,26 @@
-"""Learning from the rows of a file: the error on rows that were held out."""
+"""Learning from the rows of a data set: the error on rows that were held out."""
 
-import math
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from ratecli.arrays import Array, Index, stream
-from ratecli.errors import InputError, flag
-from ratecli.problems import metrics
+from ratecli.errors import InputError, flag, suggest
 from ratecli.problems.base import Description
-from ratecli.problems.metrics import Predictor, Probe
-from ratecli.problems.samples import Learning, Sample, observed
+from ratecli.problems.metrics import OF_CLASSES, OF_NUMBERS
+from ratecli.problems.row_sample import RowSample
+from ratecli.problems.samples import Learning
+from ratecli.problems.splits import Shares, Splitter
 from ratecli.settings.curve import DataFile, TargetSettings
 from ratecli.settings.options import Given, derived
 from ratecli.tables.dataset import Dataset, read_dataset
-from ratecli.usercode import Carried
-from ratecli.wording import abridged, count
+from ratecli.usercode import Carried, cached
+from ratecli.wording import abridged, count, listing
 
 _MANY = 10_000  # rows, from which more are held out: that resolves a smaller excess over the noise
-
-_VALIDATION_SHARE, _MOST_VALIDATION = 0.1, 10_000
-
-_USUAL_TOP, _HIGHEST_TOP, _FEWEST_SAMPLES = 2048, 65_536, 8  # of the default sizes
+_MOST_SIZES, _ENOUGH_SIZES, _SMALL, _SMALLEST = 9, 5, 16, 8  # of the default sizes
+_BATCH, _EPOCHS = 512, 20
 
 
 @dataclass(frozen=True)
@@ -35,37 +31,14 @@ class Contents:
     dim: int
     inputs: tuple[str, ...]
     notes: tuple[str, ...]
-
-
-class Shares(NamedTuple):
-    """The number of rows for each purpose. Samples of every size come from the pool."""
-
-    test: int
-    validation: int
-    pool: int
-
-    @classmethod
-    def of(cls, rows: int, held_out: float) -> "Shares":
-        test = max(1, round(held_out * rows))
-        validation = max(1, min(round(_VALIDATION_SHARE * rows), _MOST_VALIDATION))
-        return cls(test, validation, rows - test - validation)
-
-    def drawn(self, seed: int, size: int) -> dict[str, Index]:
-        """Each purpose's rows. A smaller sample is the start of a larger one."""
-        order = stream(seed, "rows").permutation(sum(self))
-        test, validation, pool = np.split(order, [self.test, self.test + self.validation])
-        return {"test": test, "validation": validation, "sample": pool[:size]}
-
-    def default_sizes(self, highest: int = _HIGHEST_TOP) -> tuple[int, ...]:
-        """Five halvings. In a large file they stop at an eighth, so that draws overlap little."""
-        eighth = 1 << max(0, sum(self).bit_length() - 4)
-        top = min(self.pool, max(_USUAL_TOP, eighth), highest)
-        return tuple(top >> k for k in reversed(range(5)) if top >> k >= _FEWEST_SAMPLES)
+    classes: tuple[Any, ...] = ()
+    group: str = ""  # the column, if rows are split by one
+    time: str = ""
+    shares: tuple[int, ...] = ()  # if they are not those of independent rows
 
 
 @dataclass(frozen=True)
 class FromRows(Learning):
-    metrics = "mse", "l2", "linf"
     takes_limit = True
 
     file: DataFile = DataFile()
@@ -79,37 +52,75 @@ class FromRows(Learning):
         """A bound would depend on the response's units."""
         return {} if given.keys() & {"bound", "bound_growth"} else {"norm": "none"}
 
+    def late_defaults(self) -> dict[str, Any]:
+        """A small file's errors are noisy, and cheap to repeat. A large one needs batches."""
+        if self.contents.rows < _MANY:
+            return {"repeats": 24}
+        return {
+            "repeats": 16 if self.contents.rows < 10 * _MANY else 8,
+            "batch_size": _BATCH,
+            "steps": max(6000, _EPOCHS * self.shares.pool // _BATCH),
+        }
+
     def examined(self, given: Given, seed: int, most_samples: int) -> Self:
-        self._refuse_contradictions()
-        super().examined(given, seed, most_samples)
+        self._refuse_contradictions(given)
         try:
-            found = self.dataset
+            found = self.dataset if "metric" in given else read_dataset(self.file)
         except InputError as error:
             error.setting = "data"
             raise
-        name, rows = self.file.data, len(found.y)
+        rows = len(found.y)
         held_out = self.file.held_out or (0.4 if rows >= _MANY else 0.2)
-        shares = Shares.of(rows, held_out)
-        samples = self.sizes if "samples" in given else shares.default_sizes(most_samples)
-        if "samples" not in given and len(samples) < 2:
-            raise InputError(
-                f"{name} has {count(rows, 'row')}, too few for a learning curve. Give it some "
-                "hundreds."
-            )
-        if samples[-1] > shares.pool:
-            raise InputError(
-                f"{flag.samples} goes up to {samples[-1]:,}, but of the {rows:,} rows of {name} "
-                f"only {max(0, shares.pool):,} are left for training. Lower it, or {flag.held_out}."
-            )
-        return self.changed(
+        shares = _splitter(found, held_out).shares
+        contents = Contents(
+            rows,
+            len(found.varying),
+            found.inputs,
+            (*found.notes, *_exactness(found)),
+            found.classes,
+            *found.split_by,
+            () if shares == Shares.of(rows, held_out) else tuple(shares),
+        )
+        problem = self.changed(
             response=found.response,
             ignore=found.ignored,
             held_out=held_out,
-            samples=samples,
-            contents=Contents(rows, found.x.shape[1], found.inputs, found.notes),
+            contents=contents,
+            metric=OF_CLASSES[0] if found.classes and "metric" not in given else self.metric,
         )
+        if "samples" not in given:
+            problem = problem.changed(samples=problem._default_sizes(most_samples))
+        problem._refuse_too_few("samples" in given)
+        return super(FromRows, problem).examined(given, seed, most_samples)
 
-    def _refuse_contradictions(self) -> None:
+    def _default_sizes(self, most: int) -> tuple[int, ...]:
+        """Halvings from the whole pool. The floor is told best from sizes far apart."""
+        sizes = [max(0, min(self.shares.pool, most)) >> k for k in range(_MOST_SIZES)]
+        ample = sum(size >= max(_SMALL, 2 * self.classes) for size in sizes)
+        return tuple(size for size in sizes[: max(ample, _ENOUGH_SIZES)] if size >= _SMALLEST)[::-1]
+
+    def _refuse_too_few(self, sizes_given: bool) -> None:
+        name, contents, shares = self.file.data, self.contents, self.shares
+        left = f"of the {contents.rows:,} rows of {name} only {max(0, shares.pool):,} are left"
+        is_short = min(shares) < 1 or (not sizes_given and len(self.sizes) < 2)
+        if is_short and contents.shares:
+            raise InputError(
+                f"Split {self._how}, {left} for training and {shares.validation:,} for tuning, "
+                f"which is too few. Split by another column, or if the rows are independent, give "
+                f"{flag.group} none."
+            )
+        if is_short:
+            raise InputError(
+                f"{name} has {count(contents.rows, 'row')}, too few for a learning curve. Give it "
+                "some hundreds."
+            )
+        if self.sizes[-1] > shares.pool:
+            raise InputError(
+                f"{flag.samples} goes up to {self.sizes[-1]:,}, but {left} for training. Lower it, "
+                f"or {flag.held_out}."
+            )
+
+    def _refuse_contradictions(self, given: Given) -> None:
         if self.measure.against != self.against:
             raise InputError(
                 f"{flag.data} has no exact function to approximate, so it cannot go against "
@@ -122,33 +133,59 @@ class FromRows(Learning):
             )
         if self.selection == "test":
             raise InputError(f"{flag.select} test would let tuning see the held-out rows. Drop it.")
+        if "metric" in given and self.metric not in (known := OF_NUMBERS + OF_CLASSES):
+            raise InputError(
+                f"{flag.metric} cannot be {self.metric}. {suggest(self.metric, known)}"
+            )
+        if "metric" in given and self.file.task not in (None, self._task):
+            raise InputError(
+                f"{flag.metric} {self.metric} does not go with {flag.task} {self.file.task}. Drop "
+                "one."
+            )
 
     def inapplicable(self) -> dict[str, str]:
         reason = f"with {flag.data}, which takes the target's place"
-        return super().inapplicable() | dict.fromkeys([*TargetSettings.options(), "noise"], reason)
+        found = super().inapplicable() | dict.fromkeys([*TargetSettings.options(), "noise"], reason)
+        return found | ({"truncate": "to classes"} if self.classes else {})
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return OF_CLASSES if self.classes else OF_NUMBERS
+
+    @property
+    def _task(self) -> str:
+        return "classify" if self.metric in OF_CLASSES else "regress"
 
     @property
     def dataset(self) -> Dataset:
-        file = self.file
-        if isinstance(file.data, Carried):
-            return file.data.value
-        path = "-" if file.data == "-" else str(Path(str(file.data)).expanduser())
-        return read_dataset(path, file.response, file.ignore, file.drop_invalid)
+        data = self.file.data
+        if isinstance(data, Carried) and isinstance(data.value, Dataset):
+            return data.value
+        return read_dataset(replace(self.file, task=self._task))
 
     @property
     def shares(self) -> Shares:
-        return Shares.of(self.contents.rows, self.file.held_out or 0)
+        rows, shares = self.contents.rows, self.contents.shares
+        return Shares(*shares) if shares else Shares.of(rows, self.file.held_out or 0)
 
     @property
     def dim(self) -> int:
         return self.contents.dim
 
     @property
+    def classes(self) -> int:
+        return len(self.contents.classes)
+
+    @property
     def is_noisy(self) -> bool:
         return True
 
-    def split(self, seed: int, size: int, parameters: int = 0) -> "RowSample":
-        return RowSample(self, seed, size)
+    def split(self, seed: int, size: int, parameters: int = 0) -> RowSample:
+        return RowSample(self, seed, size, lambda: self._source)
+
+    @property
+    def _source(self) -> tuple[Dataset, Splitter]:
+        return (found := self.dataset), _splitter(found, self.file.held_out or 0)
 
     def fingerprints(self) -> dict[str, str]:
         return {"data": self.dataset.fingerprint}
@@ -156,66 +193,54 @@ class FromRows(Learning):
     def portable(self) -> Self:
         return self.changed(data=Carried(str(self.file.data), self.dataset))
 
+    @property
+    def _how(self) -> str:
+        group, time = self.contents.group, self.contents.time
+        ways = [f"by time ({time})" if time else "", f"by groups ({group})" if group else ""]
+        return " and ".join(filter(None, ways)) or "at random"
+
     def describe(self) -> Description:
         name, contents, shares = str(self.file.data), self.contents, self.shares
+        about = "about " if contents.group and not contents.time else ""
         rows = [
             f"{contents.rows:,} in all",
-            f"{shares.test:,} held out for the error",
-            f"{shares.validation:,} for tuning" if self.selection == "validation" else "",
-            "drawn anew for each repeat",
+            f"{about}{shares.test:,} held out for the error",
+            f"{about}{shares.validation:,} for tuning" if self.selection == "validation" else "",
         ]
+        how = ": the latest are held out" if contents.time else ", anew for each repeat"
         scope = (
-            f"Intervals are over draws from the rows of {name} alone. They do not allow for "
-            "how another such file would differ."
+            "Rows are split "
+            f"{self._how}{how}{', with the classes in proportion' if self.classes else ''}. "
+            f"Intervals are over draws from the rows of {name} alone. They do not allow for how "
+            "another such file would differ."
         )
-        notes = *contents.notes, scope
-        counts = {"held_out_rows": shares.test, "validation_rows": shares.validation}
+        notes, response = (*contents.notes, scope), str(self.file.response)
+        response += f" ({self.classes} classes)" if self.classes else ""
+        fields = {
+            **{key: getattr(contents, key) for key in ("rows", "dim", "inputs", "classes")},
+            "task": "classify" if self.classes else "regress",
+            "split": "time" if contents.time else "groups" if contents.group else "rows",
+            "group": contents.group or None,
+            "time": contents.time or None,
+            "held_out_rows": shares.test,
+            "validation_rows": shares.validation,
+            "notes": notes,
+        }
         return Description(
-            {
-                "Data": [name, f"{self.file.response} from {abridged(contents.inputs)}"],
-                "Rows": rows,
-            },
+            {"Data": [name, f"{response} from {abridged(contents.inputs)}"], "Rows": rows},
             place=f"on the rows of {name}",
             tuned_on=f"{self.selection} rows",
             notes=notes,
-            fields={"data": asdict(contents) | counts | {"notes": notes}},
+            fields={"data": fields},
         )
 
 
-@dataclass(frozen=True)
-class RowSample(Sample):
-    has_arbitrary_units = True
-
-    problem: FromRows
-
-    @property
-    def drawn(self) -> tuple[Array, Array]:
-        return self._rows["sample"]
-
-    def probe(self, purpose: str, metric: str | None = None) -> Probe:
-        return observed(*self._rows[purpose])
-
-    def error(self, model: Predictor, metric: str | None = None) -> float:
-        """There is nothing between the rows for the sup norm to search."""
-        return metrics.error_at(model, self.probe("test"), metric or self.problem.metric)
-
-    def evidence(self, model: Predictor) -> dict[str, float | None]:
-        """The held-out rows, and the standard error that their number leaves."""
-        x, y = self._rows["test"]
-        squares = (model.predict(x) - y) ** 2
-        stderr = float(squares.std() / math.sqrt(len(y)))
-        by_metric = {"mse": stderr, "l2": stderr and stderr / (2 * math.sqrt(squares.mean()))}
-        return {"held_out_rows": len(y), "held_out_stderr": by_metric.get(self.problem.metric)}
-
-    @cached_property
-    def _rows(self) -> dict[str, tuple[Array, Array]]:
-        """By purpose. Only the rows that are trained on decide how the inputs are scaled."""
-        data, drawn = self.problem.dataset, self.problem.shares.drawn(self.seed, self.size)
-        like = data.x[self.without_holdout(drawn["sample"])]
-        return {name: (scaled(data.x[rows], like), data.y[rows]) for name, rows in drawn.items()}
+@cached(8)
+def _splitter(data: Dataset, held_out: float) -> Splitter:
+    units = np.arange(len(data.y)) if data.together is None else data.together
+    return Splitter(units, held_out, data.y.astype(int) if data.classes else None, data.time)
 
 
-def scaled(x: Array, like: Array) -> Array:
-    """By the map that takes the rows `like` onto [0,1]. An input that they hold fixed becomes 0."""
-    low, span = like.min(axis=0), np.ptp(like, axis=0)
-    return (x - low) / np.where(span > 0, span, np.inf)
+def _exactness(data: Dataset) -> Iterator[str]:
+    if data.exact:
+        yield f"{data.response} follows exactly from {listing(data.exact.inputs)}."

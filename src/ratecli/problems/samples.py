@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ratecli.arrays import Array
+from ratecli.arrays import Array, Mask
 from ratecli.errors import InputError, flag
 from ratecli.nets.losses import Loss
 from ratecli.problems import metrics
@@ -22,7 +22,6 @@ from ratecli.targets.catalog import Observed
 
 USUAL_DIM = 5  # of the targets below
 _IN_MANY_DIMENSIONS = "fourier", "compositional"
-_HOLDOUT = slice(None, None, 5)  # every fifth sample, so that both parts stay nested
 
 
 @dataclass(frozen=True)
@@ -79,10 +78,16 @@ class Sample(Split):
         if self.problem.selection != "holdout":
             return super().score(model)
         x, y = self.drawn
-        return metrics.error_at(model, observed(x[_HOLDOUT], y[_HOLDOUT]), "mse")
+        probe = observed(x[self.holdout], y[self.holdout])
+        return metrics.error_at(model, probe, "log-loss" if self.classes else "mse")
+
+    @property
+    def holdout(self) -> Mask:
+        """Every fifth sample, so that both parts stay nested."""
+        return np.arange(self.size) % 5 == 0
 
     def without_holdout(self, rows: NDArray[Any]) -> NDArray[Any]:
-        return np.delete(rows, _HOLDOUT, axis=0) if self.problem.selection == "holdout" else rows
+        return rows[~self.holdout] if self.problem.selection == "holdout" else rows
 
 
 def observed(x: Array, y: Array) -> Probe:

@@ -91,6 +91,8 @@ def fit_fields(curve: Curve) -> Object:
         per_parameter = fit.against("parameters")
         fields["alpha_parameters"] = per_parameter and per_parameter.value
         fields["lower_bounds"] = curve.lower_bounds
+    if fit.method == "gains":
+        fields["fitted_from"] = fit.ends[0][0]
     if per_cell := fit.against("cells"):
         fields["alpha_cells"] = per_cell.value
     return fields | (subject.json_fields(fit, curve.rows) if subject else {})

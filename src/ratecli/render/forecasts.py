@@ -9,6 +9,7 @@ from typing import Any
 from ratecli.render import words
 from ratecli.stats.fit import Fit
 from ratecli.stats.forecast import Forecast, Prediction, Reach
+from ratecli.stats.held_out import HeldOutForecast
 from ratecli.stats.table import Axis, plain_size
 from ratecli.study.analysis import Analysis
 from ratecli.subjects.base import Grid
@@ -77,6 +78,10 @@ class Answers:
             source = (
                 f"the fitted law ({share:.0%}) and, since curves often bend, the trend of the last "
                 f"sizes ({1 - share:.0%})"
+            )
+        if isinstance(self.forecast, HeldOutForecast):
+            source = (
+                "the gains at the last sizes, as they die away, and the luck of this file's rows"
             )
         if (trial := self.forecast.trial) is None:
             return f"from {source}. There are too few sizes to try that rule on this curve."

@@ -23,6 +23,7 @@ def orders(fit: Fit, spread: bool = False) -> Grid:
     counts = fit.logs.counts
     uneven = bool(len(counts) and np.ptp(counts))
     local = "local order" if fit.options.deterministic else "local exponent"
+    local = "local slope" if fit.is_unknown else local
     metric = fit.data.metric_label or (fit.data.metric if fit.data.limit is None else "distance")
     grid = [[fit.axis.symbol, metric, local, *(["runs"] if uneven else [])]]
     for k in _shown(len(counts)):
@@ -122,10 +123,9 @@ def exponents(fits: Sequence[Fit], for_paper: bool = False) -> Grid:
     grid[0].append("remark" if for_paper else "warnings")
     for fit in fits:
         codes = words.remark(fit) if for_paper else ", ".join(words.codes(fit))
-        if not fit.terms or fit.exponential:
-            grid.append(
-                [fit.label, "", "none", "", "", "", words.span(fit), str(fit.repeats), codes]
-            )
+        if not fit.terms or fit.exponential or fit.is_unknown:
+            word = "unknown" if fit.is_unknown else "none"
+            grid.append([fit.label, "", word, "", "", "", words.span(fit), str(fit.repeats), codes])
             continue
         last = words.order(fit.local_orders[-1]) if fit.options.deterministic else ""
         floor = "" if fit.floor is None else f"{fit.floor:.4g}"
@@ -194,6 +194,8 @@ def differences(pairs: Sequence[Comparison]) -> Grid:
     for pair in pairs:
         value, limits = words.value_and_limits(pair.difference, level, sign="+")
         p = "" if pair.p is None else f"{pair.p:.2g}"
+        if pair.a.is_unknown or pair.b.is_unknown:
+            value, limits, p = "unknown", "", ""
         design = "paired" if pair.paired else "unpaired"
         faster = {"a-faster": pair.a, "b-faster": pair.b}.get(pair.verdict)
         verdict = f"{faster.label} is faster" if faster else "unresolved"

@@ -34,7 +34,7 @@ def exponent(fit: Fit) -> Lines:
         yield from _joint_law(fit)
         return
     yield "Exponent", f"{words.exponent(fit)} over {words.span(fit)}"
-    if fit.exponential:
+    if fit.exponential or fit.is_unknown:
         return
     if fit.axis.dim:
         yield "", f"in h = {fit.axis.symbol}^(-1/{fit.axis.dim})"
@@ -101,7 +101,7 @@ def _last_order(fit: Fit) -> str:
 
 
 def method(fit: Fit) -> Lines:
-    if fit.estimate is None:
+    if fit.estimate is None or fit.is_unknown:
         return
     seeds = count(fit.repeats, "seed")
     if len(fit.axes) > 1:
@@ -115,6 +115,7 @@ def method(fit: Fit) -> Lines:
         "HC3": "least squares, with an HC3 interval, which allows for noise that differs by size",
         "AR(1)": "least squares, with an interval that allows for the correlated errors of one run",
         "least squares": "least squares",
+        "gains": f"the gains from each size to the next, over {seeds}",
         "deterministic": "least squares, with no interval as nothing is random",
     }[fit.method if fit.interval or fit.options.deterministic else "least squares"]
     if fit.first_stage:
@@ -127,7 +128,7 @@ def method(fit: Fit) -> Lines:
 
 
 def shape(fit: Fit) -> Lines:
-    if fit.law is None or fit.options.deterministic:
+    if fit.law is None or fit.options.deterministic or fit.is_unknown:
         return
     if not fit.shape.tested:
         needs = "four sizes" if len(fit.sizes) < FEWEST_SIZES else "repeats at every size"
@@ -221,7 +222,7 @@ def check(curve: Curve) -> Lines:
             yield "Optimizer", "not checked"
         return
     outcome = f"would multiply the error by {effect.ratio:.2f}"
-    if effect.shift is not None:
+    if effect.shift is not None and not curve.fit.is_unknown:
         outcome = f"would move the exponent by {effect.shift:+z.2f}"
     yield "Optimizer", f"{curve.check_effort} at {curve.fit.axis.at([effect.size])} {outcome}"
 

@@ -57,8 +57,8 @@ def write_files(output: Output, analysis: Analysis) -> None:
 
 
 def write_model(output: Output, one: OneModel) -> None:
-    if output.save and one.fitted.file:
-        console.write_file(Path(output.save), one.fitted.file(), output.quiet)
+    if output.save:
+        console.write_file(Path(output.save), one.as_bytes(), output.quiet)
     if output.plot:
         from ratecli.render.figures import functions
 

@@ -27,7 +27,12 @@ def trained_text(one: OneModel) -> str:
         *lines.check(curve),
     ]
     return paragraphs(
-        headed(setup_lines([one.subject])),
+        headed(
+            [
+                *setup_lines([one.subject]),
+                *(("Note", note) for note in one.subject.describe().notes),
+            ]
+        ),
         columns([list(errors), [f"{error:.3e}" for error in errors.values()]]),
         headed(facts),
         headed(lines.warnings(curve.fit.error_cautions)),

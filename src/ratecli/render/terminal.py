@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ratecli.render import forecasts, grids, lines, verdicts, words
 from ratecli.render.layout import columns, headed, paragraphs, wrap
 from ratecli.render.lines import case_lines, notes, setup_lines
-from ratecli.stats.compare import Comparison
+from ratecli.stats.compare import Comparison, Level
 from ratecli.stats.gate import advice
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve
@@ -166,6 +166,9 @@ def _misses_zero_by_chance(pair: Comparison) -> bool:
 
 def _difference(pair: Comparison) -> str:
     text, a, b = f"{pair.b.label} - {pair.a.label}: ", pair.match.a, pair.match.b
+    if pair.a.is_unknown or pair.b.is_unknown:
+        last = next(pair.levels(slice(-1, None)), None)
+        return f"{text}unknown." + (f" {_level(pair, last)}" if last else "")
     if (pair.a.floor_found or pair.b.floor_found) and not a.floor_found:
         text += "in the plain slopes, as not both show a floor here, "
     if pair.a.exponential or pair.b.exponential:
@@ -184,6 +187,16 @@ def _difference(pair: Comparison) -> str:
         return text
     cause = _MANY if _misses_zero_by_chance(pair) else "chance could explain it"
     return f"{text}: unresolved, as {cause}. {advice(pair.repeats_needed)}"
+
+
+def _level(pair: Comparison, level: Level) -> str:
+    limits = (
+        level.ci
+        and f" ({words.interval_name(pair.a.level)} {level.ci[0]:.3g} to {level.ci[1]:.3g})"
+    )
+    where = pair.a.axis.at([level.size])
+    ratio = f"{level.ratio:.3g} times as large{limits or ''}"
+    return f"At {where}, the error of {pair.b.label} is {ratio}."
 
 
 def _gate(analysis: Analysis) -> str:

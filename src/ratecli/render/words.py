@@ -13,6 +13,8 @@ from ratecli.subjects.arms import SELF_EVIDENT
 from ratecli.wording import abridged, dashed
 
 METRICS = {"mse": "mean squared error", "l2": "L2 error", "linf": "sup error", "h1": "H1 error"}
+METRICS |= {"rmse": "root mean squared error", "mae": "mean absolute error"}
+METRICS |= {"error-rate": "error rate", "log-loss": "log loss"}
 AXES = {"samples": "sample size", "width": "width", STEP_SIZE: "step size"}
 _SCIENTIFIC = re.compile(r"([\d.]+|\))e([-+]\d+)")
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -61,7 +63,7 @@ def refinement(fit: Fit) -> str:
 
 def meaning(fits: Sequence[Fit]) -> str:
     floor = ""
-    if any(fit.options.floor for fit in fits):
+    if any(fit.options.floor or fit.method == "gains" for fit in fits):
         floor = "'s distance from its floor, if it has one,"
     return f"With an exponent a, {refinement(fits[0])} divides the error{floor} by 2^a."
 
@@ -93,7 +95,7 @@ def remark(fit: Fit) -> str:
         return "in doubt"
     if "decay-not-established" in (found := set(codes(fit))):
         return "no decay shown"
-    if fit.floor_found:
+    if fit.floor_found or fit.method == "gains":
         return "above a floor"
     return "an average, as the curve bends" if found & {*DEPARTURES} else ""
 
@@ -142,6 +144,8 @@ def might_be_deterministic(fit: Fit) -> bool:
 def exponent(fit: Fit) -> str:
     if fit.estimate is None:
         return "none"
+    if fit.is_unknown:
+        return "unknown"
     if fit.exponential:
         return "none, as the decay looks exponential"
     if fit.options.deterministic:

@@ -67,7 +67,16 @@ DATA, PROGRAM, PRECISION = (
 RUNNING = tuple(name for name in request.RunOptions.options() if name != "config")
 VARIABLE = tuple(name for name, option in _options(*_OF_A_CURVE).items() if option.metavar)
 IN_A_CASE = *VARIABLE, "construct", "kind", "average"
-SAMPLES_ONLY = "samples", "noise", "select", "width", "width_growth", "bound_growth", "decay_growth"
+SAMPLES_ONLY = (
+    "samples",
+    "noise",
+    "select",
+    "batch_size",
+    "width",
+    "width_growth",
+    "bound_growth",
+    "decay_growth",
+)
 
 
 def all_but(*names: str) -> list[str]:
@@ -77,4 +86,4 @@ def all_but(*names: str) -> list[str]:
 
 STUDY_KEYS = [*all_but("config", "save", *TABLE), *PROGRAM, "error_column"]
 _OF_CURVES_ONLY = "widths", "repeats", "scheduler", "shard", "case", *PRECISION, *NAMES, *FIT, *GATE
-TRAINING_KEYS = all_but(*_OF_CURVES_ONLY, *CONSTRUCTION, *TABLE, *DATA)
+TRAINING_KEYS = all_but(*_OF_CURVES_ONLY, *CONSTRUCTION, *TABLE)

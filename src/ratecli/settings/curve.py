@@ -85,7 +85,8 @@ class Measure(Record):
         "law in both."
     )
     metric: str = Option("mse", text, "NAME").help(
-        "mse, l2, linf or h1. Default: {default}, or l2 against width."
+        "mse, l2, linf or h1; with --data also rmse or mae, and for classes error-rate or "
+        "log-loss. Default: {default}, or l2 against width, or error-rate."
     )
 
 
@@ -128,6 +129,17 @@ class DataFile(Record):
     )
     ignore: tuple[str, ...] = Option((), ascending(str), "COLUMN,...", optional=True).help(
         "Columns that are no inputs."
+    )
+    task: str | None = Option(None, choice("regress", "classify"), "NAME", optional=True).help(
+        "regress or classify. Default: classify for text, or a few whole numbers."
+    )
+    group: str | None = Option(None, text, "COLUMN", optional=True).help(
+        "Rows that share its value stay on one side of every split. none declares the rows "
+        "independent. Default: found by name."
+    )
+    time: str | None = Option(None, text, "COLUMN", optional=True).help(
+        "Learn from earlier rows, and measure on later ones. order takes the rows as they stand. "
+        "Default: found by name."
     )
     held_out: float | None = Option(None, real(0, 0.8, above=True), "SHARE", optional=True).help(
         "Of the rows, to measure the error on. Default: 0.2, or 0.4 from 10,000 rows."
@@ -214,9 +226,9 @@ class Model(Record):
         found = self.probed or Activation(self.activation)
         return replace(found, smoothness=self.activation_smoothness or found.smoothness)
 
-    def parameters(self, dim: int) -> int:
+    def parameters(self, dim: int, outputs: int = 1) -> int:
         width = self.width
-        return (dim + 1) * width + (self.depth - 2) * width * (width + 1) + width + 1
+        return (dim + 1) * width + (self.depth - 2) * width * (width + 1) + (width + 1) * outputs
 
 
 @dataclass(frozen=True)
@@ -231,6 +243,9 @@ class Training(Record):
     )
     steps: int = Option(1500, whole(1, 10**7), "T").help(
         "Steps of the solver. Default: {default} for adam, 32 for lm."
+    )
+    batch_size: int | None = Option(None, whole(), "B", optional=True).help(
+        "Samples in each step of Adam. Default: all, or batches from a large data set."
     )
     lr: tuple[float, ...] = Option((0.01, 0.04), ascending(positive), "RATE,...").help(
         "Learning rates to tune over. Default: {default}."
@@ -299,7 +314,8 @@ class Repetition(Record):
     heading = "Sweep"
 
     repeats: int = Option(8, whole(1, MAX_REPEATS), "R").help(
-        "Independent draws of target, data and start. Default: {default}, or 6 against width."
+        "Independent draws of target, data and start. Default: {default}; 6 against width; up "
+        "to 24 with --data."
     )
     seed: int = Option(0, whole(0, 2**64 - 1), "SEED").help(
         "Decides every random draw. Default: {default}."

@@ -23,7 +23,7 @@ _MOST_CUTS, _MOST_RUNS = 4, 100_000  # the limits of the search for a range to s
 def statistical_cautions(fit: Regression, cause: str | None = None) -> list[Caution]:
     """`cause` is a warning about the errors, whose remedy comes before any for their shape."""
     first = f"Mend {cause} first." if cause else ""
-    rules = _rising, _stalled, _outliers, _floor, _no_interval, _correlated, _untested, _unsettled
+    rules = rising, _stalled, _outliers, _floor, _no_interval, _correlated, _untested, _unsettled
     found = (caution for rule in rules for caution in rule(fit))
     return [
         *_copies(fit),
@@ -109,7 +109,7 @@ def _rise(fit: Regression) -> float:
     return 1 if least is None else math.exp(min(means[-1] - means[least], 700))
 
 
-def _rising(fit: Regression) -> Iterator[Caution]:
+def rising(fit: Regression) -> Iterator[Caution]:
     if fit.turning_point is not None:
         least = fit.sizes[fit.turning_point]
         ends = f"{least:.10g}:" if fit.axis.step else f":{least:.10g}"

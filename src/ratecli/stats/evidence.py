@@ -1,10 +1,12 @@
 """Read the evidence beside a curve's errors, and raise the doubts that any subject may have."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from ratecli.arrays import Array, Mask
 from ratecli.stats.codes import Caution
@@ -47,11 +49,26 @@ def effect_of(fit: Regression, new_errors: Array) -> Effect | None:
     if not np.any(new_errors > 0):
         return None
     ratios = geometric_means(fit, new_errors / fit.runs.error)
+    if is_held_out(fit.data):
+        ratios = _beyond_luck(fit, new_errors)
     errors = fit.runs.error * np.nan_to_num(ratios, nan=1)[fit.logs.k]
     moved = fit.refit(replace(fit.runs, error=errors)).alpha
     shift = None if fit.alpha is None or moved is None else moved - fit.alpha
     k = int(np.nanargmin(ratios))
     return Effect(fit.sizes[k], float(ratios[k]), shift)
+
+
+def _beyond_luck(fit: Regression, new_errors: Array) -> Array:
+    """The ratio of the mean errors at each size; 1 if the held-out rows cannot tell them apart."""
+    ratios = np.full(len(fit.sizes), np.nan)
+    for k, runs in enumerate(fit.logs.by_size):
+        if len(known := runs[new_errors[runs] > 0]):
+            changes = new_errors[known] - (old := fit.runs.error[known])
+            luck = np.nanmax([0, *numbers(fit.runs, "held_out_stderr")[known]])
+            if len(known) > 2:
+                luck = stdtrit(len(known) - 1, 0.975) * changes.std(ddof=1) / math.sqrt(len(known))
+            ratios[k] = 1 + changes.mean() / old.mean() if abs(changes.mean()) > luck else 1
+    return ratios
 
 
 def numbers(runs: Table, column: str) -> Array:
@@ -60,11 +77,38 @@ def numbers(runs: Table, column: str) -> Array:
 
 def draws(data: Table) -> str:
     """What its seeds decide. A seed means the same draw only to curves that agree in this."""
-    if np.any(numbers(data, "held_out_rows") > 0):
+    if is_held_out(data):
         return "the rows of a data set"
     if np.any(numbers(data, "resolution") > 0):
         return _TARGET
     return "a command's draws" if FAILURE in data.evidence else "a table's draws"
+
+
+def is_held_out(data: Table) -> bool:
+    """Whether its errors are those on the held-out rows of a data set."""
+    return bool(np.any(numbers(data, "held_out_rows") > 0))
+
+
+def has_limit(data: Table) -> bool:
+    return data.limit is not None or not np.isnan(numbers(data, VALUE)).all()
+
+
+def beats_baseline(fit: Regression) -> bool:
+    """Whether the error at the last size is clearly below that of predicting without the inputs.
+
+    Repeats share most of their rows, so the variance is Nadeau and Bengio's.
+    """
+    if not len(fit.runs):
+        return True
+    last = fit.runs[fit.logs.by_size[-1]]
+    gains = numbers(last, "baseline_error") - np.fmax(
+        numbers(last, VALUE), 0 if has_limit(last) else last.error
+    )
+    if np.isnan(gains).any() or len(gains) < 2:
+        return not np.any(gains <= 0)
+    share = min(0.5, numbers(last, "held_out_share").mean())
+    stderr = gains.std(ddof=1) * math.sqrt(1 / len(gains) + share / (1 - share))
+    return bool(gains.mean() > stdtrit(len(gains) - 1, 0.975) * stderr)
 
 
 def is_on_known_target(data: Table) -> bool:
@@ -114,11 +158,13 @@ def precision_floor(fit: Regression) -> Iterator[Caution]:
     )
     if np.any(resolution > 0):
         if len(sizes := fit.logs.sizes[share(fit, fit.runs.error <= resolution) >= 0.5]):
-            yield Caution(
-                "precision-floor",
-                f"At {fit.axis.at(sizes)}, errors reach the least that the arithmetic resolves, so "
-                "they cannot keep falling. Use smaller sizes or a rougher target. Keep to float64.",
+            cause = (
+                "errors reach the least that the arithmetic resolves, so they cannot keep falling. "
+                "Use smaller sizes or a rougher target. Keep to float64."
             )
+            if fit.data.metric == "error-rate":
+                cause = "most repeats make no mistake. Use --metric log-loss, or raise --held-out."
+            yield Caution("precision-floor", f"At {fit.axis.at(sizes)}, {cause}")
     elif len(orders) and fit.errors[-1] < DOUBLE_PRECISION and orders[-1] <= max(0, *orders) / 4:
         yield Caution(
             "precision-floor",

@@ -11,6 +11,7 @@ from scipy.special import stdtr, stdtrit
 
 from ratecli.arrays import ROUND_OFF, Array
 from ratecli.stats.extrapolation import Extrapolation, Mixture, binned
+from ratecli.stats.law import Law
 from ratecli.stats.regression import Regression
 
 _FURTHEST = math.log(1e12)  # beyond the sizes, in the search for one that reaches an error
@@ -49,7 +50,16 @@ class Forecast:
     @cached_property
     def rule(self) -> Extrapolation:
         """It weighs floors itself, and does worse if it is told of one that was only found."""
-        return Extrapolation(self.fit.plain)
+        return self.rule_for(self.fit.plain)
+
+    @staticmethod
+    def rule_for(fit: Regression) -> Extrapolation:
+        return Extrapolation(fit)
+
+    @property
+    def known_law(self) -> Law | None:
+        """Beyond whose floor no error is reached."""
+        return self.fit.law
 
     @property
     def law_share(self) -> float:
@@ -62,7 +72,7 @@ class Forecast:
         fit, logs, t = self.fit.plain, self.fit.logs, self.rule.position(self.fit.logs.sizes)
         if (known := max(int(np.sum(t <= -_HALVING)), len(t) // 2)) < 3:
             return None
-        earlier = Extrapolation(fit.refit(fit.runs[logs.k < known]))
+        earlier = self.rule_for(fit.refit(fit.runs[logs.k < known]))
         if earlier.fit.law is None:
             return None
         later = t[known:] - t[known - 1], fit.centres[known:], logs.counts[known:].astype(float)
@@ -95,8 +105,8 @@ class Forecast:
             weights, means, variances = self._spread(t)
             return np.sum(weights * stdtr(rule.df, sign * (y - means) / np.sqrt(variances)), axis=0)
 
-        law = fit.law or rule.law
-        past_floor = law.bends and law.alpha > 0 and sign * (y - law.log_floor) <= 0
+        law = self.known_law
+        past_floor = law and law.bends and law.alpha > 0 and sign * (y - law.log_floor) <= 0
         size = None if past_floor else first(lambda t: sign * (y - rule.mean(t)))
         if size is None and sign * (y - fit.centres[0]) >= 0:  # it has been there all along
             return Reach(error, fit.sizes[0], None)

@@ -26,6 +26,7 @@ class Estimate:
     stderr: float | None = None
     df: float | None = None
     by_seed: Array | None = None  # each seed's part: their squares sum to that of `stderr`
+    fixed: float = 0.0  # with the square of this part, which no more seeds would lessen
 
     def interval(self, level: float) -> tuple[float, float] | None:
         if self.stderr is None:
@@ -55,8 +56,9 @@ class Estimate:
         """The difference from an estimate on the same seeds and sizes, whose luck cancels."""
         if self.by_seed is None or other.by_seed is None:
             return None
-        stderr = float(np.linalg.norm(self.by_seed - other.by_seed))
-        return Estimate(self.value - other.value, stderr, self.df)
+        fixed = math.hypot(self.fixed, other.fixed)
+        stderr = math.hypot(np.linalg.norm(self.by_seed - other.by_seed), fixed)
+        return Estimate(self.value - other.value, stderr, self.df, fixed=fixed)
 
     def down_to(self, low: float, level: float) -> "Estimate":
         """With an interval that reaches at least so far down."""
@@ -77,10 +79,11 @@ class Estimate:
         None if there is no telling. The 2 allows for Student's distribution over the normal.
         """
         gap = abs(self.value - bound)
-        if self.stderr is None or gap <= ROUND_OFF:
+        aim = gap / (ndtri((1 + level) / 2) + ndtri(_POWER))  # for the standard error
+        if self.stderr is None or gap <= ROUND_OFF or aim <= self.fixed:
             return None
-        spread = (ndtri((1 + level) / 2) + ndtri(_POWER)) * self.stderr
-        return max(repeats + 1, math.ceil(repeats * (spread / gap) ** 2) + 2)
+        factor = (self.stderr**2 - self.fixed**2) / (aim**2 - self.fixed**2)
+        return max(repeats + 1, math.ceil(repeats * factor) + 2)
 
 
 def basis(x: Array, degree: int) -> Array:

@@ -1,7 +1,7 @@
 """The joint law's exponents, together with the reasons to distrust them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,13 +14,10 @@ from ratecli.arrays import ROUND_OFF, Array
 from ratecli.errors import InputError
 from ratecli.stats.cautions import found_floor
 from ratecli.stats.codes import Caution
-from ratecli.stats.evidence import Check
-from ratecli.stats.fit import FLOOR_ALARM, LEAST_SHARE, SLIGHT_MISFIT, Fit
+from ratecli.stats.fit import FLOOR_ALARM, LEAST_SHARE, SLIGHT_MISFIT
 from ratecli.stats.forecast import Forecast, Prediction, Reach, Trial, crossing, rms
 from ratecli.stats.joint_law import JointRegression
-from ratecli.stats.options import Options
 from ratecli.stats.shape import MISFIT_ALARM, Shape
-from ratecli.stats.table import Table
 
 _VAGUE = 0.5  # of an exponent, as the half-width of its interval, beside a floor
 _FEWEST_POINTS = 8  # five for the law with a floor, and three to show that it fits
@@ -133,11 +130,6 @@ class JointFit(JointRegression):
                 "than their noise, so the exponents are averages over these sizes. "
                 + ("Look at --plot." if self.options.floor else "Try --floor, and look at --plot."),
             )
-
-
-def fit_table(data: Table, options: Options, checks: Sequence[Check] = ()) -> Fit:
-    """The fit to report, in as many sizes as the table has."""
-    return (JointFit if data.second else Fit)(data, options, checks).with_floor_if_shown()
 
 
 # What the joint law expects at other pairs of sizes.

@@ -19,7 +19,7 @@ from ratecli.stats.shape import Shape, has_settled, of_exact, of_noisy
 from ratecli.stats.table import Axis, Table, plain_size, without_copies
 
 Method = Literal[
-    "per-seed t", "jackknife", "Welch", "HC3", "AR(1)", "least squares", "deterministic"
+    "per-seed t", "jackknife", "Welch", "HC3", "AR(1)", "least squares", "deterministic", "gains"
 ]
 _SLOWER = 0.75  # of the exponent
 _RERUN = 3  # times the scatter of repeats, as that of their means about the law
@@ -264,6 +264,11 @@ class Regression:
     def is_score(self) -> bool:
         """Whether the values are a rising score, whose slope is no rate of convergence."""
         return self.data.best_score is not None and (self.alpha or 0) < 0
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether its exponent says so little that people are not shown it."""
+        return False
 
     @property
     def exponential(self) -> bool:

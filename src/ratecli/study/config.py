@@ -176,7 +176,7 @@ class Config:
     def _typed(self, key: Key, value: Any) -> str | bool | None:
         """As the command line would give it; None if it would not."""
         name, option = key.name, registry.options()[key.name]
-        if isinstance(value, Carried) and name not in _FUNCTIONS:
+        if isinstance(value, Carried) and name not in (*_FUNCTIONS, "data"):
             raise self._refusal(key, f"{key.text} takes no function. Give it a plain value.")
         if isinstance(value, Carried | None):
             return value
@@ -228,6 +228,8 @@ def _place(path: Path | None, *lines: int) -> str:
 
 def _python_tree(value: Any, functions: dict[str, dict[int, Carried]]) -> Any:
     """A function is called `<name>`. `functions` has those that were seen, by name."""
+    if isinstance(value, Carried):
+        return value
     value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's, or torch's
     if isinstance(value, Mapping):
         return {Key(str(key)): _python_tree(item, functions) for key, item in value.items()}

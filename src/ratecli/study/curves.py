@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ratecli.problems.theory import NoPrediction, Prediction
+from ratecli.stats.choice import fit_table
 from ratecli.stats.codes import Caution
 from ratecli.stats.compare import least_sufficient
-from ratecli.stats.evidence import evidence_columns, is_on_known_target
+from ratecli.stats.evidence import evidence_columns, has_limit, is_held_out, is_on_known_target
 from ratecli.stats.fit import Fit
-from ratecli.stats.joint import fit_table
 from ratecli.stats.options import Options
 from ratecli.stats.table import STEP_SIZE, VALUE, Axis, Row, Second, Table
 from ratecli.subjects.arms import Case, Study, arm_settings
@@ -196,6 +196,8 @@ def joined(curves: Sequence[Curve], axes: Sequence[str], options: Options) -> li
     if not axes:
         return list(curves)
 
+    if is_held_out(first := curves[0].fit.data) and not (options.no_floor or has_limit(first)):
+        options = replace(options, floor=True)
     grids = []
     for slices in grouped(curves, lambda c: grid_label(c.fit.label, c.subject)):
         slices.sort(key=lambda curve: curve.setting("width"))

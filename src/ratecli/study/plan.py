@@ -4,7 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ratecli.errors import InputError, flag
+from ratecli.files import anchored
 from ratecli.problems.registry import read_problem
+from ratecli.problems.rows import FromRows
 from ratecli.settings import VARIABLE
 from ratecli.settings.curve import Model, Widths
 from ratecli.settings.options import Given, split_list
@@ -12,6 +14,7 @@ from ratecli.study.analysis import position
 from ratecli.study.curves import curve_labels, grid_label
 from ratecli.study.request import MUST_AGREE, Request
 from ratecli.subjects.arms import Study, make_study, set_by_cases
+from ratecli.subjects.learner import Learner
 from ratecli.subjects.registry import resolve
 
 NO_LIMIT = f"{flag.limit} is for a table, a command or {flag.data}, and not for a target. Drop it."
@@ -62,6 +65,8 @@ def _comparison(request: Request) -> Study:
     if len({subject.job_sizes for subject in study.arms.values()}) > 1:
         setting = flag(next(iter(study.arms.values())).size_setting)
         raise InputError(f"These cases have different sizes. Give {setting}, once for all.")
+    if len({subject.metric for subject in study.arms.values()}) > 1:
+        raise InputError(f"Some of these arms classify, and some regress. Choose with {flag.task}.")
     if request.question.versus and not arms.sources:
         position(request.question.versus, list(study.arms))
     return study
@@ -69,6 +74,12 @@ def _comparison(request: Request) -> Study:
 
 def _one_job(settings: Given) -> Given:
     given = {**settings, "repeats": 1}
+    if "data" in given and "samples" not in given:
+        (subject,) = resolve([given])
+        assert isinstance(subject, Learner)
+        assert isinstance(subject.problem, FromRows)
+        every_row = subject.problem.shares.pool
+        return given | {"samples": subject.job_sizes[-1] if subject.kind == "kernel" else every_row}
     if not read_problem(given).is_exact:
         return {"samples": 1024} | given
     return {"widths": Model.read({"width": given.pop("width", Model.width)}).width} | given
@@ -92,6 +103,10 @@ def refuse_unanswerable(request: Request, study: Study) -> None:
         raise InputError(NO_KEYS)
     if view == "training" and len(study.jobs) > 1:
         raise InputError(f"train takes one size in {flag.samples}. For several, use generalize.")
+    if view == "training" and request.output.plot and "data" in request.settings:
+        raise InputError(
+            f"{flag.plot} draws a model beside its target, which {flag.data} lacks. Drop it."
+        )
     if request.output.save:
         _refuse_unsaveable(Path(request.output.save), study)
     if not study.joint:
@@ -119,9 +134,13 @@ def _refuse_unsaveable(file: Path, study: Study) -> None:
         raise InputError(
             f"{flag.save} writes one network. Give {flag.cells} one K, and no {flag.repeats}."
         )
-    if not job.subject.check_effort:
+    source = "data" if job.subject.uses("data") else "target"
+    if source == "target" and not job.subject.check_effort:
         raise InputError(
             f"{flag.save} writes a torch module, and {job.subject.name} is none. Drop it."
         )
-    if file.resolve() == Path(job.subject.settings()["target"] or "").resolve():
-        raise InputError(f"{flag.save} would overwrite the target. Choose another file.")
+    if (
+        file.resolve()
+        == anchored(Path(job.subject.settings()[source] or "").expanduser()).resolve()
+    ):
+        raise InputError(f"{flag.save} would overwrite the {source}. Choose another file.")

@@ -1,14 +1,17 @@
 """The results that concern one model, one target or one setting."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ratecli import console
 from ratecli.arrays import Array
 from ratecli.errors import InputError, flag
 from ratecli.problems.base import Split
+from ratecli.problems.row_sample import RowSample
 from ratecli.problems.samples import FromSamples
 from ratecli.problems.theory import Regime, Summary
 from ratecli.study.analysis import Analysis
@@ -21,6 +24,9 @@ from ratecli.subjects.learner import Fitted, Learner
 from ratecli.subjects.network import TrainedNetworks
 from ratecli.targets.base import Target
 from ratecli.targets.saved import serialise
+
+if TYPE_CHECKING:
+    from ratecli.subjects.saving import Predictor
 
 _SUMMARY_POINTS = 4096
 
@@ -49,12 +55,28 @@ class OneModel:
             with subject.fitting(job):
                 fitted = subject.refit(job, curve.results[0])
                 assert fitted is not None
-                return fitted, {name: split.error(fitted, name) for name in metrics}
+                errors = {name: split.error(fitted, name) for name in metrics}
+                return fitted, {k: v for k, v in errors.items() if k != "log-loss" or v < math.inf}
 
         # In a thread, where none of the caller's modes, such as torch.no_grad, is in force.
         future = (thread := ThreadPoolExecutor(1)).submit(refit)
         thread.shutdown(wait=False)  # so that Ctrl-C does not wait for it
         return cls(curve, subject, job, split, *future.result())
+
+    @cached_property
+    def predictor(self) -> "Predictor | None":
+        """In the user's units and columns, if it has learned from a data set."""
+        if not isinstance(self.split, RowSample):
+            return None
+        from ratecli.subjects.saving import Predictor
+
+        return Predictor.of(self.subject, self.split, self.fitted, self.errors)
+
+    def as_bytes(self) -> bytes:
+        """What --save writes."""
+        from ratecli.subjects.saving import as_bytes
+
+        return as_bytes(self.predictor or self.fitted)
 
     @property
     def target(self) -> Target:

@@ -12,8 +12,8 @@ from ratecli.files import anchored
 from ratecli.runs.folder import Folder
 from ratecli.settings import FIT
 from ratecli.settings.options import split_list
+from ratecli.stats.choice import fit_table
 from ratecli.stats.evidence import evidence_columns
-from ratecli.stats.joint import fit_table
 from ratecli.stats.options import Options
 from ratecli.stats.table import Table
 from ratecli.study.analysis import Analysis, View, analyse_study

@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from ratecli.problems.metrics import OF_CLASSES
 from ratecli.stats.codes import KINDS, Kind, Severity
 from ratecli.stats.evidence import (
     Check,
     Effect,
+    beats_baseline,
     effect_of,
     geometric_means,
+    has_limit,
+    is_held_out,
     numbers,
     optimizer_effect,
     share,
@@ -269,14 +273,50 @@ def _optimistic_selection(fit: Regression) -> Iterator[str]:
 
 @check("noise-floor", "doubt", "the error includes the noise in the data", held_out_rows=float)
 def _noise_floor(fit: Regression) -> Iterator[str]:
-    if np.any(numbers(fit.runs, "held_out_rows") > 0) and not (
-        fit.options.floor or _has_limit(fit)
-    ):
+    if is_held_out(fit.data) and fit.options.no_floor and not has_limit(fit.data):
         yield (
             "The error on held-out rows includes their noise, which no model removes, so it "
-            "levels off and the exponent is too low. Add --floor to estimate that level, or "
-            "--limit if you know it: for mse, the variance of the noise."
+            "levels off and the exponent is too low. Drop --no-floor, or give that level with "
+            "--limit: for mse, the variance of the noise."
         )
+
+
+@check(
+    "nothing-learned",
+    "doubt",
+    "the model does no better than a guess",
+    baseline_error=float,
+    held_out_share=float,
+)
+def _nothing_learned(fit: Regression) -> Iterator[str]:
+    if not beats_baseline(fit):
+        last = fit.runs[fit.logs.by_size[-1]]
+        in_time = numbers(last, "held_out_share").max() == 1 and fit.data.metric not in OF_CLASSES
+        guess = "a constant or the row before," if in_time else "a constant,"
+        yield (
+            f"At {fit.axis.at(fit.sizes[-1:])}, the model is not clearly better than {guess} whose "
+            f"error is {numbers(last, 'baseline_error').mean():.3g}. Check the inputs, or try "
+            "another model."
+        )
+
+
+@check(
+    "exact-response",
+    "doubt",
+    "inputs give the response exactly",
+    exact_error=float,
+    exact_inputs=str,
+)
+def _exact_response(fit: Regression) -> Iterator[str]:
+    if np.isnan(rounding := numbers(fit.runs, "exact_error")).all():
+        return
+    if names := str(fit.runs.evidence.get("exact_inputs", [""])[0]):
+        yield (
+            f"The response follows exactly from {names}, so the model has only a formula to find. "
+            "If those would not be known before the response, leave them out with --ignore."
+        )
+    elif fit.errors[-1] < NEAR_THE_LEAST * np.nanmax(rounding):
+        yield "The inputs give the response exactly, so these errors are only the file's rounding."
 
 
 @check(
@@ -287,7 +327,7 @@ def _noise_floor(fit: Regression) -> Iterator[str]:
     held_out_stderr=float,
 )
 def _near_limit(fit: Regression) -> Iterator[str]:
-    if not (np.any(numbers(fit.runs, "held_out_rows") > 0) and _has_limit(fit)):
+    if not (is_held_out(fit.data) and has_limit(fit.data)):
         return
     below = numbers(fit.runs, VALUE) < (fit.data.limit or 0)
     unclear = below | (fit.runs.error < LIMIT_MARGIN * numbers(fit.runs, "held_out_stderr"))
@@ -297,7 +337,3 @@ def _near_limit(fit: Regression) -> Iterator[str]:
             "held-out rows above it. Check the limit, leave such sizes out with --range, or raise "
             "--held-out."
         )
-
-
-def _has_limit(fit: Regression) -> bool:
-    return fit.data.limit is not None or not np.isnan(numbers(fit.runs, VALUE)).all()

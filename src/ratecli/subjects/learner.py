@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 from ratecli.arrays import Array
 from ratecli.errors import flag
+from ratecli.nets.losses import Units
 from ratecli.nets.setup import Setup
 from ratecli.problems.base import Description, Problem, Split
 from ratecli.problems.registry import read_problem
@@ -37,7 +38,9 @@ class Fitted:
     evidence: dict[str, Any] = field(default_factory=dict)
     gradient: Callable[[Array], Array] | None = None  # if differences would not do
     state: bytes | None = None  # from which it can be had again, if it is slow to train
-    file: Callable[[], bytes] | None = None  # what --save writes
+    saved: Callable[[], dict[str, Any]] | None = None  # what --save writes, for torch.load
+    decide: Callable[[Array], Array] | None = None  # on a class, if not by the highest odds
+    units: Units = Units()  # of the model's own output
 
     def slopes(self, x: Array) -> Array:
         return self.gradient(x) if self.gradient else differences(self.predict, x)
@@ -46,7 +49,7 @@ class Fitted:
 @dataclass(frozen=True, kw_only=True)
 class Learner(Subject):
     takes: ClassVar[frozenset[str]] = ALL_SETTINGS  # of the model's and the training's options
-    most_default_samples: ClassVar[int] = 65_536
+    most_default_samples: ClassVar[int] = 2**20
     blank_evidence: ClassVar[dict[str, Any]] = asdict(Evidence())
     check_evidence = FROM_CHECKS
 
@@ -90,7 +93,18 @@ class Learner(Subject):
         decays = subject.training.weight_decay
         if "weight_decay" not in settings:  # in few dimensions, good networks have steep neurons
             decays = tuple(round(min(problem.dim, USUAL_DIM) * decay, 12) for decay in decays)
-        return replace(subject, problem=problem).changed(weight_decay=decays)
+        subject = replace(subject, problem=problem).changed(weight_decay=decays)
+        return subject.with_late_defaults(settings)
+
+    def with_late_defaults(self, given: Given) -> Self:
+        late = self.late_defaults()
+        return self.changed(**{name: late[name] for name in late.keys() - given.keys()})
+
+    def late_defaults(self) -> dict[str, Any]:
+        """Those that follow from what the problem's examination found."""
+        late = self.problem.late_defaults()
+        by_adam = bool(late) and self.uses("batch_size")
+        return {k: v for k, v in late.items() if by_adam or k not in Training.options()}
 
     def defaults(self, given: Given) -> dict[str, Any]:
         """Those that follow from what the user has stated, which is all that `self` has."""
@@ -198,6 +212,11 @@ class Learner(Subject):
             f"seed {self.repetition.seed}",
         ]
         return found.with_phrases(**{heading: model}, Training=phrases)
+
+    @property
+    def _steps_phrase(self) -> str:
+        steps, batch = count(self.training.steps, "step"), self.training.batch_size
+        return f"{steps} on batches of {batch:,}" if batch else steps
 
     def _class_phrases(self) -> list[str]:
         """Its width and its bounds, where it has them."""

@@ -2,8 +2,9 @@
 
 import copy
 import inspect
+import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from ratecli.errors import InputError, describe, is_out_of_memory
 from ratecli.nets.setup import Setup
 from ratecli.usercode import is_model, load_function
 
-_ARGUMENTS = "dim", "width", "seed"
+_ARGUMENTS = "dim", "width", "seed", "classes"
 _SEEDS = 2**32  # the most that NumPy's older generator and scikit-learn take
 
 
@@ -28,7 +29,7 @@ class Form:
 
 @dataclass(frozen=True)
 class Maker:
-    """A model that was given ready-made is copied for each job."""
+    """A model that was given ready-made is copied for each job, without what it has learned."""
 
     reference: str
 
@@ -48,10 +49,15 @@ class Maker:
 
     def make(self, setup: Setup) -> Any:
         source = load_function(self.reference)
-        told = setup.points.dim, setup.model.width, setup.seed % _SEEDS
+        told = setup.points.dim, setup.model.width, setup.seed % _SEEDS, setup.points.classes
         arguments = {k: v for k, v in zip(_ARGUMENTS, told, strict=True) if k in self._asked}
-        with self.blamed("to make a model", "It may ask for dim, width and seed, by those names"):
-            return copy.deepcopy(source) if is_model(source) else source(**arguments)
+        with self.blamed(
+            "to make a model", "It may ask for dim, width, seed and classes, by those names"
+        ):
+            if is_model(source):
+                return _unfitted(source) if _is_scikit(source) else copy.deepcopy(source)
+            made = source(**arguments)
+            return _unfitted(made) if _is_fitted(made) else made
 
     @contextmanager
     def blamed(self, doing: str, remedy: str = "Mend it") -> Iterator[None]:
@@ -72,6 +78,37 @@ class Maker:
         source = load_function(self.reference)
         with self.blamed("to show its arguments", "Wrap it in a function"):
             return {} if is_model(source) else inspect.signature(source).parameters
+
+
+def _is_scikit(model: Any) -> bool:
+    """Whether it keeps scikit-learn's conventions, as those of XGBoost and skorch do too."""
+    return "sklearn" in sys.modules and hasattr(type(model), "__sklearn_tags__")
+
+
+def _is_fitted(model: Any) -> bool:
+    if not _is_scikit(model):
+        return False
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    with suppress(NotFittedError, TypeError):
+        check_is_fitted(model)
+        return True
+    return False
+
+
+def _unfitted(model: Any) -> Any:
+    from sklearn.base import clone
+
+    return clone(model)
+
+
+def own_task(model: Any) -> str | None:
+    """The one that it declares."""
+    with suppress(AttributeError):
+        kind = model.__sklearn_tags__().estimator_type
+        return {"regressor": "regress", "classifier": "classify"}.get(kind)
+    return None
 
 
 def _is_optional(parameter: inspect.Parameter) -> bool:

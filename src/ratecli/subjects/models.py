@@ -71,10 +71,11 @@ class OtherModel(Learner):
 
 
 def _row(job: Job, split: Split, fitted: Fitted) -> Row:
-    if math.isinf(error := split.error(fitted)):
+    error, of_points = split.measured(fitted)
+    if math.isinf(error):
         return job.failure("its predictions are not finite")
     metric, probe = split.problem.metric, split.probe("test")
-    found = split.evidence(fitted) | fitted.evidence
+    found = of_points | fitted.evidence
     least = float(_ROUNDING * (np.sqrt(np.mean(probe.values**2)) or 1))
     found.setdefault("resolution", least**2 if metric == "mse" else least)
     freedom = job.size if split.is_exact else 0  # else unknown, so the error must tell
@@ -99,6 +100,8 @@ class Spline(OtherModel):
     @classmethod
     def complete(cls, given: Given) -> Self:
         spline = super().complete(given)
+        if spline.problem.classes:
+            raise InputError(f"{flag.model} spline fits numbers, and not classes. Use kernel.")
         if (dim := spline.problem.dim) > 1:
             remedy = f"Use {flag.dim} 1" if spline.uses("dim") else f"Leave one with {flag.ignore}"
             raise InputError(

@@ -1,10 +1,10 @@
 """Fit the two classical baselines."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ _ROUGHNESSES = 10.0 ** np.array([-12, -9, -6, -4, -3, -2, -1.5, -1, -0.5, 0, 0.5
 _MOST_INTERVALS = 4096
 _SCALES = range(-24, 9)  # powers of sqrt(2), times the cube's diagonal
 _PENALTIES = range(-26, 8)  # powers of 3
+_SHARPNESSES = 2.0 ** np.arange(1, 5.5, 0.5)  # from the fits of 0 and 1 to log odds
 _LOW_RANK, _NEGLIGIBLE = 128, 1e-14
 _HOPELESS = 3  # times the best score, past which no smaller scale is tried
 _GAIN = 1.01  # the least by which a step of the local search must divide the score
@@ -81,7 +82,7 @@ def _fitted(spline: BSpline, penalty: float) -> Fitted:
 # The penalty is added to the kernel matrix's diagonal. Where that matrix has a low rank, the score
 # has many local minima, but one factorisation serves every penalty, so all are tried. Elsewhere
 # each trial costs n^3, and a local search starts from the best settings for a quarter of the
-# sample.
+# sample. Each class has a fit of its own, and a tuned factor turns these into log odds.
 
 
 def fit_kernel(split: Split) -> Fitted | None:
@@ -113,11 +114,40 @@ def _best(split: Split, rows: int) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class KernelRidge:
-    _ridge: "_Ridge"
-    _weights: Tensor
+    """Saved models hold it, so its fields and its place must stay."""
 
-    def predict(self, x: Array) -> Array:
-        return self._ridge.predict(x, self._weights).numpy() + self._ridge.mean
+    centres: Tensor
+    length: float
+    factor: Tensor | None  # of the centres' kernel matrix, if they are the pivots of a low rank
+    weights: Tensor  # (centres, outputs)
+    mean: Tensor
+    classes_: Any = None
+
+    def features(self, x: Tensor) -> Tensor:
+        values = _kernel(x, self.centres, self.length)
+        if self.factor is None:
+            return values
+        return torch.linalg.solve_triangular(self.factor, values, upper=True, left=False)
+
+    def outputs(self, x: Array) -> Array:
+        parts = torch.tensor(x).split(max(1, _ENTRIES // len(self.weights)))
+        return self.from_features(map(self.features, parts))
+
+    def from_features(self, parts: Iterable[Tensor]) -> Array:
+        outputs = torch.cat([part @ self.weights + self.mean for part in parts]).numpy()
+        return outputs[:, 0] if self.classes_ is None else outputs
+
+    def predict(self, x: Array) -> Any:
+        outputs = self.outputs(x)
+        return outputs if self.classes_ is None else self.classes_[outputs.argmax(axis=1)]
+
+    def predict_proba(self, x: Array) -> Array:
+        return torch.tensor(self.outputs(x)).softmax(1).numpy()
+
+
+def _kernel(a: Tensor, b: Tensor, length: float) -> Tensor:
+    distances = torch.cdist(a, b, compute_mode="donot_use_mm_for_euclid_dist")
+    return distances.square_().mul_(-0.5 / length**2).clamp_(min=-300).exp_()
 
 
 class _Ridge:
@@ -125,8 +155,9 @@ class _Ridge:
 
     def __init__(self, split: Split, rows: int, scale: int) -> None:
         self.split, x, y = split, (loss := split.loss()).x, loss.y
-        self.x, self.mean = torch.tensor(x[:rows]), float(y[:rows].mean())
-        self.y, self.length = torch.tensor(y[:rows] - self.mean), math.sqrt(x.shape[1] * 2.0**scale)
+        y = np.eye(split.classes)[y[:rows].astype(int)] if split.classes else y[:rows, None]
+        self.x, self.mean = torch.tensor(x[:rows]), torch.tensor(y.mean(axis=0))
+        self.y, self.length = torch.tensor(y) - self.mean, math.sqrt(x.shape[1] * 2.0**scale)
         self._last: tuple[Array, Tensor] | None = None
 
     def best(self, guess: int) -> tuple[float, int]:
@@ -144,27 +175,38 @@ class _Ridge:
         penalty = 3.0**power
         if self.low_rank:
             left, singular, right = self._spectrum
-            weights = right.T @ (singular / (singular**2 + penalty) * (self.y @ left))
+            weights = right.T @ ((singular / (singular**2 + penalty))[:, None] * (left.T @ self.y))
+            factor, pivots = self.low_rank
+            model = KernelRidge(self.x[pivots], self.length, factor[:, pivots], weights, self.mean)
         else:
             factor, failed = torch.linalg.cholesky_ex(self._matrix.fill_diagonal_(1 + penalty).mT)
             if failed:
                 return None
-            half = torch.linalg.solve_triangular(factor, self.y[:, None], upper=False)
-            weights = torch.linalg.solve_triangular(factor.mT, half, upper=True)[:, 0]
+            half = torch.linalg.solve_triangular(factor, self.y, upper=False)
+            weights = torch.linalg.solve_triangular(factor.mT, half, upper=True)
+            model = KernelRidge(self.x, self.length, None, weights, self.mean)
         evidence = {"parameters": len(self.y), "scale": self.length, "penalty": penalty}
-        model = KernelRidge(self, weights)
-        return Fitted(model, model.predict, evidence)
+        if not (labels := self.split.labels):
+            return Fitted(model, partial(self.predict, model), evidence)
+        models = (
+            replace(model, weights=k * weights, mean=k * self.mean, classes_=np.array(labels))
+            for k in _SHARPNESSES
+        )
+        return min(
+            (Fitted(m, partial(self.predict, m), evidence) for m in models), key=self.split.score
+        )
 
     @cached_property
     def low_rank(self) -> tuple[Tensor, list[int]] | None:
         """A pivoted Cholesky factor, (rank, rows), with its pivots; if the rank is low."""
         factor, pivots = self.x.new_zeros(_LOW_RANK, len(self.y)), list[int]()
-        left = torch.ones_like(self.y)  # of the diagonal
+        left = self.x.new_ones(len(self.y))  # of the diagonal
         while left[pivot := int(left.argmax())] > _NEGLIGIBLE:
             if (rank := len(pivots)) == _LOW_RANK:
                 return None
             row = (
-                self._kernel(self.x[pivot, None], self.x)[0] - factor[:rank, pivot] @ factor[:rank]
+                _kernel(self.x[pivot, None], self.x, self.length)[0]
+                - factor[:rank, pivot] @ factor[:rank]
             )
             factor[rank] = row / left[pivot].sqrt()
             left -= factor[rank] ** 2
@@ -179,27 +221,15 @@ class _Ridge:
 
     @cached_property
     def _matrix(self) -> Tensor:
-        return self._kernel(self.x, self.x)
+        return _kernel(self.x, self.x, self.length)
 
-    def predict(self, x: Array, weights: Tensor) -> Tensor:
+    def predict(self, model: KernelRidge, x: Array) -> Array:
         """Every penalty meets the same points in turn, so their features are kept."""
-        if len(x) * len(weights) > _ENTRIES:
-            parts = torch.tensor(x).split(max(1, _ENTRIES // len(weights)))
-            return torch.cat([self._features(part) @ weights for part in parts])
+        if len(x) * len(model.weights) > _ENTRIES:
+            return model.outputs(x)
         if not self._last or self._last[0] is not x:
-            self._last = x, self._features(torch.tensor(x))
-        return self._last[1] @ weights
-
-    def _features(self, x: Tensor) -> Tensor:
-        if not self.low_rank:
-            return self._kernel(x, self.x)
-        factor, pivots = self.low_rank
-        values = self._kernel(x, self.x[pivots])
-        return torch.linalg.solve_triangular(factor[:, pivots], values, upper=True, left=False)
-
-    def _kernel(self, a: Tensor, b: Tensor) -> Tensor:
-        distances = torch.cdist(a, b, compute_mode="donot_use_mm_for_euclid_dist")
-        return distances.square_().mul_(-0.5 / self.length**2).clamp_(min=-300).exp_()
+            self._last = x, model.features(torch.tensor(x))
+        return model.from_features(self._last[1:])
 
 
 def _descend(score: Callable[[int], float], start: int, allowed: range) -> int:

@@ -31,9 +31,8 @@ from ratecli.subjects.learner import (
     norms_fact,
     pieces_fact,
 )
-from ratecli.wording import count
 
-_FOR_ADAM = {"lr", "steps", "init", "weight_decay", "engine", "dtype"}
+_FOR_ADAM = {"lr", "steps", "init", "weight_decay", "batch_size", "engine", "dtype"}
 _MOST_PARAMETERS = 800  # that Levenberg-Marquardt is given by default
 
 
@@ -196,8 +195,8 @@ class TrainedNetworks(Learner):
 
     def describe(self) -> Description:
         shape = [self.name, f"depth {self.model.depth}", *self._class_phrases()]
-        start, steps = f"{self.training.init} start", count(self.training.steps, "step")
-        found = self._described("Network", shape, self.solver.title, start, steps)
+        start = f"{self.training.init} start"
+        found = self._described("Network", shape, self.solver.title, start, self._steps_phrase)
         upper_bound = "(A trained error is only an upper bound on the best of its class.)"
         return found._replace(caveat=upper_bound) if self.problem.is_exact else found
 

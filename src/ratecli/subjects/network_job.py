@@ -10,7 +10,7 @@ import torch
 from ratecli.activations import ACTIVATIONS
 from ratecli.nets.balls import Ball, norms
 from ratecli.nets.deep import shallow_rivals
-from ratecli.nets.dense import Network, as_module, count_pieces, serialise
+from ratecli.nets.dense import Network, as_module, count_pieces, saved_fields
 from ratecli.nets.devices import VERSIONS, own_stream, pinned_arithmetic
 from ratecli.nets.search import Trained, train
 from ratecli.nets.solvers import NARROW, solver_of
@@ -34,8 +34,11 @@ def run(subject: Learner, job: Job, narrower: Result | None, threads: int, check
         own_stream(torch.device(device)),
     ):
         trained = train(setup, threads, _restored(subject, narrower) if narrower else None)
-        if trained and math.isfinite(error := split.error(trained.network)):
-            evidence = _evidence(subject, split, trained, error, checked)
+        error, of_points = split.measured(trained.network) if trained else (math.inf, {})
+        if trained and math.isfinite(error):
+            evidence = _evidence(subject, split, trained, error, checked) | of_points
+            if evidence["fitting_error"] == 0:
+                evidence["fitting_error"] = evidence["resolution"]
             row = job.row(error or evidence["resolution"], **evidence)
             if subject.is_one_job or solver_of(setup).is_chained(setup):
                 kept = trained.network.theta.cpu().numpy().astype("<f8").tobytes()
@@ -48,8 +51,8 @@ def refit(subject: Learner, result: Result) -> Fitted:
 
 
 def as_fitted(network: Network, ball: Ball) -> Fitted:
-    file = partial(serialise, network, ball)
-    return Fitted(as_module(network), network.predict, gradient=network.slopes, file=file)
+    saved = partial(saved_fields, network, ball)
+    return Fitted(as_module(network), network.predict, gradient=network.slopes, saved=saved)
 
 
 def _restored(subject: Learner, result: Result) -> Network:
@@ -63,7 +66,7 @@ def _evidence(
 ) -> dict[str, Any]:
     (network, winner, search), task = trained, trained.search.task
     model, probe, reached = task.model, split.probe("test"), norms(network.theta)
-    errors, better_width = split.evidence(network), None
+    errors, better_width = dict[str, float | None](), None
     if checked:
         errors["retrained_error"] = split.error(search.retrained(winner))
     if checked and task.checks_width:
@@ -77,15 +80,14 @@ def _evidence(
         )
     resolution = split.resolution(network, "test")
     for name, value in errors.items():
-        if name.endswith("_error"):  # 0 has no logarithm, and says only that it is below rounding
-            errors[name] = None if value == math.inf else value or resolution
+        errors[name] = None if value == math.inf else value or resolution  # 0 has no logarithm
 
     fitted = task.at_depth(3) if task.is_structured else task  # later layers only pass on
     freedom = min(fitted.parameters, split.rows)
     # An activation of finite smoothness limits the rate at depth 3, and less so deeper.
     highest_order = (model.traits.smoothness or math.inf) + 1
     needs_depth = (subject.values().get("smoothness") or math.inf) > highest_order
-    has_pieces = split.dim == model.traits.piecewise_degree == 1
+    has_pieces = split.dim == model.traits.piecewise_degree == 1 and not split.classes
     evidence = Evidence(
         parameters=len(network.theta),
         depth=model.depth,

@@ -9,17 +9,18 @@ from ratecli import usercode
 from ratecli.errors import InputError, flag
 from ratecli.nets.solvers import AdamSolver
 from ratecli.problems.base import Description, Split
-from ratecli.settings.curve import Training
+from ratecli.problems.metrics import OF_CLASSES, OF_NUMBERS
+from ratecli.settings.curve import Repetition, Training
 from ratecli.settings.options import Given, derived
 from ratecli.stats.table import Row
 from ratecli.subjects.base import Chain, Job, Memory, Result
 from ratecli.subjects.learner import CHECKED_EVERY, Fitted, norms_fact
 from ratecli.subjects.maker import Form, Maker
 from ratecli.subjects.models import OtherModel
-from ratecli.wording import count
 
 _OF_TRAINING = frozenset(Training.options()) - {"solver", "init", "engine"}
 _OF_A_MODULE = _OF_TRAINING | {"norm", "bound", "bound_growth", "truncate"}
+_FEWER_STEPS = 3
 _TRAININGS = 2  # that tuning is worth
 
 
@@ -28,6 +29,7 @@ class OwnModel(OtherModel):
     kind = "model"
     takes = _OF_A_MODULE | {"model", "width", "width_growth"}
     reads_unseen = True
+    most_default_samples = 65_536  # as its time may grow with their square
 
     form: Form = derived(Form(), Form)
 
@@ -42,19 +44,33 @@ class OwnModel(OtherModel):
 
     @classmethod
     def complete(cls, given: Given) -> Self:
-        from ratecli.subjects.own_job import try_out
+        from ratecli.subjects.own_job import declared_task, try_out
 
         try:
             subject = super().complete(given)
+            if "data" in given and not given.keys() & {"task", "metric"}:
+                task = declared_task(subject.largest, subject.maker)
+                if task and (task == "classify") != bool(subject.problem.classes):
+                    metric = OF_CLASSES[0] if task == "classify" else OF_NUMBERS[0]
+                    subject = super().complete({**given, "metric": metric})
             if subject.problem.is_exact and not subject.maker.takes_width:
                 raise InputError(
                     f"{flag.model} {subject.name} takes no width, so it cannot go against width. "
                     "Give the function an argument named width."
                 )
-            return replace(subject, form=try_out(subject.largest, subject.maker))
+            subject = replace(subject, form=try_out(subject.largest, subject.maker))
+            return subject.with_late_defaults(given)
         except InputError as error:
             error.setting = error.setting or "model"
             raise
+
+    def late_defaults(self) -> dict[str, Any]:
+        """Each step of a module is a call from Python, and noisy rows seldom need many."""
+        found = super().late_defaults()
+        if not (found and self.form.is_module):
+            return found
+        steps = found.get("steps", self.training.steps) // _FEWER_STEPS
+        return found | {"repeats": Repetition.repeats, "steps": steps}
 
     def inapplicable(self) -> dict[str, str]:
         reasons = super().inapplicable()
@@ -90,7 +106,7 @@ class OwnModel(OtherModel):
         return [(job(k, size),) for k in range(self.repeats) for size in self.job_sizes]
 
     def seconds(self, job: Job) -> float:
-        points, steps = self.split(0, job.size).rows, _TRAININGS * self.training.steps
+        points, steps = self.setup(0, job.size).rows_in_a_step, _TRAININGS * self.training.steps
         if not self.form.is_module:
             return 0.05 + 2e-4 * points
         if job.check:
@@ -113,18 +129,18 @@ class OwnModel(OtherModel):
         return seeded(job.seed)
 
     def fit(self, job: Job, split: Split) -> Fitted | None:
-        from ratecli.subjects import own_job
+        from ratecli.subjects import module_job, own_job
 
         setup = self.setup_on(split)
         if self.form.is_module:
-            return own_job.train_module(setup, split, self.maker, job.check)
-        return own_job.fit_estimator(setup, self.maker)
+            return module_job.train_module(setup, split, self.maker, job.check)
+        return own_job.fit_estimator(setup, self.maker, self.metric)
 
     def refit(self, job: Job, result: Result) -> Fitted | None:
-        from ratecli.subjects import own_job
+        from ratecli.subjects import module_job
 
         if result.network:
-            return own_job.restore_module(
+            return module_job.restore_module(
                 self.setup(job.seed, job.size), self.maker, result.network
             )
         return super().refit(job, result)
@@ -134,5 +150,5 @@ class OwnModel(OtherModel):
 
     def describe(self) -> Description:
         title = "" if self.form.title in self.name else self.form.title
-        training = ("Adam", count(self.training.steps, "step")) if self.form.is_module else ()
+        training = ("Adam", self._steps_phrase) if self.form.is_module else ()
         return self._described("Model", [self.name, title, *self._class_phrases()], *training)

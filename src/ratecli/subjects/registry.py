@@ -38,7 +38,7 @@ def of_kind(kind: str) -> type[Subject]:
 def resolve(arms: Sequence[Given]) -> Sequence[Subject]:
     """Arms of different kinds get the same points, where their defaults would differ."""
     subjects = _resolve_by_kind(arms)
-    for name in "dim", "samples", "widths":
+    for name in "dim", "samples", "widths", "repeats":
         if any(name in arm for arm in arms):
             continue
         shared = [_shared_default(name, subject, subjects) for subject in subjects]
@@ -78,11 +78,15 @@ def _resolve_by_kind(arms: Sequence[Given]) -> list[Subject]:
 
 
 def _shared_default(name: str, subject: Subject, subjects: Sequence[Subject]) -> Any:
-    """The least dimension, or the sizes that end soonest; None if it has that already."""
+    """The least dimension or repeats, or the sizes that end soonest; None if it has those."""
     peers = [peer for peer in subjects if peer.against == subject.against and peer.uses(name)]
+    if name == "repeats" and not subject.uses("data"):
+        return None
     if not subject.uses(name) or (name == "dim" and len({peer.kind for peer in peers}) == 1):
         return None
-    least = min((peer.values()[name] for peer in peers), key=None if name == "dim" else max)
+    least = min(
+        (peer.values()[name] for peer in peers), key=None if name in ("dim", "repeats") else max
+    )
     return None if least == subject.values()[name] else least
 
 

@@ -1,189 +1,323 @@
-"""A user's data set: the column to be learned, and the other columns as numbers."""
+"""A user's data set: the response, the inputs as numbers, and which rows belong together."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from unicodedata import normalize
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
 
 import numpy as np
 
-from ratecli.arrays import Array, Mask
+from ratecli.arrays import Array, Index, Mask
 from ratecli.errors import InputError, flag
-from ratecli.numerals import is_number
+from ratecli.settings.curve import DataFile
+from ratecli.tables import dependence
 from ratecli.tables.columns import listed, named
+from ratecli.tables.encoding import Encoding
+from ratecli.tables.exact import Exact, exact_inputs
+from ratecli.tables.faults import Faults
 from ratecli.tables.files import read_sheet
-from ratecli.tables.names import Role, folded
-from ratecli.tables.sheet import Sheet, Text, levels, read_numbers
+from ratecli.tables.names import Role, folded, words_of
+from ratecli.tables.roles import FILE_ORDER, INDEPENDENT, Roles, may_name_groups, may_name_time
+from ratecli.tables.sheet import TEXT, Sheet
 from ratecli.tables.values import refuse_totals
-from ratecli.usercode import cached, short_hash
+from ratecli.tables.variables import MOST_CATEGORIES, TRUTHS, Variable, read_labels, read_variable
+from ratecli.usercode import cached
 from ratecli.wording import abridged, count
 
-MOST_CATEGORIES = 20
-_CURRENCIES, _SAMPLE = "$€£¥", 100  # cells in which one should show
-_TRUTHS = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
-_GAPS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing", "?", "-", "."]
+_MOST_CLASSES = 1000
+_LABELS = {"label", "class", "category", "digit", "species", "letter"}
+_AMOUNTS = {"count", "n", "num", "total", "amount", "quantity", "age", "days", "years", "visits"}
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    x: Array  # (rows, inputs), in the file's units
-    y: Array
+    x: Array  # (rows, dim), in the file's units, with the inputs that do not vary
+    y: Array  # with classes, each row's place among them
     response: str  # as the file spells it
     ignored: tuple[str, ...]  # likewise
-    inputs: tuple[str, ...]  # the columns that x comes from
+    encoding: Encoding
+    varying: Index  # the columns of x that a model is given
+    inputs: tuple[str, ...]  # the file's columns behind those
+    classes: tuple[Any, ...]  # the labels: whole numbers, truths or text
+    together: Index | None  # equal for the rows that stay on one side of every split
+    time: Array | None
+    split_by: tuple[str, str]  # the columns of the groups and of the time, where there are such
+    exact: Exact | None
     notes: tuple[str, ...]  # whatever was done beyond reading numbers
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Of the values, so that saving the file in another way changes nothing."""
-        return short_hash((np.column_stack([self.x, self.y]) + 0.0).astype("<f8").tobytes())
+        digest = sha256()
+        for start in range(0, len(self.y), 2**14):
+            rows = slice(start, start + 2**14)
+            values = np.column_stack([self.x[rows, self.varying], self.y[rows]])
+            digest.update((values + 0.0).astype("<f8").tobytes())
+        for order in self.together, self.time:
+            if order is not None:
+                digest.update(np.unique(order, return_inverse=True)[1].astype("<i8").tobytes())
+        return digest.hexdigest()[:16]
+
+
+def read_dataset(file: DataFile) -> Dataset:
+    """It is read once, even if what it finds is then stated in the settings."""
+    known = _datasets(file.data)
+    if (key := replace(file, held_out=None)) not in known:
+        found = _Reader(_sheet(file), file).dataset()
+        task = "classify" if found.classes else "regress"
+        settled = replace(key, response=found.response, ignore=found.ignored, task=task)
+        known[key] = known[settled] = found
+    return known[key]
 
 
 @cached(8)
-def read_dataset(
-    path: str, response: str | None, ignore: tuple[str, ...], drop_invalid: bool
-) -> Dataset:
-    known: dict[str, Role] = {folded(name): "label" for name in ignore}
-    known |= {folded(response): "error"} if response else {}
-    sheet = read_sheet(path, lambda cell: known.get(folded(cell)))
-    sheet = replace(sheet, columns=list(map(_without_currency, sheet.columns)))
-    if not response:
-        raise InputError(
-            f"{flag.data} needs the column to learn. Give {flag.response} one of {listed(sheet)}."
-        )
-    (learned,) = named(sheet, flag.response, response)
-    ignored = sorted({k for name in ignore for k in named(sheet, flag.ignore, name)})
-    if learned in ignored:
-        raise InputError(f"{flag.ignore} names the response, {sheet.names[learned]}. Take it out.")
-    used = [k for k, cells in enumerate(sheet.columns) if k not in ignored and (cells != "").any()]
-    found = {k: _numbers(sheet, k, used) for k in used}
-    numbers = {k: values for k, values in found.items() if values is not None}
-    if learned not in numbers:
-        raise InputError(
-            f"{sheet.source}, column {sheet.names[learned]}: the response must hold numbers, and "
-            f"has {sheet.cell(0, learned)}. Choose another, or write two classes as 0 and 1."
-        )
-    refuse_totals(sheet)
-    whole = _whole_rows(sheet, used, numbers, learned, drop_invalid)
-    if not whole.any() or not np.ptp(y := numbers[learned][whole]):
-        raise InputError(
-            f"{sheet.source}, column {sheet.names[learned]}: the response does not vary in the "
-            f"{count(whole.sum(), 'complete row')}, so there is nothing to learn. Check the file."
-        )
-    inputs, notes = _inputs(sheet, [k for k in used if k != learned], numbers, whole)
-    unused = (name for k, name in enumerate(sheet.names) if k not in (*used, *ignored))
-    if empty := [name for name in unused if not name.isdecimal()]:
-        notes.append(f"Left out, as they are empty: {abridged(empty)}.")
-    x = np.column_stack(list(inputs.values()))
-    return Dataset(
-        x,
-        y,
-        sheet.names[learned],
-        tuple(sheet.names[k] for k in ignored),
-        tuple(sheet.names[k] for k in inputs),
-        (*notes, *_notes_on_rows(sheet, whole, np.column_stack([x, y]))),
-    )
+def _datasets(source: str | None) -> dict[DataFile, Dataset]:
+    return {}
 
 
-def _without_currency(cells: Text) -> Text:
-    for sign in _CURRENCIES:
-        if np.any(np.strings.find(cells[:_SAMPLE], sign) >= 0):
-            bare = np.strings.strip(np.strings.replace(cells, sign, ""))
-            return bare if any(map(is_number, bare[:_SAMPLE].tolist())) else cells
-    return cells
+def _sheet(file: DataFile) -> Sheet:
+    names = filter(None, (*file.ignore, file.group, file.time))
+    known: dict[str, Role] = {folded(name): "label" for name in names}
+    known |= {folded(file.response): "error"} if file.response else {}
+    assert file.data is not None
+    return read_sheet(file.data, lambda cell: known.get(folded(cell)), as_data=True)
 
 
-def _is_gap(sheet: Sheet, column: int) -> Mask:
-    return np.isin(np.strings.lower(sheet.columns[column]), _GAPS)
-
-
-def _numbers(sheet: Sheet, column: int, peers: list[int]) -> Array | None:
-    """None if it is a column of text, in which under half of the cells are numbers."""
-    if str(sheet.columns[column][0]).lower() in _TRUTHS:
-        spellings, codes = levels(np.strings.lower(sheet.columns[column]))
-        if set(spellings) <= {*_TRUTHS, ""}:
-            return np.array([_TRUTHS.get(word, np.nan) for word in spellings])[codes]
-    values = read_numbers(sheet, column, peers, splits=False)
-    readable = np.isfinite(values).sum()
-    return values if readable and 2 * readable >= np.sum(~_is_gap(sheet, column)) else None
-
-
-def _whole_rows(
-    sheet: Sheet, used: list[int], numbers: dict[int, Array], learned: int, drop_invalid: bool
-) -> Mask:
-    """Among text, a word such as None may be a category, so only an empty cell is a gap."""
-    whole = np.ones(len(sheet.lines), bool)
-    for k in used:
-        faulty = ~np.isfinite(numbers[k]) if k in numbers else sheet.columns[k] == ""
-        if len(rows := np.flatnonzero(faulty)) and not drop_invalid:
-            cell, name = sheet.cell(rows[0], k), sheet.names[k]
-            fault = "the cell is empty" if cell == "''" else f"{cell} is not a finite number"
-            more = f" ({len(rows):,} of {len(whole):,} cells are at fault)" if len(rows) > 1 else ""
-            remedy = f"Mend it, or leave such rows out with {flag.drop_invalid}"
-            if k != learned:
-                remedy += f", or the column with {flag.ignore} {name}"
-            raise InputError(f"{sheet.place(rows[0], k)}: {fault}{more}. {remedy}.")
-        whole &= ~faulty
-    return whole
-
-
-def _inputs(
-    sheet: Sheet, columns: Sequence[int], numbers: dict[int, Array], whole: Mask
-) -> tuple[dict[int, Array], list[str]]:
-    """The values of each column that can serve, and what was done to the others."""
-    inputs, texts, constant, notes = {}, [], [], []
-    for k in columns:
-        values, categories = (
-            (numbers[k][whole], ()) if k in numbers else _categories(sheet, k, whole)
-        )
-        if _is_row_number(sheet.names[k], values):
-            notes.append(
-                f"Column {k + 1} has no name and only numbers the rows, so it is left out."
+class _Reader:
+    def __init__(self, sheet: Sheet, file: DataFile) -> None:
+        if not file.response:
+            raise InputError(
+                f"{flag.data} needs the column to learn. Give {flag.response} one of "
+                f"{listed(sheet)}."
             )
-        elif np.ptp(values):
-            inputs[k] = values
-            if k in numbers and np.all(np.diff(numbers[k]) == 1):
-                name = sheet.names[k]
-                notes.append(f"{name} counts the rows. If it is no input, add --ignore {name}.")
-            if categories:
-                texts.append(f"{sheet.names[k]} ({abridged(categories)})")
+        self.sheet, self.file = sheet, file
+        (self.learned,) = named(sheet, flag.response, file.response)
+        self.ignored = sorted({k for name in file.ignore for k in named(sheet, flag.ignore, name)})
+        if self.learned in self.ignored:
+            name = sheet.names[self.learned]
+            raise InputError(f"{flag.ignore} names the response, {name}. Take it out.")
+        self.faults = Faults(sheet, self.ignored)
+        self.filled = [k for k, cells in enumerate(sheet.columns) if _is_filled(cells)]
+
+    def dataset(self) -> Dataset:
+        sheet, faults, roles = self.sheet, self.faults, self._roles()
+        with faults.collecting():
+            refuse_totals(sheet)
+        usable = [one for one in roles.inputs if self._can_serve(one)]
+        whole = self._whole_rows(roles, usable)
+        rows = slice(None) if whole.all() else whole
+        response, inputs = roles.response.at(rows), [one.at(rows) for one in usable]
+        varying = [one for one in inputs if one.distinct > 1]
+        if response.distinct < 2 or not varying:
+            faults.refuse()
+            raise InputError(
+                f"{sheet.source} has no column left to learn from. Add or keep one."
+                if response.distinct > 1
+                else f"{sheet.source}, column {response.name}: the response does not vary in the "
+                f"{count(whole.sum(), 'complete row')}, so there is nothing to learn. Check the "
+                "file."
+            )
+        together, notes = self._together(roles, whole, response, varying)
+        faults.refuse()
+        inputs = [one for one in inputs if one in varying or one.kind == "numbers"]
+        columns = [name for k, name in enumerate(sheet.names) if k != self.learned]
+        encoding = Encoding.of(columns, inputs)
+        x = encoding.matrix([one.values for one in inputs])
+        return Dataset(
+            x,
+            response.values,
+            sheet.names[self.learned],
+            tuple(sheet.names[k] for k in self.ignored),
+            encoding,
+            np.flatnonzero(np.ptp(x, axis=0)),
+            tuple(one.name for one in varying),
+            _classes(response.labels),
+            together,
+            roles.time.values[rows] if roles.time else None,
+            (roles.group.name if roles.group else "", roles.time.name if roles.time else ""),
+            exact_inputs(varying, response),
+            (*roles.notes, *self._notes(usable, varying, response, whole), *notes),
+        )
+
+    # The columns
+
+    def _roles(self) -> Roles:
+        sheet, file = self.sheet, self.file
+        roles = Roles(self._response(), [], self.faults)
+        independent = str(file.group).lower() == INDEPENDENT and file.group is not None
+        if file.group and not independent:
+            roles.group = read_labels(sheet, self._splitting(flag.group, file.group))
+        if file.time:
+            roles.time = self._time(file.time)
+        taken = self.learned, *(one.column for one in (roles.group, roles.time) if one)
+        ignored = []
+        for k in (k for k in self.filled if k not in taken):
+            if k not in self.ignored:
+                with self.faults.collecting():
+                    roles.inputs.append(self._variable(k))
+            elif may_name_groups(sheet.names[k]) or may_name_time(sheet.names[k]):
+                with suppress(InputError):
+                    ignored.append(self._variable(k))
+        roles.find(ignored, independent)
+        return roles
+
+    def _variable(self, column: int) -> Variable:
+        found = read_variable(self.sheet, column, self.filled)
+        is_label = may_name_groups(found.name) and np.isnan(found.values).any() and found.is_whole
+        return read_labels(self.sheet, column) if is_label and found.has_many_values else found
+
+    def _splitting(self, option: str, name: str) -> int:
+        (column,) = named(self.sheet, option, name)
+        if column == self.learned:
+            raise InputError(f"{option} names the response. Give it another column.")
+        return column
+
+    def _time(self, name: str) -> Variable:
+        sheet = self.sheet
+        if name.lower() == FILE_ORDER and FILE_ORDER not in map(folded, sheet.names):
+            return Variable(-1, FILE_ORDER, "numbers", np.arange(float(len(sheet.lines))))
+        found = read_variable(sheet, column := self._splitting(flag.time, name), self.filled)
+        if found.kind == "text":
+            raise InputError(
+                f"{sheet.place(0, column)}: {sheet.cell(0, column)} is no number or date. Write "
+                f"dates like 2021-12-31, or if the rows are in order, give {flag.time} "
+                f"{FILE_ORDER}."
+            )
+        return found
+
+    def _response(self) -> Variable:
+        """Text, if it holds classes."""
+        sheet, task, column = self.sheet, self.file.task, self.learned
+        found, where = read_variable(sheet, column, self.filled), f"{sheet.source}, column"
+        if found.kind != "numbers" and (task == "regress" or found.kind == "dates"):
+            raise InputError(
+                f"{where} {found.name}: to regress, the response must hold numbers, and it has "
+                f"{sheet.cell(0, column)}. Choose another, or a model and a metric for classes."
+            )
+        if task == "regress" or (task is None and not _holds_classes(found)):
+            return found
+        labels = read_labels(sheet, column, as_classes=True)
+        if found.is_whole and labels.labels[0].lower() not in TRUTHS:  # 1.0 is 1, and 2 before 10
+            values, places = np.unique(found.values, return_inverse=True)
+            names = tuple(f"{value:z.0f}" for value in values if not np.isnan(value))
+            labels = replace(labels, values=places + 0 * found.values, labels=names)
+        if labels.distinct > min(len(labels.known) / 2, _MOST_CLASSES):
+            raise InputError(
+                f"{where} {found.name}: it holds {labels.distinct:,} different values, such as "
+                f"{sheet.cell(0, column)}, which are too many to be classes. Choose another "
+                "response" + (f", or drop {flag.task}." if found.kind == "numbers" else ".")
+            )
+        return labels
+
+    def _can_serve(self, one: Variable) -> bool:
+        """As an input. If not, that is a fault."""
+        where, gaps = f"{self.sheet.source}, column {one.name}", int(np.isnan(one.values).sum())
+        if one.kind == "dates":
+            fault = f"dates are no input. To measure on later rows, use {flag.time} {one.name}."
+        elif one.kind == "text" and one.has_many_values:
+            fault = (
+                f"it holds {one.distinct:,} different texts, such as "
+                f"{self.sheet.cell(0, one.column)}, and at most {MOST_CATEGORIES} can be "
+                "categories."
+            )
+            if one.distinct < len(one.known):
+                fault += f" If they name subjects, use {flag.group} {one.name}."
+        elif 2 * gaps > len(one.values) and not self.file.drop_invalid:
+            fault = f"{gaps:,} of its {len(one.values):,} cells are empty or invalid."
         else:
-            constant.append(sheet.names[k])
-    if not inputs:
-        raise InputError(f"{sheet.source} has no column left to learn from. Add or keep one.")
-    if texts:
-        notes.append(f"Text becomes inputs of 0 and 1 for its categories: {abridged(texts)}.")
-    if constant:
-        notes.append(f"Left out, as they do not vary: {abridged(constant)}.")
-    return inputs, notes
+            return True
+        self.faults.add(f"{where}: {fault}", "ignore", one.column)
+        return False
+
+    # The rows
+
+    def _whole_rows(self, roles: Roles, inputs: Sequence[Variable]) -> Mask:
+        sheet, whole = self.sheet, np.ones(len(self.sheet.lines), bool)
+        for one in filter(None, (*inputs, roles.group, roles.time, roles.response)):
+            whole[rows := np.flatnonzero(np.isnan(one.values))] = False
+            if len(rows) and not self.file.drop_invalid:
+                cell = sheet.cell(rows[0], one.column)
+                kind = {"numbers": "finite number", "dates": "date", "text": "label"}[one.kind]
+                fault = "the cell is empty" if cell == "''" else f"{cell} is not a {kind}"
+                if len(rows) > 1:
+                    fault += f" ({len(rows):,} of {len(whole):,} cells are at fault)"
+                if one in inputs:
+                    fault += f". To keep such rows, use {flag.ignore} {one.name}"
+                self.faults.add(f"{sheet.place(rows[0], one.column)}: {fault}.", "drop_invalid")
+        return whole
+
+    def _together(
+        self, roles: Roles, whole: Mask, response: Variable, inputs: Sequence[Variable]
+    ) -> tuple[Index | None, list[str]]:
+        """With a note. Groups that share a copy are one group."""
+        if self.file.group and not roles.group:
+            return None, []
+        copies = dependence.copies(inputs, response)
+        if not (roles.group or roles.time):
+            lone = whole[whole] if copies is None else _first_of_each(copies)
+            each = inputs if copies is None else [one.at(lone) for one in inputs]
+            roles.check_values(response.at(lone), each)
+        elif roles.time and copies is not None and not response.is_discrete:
+            copies = dependence.cells([copies, response.values])  # the same inputs may come again
+        if roles.group:
+            groups = np.unique(roles.group.values[whole], return_inverse=True)[1]
+            return groups if copies is None else dependence.joined(groups, copies), []
+        if copies is None or not (repeated := len(copies) - int(copies.max()) - 1):
+            return None, []
+        rows = count(repeated, "row")
+        return copies, [
+            f"Repeats of an earlier row's inputs stay on its side of the split: {rows}."
+        ]
+
+    def _notes(
+        self,
+        usable: Sequence[Variable],
+        varying: Sequence[Variable],
+        response: Variable,
+        whole: Mask,
+    ) -> Iterator[str]:
+        sheet, used = self.sheet, {one.column for one in varying}
+        if response.kind == "text" and response.labels[0][-1].isdecimal() and not self.file.task:
+            yield (
+                f"The {response.distinct} values of {response.name} are taken for classes. If they "
+                "are amounts, add --task regress."
+            )
+        if texts := [f"{k.name} ({abridged(k.labels)})" for k in varying if k.kind == "text"]:
+            yield f"Text becomes inputs of 0 and 1 for its categories: {abridged(texts)}."
+        if constant := [one.name for one in usable if one.column not in used]:
+            yield f"Left out, as they do not vary: {abridged(constant)}."
+        unused = (n for k, n in enumerate(sheet.names) if k not in {*self.filled, *self.ignored})
+        if empty := [name for name in unused if not name.isdecimal()]:
+            yield f"Left out, as they are empty: {abridged(empty)}."
+        yield from (caution.message for caution in sheet.cautions)
+        if lost := int(np.sum(~whole)):
+            yield f"Left out for an empty or invalid cell: {lost:,} of {len(whole):,} rows."
 
 
-def _is_row_number(name: str, values: Array) -> bool:
-    """As pandas and R write it, without a name. After rows were dropped or sorted, it has gaps."""
-    unnamed = (name == "1" or name.startswith("Unnamed: ")) and values.ndim == 1
-    return bool(unnamed and np.all(values % 1 == 0) and len(np.unique(values)) == len(values))
+def _is_filled(cells: Any) -> bool:
+    return bool(np.any(cells != "") if cells.dtype == TEXT else not np.isnan(cells).all())
 
 
-def _categories(sheet: Sheet, column: int, whole: Mask) -> tuple[Array, Sequence[str]]:
-    """A column of 0 and 1 for each category; for two categories, one column is enough."""
-    spellings, codes = levels(sheet.columns[column][whole])
-    texts = [" ".join(normalize("NFKC", text).casefold().split()).rstrip(".") for text in spellings]
-    categories, index = np.unique(texts, return_inverse=True)
-    if len(categories) > MOST_CATEGORIES:
-        name = sheet.names[column]
-        raise InputError(
-            f"{sheet.source}, column {name}: it holds {len(categories):,} different texts, such as "
-            f"{sheet.cell(0, column)}, and at most {MOST_CATEGORIES} can be categories. Turn it "
-            f"into numbers, or leave it out with {flag.ignore} {name}."
-        )
-    return np.eye(len(categories))[index[codes], int(len(categories) == 2) :], categories.tolist()
+def _holds_classes(response: Variable) -> bool:
+    """Text does, and so do a few whole numbers that are not named as an amount."""
+    words = set(words_of(response.name))
+    if not response.is_whole or (words & _AMOUNTS and response.distinct > 2):
+        return response.kind == "text"
+    few = not response.has_many_values and 5 * response.distinct <= len(response.known)
+    return few or bool(words & _LABELS and 2 * response.distinct <= len(response.known))
 
 
-def _notes_on_rows(sheet: Sheet, whole: Mask, values: Array) -> Iterator[str]:
-    yield from (caution.message for caution in sheet.cautions)
-    if lost := int(np.sum(~whole)):
-        yield f"Left out for an empty or invalid cell: {lost:,} of {len(whole):,} rows."
-    if copies := len(values) - len(np.unique(values, axis=0)):
-        yield (
-            f"Copies of an earlier row: {copies:,}. If they are the same observations, remove "
-            "them, as a held-out row may have its copy in training."
-        )
+def _classes(labels: Sequence[str]) -> tuple[Any, ...]:
+    """As the user would have them back."""
+    if tuple(labels) == ("False", "True"):
+        return False, True
+    is_whole = all(label.removeprefix("-").isdecimal() for label in labels)
+    return tuple(map(int, labels) if is_whole else labels)
+
+
+def _first_of_each(numbers: Index) -> Mask:
+    first = np.zeros(len(numbers), bool)
+    first[np.unique(numbers, return_index=True)[1]] = True
+    return first

@@ -9,17 +9,22 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ratecli.errors import InputError, describe
 from ratecli.files import anchored
 from ratecli.numerals import is_number
+from ratecli.stats.codes import Caution
+from ratecli.tables.frames import as_text, sheet_of
 from ratecli.tables.from_json import read_json, read_json_lines
 from ratecli.tables.from_log import is_log, read_log
 from ratecli.tables.from_text import read_text
 from ratecli.tables.layouts import plain_lines
 from ratecli.tables.names import RoleOf, role
 from ratecli.tables.sheet import COMMENTS, LOOKAHEAD, Line, Sheet
+from ratecli.usercode import Carried
+from ratecli.wording import abridged
 
 MAX_BYTES = 500 * 10**6
 
@@ -36,10 +41,16 @@ def source_name(path: str) -> str:
     return "stdin" if path == "-" else path
 
 
-def read_sheet(path: str, role_of: RoleOf) -> Sheet:
+def read_sheet(path: str, role_of: RoleOf, as_data: bool = False) -> Sheet:
+    """A data set keeps any columns that come as numbers, and leaves out hidden sheets."""
     source = source_name(path)
-    data, empty, merged = unpacked(source, _read_bytes(source, path), MAX_BYTES + 1)
-    data = _within_limit(source, data)
+    if isinstance(path, Carried):
+        found = path.value
+    else:
+        found = unpacked(source, _read_bytes(source, path), MAX_BYTES + 1, as_data)
+    if isinstance(found, Sheet):
+        return found if as_data else as_text(found)
+    data = _within_limit(source, found.text)
     encoding = _encoding(source, data)
 
     def lines() -> Iterator[Line]:
@@ -47,6 +58,8 @@ def read_sheet(path: str, role_of: RoleOf) -> Sheet:
 
     content = (text for _, text in lines() if text.strip() and not text.startswith(COMMENTS))
     first, *more = [*islice(content, 2)] or [""]
+    if first.lower().startswith("@relation"):
+        raise InputError(f"{source} is in Weka's format ARFF, which is not read. Save it as CSV.")
     printed_by_python = more and first.startswith("{'")
     if more and _JSON_LINE.fullmatch(first) and not printed_by_python:
         return read_json_lines(source, lines())
@@ -55,7 +68,13 @@ def read_sheet(path: str, role_of: RoleOf) -> Sheet:
     if is_log(list(islice(lines(), LOOKAHEAD)), role_of):
         return read_log(source, lines(), role_of)
     sheet = read_text(source, plain_lines(lines()), lambda cell: bool(role_of(cell)))
-    return replace(sheet, merged=merged).lacking(f"the sheet {name!r}" for name in empty)
+    cautions = sheet.cautions
+    if found.hidden:
+        cautions += (
+            Caution("dropped-rows", f"Hidden sheets are left out: {abridged(found.hidden)}."),
+        )
+    sheet = replace(sheet, merged=found.merged, cautions=cautions)
+    return sheet.lacking(f"the sheet {name!r}" for name in found.empty)
 
 
 def _read_bytes(source: str, path: str) -> bytes:
@@ -64,7 +83,7 @@ def _read_bytes(source: str, path: str) -> bytes:
             if sys.stdin is None or sys.stdin.isatty():
                 raise InputError("- reads standard input, and nothing is piped in. Name a file.")
             data = sys.stdin.buffer.read(MAX_BYTES + 1)
-        elif (file := anchored(path)).stat().st_size > MAX_BYTES:
+        elif (file := anchored(Path(path).expanduser())).stat().st_size > MAX_BYTES:
             data = None
         else:
             with file.open("rb") as stream:
@@ -95,23 +114,28 @@ def _encoding(source: str, data: bytes) -> str:
     return encoding
 
 
-# Files that are not text, each turned into text by a library.
+# Files that are not text, each unpacked by a library.
 
 
 class Unpacked(NamedTuple):
     text: bytes
     empty: Sequence[str] = ()  # the sheets that should have held rows
     merged: Sequence[int] = ()  # as in `Sheet`
+    hidden: Sequence[str] = ()  # the sheets that were left out
 
 
-def unpacked(source: str, data: bytes, most: int) -> Unpacked:
+def unpacked(source: str, data: bytes, most: int, as_data: bool) -> Unpacked | Sheet:
     """Up to `most` bytes of a compressed file. Any other file is returned as it is."""
     try:
         if data.startswith(b"\x1f\x8b"):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most)
         if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
             return _from_parquet(source, data, min(most, max(_SWELLING * len(data), _HARMLESS)))
-        return _from_workbook(source, data) if data.startswith(b"PK\x03\x04") else Unpacked(data)
+        return (
+            _from_workbook(source, data, as_data)
+            if data.startswith(b"PK\x03\x04")
+            else Unpacked(data)
+        )
     except InputError:
         raise
     except ImportError as error:
@@ -124,31 +148,32 @@ def unpacked(source: str, data: bytes, most: int) -> Unpacked:
         ) from error
 
 
-def _from_parquet(source: str, data: bytes, most: int) -> Unpacked:
-    import pyarrow.csv
+def _from_parquet(source: str, data: bytes, most: int) -> Sheet:
     import pyarrow.parquet
 
-    file, text = pyarrow.parquet.ParquetFile(io.BytesIO(data)), io.BytesIO()
+    file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
     if any(size > most for size in accumulate(batch.nbytes for batch in file.iter_batches(256))):
         raise InputError(
             f"{source} is too large: unpacked, it is over the limit of {most // 10**6} MB. Keep "
             "only the columns and curves that you need."
         )
-    pyarrow.csv.write_csv(file.read(), text)
-    return Unpacked(text.getvalue())
+    return sheet_of(source, file.read())
 
 
-def _from_workbook(source: str, data: bytes) -> Unpacked:
+def _from_workbook(source: str, data: bytes, only_visible: bool) -> Unpacked:
     """The sheets that hold numbers, one under another."""
     from openpyxl import load_workbook
 
-    text, empty, merged = io.StringIO(), [], list[int]()
+    text, empty, merged, hidden = io.StringIO(), [], list[int](), []
     books = (load_workbook(io.BytesIO(data), data_only=only) for only in (True, False))
     for sheet, typed in zip(*books, strict=True):
+        if only_visible and sheet.sheet_state != "visible":
+            hidden.append(sheet.title)
+            continue
         rows = _rows(sheet, typed)
         cells = [cell for row in rows.values() for cell in row.values()]
-        as_text = sum(isinstance(cell, str) and is_number(cell) for cell in cells)
-        if as_text > 3 or any(isinstance(cell, int | float) for cell in cells):
+        spelled = sum(isinstance(cell, str) and is_number(cell) for cell in cells)
+        if spelled > 3 or any(isinstance(cell, int | float) for cell in cells):
             width = range(1, max(map(max, rows.values())) + 1)
             lines = (map(rows[k].get, width) if k in rows else () for k in range(1, max(rows) + 1))
             csv.writer(text).writerows([[f"# {sheet.title}"], *lines])
@@ -159,7 +184,7 @@ def _from_workbook(source: str, data: bytes) -> Unpacked:
             sum(bool(role(str(c))) for c in row.values()) > 1 for row in rows.values()
         ) or not (cells or _UNUSED_SHEET.fullmatch(sheet.title)):
             empty.append(sheet.title)
-    return Unpacked(text.getvalue().encode(), empty, merged)
+    return Unpacked(text.getvalue().encode(), empty, merged, hidden)
 
 
 def _rows(sheet: Any, typed: Any) -> dict[int, dict[int, Any]]:

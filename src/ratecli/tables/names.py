@@ -51,7 +51,7 @@ _SUMMARIES = {*_MEANS, "min", "max", "sum", "total", "std", "stdev", "sd"}
 
 def folded(name: str) -> str:
     """The same for names that differ only in case, spaces and punctuation."""
-    return "".join(_words(name)) or name
+    return "".join(words_of(name)) or name
 
 
 def role(name: str) -> Role | None:
@@ -62,7 +62,7 @@ def role(name: str) -> Role | None:
         return "step"
     if bare in _SEEDS:
         return "seed"
-    words = {"error" if word == "errors" else word for word in _words(re.split("±", name)[0])}
+    words = {"error" if word == "errors" else word for word in words_of(re.split("±", name)[0])}
     derived = words & _DERIVED - ({"norm", "rate"} if words & {"error", "err"} else set())
     if words & _ERRORS:
         return None if derived else "error"
@@ -72,11 +72,11 @@ def role(name: str) -> Role | None:
 
 
 def is_glued(name: str) -> bool:
-    return len(words := _words(name)) == 1 and bool(_GLUED.fullmatch(words[0]))
+    return len(words := words_of(name)) == 1 and bool(_GLUED.fullmatch(words[0]))
 
 
 def is_held_out(name: str) -> bool:
-    return role(name) == "error" and bool(_HELD_OUT & set(_words(name)))
+    return role(name) == "error" and bool(_HELD_OUT & set(words_of(name)))
 
 
 def is_status(name: str) -> bool:
@@ -85,7 +85,7 @@ def is_status(name: str) -> bool:
 
 def is_origin(name: str) -> bool:
     """Whether it says only where or when a run was made."""
-    return bool(_ORIGINS & set(_words(name)))
+    return bool(_ORIGINS & set(words_of(name)))
 
 
 def counts_training(name: str) -> bool:
@@ -106,13 +106,13 @@ def counts_unknowns(name: str) -> bool:
 
 
 def is_score(name: str) -> bool:
-    words = set(_words(name))
+    words = set(words_of(name))
     return bool(words & _SCORES) and not words & (_ERRORS | _DERIVED)
 
 
 def may_be_bar_of(name: str, other: str) -> bool:
     """Whether an error may be another column's error bar, as in accuracy_err or beside a mean."""
-    words, others = (_words(_without_unit(text)) for text in (name, other))
+    words, others = (words_of(_without_unit(text)) for text in (name, other))
     rest = [word for word in words if word not in ("err", "error", "errors")]
     if rest:
         return rest != words and rest in (others, [word for word in others if word not in _MEANS])
@@ -121,12 +121,12 @@ def may_be_bar_of(name: str, other: str) -> bool:
 
 def is_statistic(name: str) -> bool:
     """Whether it ends or begins like loss__MAX or std_loss."""
-    words = _words(name)
+    words = words_of(name)
     return bool({*words[:1], *words[-1:]} & _SUMMARIES)
 
 
 def is_rate(name: str) -> bool:
-    return bool({"rate", "order", "eoc", "ratio"} & set(_words(name)))
+    return bool({"rate", "order", "eoc", "ratio"} & set(words_of(name)))
 
 
 def is_summary(name: str) -> bool:
@@ -139,7 +139,7 @@ def known_axis(name: str) -> str | None:
 
 
 def known_metric(name: str) -> str | None:
-    words = set(_words(name))
+    words = set(words_of(name))
     if words & {"squared", "square", "sq"}:
         return "l2" if "root" in words else "mse"
     metrics = {_METRICS[word] for word in words & _METRICS.keys()}
@@ -158,7 +158,7 @@ def _without_unit(name: str) -> str:
 
 def _kind(name: str) -> str | None:
     """Of size. A rate such as tokens per second is none."""
-    words = set(_words(_without_unit(name)))
+    words = set(words_of(_without_unit(name)))
     if (
         words & {"per", "sec", "s", "time", "batch", "test", "val", "avg", *_ERRORS}
         or len(words) > 3
@@ -169,5 +169,5 @@ def _kind(name: str) -> str | None:
     return next((kind for kind, known in _KINDS.items() if words & known), None)
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z\d])(?=[A-Z][a-z])", " ", name).casefold())

@@ -57,7 +57,7 @@ class Index:
     def __mul__(self, other: "Index | int") -> "Index":
         return Index(here.builder.mul(self.value, _word(other)))
 
-    def __divmod__(self, other: int) -> tuple["Index", "Index"]:
+    def __divmod__(self, other: "Index | int") -> tuple["Index", "Index"]:
         operands = self.value, _word(other)
         return Index(here.builder.udiv(*operands)), Index(here.builder.urem(*operands))
 

@@ -67,7 +67,9 @@ def train(
     adam: Adam, start: Tensor, loss: Loss, candidates: Sequence[Candidate], threads: int = 1
 ) -> Tensor:
     layout = _layout(adam.architecture, 8 * start.element_size(), this_processor())
-    form, sizes = layout.form, layout.sizes(len(loss.x), adam.steps)
+    count = adam.batch or len(loss.y)
+    form, sizes = layout.form, layout.sizes(count, adam.steps, math.ceil(len(loss.y) / count))
+    loss = loss.in_batches(count) if adam.batch else loss
     descend, first, schedule = kernel(form), adam.from_raw(start).numpy(), adam.schedule()
     data, (live,) = (
         _tiles(form, sizes, adam.inputs(loss.x), loss),
@@ -104,22 +106,21 @@ def _constants(adam: Adam, candidate: Candidate) -> Constants:
 
 
 def _tiles(form: Form, sizes: Sizes, x: Tensor, loss: Loss) -> np.ndarray:
-    """(tiles, rows, TILE), as `Gradient` describes it. A sample that only pads has no weight."""
-    n, height = len(x), form.first_height + 2
-    rows = np.zeros((height, sizes.tiles * sizes.samples), f"float{form.bits}")
-    rows[0], rows[1 : form.dim + 1, :n] = 1, x.numpy().T
-    rows[-2:, :n] = loss.y.numpy(), 2 * loss.weights.numpy()
-    tiles = _zeros(form, sizes.tiles * height * TILE)[0].reshape(-1, height, TILE)
-    tiles[..., : sizes.samples] = rows.reshape(height, sizes.tiles, -1).swapaxes(0, 1)
+    """(batches, tiles, rows, TILE), as in `Gradient`. A sample that only pads has no weight."""
+    n, height = loss.y.shape[-1], form.first_height + 2
+    rows = np.zeros((height, sizes.batches, sizes.tiles * sizes.samples), f"float{form.bits}")
+    rows[0], rows[-2, :, :n], rows[-1, :, :n] = 1, loss.y.numpy(), 2 * loss.weights.numpy()
+    rows[1 : form.dim + 1, :, :n] = x.reshape(-1, n, form.dim).permute(2, 0, 1).numpy()
+    tiles = _zeros(form, sizes.batches * sizes.tiles * height * TILE)[0].reshape(-1, height, TILE)
+    tiles[..., : sizes.samples] = rows.reshape(height, len(tiles), -1).swapaxes(0, 1)
     return tiles
 
 
 def _scratch(form: Form, sizes: Sizes) -> Scratch:
     signals = (sizes.later + 1) * sizes.samples * sizes.stride
     transposed = sizes.later * sizes.groups * sizes.width * form.group
-    return Scratch(
-        *_zeros(form, signals, signals, TILE * form.lanes, TILE * form.first_height, transposed)
-    )
+    factors = TILE * max(form.first_height, sizes.outputs)
+    return Scratch(*_zeros(form, signals, signals, TILE * form.lanes, factors, transposed))
 
 
 def _zeros(form: Form, *counts: int) -> list[np.ndarray]:
@@ -158,7 +159,10 @@ def _descend(form: Form, places: Sequence[Memory], counts: Sequence[Index]) -> N
     for step in loop(sizes.steps):
         for p in loop(sizes.parameters, form.lanes):
             (a.gradient + p).store(0.0)
-        Gradient(form, sizes, a.theta, a.gradient, a.data, (c.low, c.high), scratch).add()
+        data = a.data + divmod(step, sizes.batches)[1] * sizes.tiles * (
+            (form.first_height + 2) * TILE
+        )
+        Gradient(form, sizes, a.theta, a.gradient, data, (c.low, c.high), scratch).add()
         size, epsilon = ((a.schedule + 2 * step + k).spread() for k in (0, 1))
         for p in loop(sizes.parameters, form.lanes):
             theta, mean, square, gradient, live = ((array + p).load() for array in a[:5])

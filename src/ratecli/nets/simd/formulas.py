@@ -84,7 +84,7 @@ def _split_power(t: Vector) -> Pair:
     return shifted_left(rounded, limits.nmant), t - (rounded - rounder)
 
 
-def _exp(z: Vector, factor: float) -> Pair:
+def exp(z: Vector, factor: float) -> Pair:
     """e^t and e^t - 1, for t = factor * z below 80."""
     power, r = _split_power(z * (factor / _LN2))
     excess = r * _exp2_ratio(r)
@@ -93,7 +93,7 @@ def _exp(z: Vector, factor: float) -> Pair:
 
 def _logistic(z: Vector) -> tuple[Vector, Vector, Vector]:
     """The sigmoid, its derivative, and e^-|z|."""
-    e, _ = _exp(abs(z), -1.0)
+    e, _ = exp(abs(z), -1.0)
     larger = 1.0 / (1.0 + e)
     smaller = e * larger
     return if_greater(z, 0.0, larger, smaller), larger * smaller, e
@@ -114,12 +114,12 @@ def _relu2(z: Vector) -> Pair:
 
 
 def _elu(z: Vector) -> Pair:
-    e, m = _exp(abs(z), -1.0)
+    e, m = exp(abs(z), -1.0)
     return if_greater(z, 0.0, z, m), if_greater(z, 0.0, 1.0, e)
 
 
 def _gelu(z: Vector) -> Pair:
-    bell, _ = _exp(z * z, -0.5)
+    bell, _ = exp(z * z, -0.5)
     tail = bell * _tail_ratio(2 * _PIVOT / (_PIVOT + abs(z)) - 1.0)
     cdf = if_greater(z, 0.0, 1.0 - tail, tail)
     return z * cdf, cdf + z * bell * (1 / math.sqrt(2 * math.pi))
@@ -136,7 +136,7 @@ def _softplus(z: Vector) -> Pair:
 
 
 def _tanh(z: Vector) -> Pair:
-    _, m = _exp(at_most(_SATURATED, z), 2.0)
+    _, m = exp(at_most(_SATURATED, z), 2.0)
     value = m / (m + 2.0)
     return value, 1.0 - value * value
 
@@ -158,7 +158,7 @@ def _sin(z: Vector) -> Pair:
 
 
 def _gaussian(z: Vector) -> Pair:
-    bell, _ = _exp(z * z, -1.0)
+    bell, _ = exp(z * z, -1.0)
     return bell, -2.0 * z * bell
 
 

@@ -1,17 +1,28 @@
-"""The code for the gradient of the weighted squared error. `layout` describes the arrays.
+"""The code for the gradient of the squared error or the cross-entropy. `layout` has the arrays.
 
 With r the residuals times twice their weights, A a layer's inputs after a column of ones, and S the
 loss's derivative in the layer's sums, that layer's gradient is A' S. With one hidden layer, S is r
 times the slope times the output weight. There r scales A, which is smaller, and the output weights
-are applied once a step and not once a sample.
+are applied once a step and not once a sample. With classes, r has a row for each: its chance, less
+1 for the true one, times the weight.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ratecli.nets.simd.code import Index, Memory, Variable, Vector, if_greater, joined, loop, totals
-from ratecli.nets.simd.formulas import FORMULAS
+from ratecli.nets.simd.code import (
+    Index,
+    Memory,
+    Variable,
+    Vector,
+    at_least,
+    if_greater,
+    joined,
+    loop,
+    totals,
+)
+from ratecli.nets.simd.formulas import FORMULAS, exp
 from ratecli.nets.simd.layout import TILE, Form, Sizes
 
 _UNROLLED = 8  # inputs
@@ -26,7 +37,7 @@ class Scratch(NamedTuple):
     values: Any  # (hidden layers, samples, stride)
     slopes: Any  # likewise; a deep network's turn into S
     outputs: Any  # (samples, lanes), each row to be summed
-    factors: Any  # (height of the first layer, TILE): r, and then r x
+    factors: Any  # (height of the first layer, TILE): r, and then r x; or r for each class
     transposed: Any  # (later layers, groups, width, group)
 
 
@@ -49,13 +60,21 @@ class Gradient:
             self._transpose()
         for t in loop(sizes.tiles):
             tile = self.data + t * ((form.first_height + 2) * TILE)
-            self._deep(tile) if form.deep else self._shallow(tile)
-        for g in () if form.deep else loop(sizes.groups):
+            self._shallow(tile) if self._is_simple else self._general(tile)
+        for g in loop(sizes.groups) if self._is_simple else ():
             for k in loop(form.dim + 1):
                 place = self._first(self.gradient, g) + k * form.group
                 place.store(self._load(place) * self._load(self._outer(self.theta, g)))
-        bias = self._outer(self.gradient, sizes.groups)
-        bias.store(totals([bias.load()] * form.lanes))
+        for c in self._outputs():
+            bias = self._outer(self.gradient, sizes.groups, c)
+            bias.store(totals([bias.load()] * form.lanes))
+
+    @property
+    def _is_simple(self) -> bool:
+        return not (self.form.deep or self.form.classifies)
+
+    def _outputs(self) -> Iterable[Whole]:
+        return loop(self.sizes.outputs) if self.form.classifies else [0]
 
     def _shallow(self, tile: Memory) -> None:
         self._first_layer(tile)
@@ -64,26 +83,30 @@ class Gradient:
             self._add_sum(self._outer(self.gradient, g), lambda i: self._weighed_value(0, i, g))
             self._add_first_gradient(self.scratch.factors, g)
 
-    def _deep(self, tile: Memory) -> None:
-        sizes, slopes = self.sizes, self.scratch.slopes
+    def _general(self, tile: Memory) -> None:
+        sizes, (values, slopes, _, factors, _) = self.sizes, self.scratch
         self._first_layer(tile)
-        for layer in loop(sizes.later):
+        for layer in loop(sizes.later) if self.form.deep else ():
             self._later_layer(layer)
+        for c in self._outputs():
+            for g in loop(sizes.groups):
+                for i in loop(sizes.samples):
+                    self._add_output(i, g, self._load(self._signal(values, sizes.later, i, g)), c)
+            for i in loop(sizes.samples, self.form.lanes) if self.form.classifies else ():
+                (factors + c * TILE + i).store(self._take_output(i, c))
+        self._chances(tile) if self.form.classifies else self._residuals(tile)
         for g in loop(sizes.groups):
+            for c in self._outputs():
+                place = self._outer(self.gradient, g, c)
+                self._add_sum(place, lambda i: self._weighed_value(sizes.later, i, g, c))
             for i in loop(sizes.samples):
-                self._add_output(
-                    i, g, self._load(self._signal(self.scratch.values, sizes.later, i, g))
-                )
-        self._residuals(tile)
-        for g in loop(sizes.groups):
-            self._add_sum(
-                self._outer(self.gradient, g), lambda i: self._weighed_value(sizes.later, i, g)
-            )
-            weights = self._load(self._outer(self.theta, g))
-            for i in loop(sizes.samples):
+                pull = Variable(self._zero())
+                for c in self._outputs():
+                    weights = self._load(self._outer(self.theta, g, c))
+                    pull += weights * (factors + c * TILE + i).spread()
                 place = self._signal(slopes, sizes.later, i, g)
-                place.store(self._load(place) * weights * (self.scratch.factors + i).spread())
-        for back in loop(sizes.later):
+                place.store(self._load(place) * pull)
+        for back in loop(sizes.later) if self.form.deep else ():
             self._add_later_gradient(layer := sizes.later - 1 - back)
             self._propagate(layer)
         for g in loop(sizes.groups):
@@ -124,25 +147,29 @@ class Gradient:
         for r, (value, slope) in enumerate(zip(values, slopes, strict=True)):
             self._signal(self.scratch.values, layer, i + r, g).store(value)
             self._signal(self.scratch.slopes, layer, i + r, g).store(slope)
-            if not self.form.deep:
+            if self._is_simple:
                 self._add_output(i + r, g, value)
 
-    def _add_output(self, i: Index, g: Index, value: Vector) -> None:
+    def _add_output(self, i: Index, g: Index, value: Vector, c: Whole = 0) -> None:
         place = self.scratch.outputs + i * self.form.lanes
-        terms = (value * self._load(self._outer(self.theta, g))).split(self.form.registers)
+        terms = (value * self._load(self._outer(self.theta, g, c))).split(self.form.registers)
         place.store(sum(terms, place.load()))
 
+    def _take_output(self, i: Index, c: Whole = 0) -> Vector:
+        """Of the samples from i on. Their sums are left zero for the next output."""
+        lanes = self.form.lanes
+        rows = self.scratch.outputs + i * lanes
+        output = totals(rows.load(lanes).split(lanes))
+        for k in range(lanes):
+            (rows + k * lanes).store(0.0)
+        return output + self._outer(self.theta, self.sizes.groups, c).spread()
+
     def _residuals(self, tile: Memory) -> None:
-        """Turn the outputs into r, and leave them zero for the next tile."""
+        """Turn the outputs into r."""
         form, factors = self.form, self.scratch.factors
-        bias, bias_gradient = (
-            self._outer(of, self.sizes.groups) for of in (self.theta, self.gradient)
-        )
+        bias_gradient = self._outer(self.gradient, self.sizes.groups)
         for i in loop(self.sizes.samples, form.lanes):
-            rows = self.scratch.outputs + i * form.lanes
-            output = totals(rows.load(form.lanes).split(form.lanes)) + bias.spread()
-            for k in range(form.lanes):
-                (rows + k * form.lanes).store(0.0)
+            output = self._take_output(i)
             y, weight = ((tile + i + (form.first_height + k) * TILE).load() for k in (0, 1))
             low, high = (limit.spread() for limit in self.limits)
             r = if_greater(output, high, 0.0, if_greater(low, output, 0.0, weight * (output - y)))
@@ -150,11 +177,32 @@ class Gradient:
             for row in _over(1 if form.deep else form.dim + 1):
                 (factors + i + row * TILE).store(r * (tile + i + row * TILE).load())
 
+    def _chances(self, tile: Memory) -> None:
+        """Turn the log odds, which stand where r will, into r."""
+        form = self.form
+        for i in loop(self.sizes.samples, form.lanes):
+            y, weight = ((tile + i + (form.first_height + k) * TILE).load() for k in (0, 1))
+            first = self.scratch.factors + i
+            largest, total, distance = Variable(first.load()), Variable(0.0), Variable(y)
+            for c in self._outputs():
+                largest.set(at_least((first + c * TILE).load(), largest))
+            for c in self._outputs():
+                odds, _ = exp((first + c * TILE).load() - largest, 1.0)
+                (first + c * TILE).store(odds)
+                total += odds
+            for c in self._outputs():
+                chance = (first + c * TILE).load() / total
+                r = 0.5 * weight * (chance - if_greater(0.5, abs(distance), 1.0, 0.0))
+                (first + c * TILE).store(r)
+                bias_gradient = self._outer(self.gradient, self.sizes.groups, c)
+                bias_gradient.store(bias_gradient.load() + r)
+                distance += -1.0
+
     # Backward
 
-    def _weighed_value(self, layer: Whole, i: Index, g: Index) -> Vector:
+    def _weighed_value(self, layer: Whole, i: Index, g: Index, c: Whole = 0) -> Vector:
         value = self._load(self._signal(self.scratch.values, layer, i, g))
-        return (self.scratch.factors + i).spread() * value
+        return (self.scratch.factors + c * TILE + i).spread() * value
 
     def _add_sum(self, place: Memory, term: Callable[[Index], Vector]) -> None:
         """Over the samples, in two halves so that neither waits for the other."""
@@ -244,8 +292,11 @@ class Gradient:
             + (layer * sizes.groups + g) * (sizes.height + 1) * self.form.group
         )
 
-    def _outer(self, parameters: Memory, g: Index) -> Memory:
-        return parameters + self.sizes.outer + g * self.form.group
+    def _outer(self, parameters: Memory, g: Index, c: Whole = 0) -> Memory:
+        form, sizes = self.form, self.sizes
+        return (
+            parameters + sizes.outer + (sizes.groups * form.group + form.lanes) * c + g * form.group
+        )
 
     def _transposed(self, layer: Index, g: Index) -> Memory:
         sizes = self.sizes

@@ -32,6 +32,7 @@ class Form(NamedTuple):
     dim: int
     deep: bool
     registers: int  # in a group
+    classifies: bool = False
 
     @property
     def lanes(self) -> int:
@@ -65,14 +66,16 @@ class Sizes(NamedTuple):
     """What a kernel is told when it runs. Each is an int, or while it is written, an `Index`."""
 
     steps: Any
-    tiles: Any
+    batches: Any
+    tiles: Any  # in a batch
     samples: Any  # in a tile
     width: Any
     height: Any  # of a later layer's matrix, without the bias
     groups: Any
     later: Any  # the hidden layers after the first
     inner: Any  # where those begin among the parameters
-    outer: Any  # where the output's weights do; its bias begins the last register
+    outer: Any  # where the outputs do: each has its weights, and a register that its bias begins
+    outputs: Any
     parameters: Any
     stride: Any  # of a deep network's signals, from sample to sample
 
@@ -86,7 +89,7 @@ class Layout:
     @cached_property
     def form(self) -> Form:
         a = self.architecture
-        form = Form(self.processor, self.bits, a.activation, a.dim, a.depth > 2, 1)
+        form = Form(self.processor, self.bits, a.activation, a.dim, a.depth > 2, 1, a.classes > 0)
 
         def cost(registers: int) -> float:
             return math.ceil(a.width / form.lanes / registers) * (registers + _GROUP_OVERHEAD)
@@ -94,15 +97,17 @@ class Layout:
         choices = (4, 2, 1) if self.processor.registers == 32 else (2, 1)
         return form._replace(registers=min(choices, key=cost))
 
-    def sizes(self, n: int, steps: int) -> Sizes:
-        a, form = self.architecture, self.form
+    def sizes(self, n: int, steps: int, batches: int = 1) -> Sizes:
+        """For n points in each batch."""
+        a, form, outputs = self.architecture, self.form, self.architecture.classes or 1
         neurons, height = _whole(a.width, form.group), _whole(a.width, form.rows)
         inner = neurons * form.first_height
         outer = inner + (a.depth - 2) * neurons * (1 + height)
         samples = self._tile_size(n, 2 * (a.depth - 1) * neurons * self.bits // 8)
         return Sizes(
-            *(steps, math.ceil(n / samples), samples, a.width, height, neurons // form.group),
-            *(a.depth - 2, inner, outer, outer + neurons + form.lanes, neurons + _SPARE),
+            *(steps, batches, math.ceil(n / samples), samples, a.width, height),
+            *(neurons // form.group, a.depth - 2, inner, outer, outputs),
+            *(outer + outputs * (neurons + form.lanes), neurons + _SPARE),
         )
 
     @cached_property
@@ -119,8 +124,10 @@ class Layout:
         later = (
             layer(sizes.inner + k * size, a.width, 1 + sizes.height) for k in range(a.depth - 2)
         )
-        output = sizes.outer + np.arange(a.width), [sizes.parameters - form.lanes]
-        return np.concatenate([layer(0, a.dim, form.first_height), *later, *output])
+        neurons = sizes.groups * form.group
+        starts = sizes.outer + (neurons + form.lanes) * np.arange(sizes.outputs)
+        output = np.append(np.arange(a.width), neurons)[:, None] + starts
+        return np.concatenate([layer(0, a.dim, form.first_height), *later, output.ravel()])
 
     def _tile_size(self, n: int, sample_bytes: int) -> int:
         """As many samples as suit the cache, with little padding in the last tile."""

@@ -33,18 +33,18 @@ class Picture(Figure):
 
 @contextmanager
 def canvas(size: tuple[float, float]) -> Iterator[Figure]:
-    with _style():
+    with plain_text():
         yield Picture(figsize=size, dpi=150, layout="constrained")
 
 
 def encoded(figure: Figure, kind: str) -> bytes:
-    with _style():
+    with plain_text():
         figure.savefig(file := io.BytesIO(), format=kind)
     return file.getvalue()
 
 
 @contextmanager
-def _style() -> Iterator[None]:
+def plain_text() -> Iterator[None]:
     """Text is never read as mathematics, since it may be the user's. A font may lack a glyph."""
     style: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}
     with mpl.rc_context(style), warnings.catch_warnings(action="ignore"):

@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
 from ratecli.arrays import Array
+from ratecli.errors import InputError
 from ratecli.render import forecasts, words
 from ratecli.render.figures.canvas import (
     LETTERS_PER_INCH,
@@ -23,6 +24,7 @@ from ratecli.render.figures.canvas import (
     label_decades,
     legend_text,
     mark_sizes,
+    plain_text,
     style,
 )
 from ratecli.stats.fit import Fit
@@ -64,6 +66,30 @@ def rates(analysis: Analysis, titled: bool = True) -> Figure:
     return figure
 
 
+def draw_into(axes: Axes, analysis: Analysis) -> Figure:
+    """The same in a user's axes. The joint law is drawn against its first size."""
+    curves, figure = [curve for curve in analysis.curves if curve.fit.sizes], axes.get_figure(True)
+    assert figure is not None
+    if len(grouped(curves, analysis.quantity)) != 1 or (analysis.is_joint and len(curves) > 1):
+        raise InputError("These curves need several axes. Call plot without any.")
+    with plain_text():
+        if analysis.is_joint:
+            _draw_side(figure, axes, curves[0], 0, named=False)
+            axes.set_ylabel(printable(words.metric(analysis.fits)))
+        else:
+            inches = axes.get_position().width * figure.get_figwidth()
+            _draw_panel(
+                axes,
+                curves,
+                inches,
+                _short_names(analysis.settings.get("sources", ())),
+                below=False,
+            )
+    for label in axes.xaxis.label, axes.yaxis.label:  # which were made under the user's style
+        label.set(parse_math=False, usetex=False)
+    return figure
+
+
 def _short_names(sources: Sequence[str]) -> dict[str, str]:
     """Each file or run without its folders and ending, as far as they still differ."""
     parts = [[*Path(source).parent.parts, Path(source).stem] for source in sources]
@@ -73,7 +99,9 @@ def _short_names(sources: Sequence[str]) -> dict[str, str]:
     return {}
 
 
-def _draw_panel(axes: Axes, curves: list[Curve], inches: float, names: dict[str, str]) -> int:
+def _draw_panel(
+    axes: Axes, curves: list[Curve], inches: float, names: dict[str, str], below: bool = True
+) -> int:
     """Return the lines of its legend, which a case that all the curves share heads."""
     cases = {curve.setting("case") for curve in curves}
     case = cases.pop() if len(cases) == 1 and len(curves) > 1 else None
@@ -104,12 +132,11 @@ def _draw_panel(axes: Axes, curves: list[Curve], inches: float, names: dict[str,
     axes.grid(alpha=0.25)
     columns = int(LETTERS_PER_INCH * inches)
     texts = [fill(legend_text(text), columns) for _, text in entries]
+    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4}
     axes.legend(
         [handle for handle, _ in entries],
         texts,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        borderaxespad=4,
+        **(place if below else {}),
         frameon=False,
         fontsize=9,
         title=case and fill(printable(case), columns - 8),
@@ -120,12 +147,13 @@ def _draw_panel(axes: Axes, curves: list[Curve], inches: float, names: dict[str,
 def _draw_curve(axes: Axes, fit: Fit, index: int) -> Line2D:
     colour, marker = style(index)
     dense = len(fit.runs) > _MOST_VECTORS
-    runs = fit.data.size, fit.data.error  # also those outside the range
-    axes.plot(*runs, ".", color=colour, ms=5, mew=0, alpha=0.3, rasterized=dense)
+    least = 1e-9 if fit.data.metric == "error-rate" else 0  # a logarithmic axis has no room for 0
+    runs, errors = (np.ma.masked_less(one, least) for one in (fit.data.error, fit.errors))
+    axes.plot(fit.data.size, runs, ".", color=colour, ms=5, mew=0, alpha=0.3, rasterized=dense)
     size = 5 if len(fit.sizes) < 50 else 1
-    (means,) = axes.plot(fit.sizes, fit.errors, marker, color=colour, ms=size, rasterized=dense)
-    if fit.estimate and not fit.exponential:
-        sizes = np.geomspace(fit.sizes[0], fit.sizes[-1], 30)
+    (means,) = axes.plot(fit.sizes, errors, marker, color=colour, ms=size, rasterized=dense)
+    if fit.estimate and not (fit.exponential or fit.is_unknown):
+        sizes = np.geomspace(*fit.ends[0], 30)
         low, line, high = fit.band(sizes)
         axes.plot(sizes, line, color=colour, lw=1.2)
         _draw_band(axes, sizes, low, high, colour)
@@ -162,7 +190,7 @@ def _legend(fit: Fit, case: str | None, names: dict[str, str]) -> str:
     source, colon, rest = (label, "", "") if label in names else label.partition(": ")
     remark = words.remark(fit)
     text = f"{names.get(source, source)}{colon}{rest}: exponent {words.exponent(fit)}"
-    return f"{text}; {remark}" if remark else text
+    return f"{text}; {remark}" if remark and not fit.is_unknown else text
 
 
 # The joint law: the errors against each size, coloured by the other.

@@ -1,0 +1,109 @@
+"""How the rows of a data set are shared out, so that no held-out row has a relative in training."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from ratecli.arrays import Array, Index, stream
+
+_VALIDATION_SHARE, _MOST_VALIDATION = 0.1, 10_000
+
+
+class Shares(NamedTuple):
+    """The number of rows for each purpose. Samples of every size come from the pool."""
+
+    test: int
+    validation: int
+    pool: int
+
+    @classmethod
+    def of(cls, rows: int, held_out: float) -> "Shares":
+        test = max(1, round(held_out * rows))
+        validation = max(1, min(round(_VALIDATION_SHARE * rows), _MOST_VALIDATION))
+        return cls(test, validation, rows - test - validation)
+
+
+@dataclass(frozen=True, eq=False)
+class Splitter:
+    """A unit is a row, or the rows that stay together. No unit is ever on two sides."""
+
+    units: Index  # each row's, numbered from 0
+    held_out: float
+    classes: Index | None = None  # each row's, if they are to be stratified
+    time: Array | None = None
+
+    @cached_property
+    def shares(self) -> Shares:
+        """Large units make the first two vary. Every seed's pool has at least the third."""
+        if self.time is not None:
+            return Shares(*map(len, self._by_time))
+        test, validation, pool = Shares.of(len(self.units), self.held_out)
+        second, largest = np.sort(np.append(0, self._lengths))[-2:].tolist()
+        most = max(test + validation, test + largest, largest + second)
+        return Shares(test, validation, pool + test + validation - most)
+
+    def drawn(self, seed: int, size: int) -> dict[str, Index]:
+        """Each purpose's rows. A smaller sample is the start of a larger one."""
+        rng = stream(seed, "rows")
+        order = self._stratified(rng.permutation(len(self._lengths)), rng)
+        if self.time is not None:
+            test, validation, pool = self._by_time
+            order = order[np.isin(order, self.units[pool])]
+        else:
+            ends, (aim, more, _) = np.cumsum(self._lengths[order]), self.shares
+            first = max(1, int(np.searchsorted(ends, aim, "right")))
+            second = max(first + 1, int(np.searchsorted(ends, aim + more, "right")))
+            test, validation = map(self._rows_of, (order[:first], order[first:second]))
+            order = order[second:]
+        sample = self._rows_of(self._stratified(order, rng, each_at_once=True)[:size])[:size]
+        return {"test": test, "validation": validation, "sample": sample}
+
+    def _stratified(self, order: Index, rng: Generator, each_at_once: bool = False) -> Index:
+        """The units, with every class spread evenly along them."""
+        if self.classes is None:
+            return order
+        labels = self.classes[self._grouped[self._starts[order]]]
+        counts = np.bincount(labels)
+        ranks = np.argsort(np.argsort(labels, kind="stable")) - (np.cumsum(counts) - counts)[labels]
+        places = (ranks + rng.random(len(counts))[labels]) / counts[labels]
+        return order[np.argsort(places - (each_at_once & (ranks == 0)))]
+
+    def _rows_of(self, units: Index) -> Index:
+        lengths = self._lengths[units]
+        offsets = np.repeat(self._starts[units] - (np.cumsum(lengths) - lengths), lengths)
+        return self._grouped[offsets + np.arange(len(offsets))]
+
+    @cached_property
+    def _lengths(self) -> Index:
+        return np.bincount(self.units)
+
+    @cached_property
+    def _grouped(self) -> Index:
+        """The rows, unit by unit."""
+        return np.argsort(self.units, kind="stable")
+
+    @cached_property
+    def _starts(self) -> Index:
+        return np.cumsum(self._lengths) - self._lengths
+
+    @cached_property
+    def _by_time(self) -> list[Index]:
+        """The same for every seed. A unit that spans a cut loses its earlier rows."""
+        assert self.time is not None
+        order, nominal = (
+            np.argsort(self.time, kind="stable"),
+            Shares.of(len(self.time), self.held_out),
+        )
+        times, cuts = self.time[order], list[int]()
+        for share in nominal.test, nominal.validation:  # equal times stay together
+            end = cuts[-1] if cuts else len(order)
+            cuts.append(int(np.searchsorted(times, times[max(0, end - share)])))
+        pool, validation, test = np.split(order, cuts[::-1])
+        return [
+            test,
+            validation[~np.isin(self.units[validation], self.units[test])],
+            pool[~np.isin(self.units[pool], self.units[order[len(pool) :]])],
+        ]

@@ -1,0 +1,240 @@
+"""A curve of errors on held-out rows, which hold noise that no model removes.
+
+Its exponent is that of the error above this floor. Often the data cannot tell the two apart. The
+exponent is then unknown, and what remains is the measured errors and a forecast.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ratecli.arrays import Array
+from ratecli.stats.cautions import rising
+from ratecli.stats.codes import Caution
+from ratecli.stats.evidence import beats_baseline, numbers
+from ratecli.stats.extrapolation import Extrapolation, Mixture
+from ratecli.stats.fit import Fit
+from ratecli.stats.forecast import Forecast
+from ratecli.stats.gains import FEWEST_SIZES, Gains
+from ratecli.stats.intervals import Estimate
+from ratecli.stats.law import Law
+from ratecli.stats.regression import Method
+from ratecli.stats.shape import Shape
+
+_VAGUE = 0.5  # of the exponent, as the half-width of its interval
+_FEWEST_REPEATS = 3
+_DAMPINGS = np.linspace(-0.25, 1.35, 17)[:, None]  # powers of the size by which a slope may shrink
+_SLACK = 0.25  # of a gain in the log error, for each doubling that it lies from the last size
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutFit(Fit):
+    """If nothing was learned, or the errors do not fall, its numbers are the plain slope's."""
+
+    def with_floor_if_shown(self) -> Self:
+        """It always has one. If no forecast was asked for, it makes that for twice the rows."""
+        asked = self.options.predict or ([(2.0 * self.sizes[-1],)] if self.sizes else ())
+        return replace(self, options=replace(self.options, floor=False, predict=tuple(asked)))
+
+    @cached_property
+    def deviations(self) -> Array:
+        """Of the centres, as in `Gains`."""
+        logs = self.logs
+        seeds = np.zeros_like(logs.k) if logs.r is None else logs.r
+        own, counts = logs.y - self.centres[logs.k], logs.counts[logs.k]
+        found = np.zeros((seeds.max() + 1, len(logs.x)))
+        found[seeds, logs.k] = np.expm1(own) if self.options.average == "mean" else own
+        found[seeds, logs.k] /= np.sqrt(counts * np.maximum(counts - 1, 1))
+        return found
+
+    @cached_property
+    def gains(self) -> Gains | None:
+        if len(self.sizes) < FEWEST_SIZES or self._lacks_repeats or not beats_baseline(self):
+            return None
+        errors = np.exp(self.centres)
+        peak, deviations = int(errors.argmax()), self.deviations * errors
+        if errors[peak] - errors[-1] <= 3 * np.linalg.norm(deviations[:, peak] - deviations[:, -1]):
+            return None
+        return Gains(self.logs.x, errors, deviations).settled()
+
+    @property
+    def _lacks_repeats(self) -> bool:
+        return self.logs.r is None or self.logs.counts.min(initial=99) < _FEWEST_REPEATS
+
+    @cached_property
+    def law(self) -> Law | None:
+        return self.gains.law if self.gains else super().law
+
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        return self.gains.estimate if self.gains else super().estimate
+
+    @cached_property
+    def method(self) -> Method:
+        return "gains" if self.gains else super().method
+
+    @cached_property
+    def shape(self) -> Shape:
+        if not (gains := self.gains):
+            return Shape()
+        return Shape(None if gains.fits else "irregular", misfit_p=gains.misfit_p)
+
+    @cached_property
+    def local_orders(self) -> Array:
+        return self._orders(None if self.is_unknown else self.law)
+
+    @property
+    def ends(self) -> list[tuple[float, float]]:
+        first = -len(self.gains.x) if self.gains and not self.is_unknown else 0
+        return [(self.sizes[first], self.sizes[-1])] if self.sizes else []
+
+    @cached_property
+    def is_unknown(self) -> bool:
+        if not (self.gains and self.gains.fits and self.interval):
+            return True
+        return self.interval[1] - self.gains.law.alpha > _VAGUE * self.gains.law.alpha
+
+    @cached_property
+    def cautions(self) -> list[Caution]:
+        found = [*self.data.cautions, *self.error_cautions, *rising(self)]
+        if self.alpha is None:
+            return [
+                *found,
+                Caution("no-interval", "An exponent needs errors at 2 sizes. Measure more."),
+            ]
+        if self.is_unknown:
+            message = f"The exponent is unknown. {self._why_unknown}"
+            found.append(Caution("floor-unidentified", message))
+        return found
+
+    @property
+    def _why_unknown(self) -> str:
+        floor = "To tell the noise in the data from the rest of the error"
+        if len(self.sizes) < FEWEST_SIZES or self._lacks_repeats:
+            return f"{floor} takes four sizes and three repeats. Measure more, or give --limit."
+        if not self.gains:
+            return "The errors show no learning that more rows would add to."
+        if not self.gains.fits:
+            return "Even at the last sizes, the errors follow no power law above a floor."
+        return (
+            f"{floor} takes more rows or more --repeats: quite different exponents fit about as "
+            "well. If you know the noise's error, give it with --limit."
+        )
+
+    def band(self, sizes: Array) -> Array:
+        """The law, within the interval of the average errors."""
+        assert self.law is not None
+        x, df = self.axis.position(sizes), max(1, len(self.deviations) - 1)
+        stderr = np.interp(x, self.logs.x, np.linalg.norm(self.deviations, axis=0))
+        return np.exp(
+            self.law(x) + np.outer([-1, 0, 1], stdtrit(df, (1 + self.level) / 2) * stderr)
+        )
+
+    @cached_property
+    def forecast(self) -> Forecast | None:
+        return HeldOutForecast(self) if self.law else None
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutForecast(Forecast):
+    @staticmethod
+    def rule_for(fit: Any) -> Extrapolation:
+        return Tail(fit)
+
+    @property
+    def known_law(self) -> Law | None:
+        return None if self.fit.is_unknown else self.fit.law
+
+    def _spread(self, t: Array) -> Mixture:
+        """The trial's miss is mostly the noise of one size, which is counted already."""
+        return self.rule.spread(t)
+
+
+@dataclass(frozen=True, eq=False)
+class Tail(Extrapolation):
+    """The last slope of the log error, dying away like a power of the size.
+
+    It needs no floor. Each damping is weighed by how well it explains the last gains.
+    """
+
+    fit: HeldOutFit
+
+    @property
+    def df(self) -> float:
+        return self.fit.logs.counts[-1] - 1.0
+
+    @property
+    def law_share(self) -> float:
+        return 0.0
+
+    def mean(self, t: Array) -> Array:
+        weights, means, _ = self.spread(t)
+        return np.sum(weights * means, axis=0)
+
+    def spread(self, t: Array) -> Mixture:
+        """More rows are other rows, so it allows for the luck of this whole file too."""
+        weights, slopes, doubts = self._posterior
+        measured, ahead = self.position(self.fit.logs.sizes), _fall(t) - _fall(np.minimum(t, 0))
+        level = np.interp(t, measured, self._centres)
+        before = np.maximum(measured[0] - t, 0) * self._first_slope  # below the measured sizes
+        scatter = 2 * np.interp(t, measured, np.sum(self._deviations**2, axis=0))
+        gains = slopes * ahead
+        variances = doubts * ahead**2 + (_SLACK * gains) ** 2 + before**2 + scatter + self._luck**2
+        return Mixture(weights + 0 * t, level + before - gains, variances + 1e-18)
+
+    @cached_property
+    def _posterior(self) -> tuple[Array, Array, Array]:
+        """For each damping: its weight, and the slope at the last size with its variance."""
+        t, gains = self.position(self.fit.logs.sizes), -np.diff(self._centres)
+        noise = Gains(t, np.ones_like(t), self._deviations).variances
+        shapes = np.diff(_fall(t))
+        slack = _SLACK * (1 - t[1:] / math.log(2))
+        precision = 1 / (noise + (slack * gains) ** 2)
+        precision *= t[1:] >= min(t[-3:][0], -3.5 * math.log(2))
+        doubts = 1 / (shapes**2 @ precision)
+        slopes = shapes * precision @ gains * doubts
+        misfits = (gains - slopes[:, None] * shapes) ** 2 @ precision
+        weights = np.exp((misfits.min() - misfits) / 2)
+        return (weights / weights.sum())[:, None], slopes[:, None], doubts[:, None]
+
+    @property
+    def _first_slope(self) -> float:
+        return float((self._centres[0] - self._centres[1]) / np.diff(self.fit.logs.x)[0])
+
+    @cached_property
+    def _centres(self) -> Array:
+        """An error rate is not known to be below half a mistake in the file."""
+        least = 0.5 / self._rows if self.fit.data.metric == "error-rate" else 1e-300
+        return np.maximum(self.fit.centres, math.log(least))
+
+    @cached_property
+    def _deviations(self) -> Array:
+        return self.fit.deviations * np.exp(self.fit.centres - self._centres)
+
+    @cached_property
+    def _rows(self) -> float:
+        return float(np.nanmax(numbers(self.fit.runs, "held_out_rows"))) / self._share
+
+    @cached_property
+    def _share(self) -> float:
+        """Of the file, that is held out."""
+        return float(np.nan_to_num(numbers(self.fit.runs, "held_out_share"), nan=1).mean())
+
+    @cached_property
+    def _luck(self) -> float:
+        """The standard error of the log error, if all the file's rows were held out."""
+        fit, error = self.fit, math.exp(self._centres[-1])
+        last = np.nan_to_num(numbers(fit.runs, "held_out_stderr")[fit.logs.by_size[-1]])
+        luck = math.sqrt(np.mean(last**2) * self._share) / error
+        if fit.data.metric == "error-rate":
+            return max(luck, math.sqrt((1 - error) / (error * self._rows)))
+        return luck
+
+
+def _fall(t: Array) -> Array:
+    """The integral of each damped slope from the last size to t."""
+    return -np.expm1(np.minimum(-_DAMPINGS * t, 100)) / _DAMPINGS

@@ -1,0 +1,199 @@
+"""Train a user's torch module, with the tuning and the checks of our own networks."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ratecli.arrays import Array
+from ratecli.errors import InputError
+from ratecli.nets.adam import Candidate
+from ratecli.nets.balls import Ball, norms
+from ratecli.nets.devices import DTYPES
+from ratecli.nets.losses import Loss, Units
+from ratecli.nets.setup import Setup
+from ratecli.nets.solvers import AdamSolver
+from ratecli.nets.tuning import BLOWN_UP, Tuner, Winner
+from ratecli.problems.base import Split
+from ratecli.subjects.learner import TOUCHING, Fitted
+from ratecli.subjects.maker import Maker
+
+_ROUNDINGS = 100
+_POINTS_AT_ONCE = 8192
+
+
+def _cast(part: Tensor, dtype: torch.dtype) -> Tensor:
+    """`Module.to` would drop the imaginary parts."""
+    if part.is_complex():
+        return part.to(dtype.to_complex())
+    return part.to(dtype) if part.is_floating_point() else part
+
+
+def _flattened(parts: Sequence[Tensor]) -> Tensor:
+    reals = (torch.view_as_real(p.resolve_conj()) if p.is_complex() else p for p in parts)
+    return torch.cat([part.flatten() for part in reals])
+
+
+def standard_output(y: Tensor, classes: int, limit: float | None, units: Units) -> Tensor:
+    """From a module's own. For two classes, one number is the log odds of the second."""
+    y = y.reshape(len(y), -1)
+    if classes:
+        return y if y.shape[1] > 1 else torch.cat([torch.zeros_like(y), y], dim=1)
+    if limit:
+        y = y.clamp(*((end - units.shift) / units.scale for end in (-limit, limit)))
+    return y[:, 0]
+
+
+class Trainable:
+    """A module whose numbers are views of one vector, `state`: its parameters, then its buffers."""
+
+    def __init__(self, module: torch.nn.Module, setup: Setup, maker: Maker) -> None:
+        self.maker, self.limit, self.units = maker, setup.model.truncate, Units()
+        self.classes, dtype = setup.points.classes, DTYPES[setup.training.dtype]
+        self._kind: dict[str, Any] = {"dtype": dtype, "device": setup.training.device}
+        self.module = module.to(setup.training.device)._apply(lambda part: _cast(part, dtype))
+        self.predict(np.full((3, setup.points.dim), 0.5))  # which also shapes a lazy module
+        trained = (p for p in module.parameters() if p.requires_grad)
+        self.parameters = sorted(trained, key=lambda p: not p.is_complex())  # to keep pairs aligned
+        if not self.parameters:
+            raise InputError(f"The model {maker.reference} has nothing to train. Give it a layer.")
+        parts = [*self.parameters, *(b for b in module.buffers() if b.is_floating_point())]
+        self.state = _flattened([part.detach() for part in parts])
+        lengths = [part.numel() * (1 + part.is_complex()) for part in parts]
+        for part, view in zip(parts, self.state.split(lengths), strict=True):
+            own = torch.view_as_complex(view.view(-1, 2)) if part.is_complex() else view
+            part.data = own.view(part.shape)
+        self.count = sum(lengths[: len(self.parameters)])
+        self.theta = self.state[: self.count]
+
+    def at(self, state: Tensor) -> "Trainable":
+        self.state.copy_(state)
+        return self
+
+    def tensor(self, array: Array) -> Tensor:
+        return torch.tensor(array, **self._kind)
+
+    def output(self, x: Tensor) -> Tensor:
+        """In standard units. The module gets a copy of x, which it may alter."""
+        wanted = f"(n, {self.classes}) log odds" if self.classes else "n numbers"
+        shape = f"It must map a tensor of shape (n, {x.shape[1]}) to {wanted}"
+        with self.maker.blamed(f"on {len(x):,} points", shape):
+            y = self.module(x.clone())
+        shapes: list[tuple[int, ...]] = [(len(x), self.classes)] if self.classes else []
+        shapes += [(len(x),), (len(x), 1)] if self.classes <= 2 else []
+        if getattr(y, "shape", None) not in shapes or y.is_complex():
+            found = (
+                f"{y.dtype} of the shape {tuple(y.shape)}"
+                if isinstance(y, Tensor)
+                else type(y).__name__
+            )
+            raise InputError(
+                f"The model {self.maker.reference} gave {found} for {len(x):,} points. {shape}."
+            )
+        return standard_output(y, self.classes, self.limit, self.units)
+
+    def predict(self, x: Array) -> Array:
+        self.module.eval()
+        with torch.no_grad():
+            y = torch.cat([self.output(part) for part in self.tensor(x).split(_POINTS_AT_ONCE)])
+        return y.cpu().double().numpy() * self.units.scale + self.units.shift
+
+    def slopes(self, x: Array) -> Array:
+        self.module.eval()
+        points = self.tensor(x).requires_grad_()
+        (slopes,) = torch.autograd.grad(self.output(points).sum(), points)
+        return slopes.cpu().double().numpy() * self.units.scale
+
+
+class _Training:
+    def __init__(self, setup: Setup, maker: Maker) -> None:
+        self.points, self.ball = setup.points, Ball.of(setup.model)
+        self.model = model = Trainable(maker.make(setup), setup, maker)
+        self.first, stated = model.state.clone(), setup.points.loss(plain=True)
+        if setup.points.has_arbitrary_units:  # a target's stay as they are, as under --init torch
+            model.units = stated.units()
+        self.batches = [loss := stated.converted(model.tensor, model.units)]
+        if (size := setup.rows_in_a_step) < setup.points.rows:
+            batched = loss.in_batches(size)
+            turns = torch.arange(len(batched.y), device=model.state.device)[:, None]
+            self.batches = list(map(batched.batch, turns))
+        first = self._objective(self.batches[0], 1).item()
+        self.most_loss = BLOWN_UP * max(first, loss.of_zero, 1e-12)
+
+    def train(self, candidates: list[Candidate], steps: int, start: Tensor | None) -> list[Tensor]:
+        return [
+            self._descend(one, steps, self.first if start is None else start) for one in candidates
+        ]
+
+    def score(self, state: Tensor) -> float:
+        return self.points.score(self.model.at(state)) if state.isfinite().all() else math.inf
+
+    def _objective(self, loss: Loss, progress: float) -> Tensor:
+        return loss.objective(lambda x: self.model.output(x)[..., None], progress).sum()
+
+    def _descend(self, candidate: Candidate, steps: int, start: Tensor) -> Tensor:
+        """A run that diverges gives a state that is not finite."""
+        model, theta = self.model.at(start), self.model.theta
+        optimizer = torch.optim.Adam([theta], weight_decay=candidate.weight_decay, fused=True)
+        model.module.train()
+        theta.copy_(self.ball.project(theta))
+        with model.maker.blamed("to give its gradient"):
+            for step in range(steps):
+                loss = self._objective(self.batches[step % len(self.batches)], step / steps)
+                parts = torch.autograd.grad(loss, model.parameters, materialize_grads=True)
+                theta.grad, cosine = _flattened(parts), (1 + math.cos(math.pi * step / steps)) / 2
+                optimizer.param_groups[0]["lr"] = candidate.lr * cosine
+                optimizer.step()
+                if self.ball.norm != "none":
+                    theta.copy_(self.ball.project(theta))
+        state, last = model.state.clone(), self._objective(self.batches[0], 1).item()
+        return state if last <= self.most_loss else state * math.nan
+
+
+def train_module(setup: Setup, split: Split, maker: Maker, checked: bool) -> Fitted | None:
+    training = _Training(setup, maker)
+    model, tuner = training.model, Tuner(setup.training, training.train, training.score)
+    if (winner := tuner.tune()) is None:
+        return None
+
+    def error_of_best(others: list[Tensor]) -> float | None:
+        error = split.error(model.at(min([winner.theta, *others], key=training.score)))
+        return error if 0 < error < math.inf else None
+
+    evidence = _evidence(setup, split, winner, model.count)
+    if checked:
+        further = tuner.further(winner, AdamSolver().check_steps(setup))
+        evidence["retrained_error"] = error_of_best(further)
+    if training.ball.size(winner.theta[: model.count]) >= TOUCHING * training.ball.bound:
+        training.ball, again = Ball(), [Candidate(winner.lr or 0, winner.weight_decay)]
+        evidence["unbounded_error"] = error_of_best(
+            training.train(again, setup.training.steps, None)
+        )
+    state = winner.theta.cpu().numpy().astype("<f8").tobytes()
+    return Fitted(model.at(winner.theta).module, model.predict, evidence, model.slopes, state)
+
+
+def restore_module(setup: Setup, maker: Maker, state: bytes) -> Fitted:
+    model = _Training(setup, maker).model
+    model.at(model.tensor(np.frombuffer(state, "<f8")))
+    saved = {name: tensor.clone() for name, tensor in model.module.state_dict().items()}
+    return Fitted(
+        model.module.eval(), model.predict, {}, model.slopes, None, saved.copy, units=model.units
+    )
+
+
+def _evidence(setup: Setup, split: Split, winner: Winner, count: int) -> dict[str, Any]:
+    values = split.probe("test").values
+    least = _ROUNDINGS * torch.finfo(winner.theta.dtype).eps * (float(np.std(values)) or 1)
+    return {f"norm_{name}": norm for name, norm in norms(winner.theta[:count]).items()} | {
+        "parameters": count,
+        "lr": winner.lr,
+        "weight_decay": winner.weight_decay,
+        "selection": split.problem.selection,
+        "edges": " ".join(winner.edges),
+        "resolution": least**2 if split.problem.metric == "mse" else least,
+        "target_clipped": bool(abs(values).max() > (setup.model.truncate or math.inf)),
+    }

@@ -1,0 +1,224 @@
+"""A model that has learned from a data set, in the user's own units and columns, and as a file.
+
+The file is for `torch.load(weights_only=True)`. Only the user's own objects are pickled inside it.
+"""
+
+import io
+import pickle
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ratecli import console, usercode
+from ratecli.activations import ACTIVATIONS
+from ratecli.arrays import Array
+from ratecli.errors import InputError, describe, refuse_newer
+from ratecli.nets.dense import FORMAT, Architecture, Network, as_module, join
+from ratecli.nets.losses import Units
+from ratecli.problems.row_sample import RowSample, Scaling
+from ratecli.subjects.learner import Fitted, Learner
+from ratecli.subjects.module_job import standard_output
+from ratecli.tables.encoding import Encoding, Input
+from ratecli.wording import abridged
+
+_MOST_OFFSET = 1e3  # times an input's range, beyond which float32 would lose its digits
+_ROWS_AT_ONCE = 8192
+
+
+@dataclass(frozen=True, repr=False)
+class Predictor:
+    """What `ratecli.train` learned from a data set."""
+
+    _fields: dict[str, Any]
+    _own: Any = None  # the fitted model; or for our network, any activation of the user's
+    _reference: str = ""  # to the user's code, which is saved with it
+
+    @classmethod
+    def of(
+        cls, subject: Learner, split: RowSample, fitted: Fitted, errors: dict[str, float]
+    ) -> Self:
+        data, model = split.data, subject.model
+        described = {
+            "response": data.response,
+            "columns": list(data.encoding.columns),
+            "inputs": [[name, list(categories)] for name, categories in data.encoding.inputs],
+            "classes": list(data.classes),
+            "errors": errors,
+        }
+        fields = {"format": FORMAT, "data": described}
+        if subject.uses("activation") and fitted.saved:
+            state = _on_raw_inputs((saved := fitted.saved())["state_dict"], split)
+            is_ours = model.activation in ACTIVATIONS
+            own = None if is_ours else usercode.load_function(model.activation)
+            return cls(saved | fields | {"state_dict": state}, own, model.activation)
+        scaling = {name: torch.tensor(part) for name, part in split.scaling._asdict().items()}
+        rest = {"scaling": scaling, "units": vars(fitted.units), "truncate": model.truncate}
+        return cls(fields | rest, fitted.model, model.model or "")
+
+    @property
+    def errors(self) -> dict[str, float]:
+        """On the held-out rows, by metric."""
+        return self._fields["data"]["errors"]
+
+    @property
+    def inputs(self) -> list[str]:
+        return [one.name for one in self._encoding.inputs]
+
+    @property
+    def classes(self) -> list[Any]:
+        """Empty if it predicts numbers."""
+        return self._fields["data"]["classes"]
+
+    @cached_property
+    def model(self) -> Any:
+        """It takes the inputs in the user's units, with text as columns of 0 and 1."""
+        fields = self._fields
+        if "scaling" not in fields:
+            own = self._own and usercode.Carried("<activation>", self._own)
+            return _network(fields["state_dict"], own or fields["activation"], fields["truncate"])
+        scaling = Scaling(**{name: part.numpy() for name, part in fields["scaling"].items()})
+        if hasattr(self._own, "fit") or not isinstance(self._own, torch.nn.Module):
+            return ScaledEstimator(self._own, scaling)
+        output = len(self.classes), fields["truncate"], Units(**fields["units"])
+        return ScaledModule(self._own, scaling, output)
+
+    def predict(self, x: Any) -> NDArray[Any]:
+        """The response for each row of a frame, a dict of columns or an array."""
+        if not isinstance(self.model, torch.nn.Module):
+            return np.ravel(self.model.predict(self._encoding.read(x)))
+        outputs = self._outputs(x)
+        return np.array(self.classes)[outputs.argmax(1)] if self.classes else outputs[:, 0].numpy()
+
+    def predict_proba(self, x: Any) -> Array:
+        """The chances, with a column for each of the `classes`."""
+        if self.classes and isinstance(self.model, torch.nn.Module):
+            return self._outputs(x).softmax(1).numpy()
+        if not (self.classes and hasattr(self._own, "predict_proba")):
+            raise InputError("This model gives no chances of classes. Use predict.")
+        found = self.model.predict_proba(self._encoding.read(x))
+        chances = np.zeros((len(found), len(self.classes)))
+        seen = getattr(self._own, "classes_", sorted(self.classes))
+        chances[:, [self.classes.index(label) for label in seen]] = found
+        return chances
+
+    def save(self, path: str | PathLike[str]) -> None:
+        console.write_file(Path(path).expanduser(), as_bytes(self), quiet=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return from_bytes, (as_bytes(self), "The pickle", True)
+
+    def __repr__(self) -> str:
+        return f"<ratecli model of {self._fields['data']['response']} from {abridged(self.inputs)}>"
+
+    @cached_property
+    def _encoding(self) -> Encoding:
+        data = self._fields["data"]
+        return Encoding(
+            tuple(data["columns"]), tuple(Input(k, tuple(v)) for k, v in data["inputs"])
+        )
+
+    def _outputs(self, x: Any) -> Tensor:
+        rows = torch.tensor(self._encoding.read(x))
+        rows = rows if "scaling" in self._fields else rows.to(self.model[0].weight.dtype)
+        with torch.no_grad():
+            return torch.cat(list(map(self.model.eval(), rows.split(_ROWS_AT_ONCE)))).double()
+
+
+def as_bytes(model: Predictor | Fitted) -> bytes:
+    """One that has learned a target is saved as it is."""
+    if isinstance(model, Fitted):
+        if not model.saved:
+            raise InputError("Only a torch module is saved from a target. Pickle its model.")
+        fields = model.saved()
+    elif model._own is None:
+        fields = model._fields
+    else:
+        pickled = bytearray(usercode.pickled(model._own, model._reference))
+        fields = model._fields | {"pickle": torch.frombuffer(pickled, dtype=torch.uint8)}
+    torch.save(fields, file := io.BytesIO())
+    return file.getvalue()
+
+
+def from_bytes(contents: bytes, place: str, allow_pickle: bool) -> Predictor:
+    try:
+        fields = torch.load(io.BytesIO(contents), weights_only=True)
+        refuse_newer(fields["format"], FORMAT, place)
+        fields["data"]
+    except (pickle.UnpicklingError, RuntimeError, LookupError, TypeError, EOFError) as error:
+        raise InputError(
+            f"{place} is no model that train has saved from a data set. One of a target is for "
+            "torch.load."
+        ) from error
+    if (pickled := fields.pop("pickle", None)) is None:
+        return Predictor(fields)
+    if not allow_pickle:
+        raise InputError(
+            f"{place} holds pickled objects, and loading those can run any code. If you trust the "
+            "file, add allow_pickle=True."
+        )
+    try:
+        return Predictor(fields, usercode.unpickled(pickled.numpy().tobytes()))
+    except Exception as error:  # its libraries fail in their own ways
+        raise InputError(
+            f"{place} failed to load ({describe(error)}). Install the libraries that it was "
+            "trained with."
+        ) from error
+
+
+def _on_raw_inputs(state: dict[str, Tensor], split: RowSample) -> dict[str, Tensor]:
+    """The first layer takes over the scaling."""
+    columns, low, factor = map(torch.tensor, split.scaling)
+    weights = state["0.weight"].double() * factor
+    first = weights.new_zeros(len(weights), split.data.x.shape[1]).index_copy(1, columns, weights)
+    dtype = torch.float64 if (low * factor).abs().max() > _MOST_OFFSET else state["0.weight"].dtype
+    folded = state | {"0.weight": first, "0.bias": state["0.bias"] - weights @ low}
+    return {name: part.to(dtype) for name, part in folded.items()}
+
+
+def _network(state: dict[str, Tensor], activation: str, truncate: float | None) -> torch.nn.Module:
+    parts = list(state.values())
+    layers = [torch.vstack([w.T, bias]) for w, bias in zip(parts[::2], parts[1::2], strict=True)]
+    shape = Architecture(len(layers[0]) - 1, layers[0].shape[1], len(layers), activation, truncate)
+    return as_module(Network(replace(shape, classes=layers[-1].shape[1]), join(layers)))
+
+
+@dataclass(frozen=True)
+class ScaledEstimator:
+    """The fitted `estimator`, behind the scaling of its inputs."""
+
+    estimator: Any
+    scaling: Scaling
+
+    def predict(self, x: Any) -> Any:
+        scaled = self.scaling(np.asarray(x, float))
+        if hasattr(self.estimator, "predict"):
+            return self.estimator.predict(scaled)
+        return self.estimator(scaled[:, 0].clip(0, 1))  # a spline
+
+    def predict_proba(self, x: Any) -> Any:
+        return self.estimator.predict_proba(self.scaling(np.asarray(x, float)))
+
+
+class ScaledModule(torch.nn.Module):
+    """The trained `module`, between the user's units and its own. It gives (n, 1), or log odds."""
+
+    def __init__(
+        self, module: torch.nn.Module, scaling: Scaling, output: tuple[int, Any, Units]
+    ) -> None:
+        super().__init__()
+        self.module, self.output = module, output
+        for name, part in scaling._asdict().items():
+            self.register_buffer(name, torch.tensor(part))
+
+    def forward(self, x: Tensor) -> Tensor:
+        columns, low, factor = self.buffers(recurse=False)
+        dtype, units = next(self.module.parameters()).real.dtype, self.output[2]
+        y = standard_output(self.module(((x[:, columns] - low) * factor).to(dtype)), *self.output)
+        return y.to(x.dtype).reshape(len(x), -1) * units.scale + units.shift
