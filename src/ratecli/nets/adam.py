@@ -51,7 +51,6 @@ class Adam:
     centred: bool
     units: Units = Units()
     warm_up: int = 1  # the step at which the rate is first whole
-    batch: int | None = None  # the points in a step, if that is not all
 
     @property
     def truncation(self) -> tuple[float, float]:
@@ -90,7 +89,7 @@ class Engine(Protocol):
         """Train from `start` once per candidate. Both it and the result are networks of x.
 
         Their outputs, and the loss, are in standard units. A candidate that diverges gives a
-        row that is not finite, and affects no other.
+        row that is not finite, and affects no other. The loss's batches, if any, take turns.
         """
 
 
@@ -111,18 +110,19 @@ class Tiling:
 
     @classmethod
     def of(cls, architecture: Architecture, loss: Loss, candidates: int) -> "Tiling":
-        x, width = loss.x, architecture.width
+        x, width = loss.batch(0).x, architecture.width
+        divisible = loss.is_plain and not loss.is_in_batches
         on_cpu = x.device.type == "cpu"
         room = _CACHE_BYTES
         if not on_cpu:
             room = int(_MEMORY_SHARE * device_memory(x.device) / (architecture.depth - 1))
         signals = room // (x.element_size() * width)  # candidates times points
-        fewest = min(len(x), _FEWEST_POINTS) if loss.is_plain else len(x)
+        fewest = min(len(x), _FEWEST_POINTS) if divisible else len(x)
         batch = _even_part(candidates, signals // fewest)
         points = _even_part(len(x), max(fewest, signals // batch))
         blocks = batch * math.ceil(width / _BLOCK) ** (1 if architecture.depth == 2 else 2)
         slabs = 1 if on_cpu else max(1, min(_BLOCKS // blocks, points // _FEWEST_POINTS))
-        return cls(batch, points, slabs, loss.is_plain)
+        return cls(batch, points, slabs, divisible)
 
     def halved(self) -> "Tiling | None":
         """None if it is as small as can be."""
@@ -151,10 +151,7 @@ class _Tile(NamedTuple):
 
 def train_batch(adam: Adam, start: Tensor, loss: Loss, candidates: Sequence[Candidate]) -> Tensor:
     """If the device runs out of memory, this starts again with smaller tiles."""
-    loss = loss.in_batches(adam.batch) if adam.batch else loss
-    first = loss.batch(start.new_zeros(1, dtype=torch.long)) if adam.batch else loss
-    tiling: Tiling | None = Tiling.of(adam.architecture, first, len(candidates))
-    tiling = tiling and replace(tiling, divisible=tiling.divisible and not adam.batch)
+    tiling: Tiling | None = Tiling.of(adam.architecture, loss, len(candidates))
     while tiling:
         size = tiling.candidates
         batches = [candidates[k : k + size] for k in range(0, len(candidates), size)]
@@ -184,9 +181,7 @@ def _descend(
         for tile in tiles:
             gradient += _tile_gradient(adam, theta, tile)
         if not tiles:
-            gradient += _whole_gradient(
-                adam, theta, loss.batch(clock) if adam.batch else loss, progress
-            )
+            gradient += _whole_gradient(adam, theta, loss.batch(clock), progress)
         clock.add_(1)
         mean.lerp_(gradient, 1 - BETA1)
         square.lerp_(gradient.square(), 1 - BETA2)  # an overflow turns into NaN, and shows

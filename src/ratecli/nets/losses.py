@@ -14,6 +14,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -67,8 +68,10 @@ class Loss:
         arrays["y"] = (self.y - units.shift) / units.scale
         return replace(self, **{name: tensor(array) for name, array in arrays.items()})
 
-    def in_batches(self, size: int) -> Self:
+    def in_batches(self, size: int | None) -> Self:
         """Shuffled once, with an axis of batches first. The last is filled up from the first."""
+        if not size or size >= len(self.y):
+            return self
         order = stream(0, "batches").permutation(len(self.y))
         rows = np.resize(order, (math.ceil(len(order) / size), size))
         weights = self.weights[rows]
@@ -76,10 +79,23 @@ class Loss:
             self, x=self.x[rows], y=self.y[rows], weights=weights / weights.sum(1)[:, None]
         )
 
-    def batch(self, step: Tensor) -> Self:
-        """Of a loss in batches, which take turns. `step` has one element."""
-        turn = step % len(self.y)
-        x, y, weights = (part.index_select(0, turn)[0] for part in (self.x, self.y, self.weights))
+    @property
+    def is_in_batches(self) -> bool:
+        return bool(self.y.ndim == 2)
+
+    @cached_property
+    def layouts(self) -> dict[Any, Any]:
+        """For an engine, to keep the points as it has laid them out."""
+        return {}
+
+    def batch(self, step: Tensor | int) -> Self:
+        """The one whose turn it is, or else the whole. A tensor has one element."""
+        if not self.is_in_batches:
+            return self
+        turn, parts = step % len(self.y), (self.x, self.y, self.weights)
+        x, y, weights = (
+            k[turn] if isinstance(turn, int) else k.index_select(0, turn)[0] for k in parts
+        )
         return replace(self, x=x, y=y, weights=weights)
 
     def rows(self, columns: Tensor) -> Tensor:

@@ -17,6 +17,7 @@ from ratecli.nets.adam import Adam, Candidate, Engine, train_batch
 from ratecli.nets.dense import Network
 from ratecli.nets.formulas import probe
 from ratecli.nets.levenberg import Levenberg
+from ratecli.nets.losses import Loss
 from ratecli.nets.setup import CHECK_FACTOR, Setup
 from ratecli.nets.solvers import solver_of
 from ratecli.nets.task import Task
@@ -131,11 +132,14 @@ class AdamSearch(Search):
         """From the task's first start, unless another is given."""
         task, centred = self.task, self.task.training.init == "spread"
         warm_up = min(_WARM_UP, math.ceil(steps / 5)) if centred else 1
-        batch = task.rows_in_a_step if task.rows_in_a_step < task.points.rows else None
-        adam = Adam(task.architecture, task.ball, steps, centred, task.units, warm_up, batch)
+        adam = Adam(task.architecture, task.ball, steps, centred, task.units, warm_up)
         start = self._start if start is None else start
-        thetas = self._engine()(adam, start, task.standard_loss, candidates)
+        thetas = self._engine()(adam, start, self._batches, candidates)
         return [t if self._loss(t) <= self._most_loss else t * math.nan for t in thetas]
+
+    @cached_property
+    def _batches(self) -> Loss:
+        return self.task.standard_loss.in_batches(self.task.training.batch_size)
 
     @cached_property
     def _start(self) -> Tensor:
@@ -156,9 +160,11 @@ class AdamSearch(Search):
     def _loss(self, theta: Tensor) -> float:
         task, units = self.task, self.task.units
         network = task.network(task.in_target_units(theta))
-        return task.standard_loss.objective(
-            lambda x: (network(x)[..., None] - units.shift) / units.scale, 1
-        ).item()
+        return (
+            self._batches.batch(0)
+            .objective(lambda x: (network(x)[..., None] - units.shift) / units.scale, 1)
+            .item()
+        )
 
     def _engine(self) -> Engine:
         if self.task.training.engine == "torch":

@@ -1,5 +1,6 @@
 """Learning from the rows of a data set: the error on rows that were held out."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -12,7 +13,7 @@ from ratecli.problems.metrics import OF_CLASSES, OF_NUMBERS
 from ratecli.problems.row_sample import RowSample
 from ratecli.problems.samples import Learning
 from ratecli.problems.splits import Shares, Splitter
-from ratecli.settings.curve import DataFile, TargetSettings
+from ratecli.settings.curve import DataFile, Model, TargetSettings, Training
 from ratecli.settings.options import Given, derived
 from ratecli.tables.dataset import Dataset, read_dataset
 from ratecli.usercode import Carried, cached
@@ -20,7 +21,8 @@ from ratecli.wording import abridged, count, listing
 
 _MANY = 10_000  # rows, from which more are held out: that resolves a smaller excess over the noise
 _MOST_SIZES, _ENOUGH_SIZES, _SMALL, _SMALLEST = 9, 5, 16, 8  # of the default sizes
-_BATCH, _EPOCHS = 512, 20
+_FEWEST_STEPS = 1000
+_BATCH, _STEPS = 512, 60  # the latter times the square root of the rows
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,10 @@ class FromRows(Learning):
 
     def late_defaults(self) -> dict[str, Any]:
         """A small file's errors are noisy, and cheap to repeat. A large one needs batches."""
-        if self.contents.rows < _MANY:
-            return {"repeats": 24}
-        return {
-            "repeats": 16 if self.contents.rows < 10 * _MANY else 8,
-            "batch_size": _BATCH,
-            "steps": max(6000, _EPOCHS * self.shares.pool // _BATCH),
-        }
+        pool, late = self.shares.pool, {"repeats": 12} if self.contents.rows < _MANY else {}
+        if pool > 2 * _BATCH:
+            late |= {"batch_size": _BATCH, "steps": int(round(_STEPS * math.sqrt(pool), -2))}
+        return late
 
     def examined(self, given: Given, seed: int, most_samples: int) -> Self:
         self._refuse_contradictions(given)
@@ -179,6 +178,13 @@ class FromRows(Learning):
     @property
     def is_noisy(self) -> bool:
         return True
+
+    def at_size(self, size: int, model: Model, training: Training) -> tuple[Model, Training]:
+        """With batches, the steps are those for all the rows, and a sample needs fewer."""
+        if training.batch_size:
+            fewer = round(training.steps * math.sqrt(size / max(size, self.shares.pool)))
+            training = replace(training, steps=max(fewer, min(training.steps, _FEWEST_STEPS)))
+        return super().at_size(size, model, training)
 
     def split(self, seed: int, size: int, parameters: int = 0) -> RowSample:
         return RowSample(self, seed, size, lambda: self._source)

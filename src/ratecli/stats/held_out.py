@@ -33,7 +33,7 @@ _SLACK = 0.25  # of a gain in the log error, for each doubling that it lies from
 
 @dataclass(frozen=True, eq=False)
 class HeldOutFit(Fit):
-    """If nothing was learned, or the errors do not fall, its numbers are the plain slope's."""
+    """Where the gains say next to nothing of the exponent, its numbers are the plain slope's."""
 
     def with_floor_if_shown(self) -> Self:
         """It always has one. If no forecast was asked for, it makes that for twice the rows."""
@@ -53,6 +53,11 @@ class HeldOutFit(Fit):
 
     @cached_property
     def gains(self) -> Gains | None:
+        found = self._clear_gains
+        return found if found and (found.estimate.stderr or 0) < found.estimate.value else None
+
+    @cached_property
+    def _clear_gains(self) -> Gains | None:
         if len(self.sizes) < FEWEST_SIZES or self._lacks_repeats or not beats_baseline(self):
             return None
         errors = np.exp(self.centres)
@@ -116,9 +121,9 @@ class HeldOutFit(Fit):
         floor = "To tell the noise in the data from the rest of the error"
         if len(self.sizes) < FEWEST_SIZES or self._lacks_repeats:
             return f"{floor} takes four sizes and three repeats. Measure more, or give --limit."
-        if not self.gains:
+        if not self._clear_gains:
             return "The errors show no learning that more rows would add to."
-        if not self.gains.fits:
+        if not self._clear_gains.fits:
             return "Even at the last sizes, the errors follow no power law above a floor."
         return (
             f"{floor} takes more rows or more --repeats: quite different exponents fit about as "

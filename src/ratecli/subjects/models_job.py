@@ -24,7 +24,7 @@ _ROUGHNESSES = 10.0 ** np.array([-12, -9, -6, -4, -3, -2, -1.5, -1, -0.5, 0, 0.5
 _MOST_INTERVALS = 4096
 _SCALES = range(-24, 9)  # powers of sqrt(2), times the cube's diagonal
 _PENALTIES = range(-26, 8)  # powers of 3
-_SHARPNESSES = 2.0 ** np.arange(1, 5.5, 0.5)  # from the fits of 0 and 1 to log odds
+_SHARPNESSES = range(2, 15)  # powers of sqrt(2), which turn the fits of 0 and 1 into log odds
 _LOW_RANK, _NEGLIGIBLE = 128, 1e-14
 _HOPELESS = 3  # times the best score, past which no smaller scale is tried
 _GAIN = 1.01  # the least by which a step of the local search must divide the score
@@ -158,6 +158,7 @@ class _Ridge:
         y = np.eye(split.classes)[y[:rows].astype(int)] if split.classes else y[:rows, None]
         self.x, self.mean = torch.tensor(x[:rows]), torch.tensor(y.mean(axis=0))
         self.y, self.length = torch.tensor(y) - self.mean, math.sqrt(x.shape[1] * 2.0**scale)
+        self._sharpness = 6
         self._last: tuple[Array, Tensor] | None = None
 
     def best(self, guess: int) -> tuple[float, int]:
@@ -188,13 +189,17 @@ class _Ridge:
         evidence = {"parameters": len(self.y), "scale": self.length, "penalty": penalty}
         if not (labels := self.split.labels):
             return Fitted(model, partial(self.predict, model), evidence)
-        models = (
-            replace(model, weights=k * weights, mean=k * self.mean, classes_=np.array(labels))
-            for k in _SHARPNESSES
-        )
-        return min(
-            (Fitted(m, partial(self.predict, m), evidence) for m in models), key=self.split.score
-        )
+
+        def sharpened(power: int) -> Fitted:
+            k = math.sqrt(2.0**power)
+            sharp = replace(
+                model, weights=k * weights, mean=k * self.mean, classes_=np.array(labels)
+            )
+            return Fitted(sharp, partial(self.predict, sharp), evidence)
+
+        score = cache(lambda power: self.split.score(sharpened(power)))
+        self._sharpness = _descend(score, self._sharpness, _SHARPNESSES)
+        return sharpened(self._sharpness)
 
     @cached_property
     def low_rank(self) -> tuple[Tensor, list[int]] | None:

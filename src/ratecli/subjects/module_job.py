@@ -115,12 +115,9 @@ class _Training:
         self.first, stated = model.state.clone(), setup.points.loss(plain=True)
         if setup.points.has_arbitrary_units:  # a target's stay as they are, as under --init torch
             model.units = stated.units()
-        self.batches = [loss := stated.converted(model.tensor, model.units)]
-        if (size := setup.rows_in_a_step) < setup.points.rows:
-            batched = loss.in_batches(size)
-            turns = torch.arange(len(batched.y), device=model.state.device)[:, None]
-            self.batches = list(map(batched.batch, turns))
-        first = self._objective(self.batches[0], 1).item()
+        loss = stated.converted(model.tensor, model.units)
+        self.loss = loss.in_batches(setup.training.batch_size)
+        first = self._objective(self.loss.batch(0), 1).item()
         self.most_loss = BLOWN_UP * max(first, loss.of_zero, 1e-12)
 
     def train(self, candidates: list[Candidate], steps: int, start: Tensor | None) -> list[Tensor]:
@@ -134,6 +131,16 @@ class _Training:
     def _objective(self, loss: Loss, progress: float) -> Tensor:
         return loss.objective(lambda x: self.model.output(x)[..., None], progress).sum()
 
+    def _gradient(self, loss: Loss, progress: float) -> Tensor:
+        """Plain squares are differentiated here, which saves a small module much of its time."""
+        if loss.is_plain:
+            output = self.model.output(loss.x)
+            pull = (output.detach() - loss.y).mul_(2 * loss.weights)
+        else:
+            output, pull = self._objective(loss, progress), None
+        parts = torch.autograd.grad(output, self.model.parameters, pull, materialize_grads=True)
+        return _flattened(parts)
+
     def _descend(self, candidate: Candidate, steps: int, start: Tensor) -> Tensor:
         """A run that diverges gives a state that is not finite."""
         model, theta = self.model.at(start), self.model.theta
@@ -142,14 +149,13 @@ class _Training:
         theta.copy_(self.ball.project(theta))
         with model.maker.blamed("to give its gradient"):
             for step in range(steps):
-                loss = self._objective(self.batches[step % len(self.batches)], step / steps)
-                parts = torch.autograd.grad(loss, model.parameters, materialize_grads=True)
-                theta.grad, cosine = _flattened(parts), (1 + math.cos(math.pi * step / steps)) / 2
+                theta.grad = self._gradient(self.loss.batch(step), step / steps)
+                cosine = (1 + math.cos(math.pi * step / steps)) / 2
                 optimizer.param_groups[0]["lr"] = candidate.lr * cosine
                 optimizer.step()
                 if self.ball.norm != "none":
                     theta.copy_(self.ball.project(theta))
-        state, last = model.state.clone(), self._objective(self.batches[0], 1).item()
+        state, last = model.state.clone(), self._objective(self.loss.batch(0), 1).item()
         return state if last <= self.most_loss else state * math.nan
 
 

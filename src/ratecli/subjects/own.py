@@ -65,10 +65,11 @@ class OwnModel(OtherModel):
             raise
 
     def late_defaults(self) -> dict[str, Any]:
-        """Each step of a module is a call from Python, and noisy rows seldom need many."""
-        found = super().late_defaults()
-        if not (found and self.form.is_module):
+        """Most estimators are quick. A module's steps are slow, and noisy rows need fewer."""
+        if not (found := self.problem.late_defaults()):
             return found
+        if not self.form.is_module:
+            return {"repeats": 2 * found.get("repeats", Repetition.repeats)}
         steps = found.get("steps", self.training.steps) // _FEWER_STEPS
         return found | {"repeats": Repetition.repeats, "steps": steps}
 
@@ -106,11 +107,12 @@ class OwnModel(OtherModel):
         return [(job(k, size),) for k in range(self.repeats) for size in self.job_sizes]
 
     def seconds(self, job: Job) -> float:
-        points, steps = self.setup(0, job.size).rows_in_a_step, _TRAININGS * self.training.steps
+        setup = self.setup(0, job.size)
+        points, steps = setup.rows_in_a_step, _TRAININGS * setup.training.steps
         if not self.form.is_module:
             return 0.05 + 2e-4 * points
         if job.check:
-            steps += AdamSolver().check_steps(self.largest) - self.training.steps
+            steps += AdamSolver().check_steps(setup) - setup.training.steps
         return steps * (2.5e-4 + 4e-10 * points * self.form.parameters)
 
     @property

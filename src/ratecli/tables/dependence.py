@@ -91,15 +91,15 @@ def acts_as_code(one: Variable, response: Variable, inputs: Sequence[Variable]) 
     """
     if not (one.has_many_values and 2 * one.distinct <= len(one.values)):
         return False
-    order = np.argsort(one.values, kind="stable")
+    order = np.lexsort((stream(0, "ties").random(len(one.values)), one.values))
     shared, unlike = np.diff(one.values[order]) == 0, _unlikeness(response, order)
     within, between = unlike[shared], unlike[~shared].mean()
     luck = 5 * within.std() / math.sqrt(one.distinct)
     if between <= max(2 * within.mean(), within.mean() + luck, 0.3 * _spread(response)):
         return False
     stand_together = np.count_nonzero(np.diff(one.values)) < 1.1 * one.distinct
-    others = (other for other in inputs if other is not one and other.has_many_values)
-    marked = (_unlikeness(other, order)[shared].mean() < _spread(other) / 2 for other in others)
+    others = (_unlikeness(k, order) for k in inputs if k is not one and k.has_many_values)
+    marked = (3 * other[shared].mean() < other[~shared].mean() for other in others)
     return bool(stand_together or not one.is_discrete or any(marked))
 
 

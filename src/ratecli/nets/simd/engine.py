@@ -67,14 +67,12 @@ def train(
     adam: Adam, start: Tensor, loss: Loss, candidates: Sequence[Candidate], threads: int = 1
 ) -> Tensor:
     layout = _layout(adam.architecture, 8 * start.element_size(), this_processor())
-    count = adam.batch or len(loss.y)
-    form, sizes = layout.form, layout.sizes(count, adam.steps, math.ceil(len(loss.y) / count))
-    loss = loss.in_batches(count) if adam.batch else loss
+    *batches, count = loss.y.shape
+    form, sizes = layout.form, layout.sizes(count, adam.steps, *batches)
     descend, first, schedule = kernel(form), adam.from_raw(start).numpy(), adam.schedule()
-    data, (live,) = (
-        _tiles(form, sizes, adam.inputs(loss.x), loss),
-        _zeros(form, sizes.parameters),
-    )
+    if (key := (layout, adam.centred)) not in loss.layouts:
+        loss.layouts[key] = _tiles(form, sizes, adam.inputs(loss.x), loss)
+    data, (live,) = loss.layouts[key], _zeros(form, sizes.parameters)
     live[layout.places] = 1
 
     def run(candidate: Candidate) -> np.ndarray:
