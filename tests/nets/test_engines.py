@@ -18,7 +18,7 @@ from ratecli.nets.adam import Adam, Candidate, Tiling, train_batch
 from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture, join
 from ratecli.nets.formulas import formula
-from ratecli.nets.losses import Largest, Loss, WithQuotients
+from ratecli.nets.losses import CrossEntropy, Largest, Loss, WithQuotients
 from ratecli.nets.simd import engine as fused
 from ratecli.nets.simd.code import Processor, this_processor
 
@@ -104,6 +104,45 @@ def test_no_steps_leave_the_start_as_it_is(engine):
     adam = Adam(Architecture(2, 8, 2, "tanh"), BALLS[1], 0, centred=False)
     start, problem = setup(adam.architecture, Ball())  # outside the ball, so any step would move it
     assert engine(adam, start, problem, CANDIDATES).equal(start.repeat(2, 1))
+
+
+@ENGINES
+@pytest.mark.parametrize(
+    ("classes", "depth", "width", "batch"),
+    [
+        (2, 2, 5, None),
+        (7, 2, 70, 20),
+        (3, 4, 19, None),
+        (30, 3, 8, 64),
+        (0, 2, 9, 10),
+        (0, 3, 9, 50),
+    ],
+)
+def test_classes_and_batches(engine, classes, depth, width, batch):
+    architecture = Architecture(3, width, depth, "gelu", classes=classes)
+    start, loss = setup(architecture, Ball())
+    if classes:
+        loss = CrossEntropy(loss.x, (classes * loss.x[:, 0]).floor(), loss.weights, classes)
+    loss, theta = loss.in_batches(batch), start.clone().requires_grad_()
+    found = engine(Adam(architecture, Ball(), 25, centred=False), start, loss, CANDIDATES[1:])
+    optimizer = torch.optim.Adam([theta], CANDIDATES[1].lr, weight_decay=CANDIDATES[1].weight_decay)
+    cosine = CosineAnnealingLR(optimizer, 25)
+    truth = nn.functional.cross_entropy if classes else nn.functional.mse_loss
+    for step in range(25):
+        part = loss.batch(step)
+        optimizer.zero_grad()
+        output, y = architecture.output(theta, part.x), part.y.long() if classes else part.y
+        (part.weights @ truth(output, y, reduction="none")).backward()
+        optimizer.step()
+        cosine.step()
+    torch.testing.assert_close(found[0], theta.detach(), atol=1e-9, rtol=0)
+
+
+def test_batches_hold_every_point_and_weigh_1():
+    loss = Loss(np.arange(77.0)[:, None], np.arange(77.0), np.full(77, 1 / 77)).in_batches(20)
+    assert (loss.y.shape, set(loss.y.ravel())) == ((4, 20), set(range(77)))
+    assert np.array_equal(loss.x[..., 0], loss.y)
+    assert loss.weights.sum(1) == pytest.approx(1)
 
 
 @ENGINES

@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import Ridge
+from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 from sklearn.model_selection import learning_curve
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import ratecli
-from ratecli.problems.splits import Shares
+from ratecli.problems.splits import Splitter
+from ratecli.settings.curve import DataFile
 from ratecli.subjects.registry import resolve
 from ratecli.tables.dataset import read_dataset
 from ratecli.usercode import afresh
@@ -48,8 +50,8 @@ def test_an_estimator_s_errors_are_those_of_scikit_learn(cli):
     x, y = load_diabetes(return_X_y=True, scaled=False)
     write(x, y)
     report = ratecli.measure(data="d.csv", response="y", model=Ridge(0.3), repeats=3, jobs=1)
-    sizes, shares = report.fits[0].sizes, Shares.of(len(y), 0.2)
-    draws = [shares.drawn(seed, shares.pool) for seed in range(3)]
+    sizes, splitter = report.fits[0].sizes, Splitter(np.arange(len(y)), 0.2)
+    draws = [splitter.drawn(seed, splitter.shares.pool) for seed in range(3)]
     *_, scores = learning_curve(
         make_pipeline(MinMaxScaler(), Ridge(0.3)),
         x,
@@ -62,12 +64,12 @@ def test_an_estimator_s_errors_are_those_of_scikit_learn(cli):
     assert [row["error"] for row in report.measurements] == pytest.approx(-scores.ravel(), 1e-10)
 
 
-def test_samples_are_nested_and_apart_from_the_other_rows():
-    shares = Shares.of(500, 0.2)
-    small, large = shares.drawn(3, 40), shares.drawn(3, shares.pool)
-    assert list(small["sample"]) == list(large["sample"][:40])
-    assert list(small["test"]) == list(large["test"]) != list(shares.drawn(4, 40)["test"])
-    assert sorted(np.concatenate(list(large.values()))) == list(range(500))
+@pytest.mark.parametrize("metric", ["mae", "rmse"])
+def test_other_metrics_are_those_of_scikit_learn(plane, metric):
+    trained = ratecli.train(data=plane, model=Ridge(), metric=metric)
+    x, y = (part[Splitter(np.arange(600), 0.2).drawn(0, 1)["test"]] for part in plane)
+    truth = {"mae": mean_absolute_error, "rmse": root_mean_squared_error}[metric]
+    assert trained.errors[metric] == pytest.approx(truth(y, trained.predict(x)))
 
 
 @pytest.mark.slow
@@ -78,7 +80,7 @@ def test_held_out_rows_reach_neither_scaling_nor_tuning(cli, plane, model, selec
     line = f"generalize --data d.csv --response y --model {model} --select {select}"
     line += " --samples 64 --repeats 1 --jobs 1 --json"
     (before,) = cli(line).json["measurements"]
-    (x, y), test = plane, Shares.of(600, 0.2).drawn(0, 64)["test"]
+    (x, y), test = plane, Splitter(np.arange(600), 0.2).drawn(0, 64)["test"]
     x[test], y[test] = -3 * x[test], 7 - y[test]
     write(x, y)
     (after,) = cli(line).json["measurements"]
@@ -114,9 +116,10 @@ def test_the_output_says_what_the_errors_and_intervals_are(cli, plane):
         result = cli(f"{FIT} --no-floor --format {form}")
         text = " ".join((result.out + result.err).split())
         assert "over draws from the rows of d.csv alone" in text
-        assert all(word in text for word in ("noise-floor", "--floor", "--limit"))
-    assert "noise-floor" not in cli(f"{FIT} --floor --json").codes
-    assert {cli(f"{FIT} {gate}").status for gate in ("--min -9", "--min 9")} == {3}
+        assert all(word in text for word in ("noise-floor", "--no-floor", "--limit"))
+    assert "noise-floor" not in cli(f"{FIT} --json").codes
+    assert cli(f"{FIT} --floor --json").fit == cli(f"{FIT} --json").fit
+    assert {cli(f"{FIT} --no-floor {gate}").status for gate in ("--min -9", "--min 9")} == {3}
     assert not {"noise-floor", "near-limit"} & cli(f"{FIT} --limit 0.01 --json").codes
     below = cli(f"{FIT} --limit 0.6 --min -9 --json")
     assert (below.status, "near-limit" in below.codes) == (3, True)
@@ -126,8 +129,8 @@ def test_the_output_says_what_the_errors_and_intervals_are(cli, plane):
 def test_a_run_knows_its_file_by_the_values_and_keeps_its_limit(cli, plane):
     first = cli(f"{FIT} --out run --limit 0.1 --json")
     Path("e.csv").write_text("My survey\n\n" + Path("d.csv").read_text().replace(",", ";"))
-    assert "Found 40 of 40" in cli(f"{FIT.replace('d.csv', 'e.csv')} --out run --limit 0.1").err
-    assert "Found 40 of 40" in cli(f"{FIT} --out run --limit 0.1").err
+    assert "Found 120 of 120" in cli(f"{FIT.replace('d.csv', 'e.csv')} --out run --limit 0.1").err
+    assert "Found 120 of 120" in cli(f"{FIT} --out run --limit 0.1").err
     x, y = plane
     y[17] += 1e-6
     write(x, y)
@@ -151,14 +154,15 @@ def test_a_study_finds_its_file_beside_it_and_can_measure_a_grid(cli, plane):
     Path("study/s.yaml").write_text(json.dumps(keys | {"samples": "16..64", "repeats": 2}))
     result = cli("run study/s.yaml --steps 20 --no-check --jobs 1 --json")
     assert len(result.fit["terms"]) == 2
-    assert "noise-floor" in result.codes
+    assert result.fit["floor"] is not None
+    assert "noise-floor" not in result.codes
 
 
 def test_text_becomes_categories_and_nothing_is_left_out_unsaid(cli):
     rows = ["0,$1.5,red,no,7,1", "1,2.5, Red,yes,7,2", "2,NA,blue,no,7,3", "3,4,None,no,7,5"]
     Path("d.csv").write_text("\n".join([",a,colour,used,k,y", *rows, "4,5,blue,no,7,8"]))
-    found = read_dataset("d.csv", "Y", (), True)
-    assert found.x.tolist() == [
+    found = read_dataset(DataFile("d.csv", "Y", drop_invalid=True))
+    assert found.x[:, found.varying].tolist() == [
         [1.5, 0, 0, 1, 0],
         [2.5, 0, 0, 1, 1],
         [4, 0, 1, 0, 0],
@@ -167,8 +171,7 @@ def test_text_becomes_categories_and_nothing_is_left_out_unsaid(cli):
     assert (found.response, found.inputs) == ("y", ("a", "colour", "used"))
     notes = " ".join(found.notes)
     assert all(
-        s in notes
-        for s in ("numbers the rows", "colour (blue, none, red)", "vary: k", "1 of 5 rows")
+        s in notes for s in ("names the rows", "colour (blue, None, red)", "vary: k", "1 of 5 rows")
     )
 
 
@@ -176,13 +179,25 @@ def test_text_becomes_categories_and_nothing_is_left_out_unsaid(cli):
     ("last", "flags", "words"),
     [
         ("n1,,2", "--ignore name", ["line 102, column a", "empty", "--drop-invalid", "--ignore a"]),
-        ("n1,2,oops", "--ignore name", ["column y", "'oops' is not a finite number"]),
+        (
+            "n1,2,oops",
+            "--ignore name --task regress",
+            ["column y", "'oops' is not a finite number"],
+        ),
         ("#N/A,2,#N/A", "--ignore name", ["line 102, column y"]),
         ("Total,2,3", "--ignore name", ["sums up"]),
         ("", "", ["column name", "100 different texts", "--ignore name"]),
         ("", "--ignore name,y", ["names the response"]),
         ("", "--ignore name,a", ["no column left"]),
-        ("", "--response name", ["must hold numbers"]),
+        ("", "--response name --task regress", ["must hold numbers"]),
+        ("", "--response name", ["too many to be classes"]),
+        ("", "--ignore name --task classify --metric mae", ["does not go with --task"]),
+        ("", "--ignore name --metric accuracy", ["cannot be accuracy", "error-rate"]),
+        ("", "--ignore name --solver lm", ["not classes"]),
+        ("", "--ignore name --model spline", ["not classes"]),
+        ("", "--ignore name --truncate 1", ["does not apply to classes"]),
+        ("", "--ignore name --group y", ["names the response"]),
+        ("", "--time name", ["no number or date", "--time order"]),
         ("", "--response z", ["no column 'z'", "name, a, y"]),
         ("", "--ignore name --samples 32,128", ["only 70 are left"]),
         ("", "--ignore name --held-out 0.8", ["too few"]),

@@ -29,10 +29,10 @@ class Scaling(NamedTuple):
     factor: Array  # 0 for an input that the training rows hold fixed
 
     def __call__(self, x: Array) -> Array:
-        scaled = x[:, self.columns]
+        scaled = x.take(self.columns, axis=1)
         scaled -= self.low
         scaled *= self.factor
-        return np.ascontiguousarray(scaled)
+        return scaled
 
 
 @dataclass(frozen=True)

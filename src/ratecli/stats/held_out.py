@@ -111,6 +111,9 @@ class HeldOutFit(Fit):
                 *found,
                 Caution("no-interval", "An exponent needs errors at 2 sizes. Measure more."),
             ]
+        if np.isnan(numbers(self.runs, "baseline_error")).any():
+            message = "These errors were never checked for leaks between rows. Measure them again."
+            found.append(Caution("stored-unchecked", message))
         if self.is_unknown:
             message = f"The exponent is unknown. {self._why_unknown}"
             found.append(Caution("floor-unidentified", message))

@@ -262,7 +262,7 @@ class _Reader:
         elif roles.time and copies is not None and not response.is_discrete:
             copies = dependence.cells([copies, response.values])  # the same inputs may come again
         if roles.group:
-            groups = np.unique(roles.group.values[whole], return_inverse=True)[1]
+            groups = dependence.cells([roles.group.values[whole]])
             return groups if copies is None else dependence.joined(groups, copies), []
         if copies is None or not (repeated := len(copies) - int(copies.max()) - 1):
             return None, []

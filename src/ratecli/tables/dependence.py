@@ -125,15 +125,20 @@ def drifts(one: Variable, along: Array) -> bool:
 def walks(response: Variable, along: Variable) -> bool:
     """Whether the response is a random walk along an input, and no function of it plus noise.
 
-    Over three doublings of their span, second differences of noise stay as they are, and those of
-    a smooth function grow fourfold. A walk's grow by sqrt(2).
+    As a chord doubles, its distance from noise stays as it is, and that from a smooth function
+    grows fourfold. That from a walk grows by sqrt(2), which must show three times running.
     """
     if "text" in (response.kind, along.kind) or 2 * along.distinct < len(along.values):
         return False
     stride = math.ceil(len(along.values) / _MOST_ROWS)
-    y = response.values[::stride][np.argsort(along.values[::stride])]
-    spans = (1 << k for k in range((len(y) // 25).bit_length()))
-    sizes = np.array([np.median(abs(y[2 * h :] - 2 * y[h:-h] + y[: -2 * h])) for h in spans])
+    x, first = np.unique(along.values[::stride], return_index=True)
+    y = response.values[::stride][first]
+
+    def off_the_chord(h: int) -> float:
+        share = (x[h:-h] - x[: -2 * h]) / (x[2 * h :] - x[: -2 * h])
+        return float(np.median(abs(y[: -2 * h] + share * (y[2 * h :] - y[: -2 * h]) - y[h:-h])))
+
+    sizes = np.array([off_the_chord(1 << k) for k in range((len(y) // 25).bit_length())])
     like = (_WALK[0] * sizes[:-1] < sizes[1:]) & (sizes[1:] < _WALK[1] * sizes[:-1])
     return bool(np.any(like[:-2] & like[1:-1] & like[2:]))
 

@@ -71,7 +71,7 @@ def train(
     form, sizes = layout.form, layout.sizes(count, adam.steps, *batches)
     descend, first, schedule = kernel(form), adam.from_raw(start).numpy(), adam.schedule()
     if (key := (layout, adam.centred)) not in loss.layouts:
-        loss.layouts[key] = _tiles(form, sizes, adam.inputs(loss.x), loss)
+        loss.layouts[key] = _tiles(form, sizes, adam, loss)
     data, (live,) = loss.layouts[key], _zeros(form, sizes.parameters)
     live[layout.places] = 1
 
@@ -103,15 +103,17 @@ def _constants(adam: Adam, candidate: Candidate) -> Constants:
     return Constants._make((candidate.weight_decay, *adam.truncation, *norms, *inputs, *units))
 
 
-def _tiles(form: Form, sizes: Sizes, x: Tensor, loss: Loss) -> np.ndarray:
+def _tiles(form: Form, sizes: Sizes, adam: Adam, loss: Loss) -> np.ndarray:
     """(batches, tiles, rows, TILE), as in `Gradient`. A sample that only pads has no weight."""
     n, height = loss.y.shape[-1], form.first_height + 2
-    rows = np.zeros((height, sizes.batches, sizes.tiles * sizes.samples), f"float{form.bits}")
-    rows[0], rows[-2, :, :n], rows[-1, :, :n] = 1, loss.y.numpy(), 2 * loss.weights.numpy()
-    rows[1 : form.dim + 1, :, :n] = x.reshape(-1, n, form.dim).permute(2, 0, 1).numpy()
-    tiles = _zeros(form, sizes.batches * sizes.tiles * height * TILE)[0].reshape(-1, height, TILE)
-    tiles[..., : sizes.samples] = rows.reshape(height, len(tiles), -1).swapaxes(0, 1)
-    return tiles
+    rows = np.zeros((height, sizes.tiles * sizes.samples), f"float{form.bits}")
+    (room,) = _zeros(form, sizes.batches * sizes.tiles * height * TILE)
+    for step, tiles in enumerate(room.reshape(sizes.batches, -1, height, TILE)):
+        batch = loss.batch(step)
+        rows[0], rows[1 : form.dim + 1, :n] = 1, adam.inputs(batch.x).numpy().T
+        rows[-2:, :n] = batch.y.numpy(), 2 * batch.weights.numpy()
+        tiles[..., : sizes.samples] = rows.reshape(height, sizes.tiles, -1).swapaxes(0, 1)
+    return room
 
 
 def _scratch(form: Form, sizes: Sizes) -> Scratch:

@@ -1,0 +1,172 @@
+"""Data sets that a plain random split, or a plain slope, gets wrong."""
+
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from sklearn.datasets import load_diabetes, load_iris
+from sklearn.linear_model import LinearRegression
+
+import ratecli
+
+MODELS = """
+from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsRegressor
+def line(): return LinearRegression()
+def nearest(): return KNeighborsRegressor(1)
+"""
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(28)
+
+
+@pytest.fixture
+def fit(cli):
+    Path("m.py").write_text(MODELS)
+
+    def run(columns, flags="", model="nearest", file="d.csv"):
+        if columns is not None:
+            pd.DataFrame(columns).to_csv(file, index=False)
+        return cli(f"fit --data {file} --response y --model m.py:{model} --jobs 1 --json {flags}")
+
+    return run
+
+
+def assert_about_0(result, split="rows"):
+    assert (result.status, result.fit["data"]["split"]) == (3, split)
+    assert abs(result.fit["alpha"]) < 0.1
+    assert "nothing-learned" in result.codes
+
+
+@pytest.mark.parametrize("ids", [False, True])
+def test_copies_stay_on_one_side(fit, rng, ids):
+    rows = np.column_stack([rng.random((300, 3)), rng.normal(size=300)])[rng.permutation(1500) // 5]
+    table = pd.DataFrame(rows, columns=list("abcy"))
+    result = fit(table.assign(id=1000 + rng.permutation(1500)) if ids else table, "--min 0.1")
+    assert_about_0(result)
+    assert "1,200 rows" in result.out
+    assert fit(None, "--group none").fit["errors"][-1] < 0.1  # as the user has declared
+
+
+def test_an_id_with_gaps_is_no_input(fit, rng):
+    ids, y = rng.integers(1, 4, 900).cumsum(), np.sort(rng.normal(size=900))
+    result = fit({"id": ids, "a": rng.random(900), "y": y}, "--min 0.1")
+    assert_about_0(result)
+    assert result.fit["data"]["inputs"] == ["a"]
+
+
+@pytest.mark.parametrize(
+    "form", ["", "%Y-%m-%d %H:%M", "%d.%m.%Y %H:%M", "%m/%d/%y %I %p", "%d %b %Y %H:%M"]
+)
+def test_a_walk_is_measured_on_later_rows_however_its_time_is_written(fit, rng, form):
+    seconds, y = 1_700_000_000 + 3600 * np.arange(900), rng.normal(size=900).cumsum()
+    table = pd.DataFrame({"timestamp": seconds, "a": rng.random(900), "y": y})
+    table = table.sample(frac=1, random_state=0)
+    clean = fit(table, "--min 0.1 --repeats 4")
+    assert_about_0(clean, "time")
+    if form:
+        table["timestamp"] = pd.to_datetime(table["timestamp"], unit="s").dt.strftime(form)
+        assert fit(table, "--repeats 4").fit["errors"] == clean.fit["errors"]
+
+
+def test_dates_that_can_be_read_two_ways_are_refused(fit, rng):
+    dates = [f"{day}/{month}/2020" for day, month in rng.integers(1, 13, (200, 2))]
+    result = fit({"date": dates, "a": rng.random(200), "y": rng.random(200)}, "--time date")
+    assert (result.status, "day or the month" in result.err) == (2, True)
+
+
+def test_subjects_are_new_and_stay_so_when_ignored(fit, rng):
+    subject = np.repeat(np.arange(60), 10)
+    table = pd.DataFrame(rng.random((60, 4))[subject], columns=list("abcy"))
+    table += 0.002 * rng.normal(size=table.shape)
+    for flags in "", "--ignore subject_id":
+        result = fit(table.assign(subject_id=subject), f"{flags} --min 0.1")
+        assert_about_0(result, "groups")
+        assert result.fit["errors"][-1] > table["y"].var()
+    assert "add --group g" in fit(table.assign(g=subject)).err
+    assert fit(None, "--group g").fit["errors"] == result.fit["errors"]
+    assert "tight clusters of about 10" in fit(table).err
+    assert "few to split by" in fit(table.assign(batch=subject // 15)).err
+    crossed = fit(table.assign(user_id=subject, item_id=np.arange(600) % 40))
+    assert "user_id and item_id each name groups" in crossed.err
+
+
+def test_a_line_has_the_exponent_1_above_its_noise(fit, rng):
+    x = rng.random((3000, 3))
+    table = pd.DataFrame(x, columns=list("abc")).assign(y=x @ [1, 2, 3] + rng.normal(0, 0.1, 3000))
+    result = fit(table, "--min 0.5", "line")
+    assert (result.status, result.fit["trusted"]) == (0, True)
+    assert result.fit["ci"][0] < 1 < result.fit["ci"][1]
+    assert result.fit["floor"] == pytest.approx(0.01, rel=0.1)
+    assert fit(None, "--min 0.5 --samples 500..2000", "line").status == 3
+
+
+def test_an_exponent_that_the_floor_hides_is_unknown_and_there_is_a_forecast():
+    x, y = load_diabetes(return_X_y=True)
+    report = ratecli.measure(data=(x[:200], y[:200]), model=LinearRegression())
+    (fit,), (whole,) = report.fits, ratecli.measure(data=(x, y), model=LinearRegression()).fits
+    assert not fit.trusted
+    assert "Exponent  unknown" in str(report)
+    assert "forecast for twice the rows" in " ".join(str(report).split())
+    assert report.to_dict()["fits"][0]["predictions"][0]["size"] == 2 * fit.sizes[-1]
+    low, high = fit.predict(whole.sizes[-1]).ci
+    assert low < whole.errors[-1] < high < 2 * low
+
+
+@pytest.mark.parametrize(
+    ("formula", "names"),
+    [("b + c", "b and c"), ("a / 3 + d", "a and d"), ("b * c", "b and c"), ("c ** 3", "c")],
+)
+def test_inputs_that_give_the_response_are_named(fit, rng, formula, names):
+    table = pd.DataFrame(rng.random((300, 2)), columns=["a", "d"])
+    table["b"], table["c"] = rng.integers(1, 500, (2, 300))
+    result = fit(table.assign(y=table.eval(formula)).round(4), "--min 0 --repeats 3", "line")
+    assert (result.status, "exact-response" in result.codes) == (3, True)
+    assert f"y follows exactly from {names}." in result.out
+
+
+def test_all_faults_are_told_at_once_with_a_line_that_mends_them(fit, rng):
+    table = pd.DataFrame({"id": range(120), "date": pd.date_range("2021-01-01", periods=120)})
+    table["name"], table["x"], table["y"] = [f"item {k}" for k in range(120)], *rng.random((2, 120))
+    result = fit(table.assign(z=["?" if k % 40 == 7 else rng.random() for k in range(120)]))
+    assert result.status == 2
+    assert all(words in result.err for words in ("3 faults", "--time date", "line 9, column z"))
+    assert result.err.endswith(f"add {(line := '--drop-invalid --ignore date,name')}\n")
+    assert fit(None, f"{line} --repeats 3").fit["data"]["inputs"] == ["x", "z"]
+    assert fit(None, "--ignore x").err.endswith("--ignore x,date,name\n")
+
+
+def test_arff_is_refused_by_name(fit):
+    Path("d.arff").write_text(
+        "% toy\n@RELATION toy\n@attribute a real\n@attribute y real\n@data\n1,2\n"
+    )
+    assert "ARFF" in fit(None, file="d.arff").err
+
+
+def test_parquet_gives_what_csv_does_without_its_index_and_lists(fit, rng):
+    table = pd.DataFrame(rng.random((300, 2)), columns=["x", "y"], index=rng.permutation(900)[:300])
+    table.assign(lst=[[k, 1] for k in range(300)]).to_parquet("d.parquet")
+    result = fit(None, "--ignore lst --repeats 3", file="d.parquet")
+    assert result.fit["data"]["inputs"] == ["x"]
+    assert result.fit["errors"] == fit(table, "--repeats 3").fit["errors"]
+    assert "--ignore lst" in fit(None, file="d.parquet").err
+
+
+def test_a_hidden_sheet_is_left_out(fit, rng):
+    book = openpyxl.Workbook()
+    for sheet in book.active, book.create_sheet("old"):
+        for row in [["x", "y"], *rng.random((300, 2)).tolist()]:
+            sheet.append(row)
+    book["old"].sheet_state = "hidden"
+    book.save("d.xlsx")
+    found = fit(None, "--repeats 3", file="d.xlsx").fit["data"]
+    assert (found["rows"], "Hidden sheets are left out: old." in found["notes"]) == (300, True)
+
+
+def test_rounded_measurements_in_the_order_of_their_class_are_no_groups():
+    found = ratecli.train(data=load_iris(return_X_y=True), model="kernel").to_dict()["data"]
+    assert (found["split"], found["task"], found["dim"]) == ("rows", "classify", 4)
