@@ -67,11 +67,13 @@ def kinds(rng: np.random.Generator, n: int) -> Iterator[tuple[str, float, Array,
     """Each with its exponent, its rows and its settings."""
     noise: Callable[[], Array] = lambda: rng.standard_normal(n)  # noqa: E731
     line, nearest = {"model": LinearRegression()}, {"model": KNeighborsRegressor(1)}
-    for d in 2, 5, 12:
+    for d in 2, 5, 20:
         x = rng.standard_normal((n, d)) if d == 5 else rng.random((n, d))
         yield f"least squares, d = {d}", 1, x, x @ rng.normal(size=d) + 0.3 * noise(), line
     x = rng.integers(0, 4, (n, 3))
     yield "least squares, discrete inputs", 1, x, x @ [1, -1, 0.5] + noise(), line
+    x, rows = rng.random((n // 3, 3)), rng.integers(0, n // 3, n)
+    yield "least squares, copied rows", 1, x[rows], (x.sum(1) + noise()[: len(x)] / 4)[rows], line
     x, cubic = rng.random((n, 1)), make_pipeline(PolynomialFeatures(3), LinearRegression())
     yield "a cubic", 1, x, 4 * x[:, 0] ** 3 + 0.2 * noise(), {"model": cubic}
     for d in 1, 2, 3:
@@ -98,7 +100,7 @@ def kinds(rng: np.random.Generator, n: int) -> Iterator[tuple[str, float, Array,
 
 def floors(seed: int) -> None:
     rng, results, forecasts = np.random.default_rng(seed), {}, []
-    for n in (600, 2000, 5000, 20_000) * 2:
+    for n in (300, 1000, 3000, 20_000) * 3:
         for name, alpha, x, y, settings in kinds(rng, n):
             (fit,) = ratecli.measure(data=(x, y), seed=seed, quiet=True, **settings).fits
             holds = fit.trusted and fit.ci[0] <= alpha <= fit.ci[1]
@@ -139,8 +141,8 @@ def estimators(classes: bool) -> list[Any]:
 
 def real(seed: int) -> None:
     forecasts, gaps = [], []
-    print("| Data | Model | Our error | Theirs | z | Our seconds | Theirs, on 1 and 2 cores |")
-    print("|---|---|---:|---:|---:|---:|---:|")
+    print("| Data | Model | Our error | Theirs | z | Our seconds | Theirs | Forecast held |")
+    print("|---|---|---:|---:|---:|---:|---:|---|")
     ratecli.measure(
         data=datasets.load_iris(return_X_y=True), model=LogisticRegression(), quiet=True
     )
@@ -170,8 +172,9 @@ def real(seed: int) -> None:
             gaps += z.tolist()
             forecasts.append(forecast_holds(x, y, fit, seed, **settings))
             print(
-                f"| {name} | {type(model).__name__} | {ours[-1].mean():.4g} | {theirs[-1].mean():.4g} "
-                f"| {z[-1]:+.1f} | {seconds[0]:.2f} | {seconds[1]:.2f}, {seconds[2]:.2f} |",
+                f"| {name} | {type(model).__name__} | {ours[-1].mean():.4g} | "
+                f"{theirs[-1].mean():.4g} | {z[-1]:+.1f} | {seconds[0]:.2f} | {seconds[1]:.2f}, "
+                f"{seconds[2]:.2f} | {forecasts[-1][0]} |",
                 flush=True,
             )
     within = np.mean(np.abs(gaps) < 2)

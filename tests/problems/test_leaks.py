@@ -1,4 +1,4 @@
-"""Responses that nothing predicts never get a trusted exponent, and their honest twins keep theirs."""
+"""Responses that nothing predicts get no trusted exponent, and their honest twins keep theirs."""
 
 from datetime import date, timedelta
 
@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import ratecli
 
-ROWS = 2400
+ROWS = 4800
 
 
 def columns(x, **more):
@@ -65,7 +65,7 @@ def sorted_by_an_input(rng, signal):
 
 
 def grid(rng, signal):
-    x = np.stack(np.meshgrid(*(np.linspace(0, 1, k) for k in (4, 24, 25)), indexing="ij"), -1)
+    x = np.stack(np.meshgrid(*(np.linspace(0, 1, k) for k in (8, 24, 25)), indexing="ij"), -1)
     return columns(x := x.reshape(-1, 3), y=signal(x))
 
 

@@ -72,10 +72,8 @@ class RowSample(Sample):
         if data.time is not None:
             held = data.time[rows] >= np.quantile(data.time[rows], 0.8)
         elif data.together is not None:
-            held = (
-                np.cumsum(np.diff(data.together[rows], prepend=data.together[rows[0]]) != 0) % 5
-                == 0
-            )
+            units = data.together[rows]
+            held = np.cumsum(np.diff(units, prepend=units[0]) != 0) % 5 == 0
         else:
             held = super().holdout
         return super().holdout if held.all() else held
@@ -112,12 +110,18 @@ class RowSample(Sample):
             "held_out_share": 1.0 if data.time is not None else len(losses) / len(data.y),
             "held_out_stderr": self._stderr(losses, error),
             "baseline_error": self._baseline,
+            "rows_per_input": self._independent_rows / (self.problem.dim + 1),
         }
         if data.exact:
             is_part = len(data.exact.inputs) < len(data.inputs)
             evidence["exact_error"] = data.exact.rounding ** (2 if metric == "mse" else 1)
             evidence["exact_inputs"] = listing(data.exact.inputs) if is_part else ""
         return error or (NO_MISTAKES if self.classes else 0.0), evidence
+
+    @property
+    def _independent_rows(self) -> int:
+        rows, together = self.places["sample"], self.data.together
+        return len(rows if together is None else np.unique(together[rows]))
 
     def _stderr(self, losses: Array, error: float) -> float | None:
         """That which the number of independent units leaves."""

@@ -12,10 +12,10 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import stdtrit
 
-from ratecli.arrays import Array
+from ratecli.arrays import Array, Mask
 from ratecli.stats.cautions import rising
 from ratecli.stats.codes import Caution
-from ratecli.stats.evidence import beats_baseline, numbers
+from ratecli.stats.evidence import beats_baseline, geometric_means, numbers
 from ratecli.stats.extrapolation import Extrapolation, Mixture
 from ratecli.stats.fit import Fit
 from ratecli.stats.forecast import Forecast
@@ -27,6 +27,7 @@ from ratecli.stats.shape import Shape
 
 _VAGUE = 0.5  # of the exponent, as the half-width of its interval
 _FEWEST_REPEATS = 3
+_ROWS_PER_INPUT = 2  # below which even least squares has yet to reach its rate
 _DAMPINGS = np.linspace(-0.25, 1.35, 17)[:, None]  # powers of the size by which a slope may shrink
 _SLACK = 0.25  # of a gain in the log error, for each doubling that it lies from the last size
 
@@ -58,13 +59,19 @@ class HeldOutFit(Fit):
 
     @cached_property
     def _clear_gains(self) -> Gains | None:
-        if len(self.sizes) < FEWEST_SIZES or self._lacks_repeats or not beats_baseline(self):
+        ample = self._ample
+        if ample.sum() < FEWEST_SIZES or self._lacks_repeats or not beats_baseline(self):
             return None
-        errors = np.exp(self.centres)
-        peak, deviations = int(errors.argmax()), self.deviations * errors
+        errors = np.exp(self.centres[ample])
+        peak, deviations = int(errors.argmax()), self.deviations[:, ample] * errors
         if errors[peak] - errors[-1] <= 3 * np.linalg.norm(deviations[:, peak] - deviations[:, -1]):
             return None
-        return Gains(self.logs.x, errors, deviations).settled()
+        return Gains(self.logs.x[ample], errors, deviations).settled()
+
+    @cached_property
+    def _ample(self) -> Mask:
+        """The sizes with enough rows."""
+        return ~(geometric_means(self, numbers(self.runs, "rows_per_input")) < _ROWS_PER_INPUT)
 
     @property
     def _lacks_repeats(self) -> bool:
@@ -124,6 +131,11 @@ class HeldOutFit(Fit):
         floor = "To tell the noise in the data from the rest of the error"
         if len(self.sizes) < FEWEST_SIZES or self._lacks_repeats:
             return f"{floor} takes four sizes and three repeats. Measure more, or give --limit."
+        if self._ample.sum() < FEWEST_SIZES and beats_baseline(self):
+            return (
+                f"{floor} takes four sizes with at least {_ROWS_PER_INPUT} independent rows for "
+                "each input. Use more rows, or fewer inputs."
+            )
         if not self._clear_gains:
             return "The errors show no learning that more rows would add to."
         if not self._clear_gains.fits:
@@ -235,12 +247,13 @@ class Tail(Extrapolation):
     @cached_property
     def _luck(self) -> float:
         """The standard error of the log error, if all the file's rows were held out."""
-        fit, error = self.fit, math.exp(self._centres[-1])
-        last = np.nan_to_num(numbers(fit.runs, "held_out_stderr")[fit.logs.by_size[-1]])
-        luck = math.sqrt(np.mean(last**2) * self._share) / error
+        fit, last = self.fit, self.fit.logs.by_size[-1]
         if fit.data.metric == "error-rate":
-            return max(luck, math.sqrt((1 - error) / (error * self._rows)))
-        return luck
+            return math.sqrt(math.expm1(-self._centres[-1]) / self._rows)
+        shares = np.nan_to_num(numbers(fit.runs, "held_out_stderr")[last]) / np.exp(
+            fit.logs.y[last]
+        )
+        return math.sqrt(np.mean(shares**2) * self._share)
 
 
 def _fall(t: Array) -> Array:

@@ -287,6 +287,7 @@ def _noise_floor(fit: Regression) -> Iterator[str]:
     "the model does no better than a guess",
     baseline_error=float,
     held_out_share=float,
+    rows_per_input=float,
 )
 def _nothing_learned(fit: Regression) -> Iterator[str]:
     if not beats_baseline(fit):
