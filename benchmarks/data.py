@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -140,7 +141,7 @@ def estimators(classes: bool) -> list[Any]:
 
 
 def real(seed: int) -> None:
-    forecasts, gaps = [], []
+    forecasts, gaps, times = [], [], []
     print("| Data | Model | Our error | Theirs | z | Our seconds | Theirs | Forecast held |")
     print("|---|---|---:|---:|---:|---:|---:|---|")
     ratecli.measure(
@@ -167,9 +168,10 @@ def real(seed: int) -> None:
                     n_jobs=jobs,
                 )
                 seconds.append(time.perf_counter() - start)
+            times.append(seconds)
             theirs = 1 - scores if classes else -scores
             z = (ours - theirs).mean(1) / np.sqrt((ours.var(1) + theirs.var(1)) / (fit.repeats - 1))
-            gaps += z.tolist()
+            gaps += [(classes, size > 100, one) for size, one in zip(fit.sizes, z, strict=True)]
             forecasts.append(forecast_holds(x, y, fit, seed, **settings))
             print(
                 f"| {name} | {type(model).__name__} | {ours[-1].mean():.4g} | "
@@ -177,8 +179,14 @@ def real(seed: int) -> None:
                 f"{seconds[2]:.2f} | {forecasts[-1][0]} |",
                 flush=True,
             )
-    within = np.mean(np.abs(gaps) < 2)
-    print(f"\nAt all {len(gaps)} sizes, {within:.0%} of the gaps are within two standard errors.")
+    for kind in product((False, True), repeat=2):
+        z = np.array([gap[2] for gap in gaps if gap[:2] == kind])
+        print(
+            f"{('Regression', 'Classes')[kind[0]]}, {('up to', 'over')[kind[1]]} 100 rows: "
+            f"{np.sum(abs(z) < 2)} of {len(z)} gaps are within two standard errors. Their mean is "
+            f"{z.mean():+.1f}."
+        )
+    print("Seconds in all: ours {:.0f}, theirs {:.0f} and {:.0f}.".format(*np.sum(times, axis=0)))
     summarise_forecasts(forecasts)
 
 

@@ -112,7 +112,8 @@ def test_a_model_predicts_in_the_user_s_units_and_loads_without_their_code(cli, 
         assert trained.model.predict(encoded) == pytest.approx(found)
     Path("m.py").unlink()
     row = frame.iloc[:1].to_dict("list")
-    code = f"import ratecli; print(*ratecli.load_model('model.pt', {model != 'network'}).predict({row}))"
+    loaded = f"ratecli.load_model('model.pt', {model != 'network'})"
+    code = f"import ratecli; print(*{loaded}.predict({row}))"
     assert float(subprocess.check_output([sys.executable, "-c", code])) == pytest.approx(found[0])
     if model != "network":
         with pytest.raises(ratecli.InputError, match="allow_pickle"):

@@ -163,7 +163,7 @@ def test_where_a_fork_is_unsafe_the_command_starts_afresh(cli, ending, status):
 
 
 def test_cores_respect_a_container_s_quota(monkeypatch):
-    monkeypatch.setattr("loky.backend.context._cpu_count_cgroup", lambda _: 1)
+    monkeypatch.setattr("joblib.externals.loky.backend.context._cpu_count_cgroup", lambda _: 1)
     assert available_cores() == 1
 
 

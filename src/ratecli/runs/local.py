@@ -26,6 +26,7 @@ _PATIENCE = 0.5  # seconds, for which work that may be instant starts none
 _LIFELONG = ExitStack()  # in a worker process
 
 Performer = Callable[..., Result]  # as `perform`
+Joining = Callable[[], list[Performer]]  # waits for processes that have been started
 
 
 @dataclass
@@ -79,7 +80,7 @@ def local_workers(
     is_guess = all(subject.may_be_instant for subject in study.arms.values())
     with ExitStack() as stack:
         processes = stack.enter_context(ExitStack())
-        start = processes.enter_context(_processes(others, study)) if others else lambda: list
+        start = processes.enter_context(_processes(others, study, is_guess)) if others else _none
         joined = list if is_guess else start()
         for subject in {subject.kind: subject for subject in study.arms.values()}.values():
             stack.enter_context(subject.session())
@@ -102,22 +103,28 @@ def local_workers(
         yield pool
 
 
+def _none() -> Joining:
+    return list
+
+
 @contextmanager
-def _processes(count: int, study: Study) -> Iterator[Callable[[], Callable[[], list[Performer]]]]:
+def _processes(count: int, study: Study, may_go_unused: bool) -> Iterator[Callable[[], Joining]]:
     """Yield a function that starts them, and returns one that waits for them.
 
     loky's need no `__main__` guard. They are used only if they see the user's functions as this
     process does: one may fail to pickle, or depend on a module that has changed since its import.
     """
-    from loky import ProcessPoolExecutor
+    from joblib.externals.loky import ProcessPoolExecutor  # a second loky would upset joblib
 
     subjects = list(study.arms.values())
     ours = os.getpid(), files.anchored()
     others = set(threading.enumerate())
     executor = ProcessPoolExecutor(count, initializer=_start_process, initargs=ours)
 
-    def start() -> Callable[[], list[Performer]]:
-        with suppress(RuntimeError):  # the work is over
+    def start() -> Joining:
+        with suppress(RuntimeError, CancelledError):  # the work is over
+            if may_go_unused:  # data that nobody reads would block the thread that sends it
+                executor.submit(int).result()
             return partial(joined, [executor.submit(_fingerprints, subjects) for _ in range(count)])
         return list
 

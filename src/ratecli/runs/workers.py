@@ -12,6 +12,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Protocol
 
+from ratecli import usercode
 from ratecli.errors import InputError, is_out_of_memory
 from ratecli.subjects.arms import Study
 from ratecli.subjects.base import Chain, Job, Result, Subject
@@ -129,7 +130,8 @@ def _next_job(chain: Chain, results: Mapping[Job, Result]) -> tuple[Job, Result 
 
 def available_cores() -> int:
     """The machine's, or fewer if a container's quota or a batch queue allows fewer."""
-    from loky import cpu_count
+    usercode.set_default("KMP_INIT_AT_FORK", "FALSE")  # as joblib would, even for commands
+    from joblib import cpu_count
 
     return cpu_count()
 

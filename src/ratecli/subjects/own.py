@@ -126,9 +126,9 @@ class OwnModel(OtherModel):
         return super().prepared().changed(engine="torch" if self.form.is_module else "auto")
 
     def fitting(self, job: Job) -> AbstractContextManager[object]:
-        from ratecli.subjects.own_job import seeded
+        from ratecli.subjects.own_job import as_a_job
 
-        return seeded(job.seed)
+        return as_a_job(job.seed, self.is_one_job)
 
     def fit(self, job: Job, split: Split) -> Fitted | None:
         from ratecli.subjects import module_job, own_job

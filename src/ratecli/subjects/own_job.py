@@ -2,14 +2,17 @@
 
 import random
 import re
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
 from ratecli.arrays import Array, stream
 from ratecli.errors import InputError, flag
@@ -41,6 +44,19 @@ def seeded(seed: int) -> Iterator[None]:
         finally:
             random.setstate(python)
             np.random.set_state(numpy)  # noqa: NPY002
+
+
+@contextmanager
+def as_a_job(seed: int, is_alone: bool) -> Iterator[None]:
+    """Beside other jobs, its libraries get one thread, since more would only fight for cores."""
+    with seeded(seed), _thread_pools(len(sys.modules)).limit(limits=None if is_alone else 1):
+        yield
+
+
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them is slow, so that is done again only after further imports."""
+    return ThreadpoolController()
 
 
 def declared_task(setup: Setup, maker: Maker) -> str | None:
