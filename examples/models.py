@@ -1,4 +1,4 @@
-"""Models of your own, for --model. Each function may ask for dim, width and seed.
+"""Models of your own, for --model. Each function may ask for dim, width, seed and classes.
 
 ratecli compare examples/models.py:Residual examples/models.py:Neighbours kernel
 """

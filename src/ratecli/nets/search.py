@@ -114,7 +114,7 @@ class AdamSearch(Search):
 
     def _tuner(self) -> Tuner:
         task = self.task
-        return Tuner(task.training, self._train, lambda t: task.score(task.in_target_units(t)))
+        return Tuner(task, self._train, lambda t: task.score(task.in_target_units(t)))
 
     def _harder(self, winner: Winner) -> list[Tensor]:
         task = self.task

@@ -16,6 +16,7 @@ class Points(ABC):
 
     is_exact: ClassVar[bool] = False  # whether they stand for the whole domain, with no overfitting
     has_arbitrary_units: ClassVar[bool] = False
+    highest_rate: ClassVar[float] = float("inf")  # to which tuning may extend its learning rates
 
     @property
     @abstractmethod

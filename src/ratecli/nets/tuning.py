@@ -10,6 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from ratecli.nets.adam import Candidate
+from ratecli.nets.setup import Setup
 from ratecli.nets.solvers import BRANCH_SHARE, RACE_SHARE
 from ratecli.settings.curve import Training
 
@@ -118,9 +119,13 @@ class Trials:
 class Tuner:
     """`train` takes candidates, their steps, and a start or None for the first one."""
 
-    training: Training
+    setup: Setup
     train: Callable[[list[Candidate], int, Tensor | None], list[Tensor]]
     score: Callable[[Tensor], float]
+
+    @property
+    def training(self) -> Training:
+        return self.setup.training
 
     def tune(self) -> Winner | None:
         """None if every candidate diverged."""
@@ -153,6 +158,7 @@ class Tuner:
         while rates:
             self._try(trials, rates, decays, steps)
             rates = trials.beyond("lr", CLEAR_MARGIN, _RATE_STEP) if "lr" in training.extend else []
+            rates = [r for r in rates if r <= max(self.setup.points.highest_rate, *training.lr)]
         return trials
 
     def _race(self, decay: float) -> list[float]:

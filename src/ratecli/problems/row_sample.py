@@ -38,6 +38,7 @@ class Scaling(NamedTuple):
 @dataclass(frozen=True)
 class RowSample(Sample):
     has_arbitrary_units = True
+    highest_rate = 0.3  # a higher one may win a short race on noisy rows, and then never settle
 
     source: Callable[[], tuple[Dataset, Splitter]] = field(compare=False)  # read only if needed
 

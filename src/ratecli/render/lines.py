@@ -182,7 +182,7 @@ def shared_warnings(analysis: Analysis) -> Lines:
 
 def _which(curves: list[Curve], analysis: Analysis) -> str:
     """Some of a study's curves: by one setting, if that singles them out."""
-    for name in analysis.varied:
+    for name in (name for name in analysis.varied if name != "model"):  # labels say it better
         values = list(dict.fromkeys(curve.shown(name) for curve in curves))
         if sum(c.shown(name) in values for c in analysis.curves) == len(curves):
             return words.setting(name, listing(values))

@@ -1,6 +1,7 @@
 """Workers on this machine: threads where the work releases the interpreter, or else processes."""
 
 import ctypes
+import math
 import os
 import signal
 import sys
@@ -160,6 +161,7 @@ def _perform_in(executor: Any, *arguments: Any) -> Result:
 
 def _start_process(parent: int, folder: Path) -> None:
     import psutil
+    from joblib.externals.loky import process_executor
 
     def die_with_parent() -> None:
         while parent in (process.pid for process in psutil.Process().parents()):
@@ -168,6 +170,7 @@ def _start_process(parent: int, folder: Path) -> None:
             with suppress(psutil.Error):
                 process.terminate()
 
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # or loading torch would count as a leak
     os.chdir(folder)
     _LIFELONG.enter_context(files.anchoring())
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer

@@ -161,7 +161,7 @@ class _Training:
 
 def train_module(setup: Setup, split: Split, maker: Maker, checked: bool) -> Fitted | None:
     training = _Training(setup, maker)
-    model, tuner = training.model, Tuner(setup.training, training.train, training.score)
+    model, tuner = training.model, Tuner(setup, training.train, training.score)
     if (winner := tuner.tune()) is None:
         return None
 

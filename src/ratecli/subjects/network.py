@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 from typing import Any, Self
 
 import numpy as np
@@ -244,6 +244,9 @@ def _width_fact(rows: Sequence[Row]) -> dict[str, str]:
     checked = [row for row in rows if row.evidence["wider_error"]]
     if not checked:
         return {}
-    ratio = geometric_mean(row.evidence["wider_error"] / row.error for row in checked)
+    average = fmean if checked[0].metric == "error-rate" else geometric_mean
+    ratio = average(k.evidence["wider_error"] for k in checked) / average(
+        k.error or 1 for k in checked
+    )
     where = Axis(rows[0].against).at([checked[0].size])
     return {"Width": f"more neurons at {where} would multiply the error by {ratio:.2f}"}
