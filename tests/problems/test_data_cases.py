@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes, load_iris
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import ratecli
 
@@ -170,3 +170,53 @@ def test_a_hidden_sheet_is_left_out(fit, rng):
 def test_rounded_measurements_in_the_order_of_their_class_are_no_groups():
     found = ratecli.train(data=load_iris(return_X_y=True), model="kernel").to_dict()["data"]
     assert (found["split"], found["task"], found["dim"]) == ("rows", "classify", 4)
+
+
+def test_a_subject_s_code_is_heeded_even_if_it_is_ignored(fit, rng):
+    subject = rng.integers(0, 60, 1200)
+    table = pd.DataFrame(rng.normal(size=(60, 4))[subject], columns=list("abcy"))
+    table += 0.4 * rng.normal(size=table.shape)
+    table["who"] = [f"V{k}" for k in subject]
+    for flags in "", "--ignore who":
+        assert fit(table, flags).err.rstrip().endswith("add --group who")
+    table[list("abc")] = rng.normal(size=(1200, 3))  # nothing gives the subjects away now
+    assert fit(table, "--ignore who --repeats 3").fit["data"]["split"] == "rows"
+
+
+@pytest.mark.parametrize(
+    ("name", "split"),
+    [
+        ("clerkID", "groups"),
+        ("Subject Identifier", "groups"),
+        ("category_id", "rows"),
+        ("TS", "rows"),
+    ],
+)
+def test_a_name_says_whether_a_column_is_an_input(fit, rng, name, split):
+    table = {name: rng.integers(0, 15, 300), "a": rng.random(300), "y": rng.random(300)}
+    found = fit(table, "--repeats 3").fit["data"]
+    assert (found["split"], name in found["inputs"]) == (split, split == "rows")
+
+
+def test_an_oversampled_class_is_not_remembered(fit, rng):
+    table = pd.DataFrame(rng.integers(1, 6, (1500, 4)), columns=list("abcd"))
+    rows = np.append(np.arange(75, 1500), rng.integers(0, 75, 1425))
+    result = fit(table.iloc[rows].assign(y=1 * (rows < 75)), "--repeats 6")
+    assert result.fit["errors"][-1] > 0.4
+
+
+@pytest.mark.parametrize(
+    "labels", [["AA", "Aa", "aa"], ["1", "2", "5+"], pd.Categorical([1, 2, 3])], ids=str
+)
+def test_categories_stay_apart(rng, labels):
+    which = rng.integers(0, 3, 300)
+    frame = pd.DataFrame({"kind": pd.Series(labels).take(which), "a": rng.random(300)})
+    y = (which == 1) + 0.01 * rng.normal(size=300)
+    trained = ratecli.train(data=(frame, y), model=LinearRegression())
+    assert trained.predict(frame) == pytest.approx(y, abs=0.05)
+
+
+def test_labels_that_are_digits_as_text_come_back_so(rng):
+    x = rng.normal(size=(200, 2))
+    y = np.where(x.sum(1) > 0, "01", "02")
+    assert np.mean(ratecli.train(data=(x, y), model=LogisticRegression()).predict(x) == y) > 0.9

@@ -42,9 +42,9 @@ def sorted_with_ids(rng, signal, name):
     return columns(x[order], y=y[order]) | {name: rng.integers(1, 9, ROWS).cumsum()}
 
 
-def groups(rng, signal, name, as_text=False):
+def groups(rng, signal, name, as_text=False, spread=0.02):
     subject = rng.permutation(np.repeat(np.arange(ROWS // 8), 8))
-    x = rng.random((ROWS // 8, 3))[subject] + 0.02 * rng.standard_normal((ROWS, 3))
+    x = rng.random((ROWS // 8, 3))[subject] + spread * rng.standard_normal((ROWS, 3))
     y = signal(x, effect=rng.standard_normal(ROWS // 8)[subject])
     return columns(x, y=y) | {name: [f"P{k}" for k in subject] if as_text else subject}
 
@@ -52,6 +52,20 @@ def groups(rng, signal, name, as_text=False):
 def in_time(rng, signal, name, times):
     x = rng.random((ROWS, 3))
     return columns(x, y=signal(x, effect=walk(rng))) | {name: times}
+
+
+def named_samples(rng, signal):
+    found = groups(rng, signal, "sample_id", as_text=True, spread=0.1)
+    return found | {"sample_id": [f"{name}_{k}" for k, name in enumerate(found["sample_id"])]}
+
+
+def in_months(rng, signal):
+    months = np.arange(ROWS) // 30
+    return in_time(rng, signal, "year", 2000 + months // 12) | {"month": months % 12}
+
+
+def copies_in_batches(rng, signal):
+    return copies(rng, signal) | {"batch": rng.integers(0, 40, ROWS)}
 
 
 def discrete(rng, signal, levels, decimals=9):
@@ -93,6 +107,10 @@ LEAKY = {
     "text by no name": lambda *a: groups(*a, "who", as_text=True),
     "dates": lambda *a: in_time(*a, "when", days()),
     "time by no name": lambda rng, signal: in_time(rng, signal, "s", np.sort(rng.random(ROWS))),
+    "subjects in the ids": named_samples,
+    "subjects in time": lambda rng, signal: groups(rng, signal, "g") | {"ts": np.arange(ROWS)},
+    "years and months": in_months,
+    "copies in batches": copies_in_batches,
     "inputs that walk": lambda rng, _: {name: walk(rng) for name in "aby"},
     "those in time": lambda rng, _: {name: walk(rng) for name in "aby"} | {"t": np.arange(ROWS)},
 }
@@ -128,7 +146,7 @@ def test_an_unpredictable_response_gets_no_trusted_exponent(kind, seed):
         except ratecli.InputError as error:
             refusal = str(error)
             assert kind in LEAKY, refusal
-            assert "group" in refusal or "time" in refusal
+            assert any(word in refusal for word in ("add group", "add time", "copies"))
         else:
             assert not fit.trusted, (model, fit)
 

@@ -92,7 +92,7 @@ def _differences(new: Entry, mine: Identity, old: Entry, theirs: Identity) -> It
     if new.kind != old.kind:
         yield f"its kind is {old.kind}, not {new.kind}"
         return
-    for name in mine | theirs:
+    for name in sorted(mine | theirs, key=lambda name: name in new.files):  # settings first
         if mine.get(name) == theirs.get(name):
             continue
         was, now = (spelled(entry.settings.get(name)) for entry in (old, new))

@@ -137,7 +137,7 @@ class HeldOutFit(Fit):
                 "each input. Use more rows, or fewer inputs."
             )
         if not self._clear_gains:
-            return "At these sizes, the errors do not clearly fall, so they show no rate."
+            return "At these sizes, the errors fall too little beside their scatter. Add --repeats."
         if not self._clear_gains.fits:
             return "Even at the last sizes, the errors follow no power law above a floor."
         return (

@@ -119,7 +119,10 @@ def fit_estimator(setup: Setup, maker: Maker, metric: str) -> Fitted:
 
 def _fit(estimator: Any, x: Array, y: Array, labels: tuple[Any, ...], maker: Maker) -> Fitted:
     """It gets copies of the points, which it may alter, and the user's own labels."""
-    with maker.blamed(f"to fit {len(y):,} points", _OTHER_SIZES):
+    remedy = "Mend it, knowing that its inputs are an array scaled to [0,1], or choose other sizes"
+    if labels and not np.ptp(y):
+        remedy = "They all have one class. Choose larger sizes, or a split that leaves it others"
+    with maker.blamed(f"to fit {len(y):,} points", remedy):
         estimator.fit(x.copy(), np.array(labels)[y.astype(int)] if labels else y.copy())
     places = {label: place for place, label in enumerate(labels)}
     predicting = f"to predict from {len(y):,} points", _OTHER_SIZES

@@ -12,17 +12,18 @@ import numpy as np
 from ratecli.arrays import Array, Index, Mask
 from ratecli.errors import InputError, flag
 from ratecli.settings.curve import DataFile
-from ratecli.tables import dependence
+from ratecli.tables import dependence, leaks
 from ratecli.tables.columns import listed, named
 from ratecli.tables.encoding import Encoding
 from ratecli.tables.exact import Exact, exact_inputs
 from ratecli.tables.faults import Faults
 from ratecli.tables.files import read_sheet
+from ratecli.tables.frames import MOST_CATEGORIES
 from ratecli.tables.names import Role, folded, words_of
 from ratecli.tables.roles import FILE_ORDER, INDEPENDENT, Roles, may_name_groups, may_name_time
 from ratecli.tables.sheet import TEXT, Sheet
 from ratecli.tables.values import refuse_totals
-from ratecli.tables.variables import MOST_CATEGORIES, TRUTHS, Variable, read_labels, read_variable
+from ratecli.tables.variables import TRUTHS, Variable, read_labels, read_variable
 from ratecli.usercode import cached
 from ratecli.wording import abridged, count
 
@@ -106,6 +107,7 @@ class _Reader:
         with faults.collecting():
             refuse_totals(sheet)
         usable = [one for one in roles.inputs if self._can_serve(one)]
+        roles.unused += (one for one in roles.inputs if one not in usable)
         whole = self._whole_rows(roles, usable)
         rows = slice(None) if whole.all() else whole
         response, inputs = roles.response.at(rows), [one.at(rows) for one in usable]
@@ -133,7 +135,7 @@ class _Reader:
             encoding,
             np.flatnonzero(np.ptp(x, axis=0)),
             tuple(one.name for one in varying),
-            _classes(response.labels),
+            response.labels if sheet.declared.get(self.learned) == "text" else _classes(response),
             together,
             roles.time.values[rows] if roles.time else None,
             (roles.group.name if roles.group else "", roles.time.name if roles.time else ""),
@@ -152,15 +154,16 @@ class _Reader:
         if file.time:
             roles.time = self._time(file.time)
         taken = self.learned, *(one.column for one in (roles.group, roles.time) if one)
-        ignored = []
         for k in (k for k in self.filled if k not in taken):
             if k not in self.ignored:
                 with self.faults.collecting():
                     roles.inputs.append(self._variable(k))
-            elif may_name_groups(sheet.names[k]) or may_name_time(sheet.names[k]):
+            elif may_name_time(sheet.names[k]) or sheet.columns[k].dtype != TEXT:
                 with suppress(InputError):
-                    ignored.append(self._variable(k))
-        roles.find(ignored, independent)
+                    roles.unused.append(self._variable(k))
+            else:
+                roles.unused.append(read_labels(sheet, k))
+        roles.find(independent)
         return roles
 
     def _variable(self, column: int) -> Variable:
@@ -175,7 +178,7 @@ class _Reader:
         return column
 
     def _time(self, name: str) -> Variable:
-        sheet = self.sheet
+        sheet = replace(self.sheet, declared={})
         if name.lower() == FILE_ORDER and FILE_ORDER not in map(folded, sheet.names):
             return Variable(-1, FILE_ORDER, "numbers", np.arange(float(len(sheet.lines))))
         found = read_variable(sheet, column := self._splitting(flag.time, name), self.filled)
@@ -191,7 +194,9 @@ class _Reader:
         """Text, if it holds classes."""
         sheet, task, column = self.sheet, self.file.task, self.learned
         found, where = read_variable(sheet, column, self.filled), f"{sheet.source}, column"
-        if found.kind != "numbers" and (task == "regress" or found.kind == "dates"):
+        if task == "regress" and sheet.declared.get(column) == "categories":
+            found = read_variable(replace(sheet, declared={}), column, self.filled)
+        if (found.kind, task) in (("text", "regress"), ("dates", "regress"), ("dates", None)):
             raise InputError(
                 f"{where} {found.name}: to regress, the response must hold numbers, and it has "
                 f"{sheet.cell(0, column)}. Choose another, or a model and a metric for classes."
@@ -199,7 +204,10 @@ class _Reader:
         if task == "regress" or (task is None and not _holds_classes(found)):
             return found
         labels = read_labels(sheet, column, as_classes=True)
-        if found.is_whole and labels.labels[0].lower() not in TRUTHS:  # 1.0 is 1, and 2 before 10
+        are_numbers = (
+            labels.labels[0].lower() not in TRUTHS and sheet.declared.get(column) != "text"
+        )
+        if found.is_whole and are_numbers:  # 1.0 is 1, and 2 before 10
             values, places = np.unique(found.values, return_inverse=True)
             names = tuple(f"{value:z.0f}" for value in values if not np.isnan(value))
             labels = replace(labels, values=places + 0 * found.values, labels=names)
@@ -255,21 +263,40 @@ class _Reader:
         if self.file.group and not roles.group:
             return None, []
         copies = dependence.copies(inputs, response)
-        if not (roles.group or roles.time):
-            lone = whole[whole] if copies is None else _first_of_each(copies)
-            each = inputs if copies is None else [one.at(lone) for one in inputs]
-            roles.check_values(response.at(lone), each)
-        elif roles.time and copies is not None and not response.is_discrete:
+        if roles.time and copies is not None and not response.is_discrete:
             copies = dependence.cells([copies, response.values])  # the same inputs may come again
         if roles.group:
-            groups = dependence.cells([roles.group.values[whole]])
-            return groups if copies is None else dependence.joined(groups, copies), []
+            return self._groups(roles.group.at(whole), copies, response), []
+        if not self.file.time:
+            lone = slice(None) if copies is None else _first_of_each(copies)
+            unused = [one.at(whole) for one in roles.unused if _may_be_code(one, whole)]
+            y, x = response.at(lone), [one.at(lone) for one in inputs]
+            has_groups = leaks.find_groups(self.faults, y, x, [k.at(lone) for k in unused])
+            if not (has_groups or roles.time):
+                leaks.find_time(self.faults, y, x)
         if copies is None or not (repeated := len(copies) - int(copies.max()) - 1):
             return None, []
         rows = count(repeated, "row")
         return copies, [
             f"Repeats of an earlier row's inputs stay on its side of the split: {rows}."
         ]
+
+    def _groups(self, group: Variable, copies: Index | None, response: Variable) -> Index:
+        """Groups may share their inputs, as in a designed experiment, but not whole rows."""
+        groups = dependence.cells([group.values])
+        if copies is None:
+            return groups
+        same = dependence.cells([copies, response.values])
+        for alike in copies, same:
+            if (merged := dependence.joined(groups, alike)) is not None:
+                return merged
+        strays = dependence.cells([same, groups]).max() - same.max()
+        if not response.is_discrete and 10 * strays > len(groups):
+            self.faults.add(
+                f"In {self.sheet.source}, {count(strays, 'row')} are copies of rows with another "
+                f"{group.name}, so no split keeps both together. Remove the copies."
+            )
+        return groups
 
     def _notes(
         self,
@@ -309,12 +336,16 @@ def _holds_classes(response: Variable) -> bool:
     return few or bool(words & _LABELS and 2 * response.distinct <= len(response.known))
 
 
-def _classes(labels: Sequence[str]) -> tuple[Any, ...]:
+def _classes(response: Variable) -> tuple[Any, ...]:
     """As the user would have them back."""
-    if tuple(labels) == ("False", "True"):
+    if (labels := response.labels) == ("False", "True"):
         return False, True
     is_whole = all(label.removeprefix("-").isdecimal() for label in labels)
-    return tuple(map(int, labels) if is_whole else labels)
+    return tuple(map(int, labels)) if is_whole else labels
+
+
+def _may_be_code(one: Variable, whole: Mask) -> bool:
+    return (one.kind == "text" or one.is_whole) and not np.isnan(one.values[whole]).any()
 
 
 def _first_of_each(numbers: Index) -> Mask:

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ratecli.arrays import Array, Index, stream
-from ratecli.tables.variables import MOST_CATEGORIES, Variable
+from ratecli.tables.frames import MOST_CATEGORIES
+from ratecli.tables.variables import Variable
 
 _CROWDED = 10  # rows for each set of discrete inputs, from which repeats are only natural
 _BY_CHANCE = 0.8  # of the distinct rows that shuffled columns give
@@ -32,10 +33,13 @@ def copies(inputs: Sequence[Variable], response: Variable) -> Index | None:
         return None
     if (count := (cell_of := cells(columns)).max() + 1) == rows:
         return None
-    if not all(one.is_discrete for one in inputs):
+    discrete = [one.values for one in inputs if one.is_discrete]
+    if not discrete or cells(discrete).max() + 1 < count:  # the others may only restate them
         return cell_of
-    shuffled = map(stream(0, "copies").permutation, columns)
-    if rows < _CROWDED * count < _CROWDED * _BY_CHANCE * (cells(list(shuffled)).max() + 1):
+    by_chance = cells(list(map(stream(0, "copies").permutation, columns)))
+    if rows < _CROWDED * count and (
+        count < _BY_CHANCE * (by_chance.max() + 1) or _pairs(cell_of) > 2 * _pairs(by_chance) + 100
+    ):
         return cell_of
     same = cells([cell_of, response.values])
     counts = np.bincount(same)
@@ -51,6 +55,12 @@ def cells(columns: Sequence[Array | Index]) -> Index:
     return np.argsort(np.argsort(first))[cell_of]
 
 
+def _pairs(cell_of: Index) -> int:
+    """Of rows in the same cell."""
+    counts = np.bincount(cell_of)
+    return int(counts @ (counts - 1)) // 2
+
+
 def _repeats_beyond_rounding(cell_of: Index, same: Index, response: Variable) -> bool:
     """Rounding makes responses equal no more often than it leaves them one step apart."""
     if response.kind == "text" or not response.has_many_values:
@@ -63,16 +73,16 @@ def _repeats_beyond_rounding(cell_of: Index, same: Index, response: Variable) ->
     return bool(np.sum(np.bincount(same) > 1) > 2 * near.sum() + commonest + MOST_CATEGORIES)
 
 
-def joined(groups: Index, copies: Index) -> Index:
-    """Groups that share a copy become one, unless that would leave hardly any."""
+def joined(groups: Index, copies: Index) -> Index | None:
+    """Groups that share a copy become one. None if that would leave hardly any."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     count = groups.max() + copies.max() + 2
     links = coo_array((np.ones(len(groups)), (groups, copies + groups.max() + 1)), (count, count))
     merged = np.unique(connected_components(links)[1][groups], return_inverse=True)[1]
-    is_kept = merged.max() >= min(groups.max(), MOST_CATEGORIES)
-    return merged if is_kept and np.bincount(merged).max() < len(groups) / 4 else groups
+    are_many = merged.max() >= MOST_CATEGORIES and np.bincount(merged).max() < len(groups) / 4
+    return merged if are_many or merged.max() == groups.max() else None
 
 
 def is_index(one: Variable) -> bool:
@@ -89,18 +99,32 @@ def acts_as_code(one: Variable, response: Variable, inputs: Sequence[Variable]) 
 
     A table of effects looks the same, so the values must also be unlike a measurement's.
     """
-    if not (one.has_many_values and 2 * one.distinct <= len(one.values)):
-        return False
-    order = np.lexsort((stream(0, "ties").random(len(one.values)), one.values))
-    shared, unlike = np.diff(one.values[order]) == 0, _unlikeness(response, order)
-    within, between = unlike[shared], unlike[~shared].mean()
-    luck = 5 * within.std() / math.sqrt(one.distinct)
-    if between <= max(2 * within.mean(), within.mean() + luck, 0.3 * _spread(response)):
+    if not _has_own_response(one, response):
         return False
     stand_together = np.count_nonzero(np.diff(one.values)) < 1.1 * one.distinct
-    others = (_unlikeness(k, order) for k in inputs if k is not one and k.has_many_values)
-    marked = (3 * other[shared].mean() < other[~shared].mean() for other in others)
-    return bool(stand_together or not one.is_discrete or any(marked))
+    return bool(stand_together or not one.is_discrete or shows_in_inputs(one, response, inputs))
+
+
+def shows_in_inputs(one: Variable, response: Variable, inputs: Sequence[Variable]) -> bool:
+    """Whether such rows are alike in another input too, by which a model could know them."""
+    others = (_contrast(k, one) for k in inputs if k is not one and k.has_many_values)
+    return _has_own_response(one, response) and any(3 * a.mean() < b for a, b in others)
+
+
+def _has_own_response(one: Variable, response: Variable) -> bool:
+    if not (one.has_many_values and 2 * one.distinct <= len(one.values)):
+        return False
+    within, between = _contrast(response, one)
+    luck = 5 * within.std() / math.sqrt(one.distinct)
+    return bool(between > max(2 * within.mean(), within.mean() + luck, 0.3 * _spread(response)))
+
+
+def _contrast(one: Variable, code: Variable) -> tuple[Array, float]:
+    """How unlike rows with the same code are, and on average those with neighbouring codes."""
+    shuffled = stream(0, "ties").permutation(len(code.values))
+    order = shuffled[np.argsort(code.values[shuffled], kind="stable")]
+    shared, unlike = np.diff(code.values[order]) == 0, _unlikeness(one, order)
+    return unlike[shared], float(unlike[~shared].mean())
 
 
 def _unlikeness(one: Variable, order: Index) -> Array:

@@ -34,7 +34,7 @@ class Encoding:
 
     @classmethod
     def of(cls, columns: Sequence[str], inputs: Sequence[Variable]) -> "Encoding":
-        return cls(tuple(columns), tuple(Input(k.name, tuple(map(key, k.labels))) for k in inputs))
+        return cls(tuple(columns), tuple(Input(k.name, _categories(k.labels)) for k in inputs))
 
     def matrix(self, values: Sequence[Array]) -> Array:
         parts = [one.encoded(own) for one, own in zip(self.inputs, values, strict=True)]
@@ -49,7 +49,8 @@ class Encoding:
             if len(names) != len(sheet.names):
                 raise InputError(
                     f"predict takes the shape (n, {len(wanted)}), with the columns "
-                    f"{abridged(wanted)}, and not {len(sheet.names)} columns. Give each case a row."
+                    f"{abridged(wanted)}, and not {len(sheet.names)} columns. Give each case a "
+                    "row, as in [[1, 2]] or frame.iloc[[0]]."
                 )
         places = {folded(name): k for k, name in enumerate(names)}
         places |= {name: k for k, name in enumerate(names)}
@@ -61,11 +62,16 @@ class Encoding:
         )
 
 
+def _categories(labels: tuple[str, ...]) -> tuple[str, ...]:
+    keys = tuple(map(key, labels))
+    return keys if len(set(keys)) == len(keys) else labels
+
+
 def _values(sheet: Sheet, column: int, one: Input) -> Array:
     if one.categories:
         found = read_labels(sheet, column, gaps=[])
         known = {category: place for place, category in enumerate(one.categories)}
-        places = np.array([known.get(key(label), np.nan) for label in found.labels])
+        places = np.array([known.get(k, known.get(key(k), np.nan)) for k in found.labels])
         values, expected = places[found.values.astype(int)], f"one of {abridged(one.categories)}"
     else:
         found, expected = read_variable(sheet, column, []), "a finite number"

@@ -15,17 +15,14 @@ _MOST_TOLD = 8
 class Faults:
     sheet: Sheet
     ignored: Sequence[int]  # already, which a new --ignore must repeat
-    messages: list[str] = field(default_factory=list)
-    mends: dict[str, list[str]] = field(default_factory=dict)  # each setting's values
-    by_hand: bool = False  # whether some fault has no flag
+    found: list[tuple[str, str, int | str | None]] = field(default_factory=list)
 
     def add(self, message: str, setting: str = "", value: int | str | None = None) -> None:
         """`value` is the setting's: a column, some text, or nothing for a switch."""
-        self.messages.append(message)
-        self.by_hand |= not setting
-        values = self.mends.setdefault(setting, []) if setting else []
-        if value is not None:
-            values.append(self.spelled(value) if isinstance(value, int) else value)
+        self.found.append((message, setting, value))
+
+    def withdraw(self, setting: str, value: int) -> None:
+        self.found = [fault for fault in self.found if fault[1:] != (setting, value)]
 
     def spelled(self, column: int) -> str:
         """Its number, where its name would not do in a list."""
@@ -42,13 +39,17 @@ class Faults:
 
     def refuse(self) -> None:
         """If there are any."""
-        if not (messages := self.messages):
+        if not (messages := [message for message, _, _ in self.found]):
             return
-        if "ignore" in self.mends:
-            self.mends["ignore"][:0] = map(self.spelled, self.ignored)
+        mends: dict[str, list[str]] = {setting: [] for _, setting, _ in self.found}
+        mends.get("ignore", []).extend(map(self.spelled, self.ignored))
+        for _, setting, value in self.found:
+            if value is not None:
+                mends[setting].append(self.spelled(value) if isinstance(value, int) else value)
         line = " ".join(
             f"{flag(setting)} {shlex.quote(','.join(values))}" if values else flag(setting)
-            for setting, values in sorted(self.mends.items())
+            for setting, values in sorted(mends.items())
+            if setting
         )
         told = messages[:_MOST_TOLD]
         if len(messages) > 1:
@@ -59,5 +60,5 @@ class Faults:
             told = [f"{source} has {len(messages)} faults.", *numbered]
         if more := len(messages[_MOST_TOLD:]):
             told.append(f"There are {more} more.")
-        what = "the rest" if self.by_hand else "them all" if len(messages) > 1 else "this"
+        what = "the rest" if "" in mends else "them all" if len(messages) > 1 else "this"
         raise InputError("\n".join([*told, f"To mend {what}, add {line}"] if line else told))

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from ratecli.errors import InputError, describe
 from ratecli.tables.sheet import MAX_COLUMNS, TEXT, Sheet, Text
 
+MOST_CATEGORIES = 20
+
 
 def is_table(value: Any) -> bool:
     return isinstance(value, Mapping) or hasattr(value, "columns")
@@ -21,7 +23,8 @@ def is_table(value: Any) -> bool:
 def sheet_of(source: str, *tables: Any) -> Sheet:
     """Their columns side by side, as copies. Those that hold numbers stay numbers."""
     try:
-        named = [(name, _cells(one)) for table in tables for name, one in _columns(table)]
+        given = [column for table in tables for column in _columns(table)]
+        named = [(name, _cells(one)) for name, one in given]
     except (TypeError, ValueError, KeyError) as error:
         raise InputError(
             f"{source} cannot be read as a table ({describe(error)}). Give a data frame, a dict of "
@@ -34,7 +37,18 @@ def sheet_of(source: str, *tables: Any) -> Sheet:
     if not any(lengths) or len(named) > MAX_COLUMNS:
         raise InputError(f"{source} must have rows, and up to {MAX_COLUMNS:,} columns. Check it.")
     names = [" ".join(name.split()) or str(k) for k, (name, _) in enumerate(named, 1)]
-    return Sheet(source, names, [cells for _, cells in named], np.arange(max(lengths)) + 1, "row")
+    sheet = Sheet(source, names, [cells for _, cells in named], np.arange(max(lengths)) + 1, "row")
+    return replace(sheet, declared={k: _declared(one) for k, (_, one) in enumerate(given)})
+
+
+def _declared(column: Any) -> str:
+    """Its `text` and a few `categories` of numbers, which their cells alone would not show."""
+    if isinstance(_array(column).flat[0], str):
+        return "text"
+    categories = getattr(getattr(column, "dtype", None), "categories", None)
+    return (
+        "categories" if hasattr(categories, "size") and categories.size <= MOST_CATEGORIES else ""
+    )
 
 
 def as_text(sheet: Sheet) -> Sheet:

@@ -26,7 +26,8 @@ _ROWS = {"row", "record", "rec", "obs", "observation", "line", "entry", "case", 
 _SUBJECTS = {
     *("subject", "subj", "patient", "participant", "person", "individual", "user", "customer"),
     *("client", "student", "speaker", "author", "animal", "mouse", "donor", "player", "respondent"),
-    *("household", "batch", "plate", "session", "recording", "specimen"),
+    *("household", "batch", "plate", "session", "recording", "specimen", "employee", "worker"),
+    *("volunteer", "member", "child", "pupil", "athlete", "driver", "writer", "rater", "rat"),
 }
 # These name groups only if they are many. A few are more likely a treatment or a category.
 _PLACES = {
@@ -34,19 +35,24 @@ _PLACES = {
     *("family", "lot", "run", "device", "machine", "sensor", "unit", "firm", "company", "store"),
     *("station", "well", "farm", "team", "experiment"),
 }
-_MOMENTS = {"timestamp", "datetime", "date", "ts", "unixtime", "datum"}
+_KINDS = {"category", "type", "class", "kind", "status", "level", "method", "treatment", "mm", "cm"}
+_MOMENTS = {"timestamp", "datetime", "date", "unixtime", "datum"}
+_NO_MOMENTS = {"birth", "dob", "born", "to", "since", "per", "from", "until", "days", "years"}
 # These name the time only if the rows stand in their order, since each may be a measurement.
 _PERIODS = {"time", "t", "day", "week", "month", "quarter", "year", "hour", "minute", "second"}
-_PERIODS |= {"period", "step", "timestep", "tick", "frame", "epoch"}
+_PERIODS |= {"period", "step", "timestep", "tick", "frame", "epoch", "ts", "elapsed"}
+_UNIX_TIME = 1e8  # seconds, from which a period is taken for a moment
 _UNITS = {"s", "ms", "sec", "seconds", "min", "h", "utc", "unix", "stamp"}
 _UNNAMED = re.compile(r"1|Unnamed: \d+|__index_level_\d+__|\.\.\.1|#")
-_ELSE = f"If the rows are independent, add {flag.group} {INDEPENDENT}."
+_TO_KEEP = f"If it is a measurement, add --group {INDEPENDENT}."
+OR_INDEPENDENT = f"If the rows are independent, add {flag.group} {INDEPENDENT}."
 
 
 def _words(name: str) -> set[str]:
     """With an id that is glued on, as in userid, set apart."""
     glued = rf"({'|'.join(_SUBJECTS | _PLACES | _ROWS)})(id|no|s)?"
-    matches = (re.fullmatch(glued, word) or word for word in words_of(name))
+    words = words_of(re.sub(r"(?<=[a-z])ID$|[Ii]dentifier", " id", name))
+    matches = (re.fullmatch(glued, word) or word for word in words)
     parts = (match.groups() if isinstance(match, re.Match) else [match] for match in matches)
     return {word for part in parts for word in part if word}
 
@@ -54,7 +60,8 @@ def _words(name: str) -> set[str]:
 def names_subjects(name: str) -> bool:
     words = _words(name)
     rest = words - _IDS - _NUMBERS
-    return bool(words & {"id", "uuid", "guid", "uid", "mrn"}) or _is_one_of(rest, _SUBJECTS)
+    is_id = words & {"id", "uuid", "guid", "uid", "mrn"} and not words & _KINDS
+    return bool(is_id) or _is_one_of(rest, _SUBJECTS)
 
 
 def may_name_groups(name: str) -> bool:
@@ -74,7 +81,7 @@ def _names_rows(name: str) -> bool:
 def _names_moments(name: str) -> bool:
     words = _words(name)
     is_stamp = words & _MOMENTS or words >= {"time", "stamp"} or name.lower().endswith("ed_at")
-    return bool(is_stamp and not words & {"birth", "dob", "born", "to", "since", "per"})
+    return bool(is_stamp and not words & _NO_MOMENTS)
 
 
 def _names_periods(name: str) -> bool:
@@ -93,51 +100,31 @@ class Roles:
     group: Variable | None = None
     time: Variable | None = None
     notes: list[str] = field(default_factory=list)
+    unused: list[Variable] = field(default_factory=list)  # at first those that are ignored
 
-    def find(self, ignored: Sequence[Variable], independent: bool) -> None:
+    def find(self, independent: bool) -> None:
         """By the columns' names. One that is ignored as an input may still split the rows."""
+        ignored = [k for k in self.unused if may_name_groups(k.name) or may_name_time(k.name)]
         is_stated = bool(independent or self.group or self.time)
         times = [] if is_stated else self._times(ignored)
         for one in [one for one in self.inputs if one not in times]:
             if self._is_id(one, by_values=not independent):
-                self._take(one, f"{_title(one)} only names the rows, so it is left out.")
+                keep = "" if _names_rows(one.name) else f" {_TO_KEEP}"
+                self._take(one, f"{_title(one)} only names the rows, so it is left out.{keep}")
+                self.unused.append(one)
         groups = [] if independent else list(filter(_is_grouping, [*self.inputs, *ignored]))
         if not is_stated:
             self._choose_group(groups)
             self._choose_time(times)
         for one in groups if self.time or self.group else ():
-            self._take(one, f"{one.name} names groups, so it is left out." if is_stated else "")
+            keep = "" if is_stated else f" {_TO_KEEP}"
+            self._take(one, f"{one.name} names groups, so it is left out.{keep}")
         for one in () if independent or self.time else self.inputs:
             if one.kind == "numbers" and may_name_time(one.name):
                 self.notes.append(
                     f"{one.name} is taken for an input. To measure on later rows, add --time "
                     f"{one.name}."
                 )
-
-    def check_values(self, response: Variable, inputs: Sequence[Variable]) -> None:
-        """For rows that no column splits, and among which there are no copies."""
-        source, add = self.faults.sheet.source, self.faults.add
-        codes = [one for one in inputs if dependence.acts_as_code(one, response, inputs)]
-        inputs = [one for one in inputs if one.kind == "numbers" or not one.has_many_values]
-        if codes:
-            one = max(codes, key=lambda one: (one.kind == "text" or one.is_whole, one.distinct))
-            add(
-                f"{source}, column {one.name}: rows that share one of its {one.distinct:,} values "
-                f"have a response of their own, as one subject's rows do. {_ELSE}",
-                "group",
-                one.column,
-            )
-        elif size := dependence.cluster_size(inputs):
-            add(
-                f"In {source}, rows lie in tight clusters of about {size}, as near copies or one "
-                f"subject's rows do. Give {flag.group} a column that names them. {_ELSE}"
-            )
-        elif along := next((one for one in inputs if dependence.walks(response, one)), None):
-            message = f"{source}, column {along.name}: the response is a random walk along it."
-            add(f"{message} {_ELSE}", "time", along.column)
-        elif slow := dependence.wandering(inputs, response):
-            message = f"In {source}, {response.name} and {slow.name} drift from row to row."
-            add(f"{message} {_ELSE}", "time", FILE_ORDER)
 
     def _take(self, one: Variable, note: str = "") -> None:
         if one in self.inputs:
@@ -169,12 +156,12 @@ class Roles:
         source, self.group = self.faults.sheet.source, coarsest
         if not all(_lies_within(one, coarsest) for one in many):
             names = listing([one.name for one in many])
-            message = f"In {source}, {names} each name groups of rows. Choose one. {_ELSE}"
+            message = f"In {source}, {names} each name groups of rows. Choose one. {OR_INDEPENDENT}"
             self.faults.add(message, "group", coarsest.column)
         elif coarsest.distinct < FEWEST_GROUPS:
             self.faults.add(
                 f"{source}, column {coarsest.name}: it names {coarsest.distinct} groups of rows, "
-                f"which are few to split by. {_ELSE}",
+                f"which are few to split by. {OR_INDEPENDENT}",
                 "group",
                 coarsest.column,
             )
@@ -187,7 +174,7 @@ class Roles:
                 return False
             if one.kind == "dates" or one in ignored:
                 return (one.kind == "dates" or may_name_time(one.name)) and self._drifts(one)
-            is_regular = one.is_sorted or dependence.is_index(one)
+            is_regular = one.is_sorted or dependence.is_index(one) or one.known.min() > _UNIX_TIME
             is_period = _names_periods(one.name) and is_regular and len(self.inputs) > 1
             return _names_moments(one.name) or is_period
 
@@ -206,7 +193,8 @@ class Roles:
         if self.group:
             note = f"{time.name} names the time, and is left out. To split by it, add --time."
         else:
-            self.time, note = time, ""
+            self.time, note = time, f"{time.name} names the time, so it is left out."
+            note += f" {_TO_KEEP}" if time.kind == "numbers" else ""
         for one in times:
             self._take(one, note if one is time else f"{one.name} names the time, and is left out.")
 

@@ -13,10 +13,9 @@ import numpy as np
 from ratecli.arrays import Array, Mask
 from ratecli.errors import InputError
 from ratecli.numerals import is_number
-from ratecli.tables.frames import text_of
+from ratecli.tables.frames import MOST_CATEGORIES, text_of
 from ratecli.tables.sheet import TEXT, Sheet, Text, levels, read_numbers
 
-MOST_CATEGORIES = 20
 TRUTHS = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 
 _CURRENCIES, _SAMPLE = "$€£¥", 100  # cells in which one should show
@@ -87,6 +86,8 @@ class Variable:
 def read_variable(sheet: Sheet, column: int, peers: list[int]) -> Variable:
     """It is text if under half of its cells are numbers. Yes and no, and money, are numbers."""
     cells, name = sheet.columns[column], sheet.names[column]
+    if sheet.declared.get(column) == "categories":
+        return read_labels(sheet, column, gaps=[""])
     if cells.dtype != TEXT:
         values = cells.astype(float, copy=False)
     elif (dates := _dates(sheet, column)) is not None:
@@ -101,7 +102,17 @@ def read_variable(sheet: Sheet, column: int, peers: list[int]) -> Variable:
             written = np.sum(~np.isin(np.strings.lower(cells), _NO_NUMBER))
             if not readable or 2 * readable < written:
                 return read_labels(sheet, column, gaps=[""])  # None may be a category
+        if readable < len(cells) and _has_open_category(cells, np.isfinite(values)):
+            return read_labels(sheet, column)
     return Variable(column, name, "numbers", np.where(np.isfinite(values), values, np.nan))
+
+
+def _has_open_category(cells: Text, are_numbers: Mask) -> bool:
+    """As 5+ or "other" is beside a few numbers, unlike a slip or a word for a gap."""
+    words = np.strings.lower(cells[~are_numbers])
+    words, counts = np.unique(words[~np.isin(words, _NO_NUMBER)], return_counts=True)
+    is_label = counts.min(initial=5) >= 5 and not any(k.startswith(("#", "inf")) for k in words)
+    return bool(len(words) and is_label and len(levels(cells)[0]) <= MOST_CATEGORIES)
 
 
 def read_labels(
@@ -112,8 +123,9 @@ def read_labels(
     filled = np.array([text.lower() not in gaps for text in spellings])
     given = [text for text, is_filled in zip(spellings, filled, strict=True) if is_filled]
     keys = list(map(key, given))
-    if as_classes and max(map(len, given), default=0) == 1 and len(given) > len(set(keys)) + 3:
-        keys = given  # the letters of an alphabet
+    longest, merged = max(map(len, given), default=0), len(given) - len(set(keys))
+    if (as_classes and longest == 1 and merged > 3) or (longest <= 2 and len(set(keys)) == 1):
+        keys = given  # the letters of an alphabet, or genotypes such as AA, Aa and aa
     _, first, place = np.unique(np.array(keys, TEXT), True, True)
     places = np.full(len(spellings), np.nan)
     places[filled] = place
