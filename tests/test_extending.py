@@ -170,11 +170,11 @@ class Labelled(TargetSample):
 class Classification(FromSamples):
     is_noisy = True
 
-    classes: int = Option(2, whole(2, 2), "K").help("The number of classes.")
+    outcomes: int = Option(2, whole(2, 2), "K").help("The number of classes.")
 
     @classmethod
     def suits(cls, given):
-        return "classes" in given
+        return "outcomes" in given
 
     def split(self, seed, size, parameters=0):
         return Labelled(self, seed, size)
@@ -187,7 +187,7 @@ def test_a_new_problem_with_a_loss_for_classes(cli, listed, solver, steps):
     listed(PROBLEMS, Classification)
     settings = {"target": "6*x1 - 3", "noise": 0, "width": 3, "samples": [500, 8000], "repeats": 2}
     report = ratecli.measure(
-        classes=2, solver=solver, steps=steps, weight_decay=1e-5, no_check=True, **settings
+        outcomes=2, solver=solver, steps=steps, weight_decay=1e-5, no_check=True, **settings
     )
     assert report.fits[0].errors[-1] < 0.05
 

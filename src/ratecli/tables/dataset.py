@@ -19,17 +19,14 @@ from ratecli.tables.exact import Exact, exact_inputs
 from ratecli.tables.faults import Faults
 from ratecli.tables.files import read_sheet
 from ratecli.tables.frames import MOST_CATEGORIES
-from ratecli.tables.names import Role, folded, words_of
+from ratecli.tables.names import Role, folded
+from ratecli.tables.response import classes_of, read_response
 from ratecli.tables.roles import FILE_ORDER, INDEPENDENT, Roles, may_name_groups, may_name_time
 from ratecli.tables.sheet import TEXT, Sheet
 from ratecli.tables.values import refuse_totals
-from ratecli.tables.variables import TRUTHS, Variable, read_labels, read_variable
+from ratecli.tables.variables import Variable, read_labels, read_variable
 from ratecli.usercode import cached
 from ratecli.wording import abridged, count
-
-_MOST_CLASSES = 1000
-_LABELS = {"label", "class", "category", "digit", "species", "letter"}
-_AMOUNTS = {"count", "n", "num", "total", "amount", "quantity", "age", "days", "years", "visits"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +132,7 @@ class _Reader:
             encoding,
             np.flatnonzero(np.ptp(x, axis=0)),
             tuple(one.name for one in varying),
-            response.labels if sheet.declared.get(self.learned) == "text" else _classes(response),
+            classes_of(sheet, response),
             together,
             roles.time.values[rows] if roles.time else None,
             (roles.group.name if roles.group else "", roles.time.name if roles.time else ""),
@@ -147,7 +144,7 @@ class _Reader:
 
     def _roles(self) -> Roles:
         sheet, file = self.sheet, self.file
-        roles = Roles(self._response(), [], self.faults)
+        roles = Roles(read_response(sheet, self.learned, self.filled, file.task), [], self.faults)
         independent = str(file.group).lower() == INDEPENDENT and file.group is not None
         if file.group and not independent:
             roles.group = read_labels(sheet, self._splitting(flag.group, file.group))
@@ -189,35 +186,6 @@ class _Reader:
                 f"{FILE_ORDER}."
             )
         return found
-
-    def _response(self) -> Variable:
-        """Text, if it holds classes."""
-        sheet, task, column = self.sheet, self.file.task, self.learned
-        found, where = read_variable(sheet, column, self.filled), f"{sheet.source}, column"
-        if task == "regress" and sheet.declared.get(column) == "categories":
-            found = read_variable(replace(sheet, declared={}), column, self.filled)
-        if (found.kind, task) in (("text", "regress"), ("dates", "regress"), ("dates", None)):
-            raise InputError(
-                f"{where} {found.name}: to regress, the response must hold numbers, and it has "
-                f"{sheet.cell(0, column)}. Choose another, or a model and a metric for classes."
-            )
-        if task == "regress" or (task is None and not _holds_classes(found)):
-            return found
-        labels = read_labels(sheet, column, as_classes=True)
-        are_numbers = (
-            labels.labels[0].lower() not in TRUTHS and sheet.declared.get(column) != "text"
-        )
-        if found.is_whole and are_numbers:  # 1.0 is 1, and 2 before 10
-            values, places = np.unique(found.values, return_inverse=True)
-            names = tuple(f"{value:z.0f}" for value in values if not np.isnan(value))
-            labels = replace(labels, values=places + 0 * found.values, labels=names)
-        if labels.distinct > min(len(labels.known) / 2, _MOST_CLASSES):
-            raise InputError(
-                f"{where} {found.name}: it holds {labels.distinct:,} different values, such as "
-                f"{sheet.cell(0, column)}, which are too many to be classes. Choose another "
-                "response" + (f", or drop {flag.task}." if found.kind == "numbers" else ".")
-            )
-        return labels
 
     def _can_serve(self, one: Variable) -> bool:
         """As an input. If not, that is a fault."""
@@ -325,23 +293,6 @@ class _Reader:
 
 def _is_filled(cells: Any) -> bool:
     return bool(np.any(cells != "") if cells.dtype == TEXT else not np.isnan(cells).all())
-
-
-def _holds_classes(response: Variable) -> bool:
-    """Text does, and so do a few whole numbers that are not named as an amount."""
-    words = set(words_of(response.name))
-    if not response.is_whole or (words & _AMOUNTS and response.distinct > 2):
-        return response.kind == "text"
-    few = not response.has_many_values and 5 * response.distinct <= len(response.known)
-    return few or bool(words & _LABELS and 2 * response.distinct <= len(response.known))
-
-
-def _classes(response: Variable) -> tuple[Any, ...]:
-    """As the user would have them back."""
-    if (labels := response.labels) == ("False", "True"):
-        return False, True
-    is_whole = all(label.removeprefix("-").isdecimal() for label in labels)
-    return tuple(map(int, labels)) if is_whole else labels
 
 
 def _may_be_code(one: Variable, whole: Mask) -> bool:

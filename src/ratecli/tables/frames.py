@@ -46,9 +46,7 @@ def _declared(column: Any) -> str:
     if isinstance(_array(column).flat[0], str):
         return "text"
     categories = getattr(getattr(column, "dtype", None), "categories", None)
-    return (
-        "categories" if hasattr(categories, "size") and categories.size <= MOST_CATEGORIES else ""
-    )
+    return "categories" if 0 < getattr(categories, "size", 0) <= MOST_CATEGORIES else ""
 
 
 def as_text(sheet: Sheet) -> Sheet:
