@@ -57,7 +57,7 @@ def data() -> None:
             file.write_bytes(subprocess.check_output(command))
             for source in (
                 ("--target", target),
-                ("--data", file, "--response", "y", "--limit", "0.01"),
+                ("--data", file, "--response", "y", "--limit", "0.01", "--samples", "128..2048"),
             ):
                 print(f"seed {seed}, {source[0]}", end=" ")
                 table(ratecli_json("fit", *source, "--seed", seed)["fits"])

@@ -220,3 +220,9 @@ def test_labels_that_are_digits_as_text_come_back_so(rng):
     x = rng.normal(size=(200, 2))
     y = np.where(x.sum(1) > 0, "01", "02")
     assert np.mean(ratecli.train(data=(x, y), model=LogisticRegression()).predict(x) == y) > 0.9
+
+
+@pytest.mark.parametrize(("cell", "cause"), [("", "the response is empty"), ("n/a", "'n/a' is")])
+def test_a_response_without_values_is_named(fit, rng, cell, cause):
+    result = fit({"a": rng.random(100), "y": cell})
+    assert (result.status, cause in result.err) == (2, True), result.err

@@ -98,6 +98,9 @@ class _Reader:
             raise InputError(f"{flag.ignore} names the response, {name}. Take it out.")
         self.faults = Faults(sheet, self.ignored)
         self.filled = [k for k, cells in enumerate(sheet.columns) if _is_filled(cells)]
+        if self.learned not in self.filled:
+            where = f"{sheet.source}, column {sheet.names[self.learned]}"
+            raise InputError(f"{where}: the response is empty. Fill it in, or choose another.")
 
     def dataset(self) -> Dataset:
         sheet, faults, roles = self.sheet, self.faults, self._roles()

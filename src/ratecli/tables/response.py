@@ -28,9 +28,9 @@ def read_response(sheet: Sheet, column: int, peers: list[int], task: str | None)
     if task == "regress" or (task is None and not _holds_classes(found)):
         return found
     labels = read_labels(sheet, column, as_classes=True)
-    are_numbers = labels.labels[0].lower() not in TRUTHS and sheet.declared.get(column) != "text"
-    if found.is_whole and are_numbers:  # 1.0 is 1, and 2 before 10
-        values, places = np.unique(found.values, return_inverse=True)
+    are_truths = any(label.lower() in TRUTHS for label in labels.labels)
+    if found.is_whole and not are_truths and sheet.declared.get(column) != "text":
+        values, places = np.unique(found.values, return_inverse=True)  # 1.0 is 1, and 2 before 10
         names = tuple(f"{value:z.0f}" for value in values if not np.isnan(value))
         labels = replace(labels, values=places + 0 * found.values, labels=names)
     if labels.distinct > min(len(labels.known) / 2, _MOST_CLASSES):
