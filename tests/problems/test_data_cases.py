@@ -226,3 +226,14 @@ def test_labels_that_are_digits_as_text_come_back_so(rng):
 def test_a_response_without_values_is_named(fit, rng, cell, cause):
     result = fit({"a": rng.random(100), "y": cell})
     assert (result.status, cause in result.err) == (2, True), result.err
+
+
+def test_a_forecast_allows_for_the_luck_of_few_subjects(rng):
+    """Each subject's rows are all right or all wrong, so 100 subjects count, and not 4,000 rows."""
+    x = rng.normal(size=(100, 2))
+    y, subject = x[:, 0] + rng.normal(size=100) > 0, np.arange(4000) // 40
+    rows = x[subject] + 1e-3 * rng.normal(size=(4000, 2)), y[subject]
+    settings = {"group": subject, "repeats": 150, "samples": [1400, 2800], "jobs": 1}
+    (fit,) = ratecli.measure(data=rows, model=LogisticRegression(), **settings).fits
+    error, (low, high) = fit.errors[-1], fit.predict(2800).ci
+    assert np.log(high / low) > 2 * 1.96 * np.sqrt((1 - error) / (error * 100)) * 0.9

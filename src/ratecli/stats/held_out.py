@@ -18,7 +18,7 @@ from ratecli.stats.codes import Caution
 from ratecli.stats.evidence import beats_baseline, geometric_means, numbers
 from ratecli.stats.extrapolation import Extrapolation, Mixture
 from ratecli.stats.fit import Fit
-from ratecli.stats.forecast import Forecast
+from ratecli.stats.forecast import Forecast, rms
 from ratecli.stats.gains import FEWEST_SIZES, Gains
 from ratecli.stats.intervals import Estimate
 from ratecli.stats.law import Law
@@ -248,12 +248,12 @@ class Tail(Extrapolation):
     def _luck(self) -> float:
         """The standard error of the log error, if all the file's rows were held out."""
         fit, last = self.fit, self.fit.logs.by_size[-1]
-        if fit.data.metric == "error-rate":
-            return math.sqrt(math.expm1(-self._centres[-1]) / self._rows)
-        shares = np.nan_to_num(numbers(fit.runs, "held_out_stderr")[last]) / np.exp(
-            fit.logs.y[last]
-        )
-        return math.sqrt(np.mean(shares**2) * self._share)
+        stderrs = np.nan_to_num(numbers(fit.runs, "held_out_stderr")[last])
+        if fit.data.metric != "error-rate":
+            return rms(stderrs / np.exp(fit.logs.y[last])) * math.sqrt(self._share)
+        error = min(1, math.exp(self._centres[-1]))
+        if_independent = math.sqrt((1 - error) / (error * self._rows))
+        return max(rms(stderrs) / error * math.sqrt(self._share), if_independent)
 
 
 def _fall(t: Array) -> Array:
