@@ -245,8 +245,7 @@ def _width_fact(rows: Sequence[Row]) -> dict[str, str]:
     if not checked:
         return {}
     average = fmean if checked[0].metric == "error-rate" else geometric_mean
-    ratio = average(k.evidence["wider_error"] for k in checked) / average(
-        k.error or 1 for k in checked
-    )
+    wider, errors = zip(*((row.evidence["wider_error"], row.error) for row in checked), strict=True)
+    ratio = average(wider) / average(errors)
     where = Axis(rows[0].against).at([checked[0].size])
     return {"Width": f"more neurons at {where} would multiply the error by {ratio:.2f}"}

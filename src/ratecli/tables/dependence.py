@@ -102,13 +102,17 @@ def acts_as_code(one: Variable, response: Variable, inputs: Sequence[Variable]) 
     if not _has_own_response(one, response):
         return False
     stand_together = np.count_nonzero(np.diff(one.values)) < 1.1 * one.distinct
-    return bool(stand_together or not one.is_discrete or shows_in_inputs(one, response, inputs))
+    return bool(stand_together or not one.is_discrete or _marks(one, inputs))
 
 
 def shows_in_inputs(one: Variable, response: Variable, inputs: Sequence[Variable]) -> bool:
     """Whether such rows are alike in another input too, by which a model could know them."""
+    return _has_own_response(one, response) and _marks(one, inputs)
+
+
+def _marks(one: Variable, inputs: Sequence[Variable]) -> bool:
     others = (_contrast(k, one) for k in inputs if k is not one and k.has_many_values)
-    return _has_own_response(one, response) and any(3 * a.mean() < b for a, b in others)
+    return any(3 * within.mean() < between for within, between in others)
 
 
 def _has_own_response(one: Variable, response: Variable) -> bool:

@@ -22,9 +22,11 @@ def is_table(value: Any) -> bool:
 
 def sheet_of(source: str, *tables: Any) -> Sheet:
     """Their columns side by side, as copies. Those that hold numbers stay numbers."""
+    named, declared = [], dict[int, str]()
     try:
-        given = [column for table in tables for column in _columns(table)]
-        named = [(name, _cells(one)) for name, one in given]
+        for name, column in (column for table in tables for column in _columns(table)):
+            named.append((name, _cells(values := _array(column))))
+            declared[len(declared)] = _declared(column, values)
     except (TypeError, ValueError, KeyError) as error:
         raise InputError(
             f"{source} cannot be read as a table ({describe(error)}). Give a data frame, a dict of "
@@ -38,12 +40,12 @@ def sheet_of(source: str, *tables: Any) -> Sheet:
         raise InputError(f"{source} must have rows, and up to {MAX_COLUMNS:,} columns. Check it.")
     names = [" ".join(name.split()) or str(k) for k, (name, _) in enumerate(named, 1)]
     sheet = Sheet(source, names, [cells for _, cells in named], np.arange(max(lengths)) + 1, "row")
-    return replace(sheet, declared={k: _declared(one) for k, (_, one) in enumerate(given)})
+    return replace(sheet, declared=declared)
 
 
-def _declared(column: Any) -> str:
+def _declared(column: Any, values: NDArray[Any]) -> str:
     """Its `text` and a few `categories` of numbers, which their cells alone would not show."""
-    if isinstance(_array(column).flat[0], str):
+    if isinstance(next(values.flat, None), str):
         return "text"
     categories = getattr(getattr(column, "dtype", None), "categories", None)
     return "categories" if 0 < getattr(categories, "size", 0) <= MOST_CATEGORIES else ""
@@ -91,8 +93,7 @@ def _array(values: Any) -> NDArray[Any]:
     return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
 
 
-def _cells(column: Any) -> NDArray[Any]:
-    values = _array(column)
+def _cells(values: NDArray[Any]) -> NDArray[Any]:
     if values.ndim == 0:
         raise ValueError("a column is a single value")
     values = values[:, 0] if values.shape[1:] == (1,) else values
