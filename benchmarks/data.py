@@ -157,10 +157,11 @@ def real(seed: int) -> None:
             splits = getattr(model_selection, f"{'Stratified' * classes}ShuffleSplit")(
                 fit.repeats, test_size=report.measurements[0]["held_out_rows"], random_state=seed
             )
+            seeded = {"random_state": seed} if "random_state" in model.get_params() else {}
             for jobs in 1, 2:
                 start = time.perf_counter()
                 *_, scores = model_selection.learning_curve(
-                    make_pipeline(MinMaxScaler(), clone(model)),
+                    make_pipeline(MinMaxScaler(), clone(model).set_params(**seeded)),
                     *(x, y),
                     train_sizes=fit.sizes,
                     cv=splits,
