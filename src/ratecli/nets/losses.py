@@ -12,8 +12,8 @@ squares of values, a subclass may change:
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -52,6 +52,8 @@ class Loss:
     x: Any  # (n, dim)
     y: Any
     weights: Any  # summing to 1
+    # The mean and the deviation of the samples' values, if these points only stand for them.
+    moments: tuple[float, float] | None = field(default=None, kw_only=True)
 
     @property
     def is_plain(self) -> bool:
@@ -59,8 +61,8 @@ class Loss:
         return type(self) is Loss
 
     def units(self) -> Units:
-        y = self.y
-        return Units(float(y.std() / _DEVIATION or abs(y.mean()) or 1), float(y.mean()))
+        mean, deviation = self.moments or (self.y.mean(), self.y.std())
+        return Units(float(deviation / _DEVIATION or abs(mean) or 1), float(mean))
 
     def converted(self, tensor: Callable[[Array], Tensor], units: Units) -> Self:
         """The units change before y is rounded, so that every target gives the same digits."""
@@ -78,6 +80,11 @@ class Loss:
         return replace(
             self, x=self.x[rows], y=self.y[rows], weights=weights / weights.sum(1)[:, None]
         )
+
+    def parts(self, size: int) -> Iterator[Loss]:
+        """If it is plain: sums over at most so many points, which add up to it."""
+        for first in range(0, len(self.y), size):
+            yield Loss(*(k[first : first + size] for k in (self.x, self.y, self.weights)))
 
     @property
     def is_in_batches(self) -> bool:

@@ -23,6 +23,7 @@ from ratecli.nets.solvers import solver_of
 from ratecli.nets.task import Task
 from ratecli.nets.tuning import BLOWN_UP, CLEAR_MARGIN, SLIGHT_MARGIN, Trials, Tuner, Winner
 
+TOUCHING = 0.9  # of the bound, from which a network is trained again without it
 _WARM_UP = 15  # steps. Adam's first ones move every weight by the whole rate, spoiling a good start
 _MARGINS = (0.0, -1.0), (0.5, 0.5), (1.5, 1.5)  # the first suits ramps, which reach the right end
 _BROAD = 0.3, 0.45  # times the usual slope; very smooth targets want these
@@ -49,6 +50,22 @@ class Search(ABC):
     def tune(self) -> Winner | None:
         """The best network over the tuning grid; None if every candidate diverged."""
 
+    def best(self) -> "Trained | None":
+        """At the task's width, or at the best one if that is tuned."""
+        if not self.task.model.tunes_width:
+            return self.at_its_width()
+
+        def fit(width: int) -> tuple[float, Trained | None]:
+            found = replace(self, task=self.task.changed(width=width)).at_its_width()
+            return self.task.points.score(found.network) if found else math.inf, found
+
+        found, _, is_capped = solver_of(self.task).ladder(self.task).climb(fit)
+        return found and found._replace(is_capped=is_capped)
+
+    def at_its_width(self) -> "Trained | None":
+        winner = self.tune()
+        return winner and Trained(self.task.network(winner.theta), winner, self)
+
     def retrained(self, winner: Winner) -> Network:
         """The best after more optimization, which competes with the winner as a candidate would.
 
@@ -56,6 +73,10 @@ class Search(ABC):
         That shows a stale penalty, not an exponent held back by the optimizer.
         """
         return self.task.network(min([winner.theta, *self._harder(winner)], key=self.task.score))
+
+    def feels_bound(self, winner: Winner) -> bool:
+        ball = self.task.ball
+        return ball.size(ball.enclose(winner.theta)) >= TOUCHING * ball.bound
 
     def unbounded(self, winner: Winner) -> Network:
         """The best without the norm bound."""
@@ -89,6 +110,7 @@ class Trained(NamedTuple):
     network: Network
     winner: Winner  # with the settings that tuning chose
     search: Search  # which can try harder
+    is_capped: bool = False  # whether the width was tuned, and the widest allowed won
 
 
 def train(setup: Setup, threads: int = 1, narrower: Network | None = None) -> Trained | None:
@@ -97,9 +119,7 @@ def train(setup: Setup, threads: int = 1, narrower: Network | None = None) -> Tr
     Its device and engine must be real ones, as from `task.device_and_engine`.
     """
     layers = narrower.architecture.layers(narrower.theta) if narrower else None
-    search = resolve_name(solver_of(setup).search)(task := Task.of(setup), threads, layers)
-    winner = search.tune()
-    return winner and Trained(task.network(winner.theta), winner, search)
+    return resolve_name(solver_of(setup).search)(Task.of(setup), threads, layers).best()
 
 
 # Adam
@@ -109,8 +129,10 @@ class AdamSearch(Search):
     """Its networks are in standard units, until they are scored or returned."""
 
     def tune(self) -> Winner | None:
-        winner = self._tuner().tune()
-        return winner and replace(winner, theta=self.task.in_target_units(winner.theta))
+        task, winner = self.task, self._tuner().tune()
+        return winner and replace(
+            winner, theta=task.in_target_units(winner.theta), start=task.training.init
+        )
 
     def _tuner(self) -> Tuner:
         task = self.task

@@ -9,6 +9,7 @@ from ratecli.settings.curve import Model, Training
 from ratecli.settings.options import Record
 
 CHECK_FACTOR = 4  # the optimizer check's multiple of the steps
+MOST_TUNED = 1024  # neurons, or coefficients of a linear fit, that --width auto tries
 
 
 class Points(ABC):
@@ -46,9 +47,22 @@ class Points(ABC):
     def is_noisy(self) -> bool:
         return False
 
+    @property
+    def is_uniform(self) -> bool:
+        """Whether they are known to be spread evenly over the cube."""
+        return False
+
     @abstractmethod
     def loss(self, plain: bool = False) -> Loss:
         """In NumPy arrays. `plain` asks for the mean squared error, where there is a choice."""
+
+    def condensed(self) -> Loss:
+        """The loss on fewer, weighted points, if there is such a one with the same minimum."""
+        return self.loss()
+
+    @property
+    def condensed_rows(self) -> int:
+        return self.rows
 
     @abstractmethod
     def score(self, model: Any) -> float:
@@ -82,8 +96,19 @@ class Setup(Record):
         return self.model.parameters(self.points.dim, self.points.classes or 1)
 
     @property
+    def rows(self) -> int:
+        """Those that our networks train on."""
+        return self.points.condensed_rows if self.is_condensed else self.points.rows
+
+    @property
+    def is_condensed(self) -> bool:
+        """Batches are drawn from the samples themselves, and a vast network might tell them apart."""
+        core = self.model.changed(depth=min(3, self.model.depth)).parameters(self.points.dim)
+        return not self.training.batch_size and core <= 3 * MOST_TUNED + 1
+
+    @property
     def rows_in_a_step(self) -> int:
-        return min(self.points.rows, self.training.batch_size or self.points.rows)
+        return min(self.rows, self.training.batch_size or self.rows)
 
     @property
     def is_structured(self) -> bool:
@@ -94,7 +119,8 @@ class Setup(Record):
     @property
     def checks_width(self) -> bool:
         """Where the width keeps up with n, more of it would lower every error alike."""
-        return self.training.check and not self.points.is_exact and self.model.width_growth < 1
+        is_free = self.points.is_exact or self.model.tunes_width or self.model.width_growth >= 1
+        return self.training.check and not is_free
 
     @property
     def widest(self) -> Self:

@@ -3,22 +3,27 @@
 Times are those of one core in docs/runs.md.
 """
 
+import math
 from typing import Any, ClassVar
 
 from ratecli.errors import InputError, flag, suggest
-from ratecli.nets.setup import CHECK_FACTOR, Setup
+from ratecli.nets.setup import CHECK_FACTOR, MOST_TUNED, Setup
+from ratecli.nets.widths import FineLadder, Ladder
 from ratecli.settings.curve import Training
 
 LM_STEPS = 32
 NARROW = 64  # below this width, the width check tunes the L2 coefficient again
 RACE_SHARE, BRANCH_SHARE = 0.05, 0.2  # of Adam's steps, to try a rate and an L2 coefficient
 POLISH_SHARE = 0.25  # of the steps, for the structured start, which has little left to gain
+ROWS_AT_ONCE = 8192  # of a linear fit
+DRAWING = 1e-7  # seconds, for each sample on a line
 MOST_DESCENDED = 2500  # parameters; a larger network beyond depth 3 is trained at depth 3 only
 
 _FEWEST_CHECK_STEPS = 200  # of Adam, enough to show up a very short run
 _SET_UP = 0.04  # seconds to draw the data, and to measure the candidates
 _LANES = 16  # to a multiple of which the kernel pads the width
 _NOISELESS_DECAYS = 1e-22, 1e-18, 1e-14, 1e-10
+_MOST_JACOBIAN = 2**23  # numbers, in the check of a linear fit
 _RIVALS = 2  # without noise, the other starts multiply the iterations by about this
 _FRAMES = 10  # the iterations that a structured start's linear fits are worth
 _SHALLOW = 1.0  # seconds, for the network of depth 2 that a deep one also starts from
@@ -51,6 +56,30 @@ class Solver:
     def can_double(self, setup: Setup) -> bool:
         """Whether the width check can afford to go on from this network."""
         return setup.model.width < 256 and setup.parameters < 2000
+
+    def ladder(self, setup: Setup) -> Ladder:
+        """The widths that --width auto tries."""
+        return Ladder(least=64, most=MOST_TUNED if setup.model.depth == 2 else 128)
+
+    def tried(self, setup: Setup) -> list[Setup]:
+        """For the costs: the networks that a job is likely to train, the widest last."""
+        if not setup.model.tunes_width:
+            return [setup]
+        ladder = self.ladder(setup)
+        last = min(ladder.most, 2 * ladder.least)
+        return [setup.changed(width=last >> k) for k in range(4, -1, -1)]
+
+    def freedom(self, setup: Setup) -> int:
+        """The parameters that it fits to the target."""
+        return setup.parameters
+
+    def checked_width(self, setup: Setup) -> int:
+        """Of the network that the optimizer check trains."""
+        return setup.model.width
+
+    def phrases(self, setup: Setup) -> tuple[str, ...]:
+        """For the output's line on training."""
+        return self.title, f"{setup.training.init} start"
 
     def check_steps(self, setup: Setup) -> int:
         return CHECK_FACTOR * setup.training.steps
@@ -181,6 +210,9 @@ class LevenbergSolver(Solver):
     def can_double(self, setup: Setup) -> bool:
         return setup.parameters < 300  # since a step costs their cube
 
+    def ladder(self, setup: Setup) -> Ladder:
+        return Ladder(least=16, most=256 if setup.model.depth == 2 else 32)
+
     def check_steps(self, setup: Setup) -> int:
         return max(LM_STEPS, setup.training.steps * (1 if setup.points.is_exact else CHECK_FACTOR))
 
@@ -199,7 +231,7 @@ class LevenbergSolver(Solver):
 
     def numbers_held(self, setup: Setup) -> int:
         parameters = setup.widest.parameters
-        return 4 * setup.points.rows * parameters + 6 * parameters**2
+        return 4 * setup.rows * parameters + 6 * parameters**2
 
 
 class DeepSolver(LevenbergSolver):
@@ -212,6 +244,9 @@ class DeepSolver(LevenbergSolver):
 
     def defaults(self, setup: Setup) -> dict[str, Any]:
         return super().defaults(setup) | {"widths": (8, 12, 16, 24, 32)}
+
+    def freedom(self, setup: Setup) -> int:
+        return setup.changed(depth=3).parameters  # later layers only pass on
 
     def check_effort(self, setup: Setup) -> str:
         return "four times the steps"
@@ -228,16 +263,94 @@ class DeepSolver(LevenbergSolver):
         return signals + super().numbers_held(setup.changed(depth=3))
 
 
+class LinearSolver(Solver):
+    title, search = "least squares", "ratecli.nets.linear:LinearSearch"
+    inapplicable: ClassVar[dict[str, str]] = dict.fromkeys(
+        ("lr", "batch_size", "steps", "init", "weight_decay", "decay_growth"),
+        f"to {flag.solver} linear, which has no descent and no penalty",
+    )
+    factorises = True
+
+    def variant(self, setup: Setup) -> Solver:
+        if setup.points.classes or setup.points.is_exact:
+            raise InputError(
+                f"{flag.solver} linear fits samples of numbers, and not this. Drop it."
+            )
+        return self
+
+    def defaults(self, setup: Setup) -> dict[str, Any]:
+        return {"dtype": "float64"}
+
+    def can_double(self, setup: Setup) -> bool:
+        return 2 * self.freedom(setup) <= MOST_TUNED
+
+    def ladder(self, setup: Setup) -> Ladder:
+        most = min(MOST_TUNED, setup.points.rows)
+        if setup.model.depth == 2:
+            return FineLadder(8, most, interpolates=most < MOST_TUNED)
+        return FineLadder(6, max(2, math.isqrt(2 * most) - 1), 2, 2**0.25, most < MOST_TUNED)
+
+    def tried(self, setup: Setup) -> list[Setup]:
+        """The best fit has about n^(d / (d + 4)) coefficients, if the target's smoothness is 2."""
+        if not setup.model.tunes_width:
+            return [setup]
+        dim = min(2, setup.points.dim)
+        last = min(MOST_TUNED, setup.points.rows, 16 * setup.points.rows ** (dim / (dim + 4)))
+        counts = [last / 2 ** (k / 2) for k in range(9, -1, -1)]
+        widths = counts if setup.model.depth == 2 else [math.sqrt(2 * count) for count in counts]
+        return [setup.changed(width=math.ceil(width)) for width in widths]
+
+    def checked_width(self, setup: Setup) -> int:
+        """With half of the coefficients, or fewer if descent would take too much memory."""
+        dim, most = setup.points.dim, _MOST_JACOBIAN // setup.rows
+        if setup.model.depth == 2:
+            return max(1, min(setup.model.width // 2, most // (dim + 2)))
+        return max(2, min(round(setup.model.width / math.sqrt(2)), math.isqrt(most)))
+
+    def phrases(self, setup: Setup) -> tuple[str, ...]:
+        return self.title, f"{'even' if setup.model.depth == 2 else 'structured'} start"
+
+    def check_steps(self, setup: Setup) -> int:
+        return LM_STEPS // 2
+
+    def check_effort(self, setup: Setup) -> str:
+        return "moving the hidden layers"
+
+    def seconds(self, setup: Setup, checked: bool) -> float:
+        count = self.freedom(setup)
+        nanoseconds = setup.rows * count * (30 + 0.1 * count) * (1 if setup.model.depth == 2 else 4)
+        narrow = setup.changed(
+            width=self.checked_width(setup) // 2, depth=min(3, setup.model.depth)
+        )
+        check = self.check_steps(setup) * _per_iteration(narrow) if checked else 0
+        return 2e-3 * setup.model.depth + 1e-9 * nanoseconds + check
+
+    def is_small(self, setup: Setup) -> bool:
+        return self.seconds(self.tried(setup)[-1], checked=False) < 0.5
+
+    def numbers_held(self, setup: Setup) -> int:
+        rows = min(setup.rows, ROWS_AT_ONCE) if setup.model.depth == 2 else setup.rows
+        pilot = 500 * setup.rows if setup.points.dim > 1 else 0
+        return max(4 * rows * self.freedom(setup), pilot, 4 * _MOST_JACOBIAN)
+
+    def freedom(self, setup: Setup) -> int:
+        return (setup.model.width + 1) * (1 if setup.model.depth == 2 else setup.model.width // 2)
+
+
 def _per_iteration(setup: Setup) -> float:
     """It forms and factorises normal equations. Any but a plain loss takes about twice as long."""
-    rows, count = setup.points.rows, setup.parameters
+    rows, count = setup.rows, setup.parameters
     nanoseconds = 20 * rows * count + 0.05 * rows * count**2 + 0.02 * count**3
     return (2e-3 * setup.model.depth + 1e-9 * nanoseconds) * (
         1 if setup.points.has_plain_loss else 2
     )
 
 
-SOLVERS: dict[str, Solver] = {"adam": AdamSolver(), "lm": LevenbergSolver()}
+SOLVERS: dict[str, Solver] = {
+    "adam": AdamSolver(),
+    "lm": LevenbergSolver(),
+    "linear": LinearSolver(),
+}
 
 
 def solver_of(setup: Setup) -> Solver:

@@ -131,12 +131,12 @@ def _ridges(
     scale = sharpness * natural_scale(activation).spacing * width ** (2 / dim)  # cells on an axis
     passing = _GENTLE * np.vstack([np.eye(dim), np.full(dim, -0.5)])[:, : width // 2]
     passing[-1] += straightest_point(activation)
-    bending = layout.ridge_slopes[0] * scale * _hyperplanes(dim, width - passing.shape[1], rng)
-    gates = layout.ridge_slopes[1] * scale * _hyperplanes(dim, width // 2 - 1, rng)
+    bending = layout.ridge_slopes[0] * scale * hyperplanes(dim, width - passing.shape[1], rng)
+    gates = layout.ridge_slopes[1] * scale * hyperplanes(dim, width // 2 - 1, rng)
     return x.new_tensor(np.hstack([passing, bending])), affine(x.new_tensor(gates), x)
 
 
-def _hyperplanes(dim: int, count: int, rng: Generator) -> Array:
+def hyperplanes(dim: int, count: int, rng: Generator) -> Array:
     """Signed distances, (dim + 1, count), from planes that cut the cube in spread directions."""
     pool = rng.standard_normal((dim, 20 * count + 1))
     pool /= np.linalg.norm(pool, axis=0)

@@ -34,6 +34,7 @@ class Winner:
     weight_decay: float
     lr: float | None = None
     edges: tuple[str, ...] = ()
+    start: str | None = None  # the kind of start from which it came
 
 
 class Trial(NamedTuple):

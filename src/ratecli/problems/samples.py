@@ -1,6 +1,7 @@
 """Learning from samples: the error against their number."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,6 +14,7 @@ from ratecli.errors import InputError, flag
 from ratecli.nets.losses import Loss
 from ratecli.problems import metrics
 from ratecli.problems.base import Description, Problem, Split
+from ratecli.problems.merging import MERGED_ROWS, merged
 from ratecli.problems.metrics import Predictor, Probe
 from ratecli.problems.target import OnTarget
 from ratecli.problems.theory import Regime, Theory
@@ -22,6 +24,8 @@ from ratecli.targets.catalog import Observed
 
 USUAL_DIM = 5  # of the targets below
 _IN_MANY_DIMENSIONS = "fourier", "compositional"
+_BLOCK = 5 * 2**13  # samples that are drawn at once; whole fives, of which one may be held out
+_FIFTHS = slice(None, None, 5)
 
 
 @dataclass(frozen=True)
@@ -77,9 +81,12 @@ class Sample(Split):
     def score(self, model: Predictor) -> float:
         if self.problem.selection != "holdout":
             return super().score(model)
+        return metrics.error_at(model, self._held_out, "log-loss" if self.classes else "mse")
+
+    @cached_property
+    def _held_out(self) -> Probe:
         x, y = self.drawn
-        probe = observed(x[self.holdout], y[self.holdout])
-        return metrics.error_at(model, probe, "log-loss" if self.classes else "mse")
+        return observed(x[self.holdout], y[self.holdout])
 
     @property
     def holdout(self) -> Mask:
@@ -138,3 +145,37 @@ class TargetSample(Sample):
 
     def probe(self, purpose: str, metric: str | None = None) -> Probe:
         return self.problem.probe(self.seed, 1, purpose, metric)
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.problem.function.inputs == "uniform"
+
+    def condensed(self) -> Loss:
+        return self._merged if self._is_merged else self.loss()
+
+    @property
+    def condensed_rows(self) -> int:
+        return MERGED_ROWS if self._is_merged else self.size
+
+    @property
+    def _is_merged(self) -> bool:
+        """Without noise, a network may keep up with n, and resolve the single samples."""
+        return self.dim == 1 and self.is_noisy and self.size > 2 * MERGED_ROWS
+
+    @cached_property
+    def _merged(self) -> Loss:
+        if self.problem.selection != "holdout":
+            return merged(self._blocks())
+        return merged((np.delete(x, _FIFTHS, 0), np.delete(y, _FIFTHS)) for x, y in self._blocks())
+
+    @cached_property
+    def _held_out(self) -> Probe:
+        if not self._is_merged:
+            return super()._held_out
+        loss = merged((x[_FIFTHS], y[_FIFTHS]) for x, y in self._blocks())
+        return Probe(Observed(loss.x, loss.y), loss.x, loss.weights)
+
+    def _blocks(self) -> Iterator[tuple[Array, Array]]:
+        target = self.probe("validation").target  # which is kept, with its table of values
+        noise = self.problem.sampling.noise
+        return self.problem.draws.blocks(target, self.seed, self.size, noise, _BLOCK)

@@ -123,7 +123,8 @@ class Regime:
             "depth 7": model.depth >= 7,
             "truncation": model.truncate is not None,
             f"--width-growth {growth:.3g}" if is_finite else "a growing width": (
-                model.width_growth > 0 and abs(model.width_growth - growth) <= 0.01
+                model.tunes_width
+                or (model.width_growth > 0 and abs(model.width_growth - growth) <= 0.01)
             ),
             "a growing bound": model.norm != "none" and model.bound_growth > 0,
             "the mse or l2 metric": self.metric in ("mse", "l2"),

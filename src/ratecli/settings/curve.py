@@ -6,12 +6,13 @@ The defaults here are those for a target against samples. Problems and subjects 
 import math
 import re
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from ratecli.activations import ACTIVATIONS, Activation
 from ratecli.errors import InputError, flag, suggest
 from ratecli.settings.options import (
     HIDDEN,
+    Given,
     Option,
     Record,
     Switch,
@@ -32,6 +33,7 @@ from ratecli.settings.options import (
 from ratecli.usercode import is_function
 
 MAX_DIM, MAX_REPEATS = 10_000, 100_000
+AUTO = "auto"  # the width that is tuned at each sample size
 REFERENCE_SAMPLES = 128  # the n at which a growing setting has its stated value
 
 
@@ -56,6 +58,14 @@ def _activation(name: str) -> str:
     if not (name in ACTIVATIONS or is_function(name)):
         raise InputError(f"Unknown activation {name}. {suggest(name, ACTIVATIONS)}", "activation")
     return name
+
+
+def _width(value: Any) -> int | str:
+    if str(value).strip().lower() == AUTO:
+        return AUTO
+    if str(value).strip().isalpha():
+        raise refusal(value, f"Give a whole number, or {AUTO}.")
+    return whole()(value)
 
 
 def _order(value: Any) -> float:
@@ -202,7 +212,9 @@ class Model(Record):
     depth: int = Option(2, whole(2, 1000), "L").help(
         "Number of affine maps; 2 is one hidden layer. Default: {default}."
     )
-    width: int = Option(64, whole(), "W").help("Neurons in each hidden layer. Default: {default}.")
+    width: int = Option(64, _width, "W").help(
+        "Neurons in each hidden layer, or auto to tune that at each n. Default: {default}."
+    )
     width_growth: float = Option(0.0, power, "P").help(
         f"Multiply the width by (n/{REFERENCE_SAMPLES})^P."
     )
@@ -217,6 +229,14 @@ class Model(Record):
         "Clamp the network's output between -F and F."
     )
     probed: Activation | None = derived(None, Activation)  # of a user's activation
+    tunes_width: bool = False  # `width` is then that of one candidate, or else a typical one
+
+    @classmethod
+    def read(cls, given: Given, **parts: Any) -> Self:
+        found = super().read(given, **parts)
+        return (
+            replace(found, width=cls.width, tunes_width=True) if str(found.width) == AUTO else found
+        )
 
     @property
     def traits(self) -> Activation:
@@ -236,7 +256,8 @@ class Training(Record):
     heading = "Training"
 
     solver: str = Option("adam", text, "NAME").help(
-        "adam, or lm (Levenberg-Marquardt), the default against width."
+        "adam; lm (Levenberg-Marquardt), the default against width; or linear (least squares "
+        "without descent), the default for --width auto on a target of one or two dimensions."
     )
     init: str = Option("spread", choice("spread", "torch"), "NAME").help(
         "The starting weights: spread (default) evenly over the inputs, or torch's."

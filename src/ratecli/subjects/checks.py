@@ -62,6 +62,9 @@ class Evidence:
     wider_error: float | None = None  # the least that doubling the width again and again gave
     better_width: int | None = None  # the --width that gave it
     should_grow: bool = False  # whether the width must keep up with n, as there is no noise
+    width: int | None = None
+    width_capped: bool = False  # whether it was tuned, and the widest that is tried won
+    start: str | None = None  # from which the winner came
 
 
 FROM_CHECKS = "retrained_error", "wider_error", "better_width", "should_grow"

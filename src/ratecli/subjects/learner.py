@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from statistics import fmean, geometric_mean, median_low
 from typing import Any, ClassVar, Self
 
 from ratecli.arrays import Array
@@ -15,17 +16,16 @@ from ratecli.problems.base import Description, Problem, Split
 from ratecli.problems.registry import read_problem
 from ratecli.problems.samples import USUAL_DIM
 from ratecli.problems.theory import piece_limit
-from ratecli.settings.curve import REFERENCE_SAMPLES, Model, Training
+from ratecli.settings.curve import AUTO, REFERENCE_SAMPLES, Model, Training
 from ratecli.settings.options import Given, in_json
 from ratecli.stats.fit import Fit
 from ratecli.stats.table import Axis, Row
 from ratecli.subjects.base import Job, Result, Subject
 from ratecli.subjects.checks import FROM_CHECKS, Evidence
 from ratecli.targets.base import differences
-from ratecli.wording import count
+from ratecli.wording import count, listing
 
 CHECKED_EVERY = 3  # repeats, against samples, where the checks cost more than the tuning
-TOUCHING = 0.9  # of the bound, from which a network is trained again without it
 ALL_SETTINGS = frozenset({*Model.options(), *Training.options()})
 
 
@@ -65,7 +65,7 @@ class Learner(Subject):
         return super().read(cls._taken(given), problem=problem, **parts)
 
     def values(self) -> dict[str, Any]:
-        return self._taken(super().values())
+        return self._taken(super().values() | ({"width": AUTO} if self.model.tunes_width else {}))
 
     @classmethod
     def _taken(cls, named: Given) -> dict[str, Any]:
@@ -116,7 +116,9 @@ class Learner(Subject):
     def inapplicable(self) -> dict[str, str]:
         unbounded = ("bound", "bound_growth") if self.model.norm == "none" else ()
         reasons = dict.fromkeys(unbounded, f"with {flag.norm} none")
-        return self._taken(self.problem.inapplicable() | reasons)
+        if self.model.tunes_width:
+            reasons["width_growth"] = f"with {flag.width} auto, which finds the growth itself"
+        return self._taken(reasons | self.problem.inapplicable())
 
     @property
     def name(self) -> str:
@@ -162,6 +164,11 @@ class Learner(Subject):
 
     def setup(self, seed: int, size: int) -> Setup:
         return self.setup_on(self.split(seed, size))
+
+    def setup_of(self, row: Row) -> Setup:
+        """With the width that won."""
+        setup = self.setup(row.seed, row.size)
+        return setup.changed(width=row.evidence["width"]) if self.model.tunes_width else setup
 
     def setup_on(self, split: Split) -> Setup:
         model, training = self.problem.at_size(split.size, self.model, self.training)
@@ -222,8 +229,9 @@ class Learner(Subject):
         """Its width and its bounds, where it has them."""
         model = self.model
         bound = f"{model.norm} norm at most {model.bound:g}{_growing(model.bound_growth)}"
+        width = f"{model.width}{_growing(model.width_growth)}"
         phrases = {
-            "width": f"width {model.width}{_growing(model.width_growth)}",
+            "width": "tuned width" if model.tunes_width else f"width {width}",
             "norm": "no bound" if model.norm == "none" else bound,
             "truncate": f"truncated at {model.truncate:g}" if model.truncate else "",
         }
@@ -255,12 +263,47 @@ def norms_fact(rows: Sequence[Row]) -> dict[str, str]:
     return {"Norms": f"the weights {reach} {linf:.4g} in linf and {l2:.4g} in l2"}
 
 
+def width_fact(subject: Learner, rows: Sequence[Row]) -> dict[str, str]:
+    """What tuning chose, or else what the width check found."""
+    if subject.model.tunes_width and (tuned := [row for row in rows if row.error]):
+        ends = [
+            f"{median_low(row.evidence['width'] for row in tuned if row.size == size):,} at "
+            + Axis(subject.against).at([size])
+            for size in dict.fromkeys([tuned[0].size, tuned[-1].size])
+        ]
+        return {
+            "Width": f"tuning {'typically ' if subject.repeats > 1 else ''}chose {listing(ends)}"
+        }
+    if not (checked := [row for row in rows if row.evidence["wider_error"]]):
+        return {}
+    where, ratio = Axis(subject.against).at([checked[0].size]), _ratio(checked, "wider_error")
+    return {"Width": f"more neurons at {where} would multiply the error by {ratio:.2f}"}
+
+
+def bound_fact(rows: Sequence[Row]) -> dict[str, str]:
+    """Whether it matters, if any network came near it."""
+    if not (felt := [row for row in rows if row.evidence["unbounded_error"]]):
+        return {}
+    return {
+        "Bound": f"{len(felt):,} of {count(len(rows), 'network')} came near it. Lifting it would "
+        f"multiply their errors by {_ratio(felt, 'unbounded_error'):.2f}"
+    }
+
+
+def _ratio(rows: Sequence[Row], evidence: str) -> float:
+    """Of the average of those other errors to that of the rows' own."""
+    average = fmean if rows[0].metric == "error-rate" else geometric_mean
+    others, errors = zip(*((row.evidence[evidence], row.error) for row in rows), strict=True)
+    return average(others) / average(errors)
+
+
 def pieces_fact(subject: Learner, rows: Sequence[Row]) -> dict[str, str]:
     """Those of the largest network that has a count."""
-    if not (counts := [(row.size, found) for row in rows if (found := row.evidence["pieces"])]):
+    if not (counts := [row for row in rows if row.evidence["pieces"]]):
         return {}
-    size, most = max(counts)
-    where, model = Axis(subject.against).at([size]), subject.setup(0, size).model
+    last = max(counts, key=lambda row: (row.size, row.evidence["pieces"]))
+    most, where = last.evidence["pieces"], Axis(subject.against).at([last.size])
+    model = subject.setup_of(last).model
     found = f"{'up to ' if len(counts) > 1 else ''}{most:,} straight pieces at {where}"
     return {
         "Pieces": f"{found}, where the most possible is {piece_limit(model.width, model.depth)}"

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ratecli.errors import InputError, flag
+from ratecli.nets.solvers import DRAWING
 from ratecli.problems.base import Description, Split
 from ratecli.problems.theory import Prediction, Regime, Theory, unmet
 from ratecli.settings.options import Given
@@ -114,10 +115,10 @@ class Spline(OtherModel):
         return super().inapplicable() | self._without_width("whose size is tuned or swept")
 
     def seconds(self, job: Job) -> float:
-        return 0.05 + 3e-5 * self.split(0, job.size).rows
+        return 0.05 + 3e-5 * self.split(0, job.size).condensed_rows + DRAWING * job.size
 
     def memory(self, room: float) -> Memory:
-        return Memory(400 * self.largest.points.rows)
+        return Memory(400 * self.largest.points.condensed_rows)
 
     def fit(self, job: Job, split: Split) -> Fitted | None:
         from ratecli.subjects.models_job import fit_spline

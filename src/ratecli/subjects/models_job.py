@@ -38,9 +38,9 @@ _ENTRIES = 2**23  # of a kernel matrix between new points and the sample, at one
 
 
 def fit_spline(split: Split) -> Fitted | None:
-    loss = split.loss(plain=True)
     if split.is_exact:
-        return next(_splines(loss, split.size, [0.0]), None)
+        return next(_splines(split.loss(plain=True), split.size, [0.0]), None)
+    loss = split.condensed()
     most = min(len(loss.y), _MOST_INTERVALS)
     intervals = np.unique(np.sqrt(2.0 ** np.arange(2 * most.bit_length() - 1)).round().astype(int))
     splines = (one for k in intervals.tolist() for one in _splines(loss, k + _DEGREE, _ROUGHNESSES))

@@ -14,11 +14,12 @@ from ratecli.nets.adam import Candidate
 from ratecli.nets.balls import Ball, norms
 from ratecli.nets.devices import DTYPES
 from ratecli.nets.losses import Loss, Units
+from ratecli.nets.search import TOUCHING
 from ratecli.nets.setup import Setup
 from ratecli.nets.solvers import AdamSolver
 from ratecli.nets.tuning import BLOWN_UP, Tuner, Winner
 from ratecli.problems.base import Split
-from ratecli.subjects.learner import TOUCHING, Fitted
+from ratecli.subjects.learner import Fitted
 from ratecli.subjects.maker import Maker
 
 _ROUNDINGS = 100

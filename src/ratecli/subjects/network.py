@@ -1,11 +1,10 @@
 """Trained networks as a subject."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean, geometric_mean
 from typing import Any, Self
 
 import numpy as np
@@ -15,21 +14,24 @@ from ratecli.activations import ACTIVATIONS
 from ratecli.arrays import Array
 from ratecli.errors import InputError, flag
 from ratecli.nets.setup import Setup
-from ratecli.nets.solvers import Solver, solver_of
+from ratecli.nets.solvers import DRAWING, Solver, solver_of
 from ratecli.problems.base import Description
+from ratecli.problems.samples import FromSamples
 from ratecli.problems.theory import Prediction, Theory
 from ratecli.settings.curve import Cells
 from ratecli.settings.options import Given
 from ratecli.stats.fit import Fit
-from ratecli.stats.table import Axis, Row
+from ratecli.stats.table import Row
 from ratecli.subjects.base import Chain, Job, Memory, Result
 from ratecli.subjects.learner import (
     CHECKED_EVERY,
     Fitted,
     Learner,
     activation_fields,
+    bound_fact,
     norms_fact,
     pieces_fact,
+    width_fact,
 )
 
 _FOR_ADAM = {"lr", "steps", "init", "weight_decay", "batch_size", "engine", "dtype"}
@@ -45,6 +47,8 @@ class TrainedNetworks(Learner):
     @classmethod
     def complete_all(cls, arms: Sequence[Given]) -> Sequence[Self]:
         subjects = super().complete_all(arms)
+        if any(map(_suits_linear_fit, subjects, arms)):
+            return list(map(cls.complete, map(_linear_fit, subjects, arms)))
         if all(map(_suits_exact_fit, subjects, arms)):
             for growing in True, False:
                 exact = [cls.complete(_exact_fit(given, growing)) for given in arms]
@@ -148,22 +152,29 @@ class TrainedNetworks(Learner):
         )
 
     def seconds(self, job: Job) -> float:
-        return self.solver.seconds(self._at_sizes[job.size], self.is_checked(job))
+        return self._cost(job, self.solver.seconds)
 
     def interpreted_seconds(self, job: Job) -> float:
-        return self.solver.interpreted_seconds(self._at_sizes[job.size], self.is_checked(job))
+        return self._cost(job, self.solver.interpreted_seconds)
+
+    def _cost(self, job: Job, seconds: Callable[[Setup, bool], float]) -> float:
+        *narrower, last = self._at_sizes[job.size]
+        drawing = DRAWING * job.size if last.rows < last.points.rows else 0
+        return (
+            drawing + seconds(last, self.is_checked(job)) + sum(seconds(s, False) for s in narrower)
+        )
 
     def memory(self, room: float) -> Memory:
         numbers = max(
-            4 * setup.points.rows * (self.problem.dim + 2) + self.solver.numbers_held(setup)
-            for setup in self._at_sizes.values()
+            4 * setup.rows * (self.problem.dim + 2) + self.solver.numbers_held(setup)
+            for *_, setup in self._at_sizes.values()
         )
         return Memory(8 * numbers, remedy=self.solver.memory_remedy)
 
     @cached_property
-    def _at_sizes(self) -> dict[int, Setup]:
+    def _at_sizes(self) -> dict[int, list[Setup]]:
         """For the costs, which no seed changes."""
-        return {size: self.setup(0, size) for size in self.job_sizes}
+        return {size: self.solver.tried(self.setup(0, size)) for size in self.job_sizes}
 
     def portable(self) -> Self:
         if usercode.is_reference(self.model.activation):
@@ -195,8 +206,8 @@ class TrainedNetworks(Learner):
 
     def describe(self) -> Description:
         shape = [self.name, f"depth {self.model.depth}", *self._class_phrases()]
-        start = f"{self.training.init} start"
-        found = self._described("Network", shape, self.solver.title, start, self._steps_phrase)
+        steps = self._steps_phrase if self.uses("steps") else ""
+        found = self._described("Network", shape, *self.solver.phrases(self.largest), steps)
         upper_bound = "(A trained error is only an upper bound on the best of its class.)"
         return found._replace(caveat=upper_bound) if self.problem.is_exact else found
 
@@ -216,10 +227,31 @@ class TrainedNetworks(Learner):
 
     def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
         norms = {} if beside_errors else norms_fact(rows)
-        return _width_fact(rows) | norms | pieces_fact(self, rows)
+        return width_fact(self, rows) | norms | bound_fact(rows) | pieces_fact(self, rows)
 
     def json_fields(self, fit: Fit, rows: Sequence[Row]) -> dict[str, Any]:
         return super().json_fields(fit, rows) | {"activation": activation_fields(self.model)}
+
+
+def _suits_linear_fit(subject: TrainedNetworks, given: Given) -> bool:
+    """Whether its width is tuned, on a target of so few dimensions that a frame can fill them."""
+    problem, training = subject.problem, subject.training
+    if not (subject.model.tunes_width and isinstance(problem, FromSamples)):
+        return False
+    free = not (given.keys() & {"solver", "decay_growth", *_FOR_ADAM} or training.device == "mps")
+    is_low = (problem.function.intrinsic_dim or problem.dim) <= 2
+    return (free and is_low) or training.solver == "linear"
+
+
+def _linear_fit(subject: TrainedNetworks, given: Given) -> Given:
+    """Rates for different s lie close together, so it takes a wide range of n, and many repeats."""
+    if not _suits_linear_fit(subject, given):
+        return given
+    defaults: dict[str, Any] = {"solver": "linear", "samples": "32..512"}
+    if subject.problem.is_noisy:
+        powers = range(5, 11 if subject.problem.dim == 1 else 9)
+        defaults |= {"samples": [4**power for power in powers], "repeats": 16}
+    return {**defaults, **given}
 
 
 def _suits_exact_fit(subject: TrainedNetworks, given: Given) -> bool:
@@ -237,15 +269,3 @@ def _exact_fit(given: Given, growing: bool) -> dict[str, Any]:
     if growing and "width" not in given:
         defaults |= {"width": 16, "width_growth": 1}
     return {**defaults, **given}
-
-
-def _width_fact(rows: Sequence[Row]) -> dict[str, str]:
-    """What the width check found."""
-    checked = [row for row in rows if row.evidence["wider_error"]]
-    if not checked:
-        return {}
-    average = fmean if checked[0].metric == "error-rate" else geometric_mean
-    wider, errors = zip(*((row.evidence["wider_error"], row.error) for row in checked), strict=True)
-    ratio = average(wider) / average(errors)
-    where = Axis(rows[0].against).at([checked[0].size])
-    return {"Width": f"more neurons at {where} would multiply the error by {ratio:.2f}"}

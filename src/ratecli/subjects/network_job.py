@@ -19,7 +19,7 @@ from ratecli.nets.tuning import CLEAR_MARGIN
 from ratecli.problems.base import Split
 from ratecli.subjects.base import Job, Result
 from ratecli.subjects.checks import Evidence
-from ratecli.subjects.learner import TOUCHING, Fitted, Learner
+from ratecli.subjects.learner import Fitted, Learner
 from ratecli.targets.families import is_resolved
 
 _MOST_PIECES = 10**5  # that are worth counting
@@ -57,21 +57,21 @@ def as_fitted(network: Network, ball: Ball) -> Fitted:
 
 def _restored(subject: Learner, result: Result) -> Network:
     assert result.network is not None
-    task = Task.of(subject.setup(result.row.seed, result.row.size))
+    task = Task.of(subject.setup_of(result.row))
     return Network(task.architecture, task.tensor(np.frombuffer(result.network, "<f8")))
 
 
 def _evidence(
     subject: Learner, split: Split, trained: Trained, error: float, checked: bool
 ) -> dict[str, Any]:
-    (network, winner, search), task = trained, trained.search.task
+    (network, winner, search, is_capped), task = trained, trained.search.task
     model, probe, reached = task.model, split.probe("test"), norms(network.theta)
     errors, better_width = dict[str, float | None](), None
     if checked:
         errors["retrained_error"] = split.error(search.retrained(winner))
     if checked and task.checks_width:
         errors["wider_error"], better_width = _widened(subject, split, trained)
-    if task.ball.size(network.theta) >= TOUCHING * task.ball.bound:
+    if search.feels_bound(winner):
         errors["unbounded_error"] = split.error(search.unbounded(winner))
     if split.is_exact and model.depth > 2:
         errors["shallow_error"] = min(
@@ -82,8 +82,7 @@ def _evidence(
     for name, value in errors.items():
         errors[name] = None if value == math.inf else value or resolution  # 0 has no logarithm
 
-    fitted = task.at_depth(3) if task.is_structured else task  # later layers only pass on
-    freedom = min(fitted.parameters, split.rows)
+    freedom = min(solver_of(task).freedom(task), split.rows)
     # An activation of finite smoothness limits the rate at depth 3, and less so deeper.
     highest_order = (model.traits.smoothness or math.inf) + 1
     needs_depth = (subject.values().get("smoothness") or math.inf) > highest_order
@@ -91,6 +90,9 @@ def _evidence(
     evidence = Evidence(
         parameters=len(network.theta),
         depth=model.depth,
+        width=model.width,
+        width_capped=is_capped,
+        start=winner.start,
         norm_linf=reached["linf"],
         norm_l2=reached["l2"],
         lr=winner.lr,

@@ -108,7 +108,8 @@ class OwnModel(OtherModel):
 
     def seconds(self, job: Job) -> float:
         setup = self.setup(0, job.size)
-        points, steps = setup.rows_in_a_step, _TRAININGS * setup.training.steps
+        points = min(setup.points.rows, setup.training.batch_size or setup.points.rows)
+        steps = _TRAININGS * setup.training.steps
         if not self.form.is_module:
             return 0.05 + 2e-4 * points
         if job.check:

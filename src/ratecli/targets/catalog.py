@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -102,8 +102,16 @@ class Data:
         return self.distribute(stream(seed, "inputs").random((n, self.recipe.dim or 1)))
 
     def sample(self, seed: int, n: int, noise: float) -> tuple[Array, Array]:
-        x = self.draw_inputs(seed, n)
-        return x, self.draw_target(seed)(x) + noise * stream(seed, "noise").standard_normal(n)
+        return next(self.blocks(self.draw_target(seed), seed, n, noise, n))
+
+    def blocks(
+        self, target: Target, seed: int, n: int, noise: float, most: int
+    ) -> Iterator[tuple[Array, Array]]:
+        """The same sample of the seed's target, in parts of at most so many points."""
+        inputs, errors = stream(seed, "inputs"), stream(seed, "noise")
+        for first in range(0, n, most):
+            x = self.distribute(inputs.random((min(most, n - first), self.recipe.dim or 1)))
+            yield x, target(x) + noise * errors.standard_normal(len(x))
 
     def distribute(self, unit: Array) -> Array:
         """Turn points that are uniform in the cube into points with the inputs' distribution."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -10,12 +11,14 @@ from numpy.random import Generator
 from ratecli.arrays import Array
 from ratecli.errors import InputError, flag
 from ratecli.targets.base import Target
+from ratecli.targets.tabulated import Tabulated
 from ratecli.wording import count
 
 FOURIER_FEATURES = 50
 SOBOLEV_TERMS = 2047
 LACUNARY_OCTAVES = 16
 _COSINES_AT_ONCE = 2**17
+_WORTH_A_TABLE = 4096  # points, beyond which
 
 
 # Random cosine series: the Fourier, Sobolev, compositional and lacunary families.
@@ -57,8 +60,21 @@ class Series(Target):
 
     # einsum, unlike BLAS, starts no threads, and its sums do not depend on the number of points.
     def _values(self, x: Array) -> Array:
+        if len(x) > _WORTH_A_TABLE and self._ridge and abs(x - 0.5).max() <= 0.5:
+            direction, table = self._ridge
+            return table(np.einsum("nk,k->n", x, direction))
         parts = [np.einsum("nj,j->n", np.cos(t), self.amplitudes) for t in self._angles(x)]
         return np.concatenate(parts)
+
+    @cached_property
+    def _ridge(self) -> tuple[Array, Tabulated] | None:
+        """If it is long and varies in one direction alone: that, and its values along it."""
+        if (self.intrinsic_dim or self.dim) > 1 or len(self.phases) < SOBOLEV_TERMS:
+            return None
+        direction = self.frequencies[-1] / np.linalg.norm(self.frequencies[-1])
+        ends = direction.clip(max=0).sum(), direction.clip(min=0).sum()
+        along = self.frequencies @ direction
+        return direction, Tabulated.of(along, self.amplitudes, self.phases, *ends)
 
     def _gradient(self, x: Array) -> Array:
         factors = -self.amplitudes * self.frequencies.T

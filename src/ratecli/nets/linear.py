@@ -1,0 +1,193 @@
+"""The estimator of the learning theorem: plain least squares within the ball, with no penalty.
+
+Descent does not find the least of a network's squares, and with noise it need not. Here the hidden
+layers are a frame that knows nothing of the target, and all that is fitted is one linear problem:
+the output layer at depth 2, and the W^2 / 2 weights of `structured.py` at depth 3. Further layers
+pass the output on. So the fit is exact, and only the width decides how much of the noise it takes.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from ratecli.arrays import stream
+from ratecli.nets import readout, starts, structured
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture, Network, join, with_ones
+from ratecli.nets.formulas import is_ramp, natural_scale, probe
+from ratecli.nets.levenberg import Levenberg
+from ratecli.nets.losses import Loss
+from ratecli.nets.search import Search
+from ratecli.nets.solvers import ROWS_AT_ONCE, solver_of
+from ratecli.nets.subspace import Projection, projections
+from ratecli.nets.task import Task
+from ratecli.nets.tuning import CLEAR_MARGIN, Winner
+
+# From sharp neurons to broad ones, which suit smoother targets and less noise but need larger
+# weights. On a line each has a margin, since a broad neuron's neighbours reach further outside.
+_ON_A_LINE = (0.9, 1.5), (0.55, 3.0), (0.4, 5.0), (0.3, 8.0)
+_IN_A_CUBE = 0.42, 0.3, 0.21, 0.15
+_WORTH_BROADENING = 1.1  # the factor by which that must lower the score
+_CHEAP = 48  # the width up to which it is always tried
+_RESOLVED = 10  # the factor by which the score falls when the width first resolves a target
+_BEHIND, _SETTLED_WIDTH = 2.0, 12  # a projection with so many times the score is then given up
+_SHARED_L2 = 0.3  # of an L2 bound, from which a layer's share of it may have held the layer back
+
+
+@dataclass(frozen=True)
+class LinearSearch(Search):
+    # Those still worth trying, by their dimension. The searches at all widths share them.
+    _views: dict[int, "_View"] = field(default_factory=dict)
+
+    def tune(self) -> Winner | None:
+        task, core = self.task, self._core
+        if (found := self._best_view(core)) is None:
+            return None
+        dim, theta = found
+        theta = starts.deepened(task.architecture, core.network(theta), core.loss.x, task.ball)
+        name = "even" if task.model.depth == 2 else "structured"
+        return Winner(theta, 0.0, start=name if dim == task.points.dim else f"{name}, projected")
+
+    def retrained(self, winner: Winner) -> Network:
+        """Descent from a narrower frame wins if neurons are better placed unevenly, as at a cusp."""
+        core = self._core.changed(width=solver_of(self.task).checked_width(self.task))
+        rivals = [self.task.network(winner.theta)]
+        if found := self._best_view(core):
+            solver, theta = Levenberg(core.architecture, core.loss, core.ball), found[1]
+            for _ in range(2):  # since it overfits in the end
+                rivals.append(core.network(theta := solver.train(theta, self.check_steps // 2)))
+        return min(rivals, key=self.task.points.score)
+
+    def feels_bound(self, winner: Winner) -> bool:
+        ball = self.task.ball
+        is_shared = ball.norm == "l2" and ball.size(winner.theta) >= _SHARED_L2 * ball.bound
+        return is_shared or super().feels_bound(winner)
+
+    def unbounded(self, winner: Winner) -> Network:
+        """The bound may have held the width back too, so wider ones are tried while they gain."""
+        task, best = self.task.changed(norm="none"), self.task.network(winner.theta)
+        ladder, score = solver_of(task).ladder(task), task.points.score
+        while (free := replace(self, task=task).at_its_width()) and (
+            gain := score(best) / max(score(free.network), math.ulp(0))
+        ) > 1:
+            best, wider = free.network, ladder.after(task.model.width)
+            if gain < CLEAR_MARGIN or not task.model.tunes_width or wider == task.model.width:
+                break
+            task = task.changed(width=wider)
+        return best
+
+    @property
+    def _core(self) -> Task:
+        return self.task.at_depth(min(3, self.task.model.depth))
+
+    def _best_view(self, core: Task) -> tuple[int, Tensor] | None:
+        """The best network of all the inputs or of a projection, with that one's dimension."""
+        if not (views := self._views):
+            fewer = projections(core.loss, stream(core.seed, "pilot"))
+            views |= {one.dim: _View(one) for one in fewer} | {core.points.dim: _View(None)}
+        thetas = {dim: view.fit(core) for dim, view in views.items()}
+        scores = {dim: core.score(theta) for dim, theta in thetas.items()}
+        best = min(scores, key=scores.__getitem__)
+        for dim, score in scores.items():
+            if dim < best and score > _BEHIND * scores[best] and core.model.width >= _SETTLED_WIDTH:
+                del views[dim]
+        return None if math.isinf(scores[best]) else (best, thetas[best])
+
+
+@dataclass
+class _View:
+    """Networks that see all the inputs or a projection, and what the last width showed of them."""
+
+    projection: Projection | None
+    breadth: int = 0  # the place of the frame that won
+    score: float = math.inf
+
+    def fit(self, core: Task) -> Tensor:
+        """The network of depth 2 or 3."""
+        projection, is_even = self.projection, core.points.is_uniform and not self.projection
+        inner = replace(core.architecture, dim=projection.dim if projection else core.points.dim)
+        loss = projection.of(core.loss) if projection else core.loss
+
+        def whole(theta: Tensor) -> Tensor:
+            return projection.before(inner, theta) if projection else theta
+
+        if inner.depth == 2:
+            frames = map(whole, _frames(core, inner, loss))
+            return self._broadened(core, (_with_output(core, one, is_even) for one in frames))
+        networks = (_within_ball(core, whole(one)) for one in _deep(core, inner, loss))
+        failed = loss.y.new_full([core.parameters], math.nan)
+        return min(networks, key=partial(_squares, core) if is_even else core.score, default=failed)
+
+    def _broadened(self, core: Task, networks: Iterator[Tensor]) -> Tensor:
+        """Go on to broader frames while they gain. A wide fit is dear, so it needs cause to try."""
+        score = core.score(best := next(networks))
+        has_cause = core.model.width <= _CHEAP or self.breadth or _RESOLVED * score < self.score
+        self.breadth = 0
+        for broader in networks if has_cause else ():
+            if not _WORTH_BROADENING * (new := core.score(broader)) < score:
+                break
+            best, score, self.breadth = broader, new, self.breadth + 1
+        self.score = score
+        return best
+
+
+def _frames(core: Task, inner: Architecture, loss: Loss) -> Iterator[Tensor]:
+    """Networks of depth 2 with even bends and no output. A ramp has no scale, and so only one."""
+    width, dim, degree = inner.width, inner.dim, probe(inner.activation).piecewise_degree
+    spacing = natural_scale(inner.activation).spacing
+    for step in range(1 if degree else len(_ON_A_LINE)):
+        if dim > 1:
+            layer = loss.x.new_tensor(structured.hyperplanes(dim, width, stream(core.seed, "frame")))
+            slope = _IN_A_CUBE[step] * spacing * width ** (1 / dim)
+        else:
+            sharpness, margin = _ON_A_LINE[step]
+            left, right = (degree - 1, -1) if degree else (min(margin, width / 4),) * 2
+            cells = max(1.0, width - 1 - left - right)
+            layer = loss.x.new_tensor([[1.0] * width, [(left - k) / cells for k in range(width)]])
+            slope = sharpness * spacing * cells
+        yield join([layer if degree else slope * layer, layer.new_zeros(width + 1, 1)])
+
+
+def _deep(core: Task, inner: Architecture, loss: Loss) -> Iterator[Tensor]:
+    if inner.dim == 1 and is_ramp(inner.activation):
+        yield structured.spline(inner, loss, core.ball)
+    else:
+        layout, rng = structured.LAYOUTS[0], stream(core.seed, "frame")
+        yield from structured.paired(inner, loss, core.ball, layout, 1.0, rng)
+
+
+def _within_ball(core: Task, theta: Tensor) -> Tensor:
+    return theta if core.ball.size(theta) <= core.ball.bound else _with_output(core, theta, True)
+
+
+def _squares(core: Task, theta: Tensor) -> float:
+    found = core.loss.at(core.architecture.output(theta, core.loss.x))
+    return found if math.isfinite(found) else math.inf
+
+
+def _with_output(core: Task, theta: Tensor, is_even: bool) -> Tensor:
+    """These hidden layers, scaled into the ball, with the best output layer that fits beside them.
+
+    The rows are folded into a triangle a block at a time, so the memory does not grow with them.
+    Where samples are not spread evenly, a neuron may meet too few, and would swing wildly. There,
+    each weight pays what it would under a Gaussian prior of the target's own deviation.
+    """
+    architecture, ball, loss = core.architecture, core.ball, core.loss
+    count = len(theta) - architecture.width - 1
+    theta = starts.inside(architecture, torch.cat([theta[:count], 0 * theta[count:]]), ball)
+    if ball.norm == "l2":
+        ball = Ball("l2", math.sqrt(ball.bound**2 - ball.size(theta) ** 2))
+    rows = theta.new_zeros(0, architecture.width + 2)
+    for part in loss.parts(ROWS_AT_ONCE):
+        block = torch.column_stack([with_ones(architecture.features(theta, part.x)), part.y])
+        rows = torch.linalg.qr(torch.cat([rows, part.rows(block)]), mode="r").R
+    if not rows.square().sum().isfinite():
+        return theta * math.nan
+    noise = rows[-1, -1].item() / core.units.scale
+    ridge = 0 if is_even else noise**2 / max(1, len(loss.y) - architecture.width)
+    output = readout.solve(rows[:, :-1], rows[:, -1], ball, ridge, core.units.shift)
+    return torch.cat([theta[:count], output.weights])
