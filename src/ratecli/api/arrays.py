@@ -41,6 +41,7 @@ class Rate:
     warnings: dict[str, str]  # each code's message
     trusted: bool  # False if any warning puts the exponent in doubt
     _fit: Fit = field(repr=False, compare=False)
+    mended: list[dict[str, Any]] = field(default_factory=list)  # the defaults that its run raised
     # For the joint law, whose `sizes` are pairs:
     terms: list[dict[str, Any]] = field(default_factory=list)
     allocation: dict[str, Any] | None = None

@@ -27,7 +27,7 @@ from ratecli.study.config import Config, Flags
 from ratecli.study.pipeline import Outcome, Share, carry_out
 from ratecli.study.request import Arms, Request
 from ratecli.study.single import OneModel
-from ratecli.study.sources import check_comparable
+from ratecli.study.within import check_comparable
 from ratecli.study.work import DryRun
 from ratecli.tables.frames import is_table, sheet_of
 from ratecli.usercode import Carried, afresh
@@ -53,9 +53,9 @@ class Report:
 
     @cached_property
     def comparisons(self) -> list[Difference]:
-        """Every pair of curves, if they measure the same thing."""
+        """Those within each group; or else every pair of curves, if they measure the same thing."""
         pairs, fits = self._analysis.comparisons, self._analysis.fits
-        if self._analysis.view != "comparison" and not self._analysis.is_joint:
+        if not (pairs or self._analysis.view == "comparison" or self._analysis.is_joint):
             with suppress(InputError):
                 check_comparable([fit.data for fit in fits])
                 pairs = compare(fits) if len({fit.plain.options for fit in fits}) == 1 else []

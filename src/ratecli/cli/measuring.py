@@ -25,7 +25,7 @@ from ratecli.wording import printable
 _OUTPUT = "format", "json", "plot", "quiet", "traceback"
 
 
-@takes(all_but("save", *CONSTRUCTION))
+@takes([*all_but("save", *CONSTRUCTION), "within"])
 def fit(
     call: Call,
     source: Annotated[
@@ -160,7 +160,7 @@ def run(
 
 
 @takes(
-    [*FIT, *NAMES, "format", "json", "quiet", "traceback"],
+    [*FIT, "within", *NAMES, "format", "json", "quiet", "traceback"],
     format="table (default) lists the files, and json adds the results.",
 )
 def report(

@@ -53,7 +53,7 @@ class LinearSearch(Search):
         return Winner(theta, 0.0, start=name if dim == task.points.dim else f"{name}, projected")
 
     def retrained(self, winner: Winner) -> Network:
-        """Descent from a narrower frame wins if neurons are better placed unevenly, as at a cusp."""
+        """Descent from a narrower frame wins if uneven neurons are better, as at a cusp."""
         core = self._core.changed(width=solver_of(self.task).checked_width(self.task))
         rivals = [self.task.network(winner.theta)]
         if found := self._best_view(core):
@@ -141,7 +141,9 @@ def _frames(core: Task, inner: Architecture, loss: Loss) -> Iterator[Tensor]:
     spacing = natural_scale(inner.activation).spacing
     for step in range(1 if degree else len(_ON_A_LINE)):
         if dim > 1:
-            layer = loss.x.new_tensor(structured.hyperplanes(dim, width, stream(core.seed, "frame")))
+            layer = loss.x.new_tensor(
+                structured.hyperplanes(dim, width, stream(core.seed, "frame"))
+            )
             slope = _IN_A_CUBE[step] * spacing * width ** (1 / dim)
         else:
             sharpness, margin = _ON_A_LINE[step]

@@ -68,7 +68,8 @@ class Loss:
         """The units change before y is rounded, so that every target gives the same digits."""
         arrays = {name: a for name, a in vars(self).items() if isinstance(a, np.ndarray)}
         arrays["y"] = (self.y - units.shift) / units.scale
-        return replace(self, **{name: tensor(array) for name, array in arrays.items()})
+        tensors: dict[str, Any] = {name: tensor(array) for name, array in arrays.items()}
+        return replace(self, **tensors)
 
     def in_batches(self, size: int | None) -> Self:
         """Shuffled once, with an axis of batches first. The last is filled up from the first."""

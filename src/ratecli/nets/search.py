@@ -64,7 +64,7 @@ class Search(ABC):
 
     def at_its_width(self) -> "Trained | None":
         winner = self.tune()
-        return winner and Trained(self.task.network(winner.theta), winner, self)
+        return Trained(self.task.network(winner.theta), winner, self) if winner else None
 
     def retrained(self, winner: Winner) -> Network:
         """The best after more optimization, which competes with the winner as a candidate would.

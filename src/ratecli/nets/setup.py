@@ -102,7 +102,7 @@ class Setup(Record):
 
     @property
     def is_condensed(self) -> bool:
-        """Batches are drawn from the samples themselves, and a vast network might tell them apart."""
+        """Not for batches, nor for a network so vast that it might tell the samples apart."""
         core = self.model.changed(depth=min(3, self.model.depth)).parameters(self.points.dim)
         return not self.training.batch_size and core <= 3 * MOST_TUNED + 1
 

@@ -49,7 +49,7 @@ class Approximation(OnTarget):
         return self.sweep.widths
 
     def at_size(self, size: int, model: Model, training: Training) -> tuple[Model, Training]:
-        return replace(model, width=size), training
+        return replace(model, width=size, tunes_width=False), training
 
     def split(self, seed: int, size: int, parameters: int) -> "FittingPoints":
         return FittingPoints(self, seed, size, parameters)

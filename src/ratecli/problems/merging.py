@@ -3,7 +3,7 @@
 Each cell of [0,1] gets the two points of Gauss's rule for its samples, and at each of them the
 value of the straight line that fits those samples best. For every function that is straight within
 each cell, the sum of squares is then the same as before, less a constant. A smooth function's
-curvature adds a term in the fourth power of the cell's length, where plain bins would add its square.
+curvature adds a term in the fourth power of the cell's length; plain bins would add its square.
 """
 
 from collections.abc import Iterable

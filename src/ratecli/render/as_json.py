@@ -74,6 +74,7 @@ def fit_fields(curve: Curve) -> Object:
         else None,
         "trusted": fit.trusted,
         "warnings": warnings(fit.cautions),
+        "mended": [one.fields() for one in curve.mended],
         "notes": fit.data.notes,
         "optimizer_check": check and asdict(check),
         "activation": None,

@@ -13,10 +13,10 @@ from ratecli.stats.joint import JointFit
 from ratecli.stats.shape import FEWEST_SIZES, drift
 from ratecli.stats.table import RETRAINED
 from ratecli.study.analysis import Analysis
-from ratecli.study.curves import Curve
+from ratecli.study.curves import Curve, grouped
 from ratecli.subjects.arms import Case
 from ratecli.subjects.base import Subject
-from ratecli.wording import abridged, count, dashed, listing
+from ratecli.wording import abridged, as_flag, count, dashed, listing, spelled
 
 Lines = Iterator[tuple[str, str]]
 
@@ -257,7 +257,19 @@ def setup_lines(subjects: Sequence[Subject]) -> list[tuple[str, str]]:
 def notes(analysis: Analysis) -> list[str]:
     found = [subject.describe().notes for subject in analysis.subjects]
     found += (fit.data.notes for fit in analysis.fits)
-    return list(dict.fromkeys(note for notes in found for note in notes))
+    return list(dict.fromkeys(note for notes in (*found, _mends(analysis)) for note in notes))
+
+
+def _mends(analysis: Analysis) -> Iterator[str]:
+    for curves in grouped(analysis.curves, lambda curve: curve.mended):
+        changes = [
+            f"{as_flag(name)} from {spelled(a)} to {spelled(b)}" for name, a, b in curves[0].mended
+        ]
+        if changes:
+            which = (
+                "" if len(curves) == len(analysis.curves) else f" for {_which(curves, analysis)}"
+            )
+            yield f"A default limited an exponent, so the run raised {listing(changes)}{which}."
 
 
 def case_lines(cases: Iterable[Case]) -> list[tuple[str, str]]:

@@ -57,7 +57,7 @@ def warnings(analysis: Analysis) -> Iterator[str]:
 
 
 def _is_study(analysis: Analysis) -> bool:
-    return bool(analysis.varied) and not analysis.comparisons
+    return bool(analysis.varied) and analysis.view != "comparison"
 
 
 def _grids(analysis: Analysis) -> Iterator[Grid]:

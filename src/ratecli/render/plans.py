@@ -3,10 +3,16 @@
 from ratecli.render import as_json, grids
 from ratecli.render.layout import headed, paragraphs, wrap
 from ratecli.render.lines import case_lines
+from ratecli.study.mending import BUDGET, MOST_ROUNDS
 from ratecli.study.pipeline import Share
 from ratecli.study.work import DryRun
 from ratecli.subjects.arms import Study
 from ratecli.wording import count, in_bytes
+
+_MENDING = (
+    f"if a default limits an exponent, its curves are measured again, up to {MOST_ROUNDS} times, "
+    f"each time for at most {BUDGET // 60} min of one core for each curve"
+)
 
 
 def text(plan: DryRun) -> str:
@@ -21,6 +27,8 @@ def text(plan: DryRun) -> str:
         memory = f"about {in_bytes(plan.memory)}{'' if plan.workers else ' for each worker'}"
         facts.append(("Time", f"{time}, as a rough guess for a CPU" if plan.seconds else "none"))
         facts.append(("Memory", memory))
+        if any(arm.check_effort for arm in plan.study.arms.values()):
+            facts.append(("Mending", _MENDING))
     _, *settings = grids.settings(list(plan.study.arms.values()), ",".join(plan.study.joint))
     indent = 2 + max(len(name) for name, _ in settings)
     listed = "\n".join(wrap(values, name.ljust(indent), " " * indent) for name, values in settings)

@@ -122,6 +122,7 @@ def _study(analysis: Analysis, *blocks: str) -> str:
         headed(("Forecast", f"for {one.label}, {one.basis()}") for one in answers),
         headed(lines.theories(analysis)),
         headed(lines.shared_warnings(analysis)),
+        *_differences(analysis.comparisons, details=False),
         wrap(verdicts.of_study(analysis)),
         _gate(analysis),
     )

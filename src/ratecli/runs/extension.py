@@ -39,7 +39,7 @@ def with_stored_keys(wanted: Manifest, stored: Manifest, folder: Path) -> Manife
                 "gave other values then. Something that it reads or imports has changed. Undo "
                 f"that, or choose another {flag.out}."
             )
-        kept = old.model_dump(include={"key", "method", "values"})
+        kept = old.model_dump(include={"key", "method", "values", "mended"})
         kept["settings"] = old.settings | entry.settings
         curves.append(entry.model_copy(update=(old.model_extra or {}) | kept))
     fit = stored.fit if wanted.fit.limit is None and stored.fit.limit is not None else wanted.fit

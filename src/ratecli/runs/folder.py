@@ -10,6 +10,7 @@ from ratecli.errors import InputError, flag
 from ratecli.runs.encoding import decode, encode
 from ratecli.runs.extension import extended, with_stored_keys
 from ratecli.runs.manifest import Manifest, seed_and_size
+from ratecli.subjects.arms import Study
 from ratecli.subjects.base import Job, Result, Results, Subject
 
 MANIFEST, JOBS, MEASUREMENTS, REPORT = "run.json", "jobs", "measurements.csv", "report"
@@ -67,8 +68,8 @@ class Folder:
                 f"another {flag.out}. To print what it holds, run: {command}"
             )
 
-    def begin(self, computing: bool) -> Manifest:
-        """Record the experiment, and return what the folder now describes."""
+    def begin(self, computing: bool) -> None:
+        """Record the experiment."""
         try:
             self.place(JOBS).mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -77,16 +78,36 @@ class Folder:
             raise InputError(
                 f"{flag.out} {self.path} is read-only. Copy it, or choose another folder."
             )
+        if computing:
+            self.place(MEASUREMENTS).unlink(missing_ok=True)  # until the run is whole again
         file = self.path / MANIFEST
         if not self.place(MANIFEST).exists() and files.create(file, self.manifest.encode()):
-            return self.manifest
+            return
         stored = Folder.open(self.path).manifest
         merged = extended(stored, with_stored_keys(self.manifest, stored, self.path))
         if merged.model_dump(exclude={"version"}) != stored.model_dump(exclude={"version"}):
             if merged.curves != stored.curves or merged.fit.error != stored.fit.error:
                 self.place(MEASUREMENTS).unlink(missing_ok=True)  # it would pass for the new run
             files.write(file, merged.encode())
-        return merged
+
+    def record_mends(self, study: Study) -> None:
+        """Make these the curves that the folder shows, where it describes the very same jobs."""
+        stored, wanted = Folder.open(self.path).manifest, {e.label: e for e in self.manifest.curves}
+        mends = {
+            wanted[label].extent: [one.fields() for one in subject.mended]
+            for label, subject in study.arms.items()
+        }
+        curves = [
+            e.model_copy(update={"mended": mends.get(e.extent, e.mended)}) for e in stored.curves
+        ]
+        if curves != stored.curves and os.access(files.anchored(self.path), os.W_OK):
+            self.place(MEASUREMENTS).unlink(missing_ok=True)
+            files.write(self.path / MANIFEST, stored.changed(curves=curves).encode())
+
+    def can_take(self, jobs: Iterable[Job]) -> bool:
+        outdated = {entry.label for entry in self.manifest.curves if entry.is_outdated}
+        is_writable = os.access(self.place(JOBS), os.W_OK)
+        return all(is_writable and job.label not in outdated for job in jobs)
 
     def find(self, jobs: Iterable[Job]) -> Found:
         """A result with the optimizer check also serves a job that needs none."""

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -78,6 +79,13 @@ class Entry(BaseModel, frozen=True, extra="allow"):
     values: dict[str, list[float]]  # as `Subject.function_values`
     case: Case | None
     method: int  # as in `Subject`
+    mended: list[dict[str, Any]] = []  # as in the JSON output. `settings` are those before that
+
+    @property
+    def extent(self) -> str:
+        """The same for two entries of one curve that have the same jobs."""
+        sizes = [self.settings.get(name) for name in self.subject.extent_settings]
+        return repr([self.key, self.case and self.case.name, sizes])
 
     @property
     def is_outdated(self) -> bool:
@@ -107,8 +115,9 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     @classmethod
     def of(cls, study: Study, compared: bool, fit: Options) -> "Manifest":
         curves = []
-        for label, subject in study.arms.items():
-            files, case = subject.fingerprints(), study.cases.get(label)
+        for label, arm in study.arms.items():
+            subject, case = arm.as_asked, study.cases.get(label)
+            files = subject.fingerprints()
             entry = Entry(
                 key=curve_key(identity(subject, files, study.varied, case), subject.method),
                 label=label,
@@ -152,6 +161,13 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
 
     @cached_property
     def study(self) -> Study:
+        """With the defaults that its last whole command raised."""
+        raised = {e.label: {one["setting"]: one["to"] for one in e.mended} for e in self.curves}
+        arms = {label: arm.raised(raised[label]) for label, arm in self._asked.arms.items()}
+        return replace(self._asked, arms=arms)
+
+    @cached_property
+    def _asked(self) -> Study:
         arms = {entry.label: entry.subject for entry in self.curves}
         cases = {entry.label: entry.case for entry in self.curves if entry.case}
         return Study(arms, self.varied, cases, joint=self.joint)
@@ -168,12 +184,16 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
         return f"ratecli {'compare' if self.compared and len(self.curves) > 1 else 'fit'} {place}"
 
     def name(self, job: Job, check: bool) -> str:
-        return job_name(self.keys[job.label], job, check)
+        """The jobs of a mended curve lie beside those that showed the need for it."""
+        key = self.keys[job.label]
+        if mended := job.subject.mended:
+            key = short_hash(json.dumps([key, [[one.setting, one.now] for one in mended]]).encode())
+        return job_name(key, job, check)
 
     @cached_property
     def names(self) -> dict[str, bool]:
         """Each job's name as it is without the optimizer check, and whether it asks for that."""
-        return {self.name(job, check=False): job.check for job in self.study.jobs}
+        return {self.name(job, check=False): job.check for job in self._asked.jobs}
 
     def changed(self, **changes: Any) -> "Manifest":
         """Unlike `model_copy`, this forgets the cached properties."""

@@ -84,6 +84,6 @@ def all_but(*names: str) -> list[str]:
     return [name for name in OPTIONS if name not in (*names, *COMPARISON, *PROGRAM)]
 
 
-STUDY_KEYS = [*all_but("config", "save", *TABLE), *PROGRAM, "error_column"]
+STUDY_KEYS = [*all_but("config", "save", *TABLE), *PROGRAM, "error_column", "within"]
 _OF_CURVES_ONLY = "widths", "repeats", "scheduler", "shard", "case", *PRECISION, *NAMES, *FIT, *GATE
 TRAINING_KEYS = all_but(*_OF_CURVES_ONLY, *CONSTRUCTION, *TABLE)

@@ -119,6 +119,10 @@ class Comparing(Record):
     versus: str | None = Option(None, text, "ARM").help(
         "Compare each arm with this one only. A gate bounds those differences."
     )
+    within: tuple[str, ...] = Option((), listed(text), "NAME,...").help(
+        "Compare only curves that agree in these settings or columns; none compares all. Default: "
+        "if the activation is varied, all the other varied settings."
+    )
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ Gates, verdicts, tables and figures all read a warning's severity:
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Severity = Literal["note", "doubt", "fatal"]
 
@@ -59,6 +59,9 @@ class Caution:
     code: str  # a key of KINDS
     message: str
     exception: Severity | None = None  # its severity, where that is not the usual one of its code
+    raises: tuple[
+        tuple[str, Any], ...
+    ] = ()  # the higher settings that it advises, with their values
 
     def __post_init__(self) -> None:
         assert self.code in KINDS, self.code

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -26,12 +26,24 @@ class Effect:
     shift: float | None  # of the exponent, if there is one
 
 
+class Advice(NamedTuple):
+    """A warning's message, and the higher settings that it advises, for a run to mend itself by."""
+
+    message: str
+    raises: Mapping[str, Any] = {}
+
+
 class Check(NamedTuple):
     """A warning that is raised from the evidence beside a curve's errors."""
 
     code: str
-    rule: Callable[[Regression], Iterator[str]]  # which yields its messages
+    rule: Callable[[Regression], Iterator[str | Advice]]  # which yields its messages
     reads: Mapping[str, type]  # the columns of evidence, with their types
+
+    def cautions(self, fit: Regression) -> Iterator[Caution]:
+        for found in self.rule(fit):
+            message, raises = Advice(found) if isinstance(found, str) else found
+            yield Caution(self.code, message, raises=tuple(raises.items()))
 
 
 def evidence_columns(checks: Sequence[Check]) -> dict[str, type]:
@@ -158,16 +170,23 @@ def precision_floor(fit: Regression) -> Iterator[Caution]:
     )
     if np.any(resolution > 0):
         if len(sizes := fit.logs.sizes[share(fit, fit.runs.error <= resolution) >= 0.5]):
-            cause = (
-                "errors reach the least that the arithmetic resolves, so they cannot keep falling. "
-                "Use smaller sizes or a rougher target. Keep to float64."
-            )
-            if fit.data.metric == "error-rate":
-                cause = "most repeats make no mistake. Use --metric log-loss, or raise --held-out."
-            yield Caution("precision-floor", f"At {fit.axis.at(sizes)}, {cause}")
+            yield _at_resolution(fit, f"At {fit.axis.at(sizes)}")
     elif len(orders) and fit.errors[-1] < DOUBLE_PRECISION and orders[-1] <= max(0, *orders) / 4:
         yield Caution(
             "precision-floor",
             f"The last error, {fit.errors[-1]:.2g}, is at the level of rounding and has stopped "
             "falling, so the exponent describes round-off. Leave such sizes out with --range.",
         )
+
+
+def _at_resolution(fit: Regression, where: str) -> Caution:
+    code, settings = "precision-floor", fit.data.settings
+    if fit.data.metric == "error-rate":
+        remedy = "Use --metric log-loss, or raise --held-out."
+        return Caution(code, f"{where}, most repeats make no mistake. {remedy}")
+    cause = (
+        f"{where}, errors reach the least that the arithmetic resolves, so they cannot keep falling"
+    )
+    if settings.get("dtype") == "float32" and settings.get("device") != "mps":
+        return Caution(code, f"{cause}. Use --dtype float64.", raises=(("dtype", "float64"),))
+    return Caution(code, f"{cause}. Use smaller sizes or a rougher target. Keep to float64.")

@@ -64,8 +64,8 @@ class Fit(Regression):
     def error_cautions(self) -> list[Caution]:
         """The doubts about the errors themselves, which hold even at a single size."""
         found = [caution for rule in (failed, diverged, precision_floor) for caution in rule(self)]
-        for code, rule, _ in self.checks if self.data.evidence else ():
-            found += (Caution(code, message) for message in rule(self))
+        for check in self.checks if self.data.evidence else ():
+            found += check.cautions(self)
         return found
 
     @cached_property

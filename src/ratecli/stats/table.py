@@ -114,6 +114,8 @@ class Table:
     metric_label: str | None = None  # the user's name for it
     seed_names: Mapping[int, str] = field(default_factory=dict)  # as a user's file spells them
     notes: tuple[str, ...] = ()  # what was done in reading them, beyond taking the numbers
+    settings: Mapping[str, Any] = field(default_factory=dict)  # with which it was measured here
+    labels: Mapping[str, str] = field(default_factory=dict)  # by the column that sets it apart
 
     @classmethod
     def of(

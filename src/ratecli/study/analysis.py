@@ -15,6 +15,7 @@ from ratecli.stats.gate import Gate, Ruling
 from ratecli.stats.options import Options
 from ratecli.stats.table import Row, Table
 from ratecli.study.curves import Curve, grouped
+from ratecli.study.within import check_comparable, named_groups, usual_groups
 from ratecli.subjects.arms import Study
 from ratecli.subjects.base import Subject
 from ratecli.wording import abridged, count
@@ -119,14 +120,47 @@ class Question:
     versus: str | None = None
     naming: Naming = field(default_factory=Naming)
     details: bool = False
+    within: tuple[str, ...] = ()
 
     def check(self, view: View, joint: bool) -> None:
         """Refuse what cannot be asked of such a result."""
         self.options.check_law(joint)
+        if self.within and joint:
+            raise InputError(f"{flag.within} compares laws in one size, and this has two. Drop it.")
         if self.gate and self.gate.max_ratio and view != "comparison":
             raise InputError(
                 f"{flag.max_ratio} bounds one arm's error by another's. Compare two, or drop it."
             )
+
+    def groups(
+        self, view: View, curves: Sequence[Curve], varied: Sequence[str]
+    ) -> list[list[Curve]]:
+        """The sets of curves that are compared with each other, in which a curve may stand alone.
+
+        A gate must judge every arm. So where the usual groups would leave one alone, or have no
+        arm that --versus names, all the curves are compared.
+        """
+        is_comparison = view == "comparison"
+        if not self.within:
+            groups = usual_groups(curves, varied) if len(curves[0].fit.axes) == 1 else None
+            if is_comparison and (not groups or self._fault(groups)):
+                return [list(curves)]
+            return groups or []
+        groups = named_groups(curves, self.within)
+        if is_comparison and (fault := self._fault(groups)):
+            raise InputError(fault)
+        return groups
+
+    def _fault(self, groups: Sequence[Sequence[Curve]]) -> str | None:
+        for labels in ([curve.fit.label for curve in group] for group in groups):
+            if self.gate and len(labels) == 1:
+                return (
+                    f"{flag.within} leaves {labels[0]} alone, so the gate could not judge it. Give "
+                    "it a rival, or leave it out."
+                )
+            if self.versus and len(_named(self.versus, labels)) != 1:
+                return f"{flag.versus} {self.versus} names no one arm among {abridged(labels)}."
+        return None
 
     def settings(self) -> dict[str, Any]:
         found = self.options.settings()
@@ -134,13 +168,17 @@ class Question:
             low, high = (bound if math.isfinite(bound) else None for bound in (gate.min, gate.max))
             found |= {"min": low, "max": high, "strict": gate.strict, "allow": gate.allow}
             found |= {"max_ratio": gate.max_ratio} if gate.max_ratio else {}
+        found |= {"within": self.within} if self.within else {}
         return found | ({"versus": self.versus} if self.versus else {})
 
 
 def analyse(
     view: View, families: Sequence[Sequence[Curve]], settings: Mapping[str, Any], question: Question
 ) -> Analysis:
-    """A comparison is made within each family, and its gate bounds the differences."""
+    """A comparison is made within each family, and its gate bounds the differences.
+
+    Any other view has one family, and its gate bounds the exponents.
+    """
     gate, versus, naming = question.gate, question.versus, question.naming
     question.check(view, joint=len(families[0][0].fit.axes) > 1)
     settings = {**settings, **question.settings()}
@@ -158,7 +196,11 @@ def analyse(
     if view != "comparison":
         curves = [curve for family in families for curve in family]
         ruling = gate.on_fits([curve.fit for curve in curves]) if gate else None
-        return Analysis(view, curves, settings, ruling=ruling, title=naming.title)
+        groups = question.groups(view, curves, list(settings.get("vary", ())))
+        for group in groups:
+            check_comparable([curve.fit.data for curve in group])
+        pairs = compare(*([curve.fit for curve in group] for group in groups))
+        return Analysis(view, curves, settings, pairs, ruling, title=naming.title)
     curves, fits = [], []  # each family's baseline comes first among its fits
     for family, k in zip(families, bases, strict=True):
         base = family[k].fit
@@ -178,18 +220,23 @@ def analyse_study(
     """Commands that give several numbers are compared key by key."""
     by_key = view == "comparison" and len(question.options.error_column) > 1
     families = grouped(curves, lambda curve: curve.fit.data.metric) if by_key else [curves]
+    if view == "comparison":
+        families = [group for one in families for group in question.groups(view, one, study.varied)]
     return analyse(view, families, study.settings(), question)
 
 
 def position(versus: str, labels: Sequence[str]) -> int:
-    """Of the arm with this label, or else of the only one that has it as a part."""
-    if versus in labels:
-        return labels.index(versus)
-    parts = [re.split(r"[ =:/]+", label) + label.split() for label in labels]
-    parts = [[*own, label.rpartition(" / ")[0]] for own, label in zip(parts, labels, strict=True)]
-    found = [k for k, words in enumerate(parts) if versus in words]
-    if len(found) != 1:
+    if len(found := _named(versus, labels)) != 1:
         raise InputError(
             f"{flag.versus} {versus} names no one arm. Choose from {abridged(labels)}."
         )
     return found[0]
+
+
+def _named(versus: str, labels: Sequence[str]) -> list[int]:
+    """The place of the arm with this label, or else of those that have it as a part."""
+    if versus in labels:
+        return [labels.index(versus)]
+    parts = [re.split(r"[ =:/]+", label) + label.split() for label in labels]
+    parts = [[*own, label.rpartition(" / ")[0]] for own, label in zip(parts, labels, strict=True)]
+    return [k for k, words in enumerate(parts) if versus in words]

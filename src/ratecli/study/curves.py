@@ -16,7 +16,7 @@ from ratecli.stats.fit import Fit
 from ratecli.stats.options import Options
 from ratecli.stats.table import STEP_SIZE, VALUE, Axis, Row, Second, Table
 from ratecli.subjects.arms import Case, Study, arm_settings
-from ratecli.subjects.base import Result, Results, Subject
+from ratecli.subjects.base import Mend, Result, Results, Subject
 from ratecli.subjects.checks import CHECKS
 from ratecli.wording import abridged, spelled
 
@@ -73,6 +73,16 @@ class Curve:
         """None where it has no effect."""
         return self._settings.get(name)
 
+    @property
+    def mended(self) -> Sequence[Mend]:
+        first = self.slices[0] if self.slices else self
+        return first.subject.mended if first.subject else ()
+
+    @property
+    def attributes(self) -> Mapping[str, Any]:
+        """Its settings, or its cells in the columns that set a table's curves apart."""
+        return self._settings or self.fit.data.labels
+
     def shown(self, name: str) -> str:
         """A setting's value, under any name that the user has given it."""
         value = spelled(self.setting(name))
@@ -112,6 +122,7 @@ def measured_curves(
         data = replace(
             Table.of(name, axis, key or subject.metric, rows, columns),
             limit=options.limit if subject.takes_limit else None,
+            settings=subject.settings(),
             cautions=(*_incomplete(subject, len(rows)), *cautions.get(label, ())),
         )
         exact = options.deterministic or subject.is_deterministic

@@ -14,6 +14,7 @@ from ratecli.study.plan import NO_LIMIT, plan
 from ratecli.study.request import Request
 from ratecli.study.sources import Source, fewest_exponents, paired_up, read_sources, table_reading
 from ratecli.study.work import DryRun, Work
+from ratecli.wording import as_flag, listing, spelled
 
 
 @dataclass(frozen=True)
@@ -49,18 +50,32 @@ def carry_out(request: Request, show: Callable[[Outcome], None]) -> Outcome:
         show(outcome := work.estimate())
         return outcome
     work.run()
+    while further := _mended(work) or _more_precise(work, sources):
+        (work := further).run()
+    work.finish()
     if request.running.shard:
         show(outcome := Share(work, request.running.shard))
         return outcome
     analysis = _analyse(work, sources)
-    while repeats := _repeats_for_precision(work, analysis):
-        (work := work.with_repeats(repeats)).run()
-        analysis = _analyse(work, sources)
     if _warn_of_imprecision(work, analysis):
         analysis = _analyse(work, sources)
     show(analysis)
     _require_every_exponent(analysis)
     return analysis
+
+
+def _mended(work: Work) -> Work | None:
+    if further := work.mended():
+        arms, before = further.study.arms, work.study.arms
+        new = {
+            f"{as_flag(one.setting)} {spelled(one.now)}": None
+            for label, subject in arms.items()
+            for one in subject.mended
+            if one not in before[label].mended
+        }
+        note = f"A default limited an exponent. Measuring again, with {listing(list(new))}."
+        console.note(note, work.request.output.quiet)
+    return further
 
 
 def _analyse(work: Work, sources: Sequence[Source]) -> Analysis:
@@ -115,18 +130,18 @@ def repeats_for(goal: float, half_width: float, repeats: int) -> int:
     return max(repeats + 1, math.ceil(repeats * min(half_width / goal, 1e7) ** 2))
 
 
-def _repeats_for_precision(work: Work, analysis: Analysis) -> int | None:
-    """The repeats to go on to, if more are needed and allowed."""
+def _more_precise(work: Work, sources: Sequence[Source]) -> Work | None:
+    """With more repeats, if they are needed and allowed."""
     precision, repeats = work.request.precision, work.repeats
     if not (precision.precision and repeats < precision.max_repeats):
         return None
-    if not (wide := _too_wide(analysis, precision.precision)):
+    if not (wide := _too_wide(_analyse(work, sources), precision.precision)):
         return None
     widest = max(wide.values())
     needed = min(repeats_for(precision.precision, widest, repeats), precision.max_repeats)
     note = f"An interval is ±{widest:.2g} after {repeats:,} repeats. Going on to {needed:,}."
     console.note(note, work.request.output.quiet)
-    return needed
+    return work.with_repeats(needed)
 
 
 def _warn_of_imprecision(work: Work, analysis: Analysis) -> bool:
@@ -147,7 +162,8 @@ def _warn_of_imprecision(work: Work, analysis: Analysis) -> bool:
 
 def _too_wide(analysis: Analysis, goal: float) -> dict[str, float]:
     """The half-widths over the goal, by the label of a curve that they concern."""
-    intervals = [(pair.b.label, pair.interval) for pair in analysis.comparisons] or [
+    pairs = analysis.comparisons if analysis.view == "comparison" else []
+    intervals = [(pair.b.label, pair.interval) for pair in pairs] or [
         (fit.label, term.estimate.interval(fit.level))
         for fit in analysis.fits
         for term in fit.terms

@@ -10,8 +10,8 @@ from ratecli.problems.rows import FromRows
 from ratecli.settings import VARIABLE
 from ratecli.settings.curve import Model, Widths
 from ratecli.settings.options import Given, split_list
-from ratecli.study.analysis import position
-from ratecli.study.curves import curve_labels, grid_label
+from ratecli.study.analysis import analyse_study
+from ratecli.study.curves import curve_labels, grid_label, measured_curves
 from ratecli.study.request import MUST_AGREE, Request
 from ratecli.subjects.arms import Study, make_study, set_by_cases
 from ratecli.subjects.learner import Learner
@@ -67,8 +67,6 @@ def _comparison(request: Request) -> Study:
         raise InputError(f"These cases have different sizes. Give {setting}, once for all.")
     if len({subject.metric for subject in study.arms.values()}) > 1:
         raise InputError(f"Some of these arms classify, and some regress. Choose with {flag.task}.")
-    if request.question.versus and not arms.sources:
-        position(request.question.versus, list(study.arms))
     return study
 
 
@@ -82,7 +80,9 @@ def _one_job(settings: Given) -> Given:
         return given | {"samples": subject.job_sizes[-1] if subject.kind == "kernel" else every_row}
     if not read_problem(given).is_exact:
         return {"samples": 1024} | given
-    return {"widths": Model.read({"width": given.pop("width", Model.width)}).width} | given
+    if (model := Model.read({"width": given.pop("width", Model.width)})).tunes_width:
+        raise InputError(f"{flag.width} auto is for learning from samples. Give a number.")
+    return {"widths": model.width} | given
 
 
 def refuse_unanswerable(request: Request, study: Study) -> None:
@@ -112,6 +112,8 @@ def refuse_unanswerable(request: Request, study: Study) -> None:
     if not study.joint:
         if alone:
             question.naming.renames(list(curve_labels(study, options)))
+        if alone and (question.versus or question.within):  # which must name what is there
+            analyse_study(view, study, measured_curves(study, {}, options), question)
         if view in ("fit", "comparison") or options.range != (None, None):
             for subject in study.arms.values():
                 subject.require_sizes(options)

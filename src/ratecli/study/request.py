@@ -158,7 +158,7 @@ def _question(flags: dict[str, Any]) -> Question:
     keys = split_list(flags.pop("error_column")) if "error_column" in flags else ()
     options = _take(Options, flags, error_column=tuple(dict.fromkeys(keys)))
     gate, comparing = _take(Gate, flags) if flags.keys() & _GATES else None, _take(Comparing, flags)
-    return Question(options, gate, comparing.versus, _take(Naming, flags), comparing.details)
+    return Question(options, gate, naming=_take(Naming, flags), **comparing.values())
 
 
 def _reading(flags: dict[str, Any], measures: bool) -> dict[str, Any]:

@@ -125,5 +125,9 @@ def summarise_theory(request: Request) -> Summary:
     refuse_idle([subject], request.settings)
     if len(subject.job_sizes) > 1:
         raise InputError(f"theory takes one size in {flag.samples}. Drop the others.")
+    if subject.model.tunes_width:
+        raise InputError(
+            f"theory counts for one width, and tunes none. Give {flag.width} a number."
+        )
     smoothness, dim = subject.values()["smoothness"], subject.problem.dim
     return Summary(Regime(smoothness, dim, dim), subject.model, subject.job_sizes[0])

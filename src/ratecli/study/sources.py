@@ -15,21 +15,18 @@ from ratecli.settings.options import split_list
 from ratecli.stats.choice import fit_table
 from ratecli.stats.evidence import evidence_columns
 from ratecli.stats.options import Options
-from ratecli.stats.table import Table
 from ratecli.study.analysis import Analysis, View, analyse_study
 from ratecli.study.curves import Curve, grouped, joined, measured_curves, require_exponents
 from ratecli.study.plan import NO_KEYS
 from ratecli.study.request import Request
+from ratecli.study.within import EVERY_PAIR, check_comparable
 from ratecli.study.work import read_results, show_failures
 from ratecli.subjects.arms import Study, resolved_label
 from ratecli.subjects.checks import CHECKS
 from ratecli.tables.columns import Reading
 from ratecli.tables.curves import read_curves
 from ratecli.tables.files import source_name
-from ratecli.tables.names import known_axis, known_metric
 from ratecli.wording import abridged
-
-Family = list[tuple[str, Table]]  # curves to compare, each under a label of its own
 
 
 class Source(NamedTuple):
@@ -83,8 +80,11 @@ def table_reading(request: Request) -> Reading:
 
 
 def _read_table(path: str, request: Request) -> Source:
-    options = request.question.options
-    tables = read_curves(path, table_reading(request), evidence_columns(CHECKS), options.limits)
+    options, reading = request.question.options, table_reading(request)
+    if (within := request.question.within) not in ((), EVERY_PAIR):  # which sets curves apart too
+        names = [*within, *filter(None, split_list(reading.by or ""))]
+        reading = replace(reading, by=",".join({name.casefold(): name for name in names}.values()))
+    tables = read_curves(path, reading, evidence_columns(CHECKS), options.limits)
     return Source(
         source_name(path), [Curve(fit_table(t, options, CHECKS)) for t in tables], options
     )
@@ -156,67 +156,44 @@ def paired_up(request: Request, sources: Sequence[Source]) -> list[list[Curve]]:
     """The families of curves that are compared with each other."""
     if any(len(curve.fit.axes) > 1 for source in sources for curve in source.curves):
         raise InputError("compare takes one size. For the joint law in two, use fit.")
-    study, curves = sources[0].study, sources[0].curves
+    question, study, curves = request.question, sources[0].study, sources[0].curves
     if len(sources) == 1 and study and len(curves) > len(study.arms) > 1:  # commands, key by key
         return grouped(curves, lambda curve: curve.fit.data.metric)
-    owners = {curve.fit.data: curve for source in sources for curve in source.curves}
-    families = arrange(
-        [source.name for source in sources],
-        [[curve.fit.data for curve in source.curves] for source in sources],
-        side_by_side="," in request.reading.get("error_column", "")
-        or any(len(source.options.error_column) > 1 for source in sources),
-        gated=bool(request.question.gate and not request.question.versus),
-    )
-    return [[owners[data].renamed(label) for label, data in family] for family in families]
-
-
-def arrange(
-    sources: Sequence[str], tables: list[list[Table]], side_by_side: bool, gated: bool = False
-) -> list[Family]:
-    """All the curves together; or, if several tables have the same ones, each with its namesakes.
-
-    Columns that were listed `side_by_side` are compared whatever their names. If a gate will judge
-    the differences from each family's first curve, there must be no doubt which was meant.
-    """
-    if len(tables) > 1:
-        families = _across(_distinct(sources), tables, gated)
-    elif len(tables[0]) > 1:
-        families = [[(curve.label, curve) for curve in tables[0]]]
+    if len(sources) > 1:
+        names = _distinct([source.name for source in sources])
+        gated = bool(question.gate and not (question.versus or question.within))
+        families = _across(names, [source.curves for source in sources], gated)
+        if question.within:
+            families = question.groups("comparison", [c for one in families for c in one], ())
+    elif len(curves) > 1:
+        families = question.groups("comparison", curves, study.varied if study else ())
     else:
         raise InputError(
-            f"A comparison needs two curves, and {sources[0]} holds one. Name another source; or "
-            f"for a table, add {flag.by} COLUMN or give {flag.error_column} a list."
+            f"A comparison needs two curves, and {sources[0].name} holds one. Name another source; "
+            f"or for a table, add {flag.by} COLUMN or give {flag.error_column} a list."
         )
+    # Columns that were listed side by side are compared whatever their names.
+    listed = "," in request.reading.get("error_column", "") or sources[0].options.error_column[1:]
     for family in families:
-        check_comparable([curve for _, curve in family], len(tables) > 1 or not side_by_side)
+        check_comparable([curve.fit.data for curve in family], len(sources) > 1 or not listed)
     return families
 
 
-def check_comparable(curves: Sequence[Table], metrics: bool = True) -> None:
-    axes = {"a step" if c.axis.step else known_axis(c.axis.name) for c in curves} - {None}
-    if len(axes) > 1 or len({curve.axis.step for curve in curves}) > 1:
-        names = abridged(dict.fromkeys(curve.axis.name for curve in curves))
-        raise InputError(
-            f"These curves are measured against different things ({names}), so their exponents do "
-            "not compare. Use fit on each."
-        )
-    if metrics and len({known_metric(curve.metric) for curve in curves} - {None}) > 1:
-        names = abridged(dict.fromkeys(curve.metric for curve in curves))
-        raise InputError(
-            f"These curves have different metrics ({names}), so their exponents do not compare. "
-            f"Measure them with one {flag.metric}."
-        )
+def _across(sources: list[str], tables: list[list[Curve]], gated: bool) -> list[list[Curve]]:
+    """All the curves together; or, if several sources have the same ones, each with its namesakes.
 
-
-def _across(sources: list[str], tables: list[list[Table]], gated: bool) -> list[Family]:
+    If a gate will judge the differences from each family's first curve, there must be no doubt
+    which was meant.
+    """
     if all(len(table) == 1 for table in tables):
-        labels = [table[0].label for table in tables]
+        labels = [table[0].fit.label for table in tables]
         labels = labels if len(set(labels)) == len(labels) else sources
-        return [[(name, curve) for name, (curve,) in zip(labels, tables, strict=True)]]
-    families: dict[str, Family] = {}
+        return [[curve.renamed(name) for name, (curve,) in zip(labels, tables, strict=True)]]
+    families: dict[str, list[Curve]] = {}
     for source, table in zip(sources, tables, strict=True):
         for curve in table:
-            families.setdefault(curve.label, []).append((f"{source}: {curve.label}", curve))
+            name = curve.fit.label
+            families.setdefault(name, []).append(curve.renamed(f"{source}: {name}"))
     if not (unmatched := [name for name, own in families.items() if len(own) != len(tables)]):
         return list(families.values())
     shared = {name for name, own in families.items() if len(own) > 1}
@@ -226,12 +203,12 @@ def _across(sources: list[str], tables: list[list[Table]], gated: bool) -> list[
             f"them the same curves, or name one baseline for all with {flag.versus}."
         )
 
-    def label(source: str, curve: Table) -> str:
-        plain = curve.label not in shared or curve.label == source
-        return curve.label if plain else f"{source}: {curve.label}"
+    def named(source: str, curve: Curve) -> Curve:
+        plain = (name := curve.fit.label) not in shared or name == source
+        return curve if plain else curve.renamed(f"{source}: {name}")
 
     pairs = zip(sources, tables, strict=True)
-    return [[(label(source, curve), curve) for source, table in pairs for curve in table]]
+    return [[named(source, curve) for source, table in pairs for curve in table]]
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

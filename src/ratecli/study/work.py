@@ -16,7 +16,8 @@ from ratecli.runs.workers import Workers, at_once, available_cores, measure, sec
 from ratecli.stats.codes import Caution
 from ratecli.stats.options import Options
 from ratecli.stats.table import FAILURE
-from ratecli.study.curves import Curve, as_error, joined, keys_of, measured_curves
+from ratecli.study.curves import Curve, as_error, grouped, joined, keys_of, measured_curves
+from ratecli.study.mending import MOST_ROUNDS, mended
 from ratecli.study.plan import refuse_unanswerable
 from ratecli.study.recheck import Recheck
 from ratecli.study.request import Request
@@ -68,6 +69,10 @@ def _options(request: Request, study: Study) -> Options:
     return options
 
 
+def _own_chains(request: Request, study: Study) -> Sequence[Chain]:
+    return shard(study.chains, *part) if (part := request.running.shard) else study.chains
+
+
 @dataclass(frozen=True)
 class DryRun:
     """What a dry run foresees."""
@@ -93,6 +98,7 @@ class Work:
     stored: int  # the number of results at the start
     recheck: Recheck | None = None
     cautions: dict[str, list[Caution]] = field(default_factory=dict)  # further ones, by label
+    rounds: int = 0  # of mending, so far
 
     @classmethod
     def of(cls, request: Request, study: Study) -> "Work":
@@ -100,7 +106,7 @@ class Work:
         options, running = _options(request, study), request.running
         request = replace(request, question=replace(request.question, options=options))
         refuse_unanswerable(request, study)
-        chains = shard(study.chains, *running.shard) if running.shard else study.chains
+        chains = _own_chains(request, study)
         if not running.out:
             return cls(request, study, chains, None, {}, 0)
         wanted = Manifest.of(study, request.view == "comparison", options)
@@ -117,12 +123,44 @@ class Work:
     def with_repeats(self, repeats: int) -> "Work":
         """The same with more repeats, and all the results so far."""
         arms = {k: arm.changed(repeats=repeats) for k, arm in self.study.arms.items()}
-        work = Work.of(self.request, replace(self.study, arms=arms))
-        known = {(job.label, job.seed, job.size): result for job, result in self.results.items()}
-        for job in work.study.jobs:
-            if result := known.get((job.label, job.seed, job.size)):
-                work.results[job] = result
-        return replace(work, recheck=None, cautions=self.cautions)
+        return self._continued(Work.of(self.request, replace(self.study, arms=arms)))
+
+    def mended(self) -> "Work | None":
+        """The same with higher defaults, if its checks call for that and the budget allows it."""
+        study, question, folder = self.study, self.request.question, self.folder
+        if self.rounds == MOST_ROUNDS or not any(arm.check_effort for arm in study.arms.values()):
+            return None
+        if (results := self._whole()) is None:
+            return None
+        curves = measured_curves(study, results, question.options)
+        groups = [] if study.joint else question.groups(self.request.view, curves, study.varied)
+        raised = mended(study, groups or grouped(curves, lambda curve: curve.setting("case")))
+        if raised is None:
+            return None
+        chains = _own_chains(self.request, raised)
+        found = read_results(folder, chains) if folder else {}
+        work = self._continued(replace(self, study=raised, chains=chains, results=found, stored=0))
+        if folder and not folder.can_take(job for chain in work._left() for job in chain):
+            return None
+        return replace(work, rounds=self.rounds + 1)
+
+    def _continued(self, work: "Work") -> "Work":
+        """With all the results so far that still serve."""
+
+        def name(job: Job) -> object:
+            return job.label, job.subject.mended, job.seed, job.size
+
+        known = {name(job): result for job, result in self.results.items()}
+        jobs = (job for chain in work.chains for job in chain)
+        work.results |= {job: known[name(job)] for job in jobs if name(job) in known}
+        return replace(work, recheck=None, cautions=self.cautions, rounds=self.rounds)
+
+    def _whole(self) -> Results | None:
+        """Of all the study's jobs. A shard has them once the other shards are done too."""
+        if not (self.request.running.shard and self.folder):
+            return self.results
+        results = self.folder.find(self.study.jobs).results
+        return results if len(results) == len(self.study.jobs) else None
 
     def estimate(self) -> DryRun:
         costs = list(map(seconds, self._left()))
@@ -146,7 +184,8 @@ class Work:
             console.note(f"Found {jobs} in {folder.path}.", quiet)
         recheck = self.recheck if self.recheck and self.recheck.stored else None
         if not (left or recheck):
-            described = folder and folder.begin(computing=False)
+            if folder:
+                folder.begin(computing=False)
         else:
             total = sum(map(seconds, left))
             with self._workers(
@@ -158,7 +197,8 @@ class Work:
                     for label, caution in recheck.cautions(workers) if recheck else ():
                         self.warn(label, caution)
                     first = self._first_runs(left, workers)
-                    described = folder and folder.begin(computing=bool(left))
+                    if folder:
+                        folder.begin(computing=bool(left))
                     rest = measure(self.chains, self.results | first, workers)
                     for job, result in itertools.chain(first.items(), rest):
                         if folder:
@@ -166,8 +206,15 @@ class Work:
                         self.results[job] = result
                         advance(seconds([job]) / total)
             show_failures(self.results, self.request.question.options)
-        if folder and described and (left or not folder.place(MEASUREMENTS).exists()):
-            self._tabulate(folder, described)
+
+    def finish(self) -> None:
+        """Leave the folder showing these results."""
+        if not (folder := self.folder):
+            return
+        if self._whole() is not None:
+            folder.record_mends(self.study)
+        if not folder.place(MEASUREMENTS).exists():
+            self._tabulate(Folder.open(folder.path))
 
     def warn(self, label: str, caution: Caution) -> None:
         self.cautions.setdefault(label, []).append(caution)
@@ -214,13 +261,10 @@ class Work:
             return cluster_workers(self.study, request.running.scheduler, warn)
         return local_workers(self.study, request.running.jobs, left)
 
-    def _tabulate(self, folder: Folder, described: Manifest) -> None:
+    def _tabulate(self, folder: Folder) -> None:
         """Only once the run is whole, since a CSV cannot say that it is not."""
-        study, results = self.study, self.results
-        if self.request.running.shard or described.curves != folder.manifest.curves:
-            study = described.study
-            results = Folder(folder.path, described).find(study.jobs).results
-        if len(results) == len(study.jobs):
-            curves = measured_curves(study, results, described.fit)
+        study = folder.manifest.study
+        if len(results := folder.find(study.jobs).results) == len(study.jobs):
+            curves = measured_curves(study, results, folder.manifest.fit)
             table = measurements_csv([row for curve in curves for row in curve.rows])
             files.write(folder.path / MEASUREMENTS, table.encode())

@@ -47,6 +47,7 @@ class Study:
     cases: Mapping[str, Case] = field(default_factory=dict)  # by label, if `case` is varied
     one_case: bool = False  # whether it is a case selected from a larger study
     joint: tuple[str, ...] = ()  # the two sizes of a grid, whose widths are varied
+    stated: Mapping[str, Collection[str]] = field(default_factory=dict)  # the user's own, by label
 
     def __post_init__(self) -> None:
         if (
@@ -117,6 +118,7 @@ def make_study(given: Given, vary: Vary, resolve: Resolver, typed: Collection[st
         tuple(vary),
         {label: arm.case for label, arm in labelled.items() if arm.case},
         one_case="case" in chosen,
+        stated={label: {*arm.given, *vary} for label, arm in labelled.items()},
     )
 
 

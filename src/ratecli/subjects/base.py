@@ -75,6 +75,17 @@ class Memory(NamedTuple):
     remedy: str = "Lower the sizes."
 
 
+class Mend(NamedTuple):
+    """A default that a run has raised by itself."""
+
+    setting: str
+    was: Any
+    now: Any
+
+    def fields(self) -> dict[str, Any]:
+        return {"setting": self.setting, "from": self.was, "to": self.now}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Subject(Record, ABC):
     """The settings of one curve, and the work that they stand for.
@@ -91,6 +102,7 @@ class Subject(Record, ABC):
     is_foreign: ClassVar[bool] = False  # whether its jobs may take any time, or hold a typing error
 
     repetition: Repetition = Repetition()
+    mended: tuple[Mend, ...] = ()  # by the names of the settings, which have the new values
 
     # Settings
 
@@ -139,6 +151,21 @@ class Subject(Record, ABC):
             for name, value in (values | dict.fromkeys(self.inapplicable())).items()
             if not (name in OPTIONS and OPTIONS[name].is_omitted(value))
         }
+
+    def raised(self, values: Mapping[str, Any]) -> Self:
+        """With these in place of its defaults, and a note of what those were."""
+        asked, now = (
+            self.as_asked.values(),
+            {one.setting: one.now for one in self.mended} | {**values},
+        )
+        mended = tuple(Mend(name, asked[name], now[name]) for name in sorted(now))
+        return self.changed(**values, mended=mended) if values else self
+
+    @property
+    def as_asked(self) -> Self:
+        """Before any default was raised."""
+        was = {one.setting: one.was for one in self.mended}
+        return self.changed(**was, mended=()) if was else self
 
     # Identity, for run folders
 

@@ -1,14 +1,17 @@
 """The evidence that a job records beside its error, and the warnings that it can raise."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ratecli.nets.setup import CHECK_FACTOR
 from ratecli.problems.metrics import OF_CLASSES
 from ratecli.stats.codes import KINDS, Kind, Severity
 from ratecli.stats.evidence import (
+    Advice,
     Check,
     Effect,
     beats_baseline,
@@ -22,7 +25,7 @@ from ratecli.stats.evidence import (
 )
 from ratecli.stats.regression import Regression
 from ratecli.stats.table import VALUE
-from ratecli.wording import as_flag
+from ratecli.wording import as_flag, spelled
 
 OPTIMIZER_SHIFT = 0.05  # of the exponent
 OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
@@ -33,6 +36,7 @@ NEAR_THE_LEAST = 10  # times the lower bound
 FITTING_GAP = 1.5
 LIMIT_MARGIN = 2  # standard errors of the held-out error
 EDGE_SHARE = 0.75  # of the repeats at one size
+CAPPED_SHARE = 0.25  # likewise
 SELECTIONS = "validation", "holdout", "test"
 
 
@@ -65,6 +69,7 @@ class Evidence:
     width: int | None = None
     width_capped: bool = False  # whether it was tuned, and the widest that is tried won
     start: str | None = None  # from which the winner came
+    unbounded_norm: float | None = None  # that of the network without the bound
 
 
 FROM_CHECKS = "retrained_error", "wider_error", "better_width", "should_grow"
@@ -77,6 +82,17 @@ def check(code: str, severity: Severity, gist: str, **reads: type) -> Callable[[
     """Declare a warning, as a decorator of its rule."""
     KINDS[code] = Kind(severity, gist)
     return lambda rule: CHECKS.append(Check(code, rule, reads))
+
+
+def _advising(fit: Regression, message: str, name: str, value: Any, otherwise: str) -> Advice:
+    """With the value to try, if the curve was measured here and has that setting."""
+    if not fit.data.settings.get(name):
+        return Advice(f"{message} {otherwise}")
+    return Advice(f"{message} Try {as_flag(name)} {spelled(value)}.", {name: value})
+
+
+def _times(fit: Regression, name: str, factor: float) -> Any:
+    return factor * (fit.data.settings.get(name) or 0)
 
 
 def bound_effect(fit: Regression) -> Effect | None:
@@ -93,8 +109,15 @@ def bound_effect(fit: Regression) -> Effect | None:
     wider_error=float,
     better_width=float,
     should_grow=bool,
+    width_capped=bool,
 )
-def _width_limited(fit: Regression) -> Iterator[str]:
+def _width_limited(fit: Regression) -> Iterator[str | Advice]:
+    capped = share(fit, numbers(fit.runs, "width_capped") > 0) >= CAPPED_SHARE
+    if len(sizes := fit.logs.sizes[capped]):
+        yield (
+            f"At {fit.axis.at(sizes)}, the widest network that tuning tries keeps winning, so a "
+            "wider one may do better. Use smaller sizes, or more noise."
+        )
     if (effect := effect_of(fit, numbers(fit.runs, "wider_error"))) is None:
         return
     if effect.shift is None and effect.ratio < WIDTH_RATIO:
@@ -103,12 +126,15 @@ def _width_limited(fit: Regression) -> Iterator[str]:
         consequence = f"and moves the exponent by {effect.shift:+.2f}: the network is too narrow"
     else:
         return
-    remedy = f"Try --width {np.nanmax(numbers(fit.runs, 'better_width')):.0f}."
+    width = int(np.nanmax(numbers(fit.runs, "better_width")))
+    remedy, raises = f"Try --width {width}.", {"width": width}
     if np.any(numbers(fit.runs, "should_grow") > 0):
         remedy = "Without noise, the width must keep up with n: add --width-growth 1."
-    yield (
+        raises = {"width_growth": 1}
+    yield Advice(
         f"A wider network at {fit.axis.at([effect.size])} multiplies the error by "
-        f"{effect.ratio:.2g}, {consequence}. {remedy}"
+        f"{effect.ratio:.2g}, {consequence}. {remedy}",
+        raises,
     )
 
 
@@ -120,7 +146,7 @@ def _width_limited(fit: Regression) -> Iterator[str]:
     depth=float,
     lr=float,
 )
-def _optimizer_limited(fit: Regression) -> Iterator[str]:
+def _optimizer_limited(fit: Regression) -> Iterator[Advice]:
     if (effect := optimizer_effect(fit)) is None:
         return
     if effect.shift is None and effect.ratio < OPTIMIZER_RATIO:
@@ -131,14 +157,20 @@ def _optimizer_limited(fit: Regression) -> Iterator[str]:
         )
     else:
         return
-    remedy = "Try four times the --steps, and leave --init and any --lr at their defaults."
-    if not np.any(numbers(fit.runs, "depth") > 0) and "depth" in fit.runs.evidence:  # a module
-        remedy = "Try four times the --steps, and leave any --lr at its default."
+    how, steps = "Training for longer", _times(fit, "steps", CHECK_FACTOR)
+    remedy = f"Try --steps {steps}" if steps else "Try four times the --steps"
+    if fit.data.settings.get("solver") == "linear":
+        how, remedy = "Moving the hidden layers", "Use --solver lm"
+    elif not np.any(numbers(fit.runs, "depth") > 0) and "depth" in fit.runs.evidence:  # a module
+        remedy += ", and leave any --lr at its default"
     elif fit.axis.name == "width" and np.any(numbers(fit.runs, "lr") > 0):
-        remedy = "Use --solver lm."
-    yield (
-        f"Training for longer at {fit.axis.at([effect.size])} multiplies the error by "
-        f"{effect.ratio:.2g}, {consequence}. {remedy}"
+        remedy += ", or better --solver lm"
+    else:
+        remedy += ", and leave --init and any --lr at their defaults"
+    yield Advice(
+        f"{how} at {fit.axis.at([effect.size])} multiplies the error by {effect.ratio:.2g}, "
+        f"{consequence}. {remedy}.",
+        {"steps": steps} if steps else {},
     )
 
 
@@ -164,6 +196,8 @@ def _optimizer_unchecked(fit: Regression) -> Iterator[str]:
 
 def _is_trained(fit: Regression) -> bool:
     """A model that is solved exactly has a penalty of its own, and no optimizer to doubt."""
+    if "check" in (settings := fit.data.settings) and settings["check"] is None:  # an estimator
+        return False
     tuned = np.isin(fit.runs.evidence.get("selection", []), SELECTIONS).any()
     return bool(tuned and np.isnan(numbers(fit.runs, "penalty")).all())
 
@@ -204,26 +238,36 @@ def _local_optimum(fit: Regression) -> Iterator[str]:
     yield (f"{cause}, so the best networks may converge faster than these. {remedy}")
 
 
-@check("bound-active", "doubt", "the bound on the weights limits the error", unbounded_error=float)
-def _bound_active(fit: Regression) -> Iterator[str]:
+@check(
+    "bound-active",
+    "doubt",
+    "the bound on the weights limits the error",
+    unbounded_error=float,
+    unbounded_norm=float,
+)
+def _bound_active(fit: Regression) -> Iterator[Advice]:
     if (effect := bound_effect(fit)) and effect.ratio < BOUND_RATIO:
         moves = "" if effect.shift is None else f" and the exponent moves by {effect.shift:+.2f}"
-        yield (
+        message = (
             f"The norm bound limits the error: without it, that at {fit.axis.at([effect.size])} "
-            f"is {effect.ratio:.2g} times as large{moves}. Raise --bound, or use --norm none."
+            f"is {effect.ratio:.2g} times as large{moves}."
         )
+        needed = np.nanmax([1, _times(fit, "bound", 2), *numbers(fit.runs, "unbounded_norm")])
+        ample = 10.0 ** min(30, math.ceil(math.log10(needed)))
+        yield _advising(fit, message, "bound", ample, "Raise --bound, or use --norm none.")
 
 
 @check("undersampled", "doubt", "there are too few fitting points", fitting_error=float)
-def _undersampled(fit: Regression) -> Iterator[str]:
+def _undersampled(fit: Regression) -> Iterator[Advice]:
     resolution = np.nan_to_num(numbers(fit.runs, "resolution"))
     fitting = np.maximum(numbers(fit.runs, "fitting_error"), resolution)
     gaps = geometric_means(fit, fit.runs.error / np.where(fitting > 0, fitting, np.nan))
     if len(sizes := fit.logs.sizes[gaps > FITTING_GAP]):
-        yield (
+        message = (
             f"At {fit.axis.at(sizes)}, the error is up to {np.nanmax(gaps):.3g} times that on the "
-            "fitting points, so they limit it, not the width. Raise --points."
+            "fitting points, so they limit it, not the width."
         )
+        yield _advising(fit, message, "points", _times(fit, "points", 2), "Raise --points.")
 
 
 @check(
@@ -258,10 +302,13 @@ def _grid_edge(fit: Regression) -> Iterator[str]:
         for end in "high", "low":
             edge_share = share(fit, np.strings.find(edges, f"{name}:{end}") >= 0)
             if len(sizes := fit.logs.sizes[edge_share >= EDGE_SHARE]):
+                grid, further = fit.data.settings.get(name), f"a {end}er one"
+                if grid:
+                    further = f"{4 * max(grid) if end == 'high' else min(grid) / 4:.2g}"
                 yield (
                     f"At {fit.axis.at(sizes)}, the {end}est {as_flag(name)} keeps "
                     "winning by a clear margin, so a better value may lie beyond the grid. "
-                    f"Add a {end}er one, or drop {as_flag(name)}."
+                    f"Add {further}, or drop {as_flag(name)}."
                 )
 
 

@@ -66,13 +66,14 @@ def _evidence(
 ) -> dict[str, Any]:
     (network, winner, search, is_capped), task = trained, trained.search.task
     model, probe, reached = task.model, split.probe("test"), norms(network.theta)
-    errors, better_width = dict[str, float | None](), None
+    errors, better_width, needed = dict[str, float | None](), None, None
     if checked:
         errors["retrained_error"] = split.error(search.retrained(winner))
     if checked and task.checks_width:
         errors["wider_error"], better_width = _widened(subject, split, trained)
     if search.feels_bound(winner):
-        errors["unbounded_error"] = split.error(search.unbounded(winner))
+        errors["unbounded_error"] = split.error(free := search.unbounded(winner))
+        needed = task.ball.size(free.theta)
     if split.is_exact and model.depth > 2:
         errors["shallow_error"] = min(
             split.for_network(rival.architecture.width, len(rival.theta)).error(rival)
@@ -93,6 +94,7 @@ def _evidence(
         width=model.width,
         width_capped=is_capped,
         start=winner.start,
+        unbounded_norm=needed,
         norm_linf=reached["linf"],
         norm_l2=reached["l2"],
         lr=winner.lr,

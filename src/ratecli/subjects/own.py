@@ -1,5 +1,6 @@
 """A user's own model as a subject: a torch module, or anything with `fit` and `predict`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -7,14 +8,16 @@ from typing import Any, Self
 
 from ratecli import usercode
 from ratecli.errors import InputError, flag
+from ratecli.nets.setup import MOST_TUNED, Setup
 from ratecli.nets.solvers import AdamSolver
+from ratecli.nets.widths import Ladder
 from ratecli.problems.base import Description, Split
 from ratecli.problems.metrics import OF_CLASSES, OF_NUMBERS
 from ratecli.settings.curve import Repetition, Training
 from ratecli.settings.options import Given, derived
 from ratecli.stats.table import Row
 from ratecli.subjects.base import Chain, Job, Memory, Result
-from ratecli.subjects.learner import CHECKED_EVERY, Fitted, norms_fact
+from ratecli.subjects.learner import CHECKED_EVERY, Fitted, bound_fact, norms_fact, width_fact
 from ratecli.subjects.maker import Form, Maker
 from ratecli.subjects.models import OtherModel
 
@@ -22,6 +25,7 @@ _OF_TRAINING = frozenset(Training.options()) - {"solver", "init", "engine"}
 _OF_A_MODULE = _OF_TRAINING | {"norm", "bound", "bound_growth", "truncate"}
 _FEWER_STEPS = 3
 _TRAININGS = 2  # that tuning is worth
+_LADDER, _RUNGS = Ladder(least=32, most=MOST_TUNED), 5  # and about how many of its widths are tried
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +62,8 @@ class OwnModel(OtherModel):
                     f"{flag.model} {subject.name} takes no width, so it cannot go against width. "
                     "Give the function an argument named width."
                 )
+            if not subject.maker.takes_width:  # beside arms that do
+                subject = subject.changed(tunes_width=False)
             subject = replace(subject, form=try_out(subject.largest, subject.maker))
             return subject.with_late_defaults(given)
         except InputError as error:
@@ -79,7 +85,8 @@ class OwnModel(OtherModel):
             reasons |= self._without_width("which has no argument named width")
         if not self.form.is_module:
             reason = f"{self.why_foreign('steps')}, which fits itself"
-            reasons |= dict.fromkeys([*sorted(_OF_A_MODULE), "select"], reason)
+            untuned = () if self.model.tunes_width else ("select",)
+            reasons |= dict.fromkeys([*sorted(_OF_A_MODULE), *untuned], reason)
         return reasons
 
     def fingerprints(self) -> dict[str, str]:
@@ -110,11 +117,12 @@ class OwnModel(OtherModel):
         setup = self.setup(0, job.size)
         points = min(setup.points.rows, setup.training.batch_size or setup.points.rows)
         steps = _TRAININGS * setup.training.steps
+        fits = _RUNGS if self.model.tunes_width else 1
         if not self.form.is_module:
-            return 0.05 + 2e-4 * points
+            return fits * (0.05 + 2e-4 * points)
         if job.check:
             steps += AdamSolver().check_steps(setup) - setup.training.steps
-        return steps * (2.5e-4 + 4e-10 * points * self.form.parameters)
+        return fits * steps * (2.5e-4 + 4e-10 * points * self.form.parameters)
 
     @property
     def may_be_instant(self) -> bool:
@@ -132,24 +140,37 @@ class OwnModel(OtherModel):
         return as_a_job(job.seed, self.is_one_job)
 
     def fit(self, job: Job, split: Split) -> Fitted | None:
+        setup = self.setup_on(split)
+        if not self.model.tunes_width:
+            return self._fit(setup, split, job.check)
+
+        def at(width: int, checked: bool = False) -> tuple[float, Fitted | None]:
+            with self.fitting(job):  # so that each width gets the same random numbers
+                found = self._fit(setup.changed(width=width), split, checked)
+            return split.score(found) if found else math.inf, found
+
+        best, width, is_capped = _LADDER.climb(at)
+        best = at(width, checked=True)[1] if job.check else best
+        chosen = {"width": width, "width_capped": is_capped, "selection": self.problem.selection}
+        return best and replace(best, evidence=best.evidence | chosen)
+
+    def _fit(self, setup: Setup, split: Split, checked: bool) -> Fitted | None:
         from ratecli.subjects import module_job, own_job
 
-        setup = self.setup_on(split)
         if self.form.is_module:
-            return module_job.train_module(setup, split, self.maker, job.check)
+            return module_job.train_module(setup, split, self.maker, checked)
         return own_job.fit_estimator(setup, self.maker, self.metric)
 
     def refit(self, job: Job, result: Result) -> Fitted | None:
         from ratecli.subjects import module_job
 
         if result.network:
-            return module_job.restore_module(
-                self.setup(job.seed, job.size), self.maker, result.network
-            )
+            return module_job.restore_module(self.setup_of(result.row), self.maker, result.network)
         return super().refit(job, result)
 
     def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
-        return norms_fact(rows) if self.form.is_module and not beside_errors else {}
+        norms = norms_fact(rows) if self.form.is_module and not beside_errors else {}
+        return width_fact(self, rows) | norms | bound_fact(rows)
 
     def describe(self) -> Description:
         title = "" if self.form.title in self.name else self.form.title

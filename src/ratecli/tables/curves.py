@@ -113,6 +113,10 @@ class _Curves:
                     self._second(kept),
                     seed_names=values.seed_names,
                     notes=notes,
+                    labels={
+                        self.sheet.names[by]: str(self.sheet.columns[by][rows[0]])
+                        for by in self.columns.by
+                    },
                 )
 
     def _second(self, rows: Index) -> Second | None:

@@ -1,6 +1,7 @@
 """The figure of a study: the exponent against a varied setting."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from textwrap import fill
 from typing import Any
 
@@ -21,6 +22,8 @@ from ratecli.wording import printable, spelled
 _WIDE = 20  # the ratio of the largest value to the least, past which the axis is logarithmic
 _MOST_SERIES = 12
 _NUDGE = 0.012  # of the axis, between series, so that their intervals do not overlap
+_DECIDE_DIM = "dim", "case", "target", "data", "against"  # along which the dimension may change
+_THEORY_NAMES = {"ceiling": "asymptotic ceiling", "minimax": "minimax rate"}
 _AXIS_NAMES = {
     "smoothness": "smoothness s",
     "depth": "depth L",
@@ -50,26 +53,36 @@ def series(
     analysis: Analysis, curves: Sequence[Curve], shared: Sequence[str] = ()
 ) -> dict[str, list[Curve]]:
     """The curves by their varied settings, less the abscissa and those that are `shared`."""
-    names = [name for name in analysis.varied if name not in (_abscissa(analysis), *shared)]
+    setting = _abscissa(analysis)
+    names = [name for name in analysis.varied if name not in (setting, *shared)]
+    places = grouped(analysis.curves, lambda c: (_panel(setting, c), spelled(c.setting(setting))))
 
     def title(curve: Curve) -> str:
-        return ", ".join(words.setting(name, curve.shown(name)) for name in names)
+        own = names
+        if curve.case and setting not in analysis.varied:  # so the cases stand along the axis
+            telling = (n for n in curve.case.settings if any(_differ(n, one) for one in places))
+            own = [name for name in (*names, *telling) if curve.setting(name) and name != "case"]
+        return ", ".join(words.setting(name, curve.shown(name)) for name in own)
 
     return {title(group[0]): group for group in grouped(curves, title)}
 
 
 def exponents(analysis: Analysis, titled: bool = True) -> Figure:
-    """A panel for each kind of measurement, and a series for each choice of the other settings."""
-    setting, panels = _abscissa(analysis), grouped(analysis.curves, lambda curve: curve.quantity)
-    if setting in ("metric", "against"):
-        panels = [analysis.curves]
+    """A panel for each kind of measurement and dimension, and a series for the other settings."""
+    panels = grouped(analysis.curves, partial(_panel, setting := _abscissa(analysis)))
     shared = [n for n in analysis.varied if all(len(_values(n, panel)) == 1 for panel in panels)]
     names = list(series(analysis, analysis.curves, shared))
-    with canvas((1.8 + 3.8 * len(panels), 3.4)) as figure:
-        (row,) = figure.subplots(1, len(panels), squeeze=False)
+    is_alike = len({curve.quantity for curve in analysis.curves}) == 1
+    sizes = [min(4, len(_values(setting, panel))) + 1 for panel in panels]
+    with canvas((1.8 + 3.8 * sum(sizes) / max(sizes), 3.4)) as figure:
+        (row,) = figure.subplots(1, len(panels), squeeze=False, sharey=is_alike, width_ratios=sizes)
         for axes, curves in zip(row, panels, strict=True):
             named = series(analysis, curves, shared)
             _draw_panel(axes, setting, {names.index(name): named[name] for name in named})
+            if setting not in _DECIDE_DIM and _differ("dim", analysis.curves):
+                axes.set_xlabel(f"{axes.get_xlabel()}\n{_dimensions(curves[0])}")
+            if is_alike:
+                axes.label_outer()
         _add_legend(figure, names, analysis.curves)
         if titled:
             entitle(figure, panels, analysis.title)
@@ -77,21 +90,45 @@ def exponents(analysis: Analysis, titled: bool = True) -> Figure:
 
 
 def _abscissa(analysis: Analysis) -> str:
-    """Smoothness if it is varied, or else the last numeric setting, or else the last."""
-    varied = [name for name, values in analysis.settings.get("vary", {}).items() if len(values) > 1]
-    numeric = [name for name in varied if _is_numeric(name, analysis.curves)]
+    """Smoothness if it is varied, even by cases; or else the last numeric setting, or the last."""
+    curves, vary = analysis.curves, analysis.settings.get("vary", {})
+    if _differ("smoothness", curves) and _is_numeric("smoothness", curves) and "target" not in vary:
+        return "smoothness"
+    varied = [name for name, values in vary.items() if len(values) > 1]
+    numeric = [name for name in varied if _is_numeric(name, curves)]
     return "smoothness" if "smoothness" in numeric else (numeric or varied or [""])[-1]
+
+
+def _panel(setting: str, curve: Curve) -> Hashable:
+    """What the curves of one panel share."""
+    quantity = None if setting in ("metric", "against") else curve.quantity
+    return quantity, None if setting in _DECIDE_DIM else curve.setting("dim")
+
+
+def _dimensions(curve: Curve) -> str:
+    own = curve.setting("intrinsic_dim")
+    return f"d = {curve.setting('dim')}" + (f", intrinsic {own}" if own else "")
+
+
+def _differ(setting: str, curves: Sequence[Curve]) -> bool:
+    """Among the curves on which it has an effect; the model is the network where none is named."""
+    values = set(_values(setting, curves))
+    return len(values if setting == "model" else values - {"none"}) > 1
 
 
 def _draw_panel(axes: Axes, setting: str, by_style: dict[int, list[Curve]]) -> None:
     everything = [curve for curves in by_style.values() for curve in curves]
     place, nudge = _lay_axis(axes, setting, everything)
+    theories = {(spelled(c.setting(setting)), spelled(_alpha(c.theory))) for c in everything}
+    is_shared = len(theories) == len(place) and len(by_style) > 1  # so it is drawn once, in grey
+    longest = max(by_style, key=lambda index: len(by_style[index]))
     for position, (index, curves) in enumerate(by_style.items()):
-        shift = (position - (len(by_style) - 1) / 2) / max(1, len(by_style) / 4)
+        shift = (position - (len(by_style) - 1) / 2) / max(1, len(by_style) / 6)
         xs = [place[spelled(curve.setting(setting))] for curve in curves]
         for x, curve in zip(xs, curves, strict=True):
             _draw_exponent(axes, nudge(x, shift), curve, index)
-        _draw_theory(axes, setting, xs, curves, index)
+        if not is_shared or index == longest:
+            _draw_theory(axes, setting, xs, curves, None if is_shared else index)
     fits = [curve.fit for curve in everything]
     symbols = " or ".join(dict.fromkeys(fit.axis.symbol for fit in fits))
     axes.set_ylabel(fill(f"exponent of the {words.metric(fits)} in {symbols}", 32))
@@ -108,8 +145,10 @@ def _add_legend(figure: Figure, names: list[str], curves: list[Curve]) -> None:
         entries.append((Line2D([], [], ls=""), f"and {len(names) - _MOST_SERIES} more"))
     if theories := [c.theory for c in curves if isinstance(c.theory, Prediction)]:
         proved = {theory.applies for theory in theories}
-        what = "asymptotic ceiling" if {t.kind for t in theories} == {"ceiling"} else "theory"
+        kinds = {theory.kind for theory in theories}
+        what = _THEORY_NAMES.get(kinds.pop(), "theory") if len(kinds) == 1 else "theory"
         caveat = "" if all(proved) else f", not proved for {'all' if any(proved) else 'these'} runs"
+        caveat = "" if what == _THEORY_NAMES["minimax"] else caveat  # which holds for any method
         entries.append((Line2D([], [], color="grey", ls="--", lw=1), what + caveat))
     if any(map(_is_doubted, curves)):
         hollow = Line2D([], [], color="grey", marker="o", mfc="white", ls="")
@@ -146,7 +185,8 @@ def _lay_axis(
     axes.set_xlabel(_AXIS_NAMES.get(setting, setting.replace("_", " ")))
     if logarithmic:
         return place, lambda x, steps: x * (high / low) ** (_NUDGE * steps)
-    return place, lambda x, steps: x + (high - low or 1) * _NUDGE * steps * (1 if numeric else 4)
+    room = max(high - low, 3) if setting == "smoothness" else high - low or 1
+    return place, lambda x, steps: x + room * _NUDGE * steps * (1 if numeric else 4)
 
 
 def _draw_exponent(axes: Axes, x: float, curve: Curve, index: int) -> None:
@@ -159,9 +199,9 @@ def _draw_exponent(axes: Axes, x: float, curve: Curve, index: int) -> None:
 
 
 def _draw_theory(
-    axes: Axes, setting: str, xs: list[float], curves: list[Curve], index: int
+    axes: Axes, setting: str, xs: list[float], curves: list[Curve], index: int | None
 ) -> None:
-    """Series often share a prediction, so their dashes interleave."""
+    """That of one series, or of all. Some series may share one, so their dashes interleave."""
     alphas, subject = [_alpha(curve.theory) for curve in curves], curves[0].subject
     if setting == "smoothness" and len(xs) > 1 and subject:
 
@@ -171,7 +211,9 @@ def _draw_theory(
         if predicted(xs) == alphas:  # so no other setting moves with s, and the line can be dense
             xs = np.linspace(min(xs), max(xs), 301).tolist()
             alphas = predicted(xs)
-    colour, dashes = style(index)[0], (4.0 * index, (3, 9 if index < 3 else 5))
+    colour, dashes = "grey", (0.0, (3, 2))
+    if index is not None:
+        colour, dashes = style(index)[0], (4.0 * index, (3, 9 if index < 3 else 5))
     if len(xs) > 1 and _is_numeric(setting, curves):
         axes.plot(*np.array(sorted(zip(xs, alphas, strict=True))).T, color=colour, ls=dashes, lw=1)
     else:

@@ -1,0 +1,57 @@
+"""Raise the defaults that a check has found to limit an exponent.
+
+A warning carries the value that it advises. If the user left that setting alone, all the curves
+that are compared with each other get that value, and are measured again. What is raised depends
+only on the results and on estimated costs, never on a clock, so every machine mends alike.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ratecli.runs.workers import seconds
+from ratecli.study.curves import Curve
+from ratecli.subjects.arms import Study
+from ratecli.subjects.base import Subject
+
+MOST_ROUNDS = 3
+BUDGET = 300  # seconds of one core, for any one measuring of a curve, as --dry-run estimates them
+
+_ALSO_SET_BY = {"width_growth": "width"}  # to raise the first would change the second
+
+
+def mended(study: Study, groups: Sequence[Sequence[Curve]]) -> Study | None:
+    """With the next round's settings, if there are any. The curves have the study's labels."""
+    arms = dict(study.arms)
+    for curves in groups:
+        for name, value in _advised(study, curves).items():
+            free = (c.fit.label for c in curves if _is_free(study, c.fit.label, name))
+            raised = {label: _raised(arms[label], name, value) for label in free}
+            if all(_cost(subject) <= BUDGET for subject in raised.values()):
+                arms |= raised
+    return None if arms == study.arms else replace(study, arms=arms)
+
+
+def _advised(study: Study, curves: Sequence[Curve]) -> dict[str, Any]:
+    """The highest value that a warning advises for each setting that its curve is free to raise."""
+    found: dict[str, Any] = {}
+    for curve in curves:
+        if curve.fit.alpha is not None:
+            for name, value in (one for c in curve.fit.plain.error_cautions for one in c.raises):
+                if _is_free(study, curve.fit.label, name):
+                    found[name] = max(value, found.get(name, value))
+    return found
+
+
+def _is_free(study: Study, label: str, name: str) -> bool:
+    stated = study.stated.get(label, {name})  # a command's curve may have another label
+    is_given = name in stated or _ALSO_SET_BY.get(name) in stated
+    return not is_given and study.arms[label].uses(name)
+
+
+def _raised(subject: Subject, name: str, value: Any) -> Subject:
+    return subject.raised({name: value}) if subject.values()[name] < value else subject
+
+
+def _cost(subject: Subject) -> float:
+    return sum(map(seconds, subject.chains("")))

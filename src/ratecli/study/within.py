@@ -1,0 +1,67 @@
+"""Which curves are compared with each other: those that agree in the names of --within."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ratecli.errors import InputError, flag, suggest
+from ratecli.stats.table import Table
+from ratecli.study.curves import Curve, grouped
+from ratecli.tables.names import known_axis, known_metric
+from ratecli.wording import abridged, dashed, spelled
+
+EVERY_PAIR = ("none",)
+_RIVALS = "activation", "model"  # the settings whose values a study is usually there to compare
+
+
+def usual_groups(curves: Sequence[Curve], varied: Sequence[str]) -> list[list[Curve]] | None:
+    """If a study varies the activation: its curves, by all the other settings that it varies."""
+    if "activation" not in varied:
+        return None
+    others = [name for name in varied if name not in _RIVALS]
+    return grouped(curves, lambda curve: tuple(spelled(curve.setting(name)) for name in others))
+
+
+def named_groups(curves: Sequence[Curve], names: Sequence[str]) -> list[list[Curve]]:
+    """By these settings of measured curves, or columns of a table."""
+    if tuple(names) == EVERY_PAIR:
+        return [list(curves)]
+    groups = grouped(curves, partial(_values, names))
+    if max(map(len, groups)) < 2:
+        raise InputError(
+            f"No two curves agree in {', '.join(names)}, so {flag.within} leaves nothing to "
+            f"compare. Name what the arms share. In a table, name what tells them apart with "
+            f"{flag.by}."
+        )
+    return groups
+
+
+def _values(names: Sequence[str], curve: Curve) -> tuple[str, ...]:
+    known = {_folded(name): spelled(value) for name, value in curve.attributes.items()}
+    for name in names:
+        if _folded(name) not in known:
+            remedy = suggest(name, map(dashed, curve.attributes), "Name another, or drop it.")
+            raise InputError(
+                f"{flag.within} names {name}, which is no setting or column of {curve.fit.label}. "
+                f"{remedy}"
+            )
+    return tuple(known[_folded(name)] for name in names)
+
+
+def _folded(name: str) -> str:
+    return dashed(name).strip().casefold()
+
+
+def check_comparable(curves: Sequence[Table], metrics: bool = True) -> None:
+    axes = {"a step" if c.axis.step else known_axis(c.axis.name) for c in curves} - {None}
+    if len(axes) > 1 or len({curve.axis.step for curve in curves}) > 1:
+        names = abridged(dict.fromkeys(curve.axis.name for curve in curves))
+        raise InputError(
+            f"These curves are measured against different things ({names}), so their exponents do "
+            "not compare. Use fit on each."
+        )
+    if metrics and len({known_metric(curve.metric) for curve in curves} - {None}) > 1:
+        names = abridged(dict.fromkeys(curve.metric for curve in curves))
+        raise InputError(
+            f"These curves have different metrics ({names}), so their exponents do not compare. "
+            f"Measure them with one {flag.metric}."
+        )
