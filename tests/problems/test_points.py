@@ -28,10 +28,8 @@ def zero_network(task):
 
 
 def test_samples_are_nested_and_shared_by_arms():
-    small = TrainedNetworks.complete({"activation": "relu"}).problem.draws.sample(3, 50, 0.1)
-    large = TrainedNetworks.complete({"activation": "tanh", "depth": 4}).problem.draws.sample(
-        3, 200, 0.1
-    )
+    small = TrainedNetworks.complete({"activation": "relu"}).split(3, 50).drawn
+    large = TrainedNetworks.complete({"activation": "tanh", "depth": 4}).split(3, 200).drawn
     for part, whole in zip(small, large, strict=True):
         np.testing.assert_array_equal(part, whole[:50])
 
@@ -40,7 +38,7 @@ def test_inputs_and_noise_have_their_distributions():
     experiment = TrainedNetworks.complete(
         {"target": "x1 + x2", "inputs": "beta(2, 5)", "noise": 0.3}
     )
-    x, y = experiment.problem.draws.sample(0, 5000, 0.3)
+    x, y = experiment.split(0, 5000).drawn
     assert stats.kstest(x.ravel(), stats.beta(2, 5).cdf).pvalue > 0.001
     assert stats.kstest(y - x.sum(1), stats.norm(0, 0.3).cdf).pvalue > 0.001
 

@@ -7,10 +7,11 @@ pass the output on. So the fit is exact, and only the width decides how much of 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -21,8 +22,8 @@ from ratecli.nets.dense import Architecture, Network, join, with_ones
 from ratecli.nets.formulas import is_ramp, natural_scale, probe
 from ratecli.nets.levenberg import Levenberg
 from ratecli.nets.losses import Loss
-from ratecli.nets.search import Search
-from ratecli.nets.solvers import ROWS_AT_ONCE, solver_of
+from ratecli.nets.search import TOUCHING, Search
+from ratecli.nets.solvers import ROWS_AT_ONCE, LinearSolver
 from ratecli.nets.subspace import Projection, projections
 from ratecli.nets.task import Task
 from ratecli.nets.tuning import CLEAR_MARGIN, Winner
@@ -32,9 +33,10 @@ from ratecli.nets.tuning import CLEAR_MARGIN, Winner
 _ON_A_LINE = (0.9, 1.5), (0.55, 3.0), (0.4, 5.0), (0.3, 8.0)
 _IN_A_CUBE = 0.42, 0.3, 0.21, 0.15
 _WORTH_BROADENING = 1.1  # the factor by which that must lower the score
-_CHEAP = 48  # the width up to which it is always tried
+_NARROW, _CHEAP = 48, 2**26  # the width, or else the rows times its square, up to which it is tried
 _RESOLVED = 10  # the factor by which the score falls when the width first resolves a target
-_BEHIND, _SETTLED_WIDTH = 2.0, 12  # a projection with so many times the score is then given up
+_SETTLED_WIDTH = 12  # from which the projections are judged against each other
+_BEHIND, _FAR_BEHIND = 2, 10  # times the best score
 _SHARED_L2 = 0.3  # of an L2 bound, from which a layer's share of it may have held the layer back
 
 
@@ -49,15 +51,17 @@ class LinearSearch(Search):
             return None
         dim, theta = found
         theta = starts.deepened(task.architecture, core.network(theta), core.loss.x, task.ball)
-        name = "even" if task.model.depth == 2 else "structured"
+        name = "even" if core.model.depth == 2 else "structured"
         return Winner(theta, 0.0, start=name if dim == task.points.dim else f"{name}, projected")
 
-    def retrained(self, winner: Winner) -> Network:
+    def retrained(self, winner: Winner) -> Network | None:
         """Descent from a narrower frame wins if uneven neurons are better, as at a cusp."""
-        core = self._core.changed(width=solver_of(self.task).checked_width(self.task))
-        rivals = [self.task.network(winner.theta)]
+        if (narrow := LinearSolver().checked(self.task)) is None:
+            return None
+        core, rivals = Task.of(narrow), [self.task.network(winner.theta)]
         if found := self._best_view(core):
-            solver, theta = Levenberg(core.architecture, core.loss, core.ball), found[1]
+            loss = core.changed(solver="lm").loss  # on all the points, as neurons may now crowd
+            solver, theta = Levenberg(core.architecture, loss, core.ball), found[1]
             for _ in range(2):  # since it overfits in the end
                 rivals.append(core.network(theta := solver.train(theta, self.check_steps // 2)))
         return min(rivals, key=self.task.points.score)
@@ -70,7 +74,7 @@ class LinearSearch(Search):
     def unbounded(self, winner: Winner) -> Network:
         """The bound may have held the width back too, so wider ones are tried while they gain."""
         task, best = self.task.changed(norm="none"), self.task.network(winner.theta)
-        ladder, score = solver_of(task).ladder(task), task.points.score
+        ladder, score = LinearSolver().ladder(task), task.points.score
         while (free := replace(self, task=task).at_its_width()) and (
             gain := score(best) / max(score(free.network), math.ulp(0))
         ) > 1:
@@ -82,19 +86,25 @@ class LinearSearch(Search):
 
     @property
     def _core(self) -> Task:
-        return self.task.at_depth(min(3, self.task.model.depth))
+        return self.task.at_depth(self.task.frame_depth)
 
     def _best_view(self, core: Task) -> tuple[int, Tensor] | None:
         """The best network of all the inputs or of a projection, with that one's dimension."""
         if not (views := self._views):
             fewer = projections(core.loss, stream(core.seed, "pilot"))
             views |= {one.dim: _View(one) for one in fewer} | {core.points.dim: _View(None)}
-        thetas = {dim: view.fit(core) for dim, view in views.items()}
+        width = core.model.width
+        due = [dim for dim, view in views.items() if width not in view.resting] or list(views)
+        thetas = {dim: views[dim].fit(core) for dim in due}
         scores = {dim: core.score(theta) for dim, theta in thetas.items()}
         best = min(scores, key=scores.__getitem__)
-        for dim, score in scores.items():
-            if dim < best and score > _BEHIND * scores[best] and core.model.width >= _SETTLED_WIDTH:
+        for dim, score in scores.items() if width >= _SETTLED_WIDTH else ():
+            if dim < best and score > _BEHIND * scores[best]:
                 del views[dim]
+            elif score > _FAR_BEHIND * scores[best]:  # with more inputs, it may win when far wider
+                views[dim].resting = range(width // 2, 4 * width)
+            else:
+                views[dim].resting = range(0)
         return None if math.isinf(scores[best]) else (best, thetas[best])
 
 
@@ -105,53 +115,58 @@ class _View:
     projection: Projection | None
     breadth: int = 0  # the place of the frame that won
     score: float = math.inf
+    resting: range = range(0)  # the widths at which it is not tried
 
     def fit(self, core: Task) -> Tensor:
         """The network of depth 2 or 3."""
         projection, is_even = self.projection, core.points.is_uniform and not self.projection
         inner = replace(core.architecture, dim=projection.dim if projection else core.points.dim)
-        loss = projection.of(core.loss) if projection else core.loss
 
         def whole(theta: Tensor) -> Tensor:
             return projection.before(inner, theta) if projection else theta
 
+        def shallow(breadth: int) -> Tensor:
+            return _with_output(core, whole(_frame(core, inner, breadth)), is_even)
+
         if inner.depth == 2:
-            frames = map(whole, _frames(core, inner, loss))
-            return self._broadened(core, (_with_output(core, one, is_even) for one in frames))
+            has_no_scale = probe(inner.activation).piecewise_degree
+            return shallow(0) if has_no_scale else self._best_frame(core, shallow)
+        loss = projection.of(core.loss) if projection else core.loss
         networks = (_within_ball(core, whole(one)) for one in _deep(core, inner, loss))
         failed = loss.y.new_full([core.parameters], math.nan)
         return min(networks, key=partial(_squares, core) if is_even else core.score, default=failed)
 
-    def _broadened(self, core: Task, networks: Iterator[Tensor]) -> Tensor:
-        """Go on to broader frames while they gain. A wide fit is dear, so it needs cause to try."""
-        score = core.score(best := next(networks))
-        has_cause = core.model.width <= _CHEAP or self.breadth or _RESOLVED * score < self.score
-        self.breadth = 0
-        for broader in networks if has_cause else ():
-            if not _WORTH_BROADENING * (new := core.score(broader)) < score:
+    def _best_frame(self, core: Task, fit: Callable[[int], Tensor]) -> Tensor:
+        """Go on to broader frames while they gain. A dear fit keeps to the frame that last won."""
+        is_cheap = core.rows * core.model.width**2 <= _CHEAP or core.model.width <= _NARROW
+        self.breadth = 0 if is_cheap else self.breadth
+        score = core.score(best := fit(self.breadth))
+        if is_cheap or _RESOLVED * score < self.score:
+            step, gain = 1, _WORTH_BROADENING
+        else:  # a sharper one needs smaller weights
+            step, gain = -int(core.ball.size(best) >= TOUCHING * core.ball.bound), 0.98
+        while step and 0 <= self.breadth + step < len(_ON_A_LINE):
+            if not gain * (new := core.score(other := fit(self.breadth + step))) < score:
                 break
-            best, score, self.breadth = broader, new, self.breadth + 1
+            best, score, self.breadth = other, new, self.breadth + step
         self.score = score
         return best
 
 
-def _frames(core: Task, inner: Architecture, loss: Loss) -> Iterator[Tensor]:
-    """Networks of depth 2 with even bends and no output. A ramp has no scale, and so only one."""
+def _frame(core: Task, inner: Architecture, breadth: int) -> Tensor:
+    """A network of depth 2 with even bends and no output."""
     width, dim, degree = inner.width, inner.dim, probe(inner.activation).piecewise_degree
     spacing = natural_scale(inner.activation).spacing
-    for step in range(1 if degree else len(_ON_A_LINE)):
-        if dim > 1:
-            layer = loss.x.new_tensor(
-                structured.hyperplanes(dim, width, stream(core.seed, "frame"))
-            )
-            slope = _IN_A_CUBE[step] * spacing * width ** (1 / dim)
-        else:
-            sharpness, margin = _ON_A_LINE[step]
-            left, right = (degree - 1, -1) if degree else (min(margin, width / 4),) * 2
-            cells = max(1.0, width - 1 - left - right)
-            layer = loss.x.new_tensor([[1.0] * width, [(left - k) / cells for k in range(width)]])
-            slope = sharpness * spacing * cells
-        yield join([layer if degree else slope * layer, layer.new_zeros(width + 1, 1)])
+    if dim > 1:
+        layer = core.tensor(structured.hyperplanes(dim, width, stream(core.seed, "frame")))
+        slope = _IN_A_CUBE[breadth] * spacing * width ** (1 / dim)
+    else:
+        sharpness, margin = _ON_A_LINE[breadth]
+        left, right = (degree - 1, -1) if degree else (min(margin, width / 4),) * 2
+        cells = max(1.0, width - 1 - left - right)
+        layer = core.tensor(np.array([np.ones(width), (left - np.arange(width)) / cells]))
+        slope = sharpness * spacing * cells
+    return join([layer if degree else slope * layer, layer.new_zeros(width + 1, 1)])
 
 
 def _deep(core: Task, inner: Architecture, loss: Loss) -> Iterator[Tensor]:

@@ -66,11 +66,12 @@ class Search(ABC):
         winner = self.tune()
         return Trained(self.task.network(winner.theta), winner, self) if winner else None
 
-    def retrained(self, winner: Winner) -> Network:
+    def retrained(self, winner: Winner) -> Network | None:
         """The best after more optimization, which competes with the winner as a candidate would.
 
         Longer training often does worse, since the winner's penalty was tuned for fewer steps.
         That shows a stale penalty, not an exponent held back by the optimizer.
+        None if the check would cost too much.
         """
         return self.task.network(min([winner.theta, *self._harder(winner)], key=self.task.score))
 

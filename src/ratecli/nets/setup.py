@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
+from ratecli.activations import ACTIVATIONS
 from ratecli.nets.losses import Loss
 from ratecli.settings.curve import Model, Training
 from ratecli.settings.options import Record
@@ -56,12 +57,14 @@ class Points(ABC):
     def loss(self, plain: bool = False) -> Loss:
         """In NumPy arrays. `plain` asks for the mean squared error, where there is a choice."""
 
-    def condensed(self) -> Loss:
-        """The loss on fewer, weighted points, if there is such a one with the same minimum."""
+    def condensed(self, coefficients: int | None = None) -> Loss:
+        """The loss on fewer, weighted points, if there is such a one with the same minimum.
+
+        For an even frame with so many `coefficients`, they may be fewer still.
+        """
         return self.loss()
 
-    @property
-    def condensed_rows(self) -> int:
+    def condensed_rows(self, coefficients: int | None = None) -> int:
         return self.rows
 
     @abstractmethod
@@ -98,7 +101,24 @@ class Setup(Record):
     @property
     def rows(self) -> int:
         """Those that our networks train on."""
-        return self.points.condensed_rows if self.is_condensed else self.points.rows
+        return (
+            self.points.condensed_rows(self.coefficients) if self.is_condensed else self.points.rows
+        )
+
+    @property
+    def coefficients(self) -> int | None:
+        """Of its one linear fit, if that is all its training."""
+        if self.training.solver != "linear":
+            return None
+        width = self.model.width
+        return (width + 1) * (1 if self.frame_depth == 2 else max(1, width // 2))
+
+    @property
+    def frame_depth(self) -> int:
+        """That of the network which a linear fit makes. A kink allows depth 3 only on a line."""
+        model = self.model
+        has_spline = self.points.dim == 1 and model.activation in ACTIVATIONS
+        return min(model.depth, 2 if model.traits.smoothness == 1 and not has_spline else 3)
 
     @property
     def is_condensed(self) -> bool:

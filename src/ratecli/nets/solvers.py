@@ -15,7 +15,7 @@ LM_STEPS = 32
 NARROW = 64  # below this width, the width check tunes the L2 coefficient again
 RACE_SHARE, BRANCH_SHARE = 0.05, 0.2  # of Adam's steps, to try a rate and an L2 coefficient
 POLISH_SHARE = 0.25  # of the steps, for the structured start, which has little left to gain
-ROWS_AT_ONCE = 8192  # of a linear fit
+ROWS_AT_ONCE = 4096  # of a linear fit
 DRAWING = 1e-7  # seconds, for each sample on a line
 MOST_DESCENDED = 2500  # parameters; a larger network beyond depth 3 is trained at depth 3 only
 
@@ -72,10 +72,6 @@ class Solver:
     def freedom(self, setup: Setup) -> int:
         """The parameters that it fits to the target."""
         return setup.parameters
-
-    def checked_width(self, setup: Setup) -> int:
-        """Of the network that the optimizer check trains."""
-        return setup.model.width
 
     def phrases(self, setup: Setup) -> tuple[str, ...]:
         """For the output's line on training."""
@@ -286,7 +282,7 @@ class LinearSolver(Solver):
 
     def ladder(self, setup: Setup) -> Ladder:
         most = min(MOST_TUNED, setup.points.rows)
-        if setup.model.depth == 2:
+        if setup.frame_depth == 2:
             return FineLadder(8, most, interpolates=most < MOST_TUNED)
         return FineLadder(6, max(2, math.isqrt(2 * most) - 1), 2, 2**0.25, most < MOST_TUNED)
 
@@ -297,18 +293,22 @@ class LinearSolver(Solver):
         dim = min(2, setup.points.dim)
         last = min(MOST_TUNED, setup.points.rows, 16 * setup.points.rows ** (dim / (dim + 4)))
         counts = [last / 2 ** (k / 2) for k in range(9, -1, -1)]
-        widths = counts if setup.model.depth == 2 else [math.sqrt(2 * count) for count in counts]
+        widths = counts if setup.frame_depth == 2 else [math.sqrt(2 * count) for count in counts]
         return [setup.changed(width=math.ceil(width)) for width in widths]
 
-    def checked_width(self, setup: Setup) -> int:
-        """With half of the coefficients, or fewer if descent would take too much memory."""
-        dim, most = setup.points.dim, _MOST_JACOBIAN // setup.rows
-        if setup.model.depth == 2:
-            return max(1, min(setup.model.width // 2, most // (dim + 2)))
-        return max(2, min(round(setup.model.width / math.sqrt(2)), math.isqrt(most)))
+    def checked(self, setup: Setup) -> Setup | None:
+        """The network that the check trains by descent, unless that would cost too much.
+
+        It has fewer parameters than the winner has coefficients, or it could only overfit.
+        """
+        width, depth = setup.model.width, setup.frame_depth
+        narrow = setup.changed(width=max(2, round(width / (4 if depth == 2 else 2))), depth=depth)
+        return (
+            narrow if narrow.parameters * setup.points.condensed_rows() <= _MOST_JACOBIAN else None
+        )
 
     def phrases(self, setup: Setup) -> tuple[str, ...]:
-        return self.title, f"{'even' if setup.model.depth == 2 else 'structured'} start"
+        return self.title, f"{'even' if setup.frame_depth == 2 else 'structured'} start"
 
     def check_steps(self, setup: Setup) -> int:
         return LM_STEPS // 2
@@ -318,23 +318,23 @@ class LinearSolver(Solver):
 
     def seconds(self, setup: Setup, checked: bool) -> float:
         count = self.freedom(setup)
-        nanoseconds = setup.rows * count * (30 + 0.1 * count) * (1 if setup.model.depth == 2 else 4)
-        narrow = setup.changed(
-            width=self.checked_width(setup) // 2, depth=min(3, setup.model.depth)
+        nanoseconds = setup.rows * count * (30 + 0.1 * count) * (1 if setup.frame_depth == 2 else 4)
+        narrow = self.checked(setup.changed(width=setup.model.width // 2)) if checked else None
+        check = (
+            self.check_steps(setup) * _per_iteration(narrow.changed(solver="lm")) if narrow else 0
         )
-        check = self.check_steps(setup) * _per_iteration(narrow) if checked else 0
         return 2e-3 * setup.model.depth + 1e-9 * nanoseconds + check
 
     def is_small(self, setup: Setup) -> bool:
         return self.seconds(self.tried(setup)[-1], checked=False) < 0.5
 
     def numbers_held(self, setup: Setup) -> int:
-        rows = min(setup.rows, ROWS_AT_ONCE) if setup.model.depth == 2 else setup.rows
+        rows = min(setup.rows, ROWS_AT_ONCE) if setup.frame_depth == 2 else setup.rows
         pilot = 500 * setup.rows if setup.points.dim > 1 else 0
         return max(4 * rows * self.freedom(setup), pilot, 4 * _MOST_JACOBIAN)
 
     def freedom(self, setup: Setup) -> int:
-        return (setup.model.width + 1) * (1 if setup.model.depth == 2 else setup.model.width // 2)
+        return setup.coefficients or setup.parameters
 
 
 def _per_iteration(setup: Setup) -> float:

@@ -20,8 +20,11 @@ from ratecli.nets.losses import Loss
 from ratecli.nets.structured import hyperplanes
 
 MOST_DIRECTIONS = 2
-_FIRST_WIDTH, _FIRST_SAMPLES = 96, 4096  # of the fit in all the inputs
-_WIDTHS = 6, 6, 6, 12, 12, 24, 24  # of g in each step, for one direction; for two, 4 times these
+_FIRST_WIDTH, _FIRST_SAMPLES = (
+    96,
+    4096,
+)  # of the fit in all the inputs; the samples, of most steps too
+_WIDTHS = 6, 6, 6, 12, 12, 24  # of g in each step, for one direction; for two, 4 times these
 _SAMPLES_PER_NEURON = 8
 _OUTSIDE = 8  # samples, beyond each end of a projection's range. The tails are too thin to resolve
 
@@ -57,24 +60,27 @@ def projections(loss: Loss, rng: Generator) -> list[Projection]:
     """To one direction and to two, where those are fewer than the inputs."""
     if (dim := loss.x.shape[1]) == 1:
         return []
-    _, gradients = _pilot(next(loss.parts(_FIRST_SAMPLES)), _FIRST_WIDTH, rng)
+    _, gradients = _pilot(few := next(loss.parts(_FIRST_SAMPLES)), _FIRST_WIDTH, rng)
     ranked = torch.linalg.eigh(gradients.T @ gradients).eigenvectors.flip(1)
-    counts = range(1, min(MOST_DIRECTIONS + 1, dim))
-    return [_refined(loss, ranked[:, :count], rng) for count in counts]
+    found = []
+    for count in range(1, min(MOST_DIRECTIONS + 1, dim)):
+        directions = ranked[:, :count]
+        for width in _WIDTHS:
+            directions = _turned(few, directions, width, rng)
+        directions = _turned(loss, directions, _WIDTHS[-1], rng)  # from so near, one step will do
+        found.append(Projection.along(directions, loss.x))
+    return found
 
 
-def _refined(loss: Loss, directions: Tensor, rng: Generator) -> Projection:
+def _turned(loss: Loss, directions: Tensor, width: int, rng: Generator) -> Tensor:
     """Turning U by V changes g(Ux) by grad g . Vx, so V is part of one linear fit with g."""
-    count = directions.shape[1]
-    for width in _WIDTHS:
-        projection = Projection.along(directions, loss.x)
-        features, gradients = _pilot(projection.of(loss), width * count**2, rng)
-        others = torch.linalg.qr(directions, mode="complete").Q[:, count:]
-        gradients *= projection.layer[:-1].norm(dim=0)
-        turns = (((loss.x - 0.5) @ others)[:, :, None] * gradients[:, None, :]).flatten(1)
-        turn = _fit(loss, torch.hstack([turns, features]))[: turns.shape[1]].view(-1, count)
-        directions = torch.linalg.qr(directions + others @ turn).Q
-    return Projection.along(directions, loss.x)
+    count, projection = directions.shape[1], Projection.along(directions, loss.x)
+    features, gradients = _pilot(projection.of(loss), width * count**2, rng)
+    gradients *= projection.layer[:-1].norm(dim=0)
+    others = torch.linalg.qr(directions, mode="complete").Q[:, count:]
+    turns = (((loss.x - 0.5) @ others)[:, :, None] * gradients[:, None, :]).flatten(1)
+    turn = _fit(loss, torch.hstack([turns, features]))[: turns.shape[1]].view(-1, count)
+    return torch.linalg.qr(directions + others @ turn).Q
 
 
 def _pilot(loss: Loss, width: int, rng: Generator) -> tuple[Tensor, Tensor]:

@@ -60,7 +60,7 @@ class Task(Setup):
 
     @cached_property
     def _stated_loss(self) -> Loss:
-        return self.points.condensed() if self.is_condensed else self.points.loss()
+        return self.points.condensed(self.coefficients) if self.is_condensed else self.points.loss()
 
     def tensor(self, array: Array) -> Tensor:
         return torch.tensor(array, dtype=DTYPES[self.training.dtype], device=self.training.device)

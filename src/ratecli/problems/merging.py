@@ -7,6 +7,7 @@ curvature adds a term in the fourth power of the cell's length; plain bins would
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,31 +15,47 @@ from ratecli.arrays import Array
 from ratecli.nets.losses import Loss
 
 CELLS = 2048
-MERGED_ROWS = 2 * CELLS
 _ONE_POINT = 1e-10  # a variance, in squared cells, below which a cell's samples stand as one
 
 
 def merged(blocks: Iterable[tuple[Array, Array]]) -> Loss:
     """From the samples' x and y, of which it holds only one block at a time."""
-    sums, square = np.zeros((6, CELLS)), 0.0
-    shift = None  # of y, whose spread an offset would drown
+    sums, square, shift = np.zeros((6, CELLS)), 0.0, None
     for x, y in blocks:
-        cells = np.minimum(CELLS * x[:, 0], CELLS - 1).astype(np.intp)
-        t, y = CELLS * x[:, 0] - cells, y - (shift := y[0] if shift is None else shift)
-        terms = None, t, t * t, t * t * t, y, t * y
-        sums += [np.bincount(cells, term, CELLS) for term in terms]
-        square += np.sum(y * y)
-    counts = sums[0, cells := np.flatnonzero(sums[0])]
-    centre, second, third, level, product = sums[1:, cells] / counts
-    variance = second - centre**2
-    is_spread = variance > _ONE_POINT
+        shift = y[0] if shift is None else shift  # or an offset would drown the spread of y
+        sums += _sums(x, y - shift, 1.0, CELLS)
+        square += np.sum((y - shift) ** 2)
+    count, loss = sums[0].sum(), _points(sums)
+    mean = sums[4].sum() / count
+    moments = shift + mean, np.sqrt(max(0, square / count - mean**2))
+    return replace(loss, y=loss.y + shift, moments=moments)
+
+
+def coarsened(loss: Loss, cells: int) -> Loss:
+    """On fewer cells. If they divide `CELLS`, merged points give what their samples would."""
+    moments = loss.moments or (loss.y.mean(), loss.y.std())
+    found = _points(_sums(loss.x, loss.y - moments[0], loss.weights, cells))
+    return replace(found, y=found.y + moments[0], moments=moments)
+
+
+def _sums(x: Array, y: Array, weights: Array | float, count: int) -> Array:
+    """Of 1, t, t^2, t^3, y and t y in each cell, where t goes from 0 to 1 across it."""
+    cells = np.minimum(count * x[:, 0], count - 1).astype(np.intp)
+    t, one = count * x[:, 0] - cells, np.broadcast_to(weights, len(y))
+    first = one * t
+    terms = one, first, first * t, first * t * t, one * y, first * y
+    return np.array([np.bincount(cells, term, count) for term in terms])
+
+
+def _points(sums: Array) -> Loss:
+    mass = sums[0, cells := np.flatnonzero(sums[0])]
+    centre, second, third, level, product = sums[1:, cells] / mass
+    is_spread = (variance := second - centre**2) > _ONE_POINT
     variance = np.where(is_spread, variance, 1)
     lean = is_spread * (third - 3 * centre * second + 2 * centre**3) / (2 * variance)
     reach = np.sqrt(variance + lean**2)
-    offsets = is_spread * (lean + np.outer([-1, 1], reach))
-    weights = counts / counts.sum() * (1 + np.outer([1, -1], lean / reach)) / 2
-    values = shift + level + offsets * (product - centre * level) / variance
-    points = (cells + centre + offsets) / CELLS
-    mean = sums[4].sum() / counts.sum()
-    moments = shift + mean, np.sqrt(max(0, square / counts.sum() - mean**2))
-    return Loss(points.T.reshape(-1, 1), values.T.ravel(), weights.T.ravel(), moments=moments)
+    offsets = is_spread * (lean + np.outer([-1, 1], reach))  # (2, cells)
+    weights = mass / mass.sum() * (1 + np.outer([1, -1], lean / reach)) / 2
+    values = level + offsets * (product - centre * level) / variance
+    points = (cells + centre + offsets) / sums.shape[1]
+    return Loss(points.T.reshape(-1, 1), values.T.ravel(), weights.T.ravel())

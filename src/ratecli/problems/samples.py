@@ -14,7 +14,7 @@ from ratecli.errors import InputError, flag
 from ratecli.nets.losses import Loss
 from ratecli.problems import metrics
 from ratecli.problems.base import Description, Problem, Split
-from ratecli.problems.merging import MERGED_ROWS, merged
+from ratecli.problems.merging import CELLS, coarsened, merged
 from ratecli.problems.metrics import Predictor, Probe
 from ratecli.problems.target import OnTarget
 from ratecli.problems.theory import Regime, Theory
@@ -25,6 +25,10 @@ from ratecli.targets.catalog import Observed
 USUAL_DIM = 5  # of the targets below
 _IN_MANY_DIMENSIONS = "fourier", "compositional"
 _BLOCK = 5 * 2**13  # samples that are drawn at once; whole fives, of which one may be held out
+_FEWEST_CELLS, _CELLS_EACH = (
+    128,
+    8,
+)  # into which samples are merged, and for each fitted coefficient
 _FIFTHS = slice(None, None, 5)
 
 
@@ -141,7 +145,7 @@ class TargetSample(Sample):
 
     @cached_property
     def drawn(self) -> tuple[Array, Array]:
-        return self.problem.draws.sample(self.seed, self.size, self.problem.sampling.noise)
+        return next(self._blocks(self.size))
 
     def probe(self, purpose: str, metric: str | None = None) -> Probe:
         return self.problem.probe(self.seed, 1, purpose, metric)
@@ -150,17 +154,23 @@ class TargetSample(Sample):
     def is_uniform(self) -> bool:
         return self.problem.function.inputs == "uniform"
 
-    def condensed(self) -> Loss:
-        return self._merged if self._is_merged else self.loss()
+    def condensed(self, coefficients: int | None = None) -> Loss:
+        if (rows := self.condensed_rows(coefficients)) == self.size:
+            return self.loss()
+        loss = self._merged if self._is_merged else self.loss()
+        return coarsened(loss, rows // 2) if rows < 2 * CELLS else loss
 
-    @property
-    def condensed_rows(self) -> int:
-        return MERGED_ROWS if self._is_merged else self.size
+    def condensed_rows(self, coefficients: int | None = None) -> int:
+        """Without noise, a network may keep up with n, and resolve the single samples."""
+        if self.dim > 1 or not self.is_noisy:
+            return self.size
+        needed = max(_FEWEST_CELLS, _CELLS_EACH * (coefficients or CELLS))
+        rows = 2 * min(CELLS, 1 << (needed - 1).bit_length())
+        return rows if self.size > 2 * rows else self.size
 
     @property
     def _is_merged(self) -> bool:
-        """Without noise, a network may keep up with n, and resolve the single samples."""
-        return self.dim == 1 and self.is_noisy and self.size > 2 * MERGED_ROWS
+        return self.condensed_rows() < self.size
 
     @cached_property
     def _merged(self) -> Loss:
@@ -175,7 +185,7 @@ class TargetSample(Sample):
         loss = merged((x[_FIFTHS], y[_FIFTHS]) for x, y in self._blocks())
         return Probe(Observed(loss.x, loss.y), loss.x, loss.weights)
 
-    def _blocks(self) -> Iterator[tuple[Array, Array]]:
+    def _blocks(self, most: int = _BLOCK) -> Iterator[tuple[Array, Array]]:
         target = self.probe("validation").target  # which is kept, with its table of values
         noise = self.problem.sampling.noise
-        return self.problem.draws.blocks(target, self.seed, self.size, noise, _BLOCK)
+        return self.problem.draws.blocks(target, self.seed, self.size, noise, most)

@@ -20,7 +20,6 @@ from ratecli.errors import InputError, suggest
 from ratecli.settings import IN_A_CASE, OPTIONS, VARIABLE
 from ratecli.settings.options import split_list
 from ratecli.subjects import registry
-from ratecli.subjects.arms import set_by_cases
 from ratecli.usercode import Carried, given, is_model, is_reference
 from ratecli.wording import dashed
 
@@ -98,7 +97,9 @@ class Config:
                 elif key.name == "floor" and value is not None:  # false, which is not the default
                     self.values["no_floor"] = True
         vary = self.values.get("vary", {})
-        if both := (self.values.keys() | set_by_cases(vary)) & vary.keys():
+        cases = vary.get("case", {}).values()  # each of which may select one of the varied values
+        strays = {k for case in cases for k in case.keys() & vary.keys() if case[k] not in vary[k]}
+        if both := self.values.keys() & vary.keys() | strays:
             place = _place(self.path, *self.lines[name := min(both)])
             raise InputError(f"{place}{name} is both set and varied. Keep one.")
 

@@ -98,12 +98,15 @@ def set_by_cases(vary: Vary) -> set[str]:
 def make_study(given: Given, vary: Vary, resolve: Resolver, typed: Collection[str] = ()) -> Study:
     """A setting that is both given and varied selects a part of the study, with its defaults.
 
+    So does one that a case sets, for that case.
+
     Each setting must affect a curve. If a case is selected, only those that were `typed` must.
     """
     chosen = {name: given[name] for name in vary if name in given}
     choices, resolved = _combinations(vary, chosen), []
     for case in _selected_cases(given, vary):
-        own = [choice for choice in choices if choice.get("case") == (case and case.name)]
+        fixed = {"case": case.name, **case.settings} if case else {}
+        own = [one for one in choices if all(fixed.get(k, v) == v for k, v in one.items())]
         resolved += _resolve_case(given, case, own, resolve)
     arms = [arm for arm in resolved if chosen.items() <= arm.choice.items()]
     stated: Given = ChainMap(*(arm.given for arm in resolved))

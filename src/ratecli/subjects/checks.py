@@ -190,6 +190,8 @@ def _optimizer_unchecked(fit: Regression) -> Iterator[str]:
             f"The optimizer was checked only at {fit.axis.at(checked)}, outside --range. To "
             "check these sizes, measure a sweep that ends at the last of them."
         )
+    elif fit.data.settings.get("solver") == "linear" and fit.data.settings["check"]:
+        yield "These fits are too large to check that moving their hidden layers gains nothing."
     elif _is_trained(fit) and not any(c.code == "incomplete" for c in fit.data.cautions):
         yield "Nothing shows that training went on for long enough. Drop --no-check."
 

@@ -115,10 +115,10 @@ class Spline(OtherModel):
         return super().inapplicable() | self._without_width("whose size is tuned or swept")
 
     def seconds(self, job: Job) -> float:
-        return 0.05 + 3e-5 * self.split(0, job.size).condensed_rows + DRAWING * job.size
+        return 0.05 + 3e-5 * self.split(0, job.size).condensed_rows() + DRAWING * job.size
 
     def memory(self, room: float) -> Memory:
-        return Memory(400 * self.largest.points.condensed_rows)
+        return Memory(400 * self.largest.points.condensed_rows())
 
     def fit(self, job: Job, split: Split) -> Fitted | None:
         from ratecli.subjects.models_job import fit_spline

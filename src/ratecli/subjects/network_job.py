@@ -67,8 +67,8 @@ def _evidence(
     (network, winner, search, is_capped), task = trained, trained.search.task
     model, probe, reached = task.model, split.probe("test"), norms(network.theta)
     errors, better_width, needed = dict[str, float | None](), None, None
-    if checked:
-        errors["retrained_error"] = split.error(search.retrained(winner))
+    if checked and (retrained := search.retrained(winner)):
+        errors["retrained_error"] = split.error(retrained)
     if checked and task.checks_width:
         errors["wider_error"], better_width = _widened(subject, split, trained)
     if search.feels_bound(winner):

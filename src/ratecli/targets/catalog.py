@@ -101,13 +101,10 @@ class Data:
     def draw_inputs(self, seed: int, n: int) -> Array:
         return self.distribute(stream(seed, "inputs").random((n, self.recipe.dim or 1)))
 
-    def sample(self, seed: int, n: int, noise: float) -> tuple[Array, Array]:
-        return next(self.blocks(self.draw_target(seed), seed, n, noise, n))
-
     def blocks(
         self, target: Target, seed: int, n: int, noise: float, most: int
     ) -> Iterator[tuple[Array, Array]]:
-        """The same sample of the seed's target, in parts of at most so many points."""
+        """A noisy sample of the seed's target, in parts of at most so many points."""
         inputs, errors = stream(seed, "inputs"), stream(seed, "noise")
         for first in range(0, n, most):
             x = self.distribute(inputs.random((min(most, n - first), self.recipe.dim or 1)))
