@@ -8,11 +8,11 @@ import shlex
 import sys
 import time
 
-from results import interval, ratecli_json
+from results import interval, ratecli_json, remarks
 
 SEED = 2027  # which had no part in choosing any default
 WIDTH = "--against width"
-SERIES = "--target sobolev --samples 128..4096 --repeats 24"
+SERIES = "--target sobolev --width auto --repeats 24"
 DEEP = f"{WIDTH} --repeats 3 --no-check"
 GROUPS = {
     "seeds": [f"compare relu tanh --seed {SEED + more}" for more in range(10)],
@@ -25,11 +25,11 @@ GROUPS = {
         f"fit {WIDTH} --activation relu --target quadratic --widths 8..64",
         f"compare relu tanh {WIDTH} --dim 2",
         f"fit {WIDTH} --activation tanh --steps 128",
-        f"fit {WIDTH} --activation relu --smoothness 1 --points 6",
     ],
     "samples": [
-        f"compare tanh gelu {SERIES} --smoothness 1 --noise 0.3",
-        f"compare tanh gelu {SERIES} --smoothness 2 --noise 0.1",
+        f"fit {SERIES} --activation tanh --smoothness 4 --noise 0.1",
+        f"fit {SERIES} --activation tanh --smoothness 6 --noise 1e-6",
+        f"fit {SERIES} --activation tanh --smoothness 2 --noise 0.01 --depth 7 --truncate 4",
     ],
     "deep": [
         f"compare sigmoid silu softplus {DEEP} --depth 3 --smoothness 2",
@@ -53,7 +53,7 @@ def measure(command: str) -> None:
     print(f"\n`ratecli {command}` ({time.perf_counter() - started:.0f} s)\n")
     print("| Curve | Exponent | Last error | Check | Warnings |\n|---|---|---|---|---|")
     for fit in result["fits"]:
-        codes = ", ".join(warning["code"] for warning in fit["warnings"])
+        codes = ", ".join(remarks(fit))
         cells = interval(fit["alpha"], fit["ci"]), f"{fit['errors'][-1]:.2e}"
         shift = f"{check['shift']:+.3f}" if (check := fit["optimizer_check"]) else ""
         print("|", " | ".join([fit["label"], *cells, shift, codes]), "|")

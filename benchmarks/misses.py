@@ -1,11 +1,13 @@
 """How often a wrong exponent against n is trusted, and a right one is in doubt.
 
-python benchmarks/misses.py [SEED]
+python benchmarks/misses.py [SEED] [--fixed]
 
 Each case is judged against a cubic smoothing spline on the same draws, tuned on the same points.
+The width and the steps are left at their defaults, so a run may mend itself. With --fixed, three
+widths are given, which tests the warnings alone.
 """
 
-import sys
+import argparse
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from itertools import product
@@ -26,7 +28,11 @@ TARGETS = ("sobolev", 1), ("sobolev", 2), ("sobolev", 3), ("cusp", 1.5), ("lacun
 NOISES, WIDTHS = (0, 0.01, 0.3), (4, 16, 64)
 ACTIVATIONS = "relu", "tanh", "gelu"
 UNITS = (1, 0), (1e-4, 0), (30, 0), (1, 100)  # a factor and an offset
-SWEEP = {"samples": "64..512", "repeats": 4, "seed": int(sys.argv[1]) if sys.argv[1:] else 0}
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("seed", nargs="?", type=int, default=0)
+parser.add_argument("--fixed", action="store_true")
+ARGUMENTS = parser.parse_args()
+SWEEP = {"samples": "64..512", "repeats": 4, "seed": ARGUMENTS.seed}
 
 
 @cache
@@ -66,14 +72,17 @@ def judge(k: int, case: tuple[tuple[str, float], float, int]) -> tuple[bool, boo
     activation, (factor, offset) = ACTIVATIONS[(k + k // 3 + k // 9) % 3], UNITS[k % 4]
     if activation == "relu" and s > 2:  # where theory does not allow it the spline's rate
         activation = "silu"
-    settings = SWEEP | {"noise": noise * factor, "width": width, "activation": activation}
+    settings = SWEEP | {"noise": noise * factor, "activation": activation}
+    settings |= {"width": width} if ARGUMENTS.fixed else {}
     target = partial(in_units, family, s, factor, offset)
     (rate,) = ratecli.measure(target=target, jobs=1, quiet=True, **settings).fits
     truth = spline_exponent(family, s, noise)
     slack = truth / 5 if truth > 1 else 0.15
     wrong, right = rate.ci[1] < truth - slack, rate.alpha > truth - slack / 3
     print(
-        f"{family:8} s={s:<3} noise={noise:<4} W={width:<2} {activation} x{factor:<6g}+{offset:<3}",
+        f"{family:8} s={s:<3} noise={noise:<4} {activation} x{factor:<6g}+{offset:<3}",
+        *([f"W={width:<2}"] if ARGUMENTS.fixed else []),
+        *(f"{one['setting']}->{one['to']}" for one in rate.mended),
         f"{rate.alpha:5.2f} up to {rate.ci[1]:5.2f}, spline {truth:4.2f}:",
         "wrong" if wrong else "right" if right else "unclear",
         *rate.warnings,

@@ -12,5 +12,12 @@ def ratecli_json(*arguments: str | Path) -> dict[str, Any]:
     return json.loads(subprocess.check_output(command))
 
 
-def interval(value: float, limits: Any) -> str:
-    return f"{value:.2f} [{limits[0]:.2f}, {limits[1]:.2f}]" if limits else f"{value:.2f}"
+def interval(value: float, limits: Any, digits: int = 2) -> str:
+    value_text, *ends = (f"{number:.{digits}f}" for number in (value, *(limits or ())))
+    return f"{value_text} [{', '.join(ends)}]" if ends else value_text
+
+
+def remarks(fit: dict[str, Any]) -> list[str]:
+    """The defaults that were raised, and the warnings."""
+    raised = [f"{one['setting']} raised to {one['to']}" for one in fit["mended"]]
+    return [*raised, *dict.fromkeys(warning["code"] for warning in fit["warnings"])]

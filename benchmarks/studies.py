@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from results import interval, ratecli_json
+from results import interval, ratecli_json, remarks
 
 import ratecli
 
@@ -22,17 +22,21 @@ def measure(study: str, runs: Path) -> None:
     result = ratecli_json("run", file, "--out", run, "--plot", FIGURES / f"{study}.png")
     print(f"\n`{study}` ({time.perf_counter() - started:.0f} s)\n")
     print("| Curve | Exponent | Theory | Errors | Check | Warnings |\n|---|---|---|---|---|---|")
+    digits = 3 if study == "theorem" else 2
     for fit in result["fits"]:
         check, theory = fit["optimizer_check"], fit["theory"]
         cells = [
             fit["label"],
-            interval(fit["alpha"], fit["ci"]),
+            interval(fit["alpha"], fit["ci"], digits),
             f"{theory['alpha']:.2f}" if theory else "",
             " ".join(f"{error:.1e}" for error in fit["errors"]),
             f"{check['shift']:+.2f}" if check else "",
-            ", ".join(dict.fromkeys(warning["code"] for warning in fit["warnings"])),
+            ", ".join(remarks(fit)),
         ]
         print("|", " | ".join(cells), "|")
+    for pair in result["comparisons"]:
+        difference = interval(pair["difference"], pair["ci"], digits)
+        print(f"| {pair['b']} - {pair['a']} | {difference} | | | | {pair['verdict']} |")
     if study == "tradeoff":
         against_bound(result)
     sys.stdout.flush()

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from ratecli.stats.table import OWN_COLUMNS
-from ratecli.subjects.checks import Evidence
+from ratecli.subjects.evidence import Evidence
 
 OWN = ",".join([*OWN_COLUMNS, *vars(Evidence())])
 

@@ -219,8 +219,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(cli, start, own_co
     Path("scale.txt").write_text("2")
     Path("data.py").write_text(READS_DATA)
     targets = f"{SWEEPS['chained']} --target saved.json", f"{SMALL} --target data.py:f"
-    for line in *targets, "construct --cells 2,3 --device cpu":
-        assert cli(f"{line} --json --scheduler {address}").json == cli(f"{line} --json").json
+    mends = "fit --target 1e5*x1^2 --solver linear --width 8 --samples 64,128 --device cpu"
+    for line in *targets, "construct --cells 2,3 --device cpu", mends:
+        found = cli(f"{line} --json --scheduler {address}")
+        assert found.json == cli(f"{line} --json").json
+    assert found.fit["mended"]
 
 
 @pytest.mark.slow

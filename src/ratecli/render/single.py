@@ -12,6 +12,8 @@ from ratecli.study.single import Described, OneModel
 from ratecli.targets.families import Series
 from ratecli.wording import count
 
+_OF_THE_WINNER = "parameters", "width", "start", "pieces", "lr", "weight_decay", "retrained_error"
+
 
 def trained_text(one: OneModel) -> str:
     curve, errors = one.curve, one.errors
@@ -48,7 +50,7 @@ def trained_json(one: OneModel) -> str:
         **curve.subject.json_fields(curve.fit, curve.rows),
         errors={metric: _finite(error) for metric, error in errors.items()},
         norms={"linf": found["norm_linf"], "l2": found["norm_l2"]},
-        **{k: found[k] for k in ("parameters", "pieces", "lr", "weight_decay", "retrained_error")},
+        **{name: found[name] for name in _OF_THE_WINNER},
         warnings=as_json.warnings(curve.fit.error_cautions),
     )
 

@@ -18,15 +18,8 @@ from ratecli.stats.fit import Fit
 from ratecli.stats.options import Options
 from ratecli.stats.table import Axis, Row, Table
 from ratecli.subjects.base import Grid, Job, Memory, Result
-from ratecli.subjects.learner import (
-    ALL_SETTINGS,
-    Fitted,
-    Learner,
-    activation_fields,
-    largest_norms,
-    norms_fact,
-    pieces_fact,
-)
+from ratecli.subjects.facts import largest_norms, norms_fact, pieces_fact
+from ratecli.subjects.learner import ALL_SETTINGS, Fitted, Learner, activation_fields
 from ratecli.targets.catalog import FAMILIES, Data
 from ratecli.wording import count
 

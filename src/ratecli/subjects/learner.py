@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from statistics import fmean, geometric_mean, median_low
 from typing import Any, ClassVar, Self
 
 from ratecli.arrays import Array
@@ -15,15 +14,14 @@ from ratecli.nets.setup import Setup
 from ratecli.problems.base import Description, Problem, Split
 from ratecli.problems.registry import read_problem
 from ratecli.problems.samples import USUAL_DIM
-from ratecli.problems.theory import piece_limit
 from ratecli.settings.curve import AUTO, REFERENCE_SAMPLES, Model, Training
 from ratecli.settings.options import Given, in_json
 from ratecli.stats.fit import Fit
-from ratecli.stats.table import Axis, Row
+from ratecli.stats.table import Row
 from ratecli.subjects.base import Job, Result, Subject
-from ratecli.subjects.checks import FROM_CHECKS, Evidence
+from ratecli.subjects.evidence import FROM_CHECKS, Evidence
 from ratecli.targets.base import differences
-from ratecli.wording import count, listing
+from ratecli.wording import count
 
 CHECKED_EVERY = 3  # repeats, against samples, where the checks cost more than the tuning
 ALL_SETTINGS = frozenset({*Model.options(), *Training.options()})
@@ -247,64 +245,3 @@ def _growing(power: float) -> str:
 
 def activation_fields(model: Model) -> dict[str, Any]:
     return {"smoothness": in_json(model.traits.smoothness), "assumptions": model.traits.assumptions}
-
-
-def largest_norms(rows: Sequence[Row]) -> tuple[float, float]:
-    """In linf and in l2."""
-    linf, l2 = (max(row.evidence[name] or 0 for row in rows) for name in ("norm_linf", "norm_l2"))
-    return linf, l2
-
-
-def norms_fact(rows: Sequence[Row]) -> dict[str, str]:
-    if not any(row.error for row in rows):
-        return {}
-    linf, l2 = largest_norms(rows)
-    reach = "reach" if len(rows) > 1 else "have"
-    return {"Norms": f"the weights {reach} {linf:.4g} in linf and {l2:.4g} in l2"}
-
-
-def width_fact(subject: Learner, rows: Sequence[Row]) -> dict[str, str]:
-    """What tuning chose, or else what the width check found."""
-    if subject.model.tunes_width and (tuned := [row for row in rows if row.error]):
-        ends = [
-            f"{median_low(row.evidence['width'] for row in tuned if row.size == size):,} at "
-            + Axis(subject.against).at([size])
-            for size in dict.fromkeys([tuned[0].size, tuned[-1].size])
-        ]
-        return {
-            "Width": f"tuning {'typically ' if subject.repeats > 1 else ''}chose {listing(ends)}"
-        }
-    if not (checked := [row for row in rows if row.evidence["wider_error"]]):
-        return {}
-    where, ratio = Axis(subject.against).at([checked[0].size]), _ratio(checked, "wider_error")
-    return {"Width": f"more neurons at {where} would multiply the error by {ratio:.2f}"}
-
-
-def bound_fact(rows: Sequence[Row]) -> dict[str, str]:
-    """Whether it matters, if any network came near it."""
-    if not (felt := [row for row in rows if row.evidence["unbounded_error"]]):
-        return {}
-    return {
-        "Bound": f"{len(felt):,} of {count(len(rows), 'network')} came near it. Lifting it would "
-        f"multiply their errors by {_ratio(felt, 'unbounded_error'):.2f}"
-    }
-
-
-def _ratio(rows: Sequence[Row], evidence: str) -> float:
-    """Of the average of those other errors to that of the rows' own."""
-    average = fmean if rows[0].metric == "error-rate" else geometric_mean
-    others, errors = zip(*((row.evidence[evidence], row.error) for row in rows), strict=True)
-    return average(others) / average(errors)
-
-
-def pieces_fact(subject: Learner, rows: Sequence[Row]) -> dict[str, str]:
-    """Those of the largest network that has a count."""
-    if not (counts := [row for row in rows if row.evidence["pieces"]]):
-        return {}
-    last = max(counts, key=lambda row: (row.size, row.evidence["pieces"]))
-    most, where = last.evidence["pieces"], Axis(subject.against).at([last.size])
-    model = subject.setup_of(last).model
-    found = f"{'up to ' if len(counts) > 1 else ''}{most:,} straight pieces at {where}"
-    return {
-        "Pieces": f"{found}, where the most possible is {piece_limit(model.width, model.depth)}"
-    }

@@ -23,16 +23,8 @@ from ratecli.settings.options import Given
 from ratecli.stats.fit import Fit
 from ratecli.stats.table import Row
 from ratecli.subjects.base import Chain, Job, Memory, Result
-from ratecli.subjects.learner import (
-    CHECKED_EVERY,
-    Fitted,
-    Learner,
-    activation_fields,
-    bound_fact,
-    norms_fact,
-    pieces_fact,
-    width_fact,
-)
+from ratecli.subjects.facts import bound_fact, norms_fact, pieces_fact, width_fact
+from ratecli.subjects.learner import CHECKED_EVERY, Fitted, Learner, activation_fields
 
 _FOR_ADAM = {"lr", "steps", "init", "weight_decay", "batch_size", "engine", "dtype"}
 _MOST_PARAMETERS = 800  # that Levenberg-Marquardt is given by default

@@ -18,7 +18,7 @@ from ratecli.nets.task import Task
 from ratecli.nets.tuning import CLEAR_MARGIN
 from ratecli.problems.base import Split
 from ratecli.subjects.base import Job, Result
-from ratecli.subjects.checks import Evidence
+from ratecli.subjects.evidence import Evidence
 from ratecli.subjects.learner import Fitted, Learner
 from ratecli.targets.families import is_resolved
 
@@ -98,7 +98,7 @@ def _evidence(
         norm_linf=reached["linf"],
         norm_l2=reached["l2"],
         lr=winner.lr,
-        weight_decay=winner.weight_decay,
+        weight_decay=winner.weight_decay if subject.uses("weight_decay") else None,
         selection=subject.problem.selection,
         edges=" ".join(winner.edges),
         resolution=resolution,

@@ -17,7 +17,8 @@ from ratecli.settings.curve import Repetition, Training
 from ratecli.settings.options import Given, derived
 from ratecli.stats.table import Row
 from ratecli.subjects.base import Chain, Job, Memory, Result
-from ratecli.subjects.learner import CHECKED_EVERY, Fitted, bound_fact, norms_fact, width_fact
+from ratecli.subjects.facts import bound_fact, norms_fact, width_fact
+from ratecli.subjects.learner import CHECKED_EVERY, Fitted
 from ratecli.subjects.maker import Form, Maker
 from ratecli.subjects.models import OtherModel
 

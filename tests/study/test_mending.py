@@ -1,0 +1,158 @@
+"""A run raises the defaults that limit its exponent, and nothing that the user gave."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from ratecli.study import mending
+from ratecli.subjects.network import TrainedNetworks
+
+# So many waves that the default width cannot follow them, while least squares is quick.
+WAVES = "--target 'sin(300*x1)' --solver linear --noise 0.01 --samples 4096..32768 --repeats 2"
+NARROW = f"{WAVES} --device cpu --jobs 1"
+FIT = f"fit --activation tanh {NARROW} --json"
+
+
+def numbers(result):
+    return result.json["fits"], result.json["measurements"]
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """Those that are run."""
+    done, run = [], TrainedNetworks.run
+
+    def counted(self, job, *more):
+        done.append(job)
+        return run(self, job, *more)
+
+    monkeypatch.setattr(TrainedNetworks, "run", counted)
+    return done
+
+
+def test_a_default_width_is_raised_to_the_one_that_a_given_width_is_advised(cli):
+    given, free = cli(f"{FIT} --width 64 --min 0.5"), cli(f"{FIT} --min 0.5")
+    assert (given.status, given.fit["mended"], given.fit["settings"]["width"]) == (3, [], 64)
+    ((setting, was, now),) = (one.values() for one in free.fit["mended"])
+    assert (free.status, setting, was) == (0, "width", 64)
+    assert f"Try --width {now}." in given.fit["warnings"][0]["message"]
+    assert numbers(cli(f"{FIT} --width {now}"))[1] == numbers(free)[1]
+    assert f"Measuring again, with --width {now}" in " ".join(free.err.split())
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "latex", "csv"])
+def test_every_format_says_what_was_raised(cli, form):
+    result = cli(f"fit --activation tanh {NARROW} --quiet --format {form}")
+    assert "raised --width from 64 to" in " ".join((result.out + result.err).split())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flags", "setting", "code"),
+    [
+        (
+            "--activation tanh --init torch --width 16 --samples 64..256",
+            "steps",
+            "optimizer-limited",
+        ),
+        (
+            "--target '1e5*x1^2' --solver linear --width 8 --samples 64..256",
+            "bound",
+            "bound-active",
+        ),
+        (
+            "--target '1e4+x1^2' --norm none --noise 1e-3 --steps 50 --samples 64..256 --no-check",
+            "dtype",
+            "precision-floor",
+        ),
+    ],
+)
+def test_other_defaults_are_raised_too(cli, flags, setting, code):
+    line = f"fit {flags} --repeats 2 --device cpu --jobs 1 --json"
+    free = cli(line)
+    (mend,) = free.fit["mended"]
+    given = cli(f"{line} --{setting} {mend['from']}")
+    assert (mend["setting"], free.fit["settings"][setting]) == (setting, mend["to"])
+    assert code in given.codes - free.codes
+    assert not given.fit["mended"]
+
+
+@pytest.mark.slow
+def test_fitting_points_are_raised_where_a_spike_hides_between_them(cli):
+    flags = "--against width --activation relu --smoothness 1 --seed 2027 --device cpu --json"
+    fit = cli(f"fit {flags}").fit
+    assert fit["mended"] == [{"setting": "points", "from": 3, "to": 6}]
+    assert fit["trusted"]
+    assert fit["alpha"] == pytest.approx(1, abs=0.1)
+
+
+def test_arms_that_are_compared_are_raised_together_and_other_groups_are_not(cli):
+    Path("s.yaml").write_text(
+        "vary:\n  case: {waves: {target: sin(300*x1)}, line: {target: x1}}\n"
+        "  activation: [tanh, relu]"
+    )
+    fits = cli(f"run s.yaml {NARROW.split(maxsplit=2)[2]} --json").json["fits"]
+    widths = [fit["settings"]["width"] for fit in fits]
+    assert widths[0] == widths[1] > widths[2] == widths[3] == 64
+    easy, hard = cli(
+        f"compare --vary 'target=x1,sin(300*x1)' {NARROW.split(maxsplit=2)[2]} --json"
+    ).json["fits"]
+    assert easy["mended"] == hard["mended"] != []
+
+
+def test_nothing_is_raised_beyond_the_budget(cli, monkeypatch, jobs):
+    monkeypatch.setattr(mending, "BUDGET", 0)
+    result = cli(f"{FIT} --min 0.5")
+    assert (result.status, result.fit["mended"], len(jobs)) == (3, [], 8)
+
+
+def test_a_folder_shows_the_mended_run_and_resumes_without_work(cli, jobs):
+    whole = cli(f"{FIT} --out run")
+    stored = {path: path.read_bytes() for path in Path("run").rglob("*.*")}
+    jobs.clear()
+    assert numbers(cli(f"{FIT} --out run")) == numbers(cli("fit run --json")) == numbers(whole)
+    assert not jobs
+    assert stored == {path: path.read_bytes() for path in Path("run").rglob("*.*")}
+    assert cli("fit run/measurements.csv --json").fit["errors"] == whole.fit["errors"]
+    assert json.loads(Path("run/run.json").read_text())["curves"][0]["settings"]["width"] == 64
+
+    cli(f"{FIT} --out run --repeats 1")  # a part of it leaves the whole as it was
+    assert numbers(cli("fit run --json")) == numbers(whole)
+    more = f"{FIT} --repeats 3"
+    assert numbers(cli(f"{more} --out run")) == numbers(cli("fit run --json")) == numbers(cli(more))
+
+
+def test_a_run_that_is_cut_short_while_it_mends_goes_on(cli, monkeypatch):
+    whole, run = cli(FIT), TrainedNetworks.run
+
+    def failing(self, job, *more):
+        if self.mended and job.size == 4096:
+            raise MemoryError
+        return run(self, job, *more)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(TrainedNetworks, "run", failing)
+        assert cli(f"{FIT} --out run").status == 4
+    assert cli("fit run --min 0.5").status == 3
+    assert numbers(cli(f"{FIT} --out run")) == numbers(whole)
+
+
+def test_shards_give_the_same_numbers_and_can_share_the_mending(cli, jobs):
+    whole = cli(FIT)
+    needed = len(jobs)
+    for folder, passes in ("once", 1), ("twice", 2):
+        jobs.clear()
+        for index in [0, 1] * passes:
+            assert cli(f"{FIT} --out {folder} --shard {index}/2").status == 0
+        if passes == 2:
+            assert numbers(cli(f"fit {folder} --json")) == numbers(whole)
+        assert numbers(cli(f"{FIT} --out {folder}")) == numbers(whole)
+        assert len(jobs) == needed
+
+
+def test_precision_adds_repeats_to_the_mended_run(cli):
+    line = f"{FIT} --repeats 2 --precision 1e-4 --max-repeats 3 --out run"
+    fit, read = cli(line).fit, cli("fit run --json").fit
+    assert fit["mended"]
+    assert (fit["repeats"], fit["mended"], fit["errors"]) == (3, read["mended"], read["errors"])
