@@ -37,7 +37,7 @@ def design(trained):
 def test_the_output_layer_is_scipy_s_least_squares_in_the_box(bound, dim, n):
     trained = train(setup(n, width=12, bound=bound, dim=dim))
     (features, y), theta = design(trained), trained.network.theta.numpy()
-    best = lsq_linear(features, y, (-bound, bound), method="bvls")
+    best = lsq_linear(features, y, (-bound, bound), method="bvls", tol=1e-14, max_iter=1000)
     assert abs(theta).max() <= bound
     assert np.sum((features @ theta[-13:] - y) ** 2) == pytest.approx(2 * best.cost, rel=1e-3)
 

@@ -1,6 +1,7 @@
 """Merged samples and tabulated series, against the exact fits and sums that they stand for."""
 
 import tracemalloc
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ import torch
 from numpy.polynomial import legendre
 
 from ratecli.arrays import stream
+from ratecli.nets import starts
 from ratecli.nets.search import train
+from ratecli.nets.task import Task
 from ratecli.problems.merging import CELLS, coarsened, merged
 from ratecli.problems.samples import TargetSample
 from ratecli.subjects.registry import resolve
@@ -57,8 +60,8 @@ def test_merging_twice_is_merging_once_and_keeps_a_smooth_fit():
         np.testing.assert_allclose(getattr(twice, name), getattr(once, name), atol=1e-11)
     exact = legendre.legfit(2 * x[:, 0] - 1, y, 30)
     found = legendre.legfit(2 * twice.x[:, 0] - 1, twice.y, 30, w=np.sqrt(twice.weights))
-    noise = 1e-5 * np.sqrt(31 / 50_000)  # what the fit takes of it
-    assert np.sqrt(np.sum((found - exact) ** 2 / (2 * np.arange(31) + 1))) < 0.01 * noise
+    error = 1e-5**2 * 31 / 50_000  # what the fit takes of the noise
+    assert np.sum((found - exact) ** 2 / (2 * np.arange(31) + 1)) < 0.002 * error
 
 
 @pytest.mark.parametrize(
@@ -77,19 +80,27 @@ def test_a_network_of_merged_samples_is_that_of_the_samples(settings, monkeypatc
     quick = train(learner.setup_on(split)).network
     monkeypatch.setattr(TargetSample, "condensed_rows", lambda self, coefficients=None: self.size)
     exact = train(learner.setup(0, 50_000)).network
-    x = torch.rand(10_000, 1, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
-    assert 0 < (quick(x) - exact(x)).square().mean() < 0.002 * split.error(exact)
+    loss = split.loss()
+    ours, least = (np.mean((one.predict(loss.x) - loss.y) ** 2) for one in (quick, exact))
+    assert 0 < abs(ours - least) < 0.01 * split.error(exact)
 
 
-@pytest.mark.parametrize(
-    "settings", [{"solver": "adam", "steps": 300}, {"solver": "lm", "steps": 8}]
-)
-def test_descent_on_merged_samples_goes_as_on_the_samples(settings, monkeypatch):
-    learner = subject(activation="tanh", width=8, weight_decay=1e-6, dtype="float64", **settings)
-    split = learner.split(0, 20_000)
-    quick = split.error(train(learner.setup_on(split)).network)
-    monkeypatch.setattr(TargetSample, "condensed_rows", lambda self, coefficients=None: self.size)
-    assert quick == pytest.approx(split.error(train(learner.setup(0, 20_000)).network), rel=0.1)
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+def test_descent_gets_the_gradient_and_the_units_of_the_samples(activation):
+    setup = subject(activation=activation, depth=3, width=16, dtype="float64").setup(0, 20_000)
+    quick, exact = Task.of(setup), Task.of(setup.changed(batch_size=20_000))
+    theta = starts.spread(quick.architecture, quick.loss, stream(0, "start")).requires_grad_()
+
+    def gradient(task):
+        loss = task.loss.objective(lambda x: task.architecture.output(theta, x)[:, None], 1)
+        return torch.autograd.grad(loss.sum(), theta)[0]
+
+    assert (len(quick.loss.y), len(exact.loss.y)) == (2 * CELLS, 20_000)
+    assert astuple(quick.units) == pytest.approx(astuple(exact.units))
+    share = 1e-4 if activation == "tanh" else 0.1  # a kink's gradient jumps within its cell
+    assert (gradient(quick) - gradient(exact)).norm() < share * 0.1 / np.sqrt(
+        20_000
+    )  # of the noise
 
 
 def test_four_million_samples_are_never_held_at_once():

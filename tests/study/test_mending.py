@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from ratecli.problems.approximation import Approximation
 from ratecli.study import mending
 from ratecli.subjects.network import TrainedNetworks
 
-# So many waves that the default width cannot follow them, while least squares is quick.
-WAVES = "--target 'sin(300*x1)' --solver linear --noise 0.01 --samples 4096..32768 --repeats 2"
-NARROW = f"{WAVES} --device cpu --jobs 1"
-FIT = f"fit --activation tanh {NARROW} --json"
+QUICK = "--solver linear --repeats 2 --device cpu --jobs 1"
+SMALL = f"{QUICK} --width 8 --samples 64..512"
+LARGE_VALUES = f"fit --target 1e5*x1^2 {SMALL}"  # which the default bound cannot reach
+FIT = f"{LARGE_VALUES} --json"
 
 
 def numbers(result):
@@ -32,19 +33,20 @@ def jobs(monkeypatch):
 
 
 def test_a_default_width_is_raised_to_the_one_that_a_given_width_is_advised(cli):
-    given, free = cli(f"{FIT} --width 64 --min 0.5"), cli(f"{FIT} --min 0.5")
+    line = f"fit --target sin(220*x1) --activation tanh --samples 512..4096 {QUICK} --json"
+    given, free = cli(f"{line} --width 64 --min 0.5"), cli(f"{line} --min 0.5")
     assert (given.status, given.fit["mended"], given.fit["settings"]["width"]) == (3, [], 64)
     ((setting, was, now),) = (one.values() for one in free.fit["mended"])
     assert (free.status, setting, was) == (0, "width", 64)
     assert f"Try --width {now}." in given.fit["warnings"][0]["message"]
-    assert numbers(cli(f"{FIT} --width {now}"))[1] == numbers(free)[1]
+    assert numbers(cli(f"{line} --width {now}"))[1] == numbers(free)[1]
     assert f"Measuring again, with --width {now}" in " ".join(free.err.split())
 
 
 @pytest.mark.parametrize("form", ["table", "markdown", "latex", "csv"])
 def test_every_format_says_what_was_raised(cli, form):
-    result = cli(f"fit --activation tanh {NARROW} --quiet --format {form}")
-    assert "raised --width from 64 to" in " ".join((result.out + result.err).split())
+    result = cli(f"{LARGE_VALUES} --quiet --format {form}")
+    assert "raised --bound from 1000 to" in " ".join((result.out + result.err).split())
 
 
 @pytest.mark.slow
@@ -55,11 +57,6 @@ def test_every_format_says_what_was_raised(cli, form):
             "--activation tanh --init torch --width 16 --samples 64..256",
             "steps",
             "optimizer-limited",
-        ),
-        (
-            "--target '1e5*x1^2' --solver linear --width 8 --samples 64..256",
-            "bound",
-            "bound-active",
         ),
         (
             "--target '1e4+x1^2' --norm none --noise 1e-3 --steps 50 --samples 64..256 --no-check",
@@ -78,26 +75,22 @@ def test_other_defaults_are_raised_too(cli, flags, setting, code):
     assert not given.fit["mended"]
 
 
-@pytest.mark.slow
-def test_fitting_points_are_raised_where_a_spike_hides_between_them(cli):
-    flags = "--against width --activation relu --smoothness 1 --seed 2027 --device cpu --json"
-    fit = cli(f"fit {flags}").fit
-    assert fit["mended"] == [{"setting": "points", "from": 3, "to": 6}]
-    assert fit["trusted"]
-    assert fit["alpha"] == pytest.approx(1, abs=0.1)
+def test_fitting_points_are_raised_where_they_limit_the_error(cli, monkeypatch):
+    usual = Approximation.defaults
+    monkeypatch.setattr(Approximation, "defaults", lambda *given: usual(*given) | {"points": 1})
+    flags = "--activation relu --smoothness 1 --widths 32,48 --steps 8 --repeats 2 --no-check"
+    line = f"fit --against width {flags} --device cpu --jobs 1 --json"
+    assert "Try --points 2." in cli(f"{line} --points 1").fit["warnings"][0]["message"]
+    free = cli(line)
+    assert [(one["setting"], one["from"]) for one in free.fit["mended"]] == [("points", 1)]
+    assert "undersampled" not in free.codes
 
 
 def test_arms_that_are_compared_are_raised_together_and_other_groups_are_not(cli):
-    Path("s.yaml").write_text(
-        "vary:\n  case: {waves: {target: sin(300*x1)}, line: {target: x1}}\n"
-        "  activation: [tanh, relu]"
-    )
-    fits = cli(f"run s.yaml {NARROW.split(maxsplit=2)[2]} --json").json["fits"]
-    widths = [fit["settings"]["width"] for fit in fits]
-    assert widths[0] == widths[1] > widths[2] == widths[3] == 64
-    easy, hard = cli(
-        f"compare --vary 'target=x1,sin(300*x1)' {NARROW.split(maxsplit=2)[2]} --json"
-    ).json["fits"]
+    Path("s.yaml").write_text("vary: {target: [1e5*x1^2, x1^2], activation: [tanh, relu]}")
+    bounds = [fit["settings"]["bound"] for fit in cli(f"run s.yaml {SMALL} --json").json["fits"]]
+    assert bounds[0] == bounds[1] > bounds[2] == bounds[3] == 1000
+    easy, hard = cli(f"compare --vary target=x1^2,1e5*x1^2 {SMALL} --json").json["fits"]
     assert easy["mended"] == hard["mended"] != []
 
 
@@ -115,7 +108,7 @@ def test_a_folder_shows_the_mended_run_and_resumes_without_work(cli, jobs):
     assert not jobs
     assert stored == {path: path.read_bytes() for path in Path("run").rglob("*.*")}
     assert cli("fit run/measurements.csv --json").fit["errors"] == whole.fit["errors"]
-    assert json.loads(Path("run/run.json").read_text())["curves"][0]["settings"]["width"] == 64
+    assert json.loads(Path("run/run.json").read_text())["curves"][0]["settings"]["bound"] == 1000
 
     cli(f"{FIT} --out run --repeats 1")  # a part of it leaves the whole as it was
     assert numbers(cli("fit run --json")) == numbers(whole)
@@ -127,7 +120,7 @@ def test_a_run_that_is_cut_short_while_it_mends_goes_on(cli, monkeypatch):
     whole, run = cli(FIT), TrainedNetworks.run
 
     def failing(self, job, *more):
-        if self.mended and job.size == 4096:
+        if self.mended and job.size == 64:
             raise MemoryError
         return run(self, job, *more)
 

@@ -9,7 +9,6 @@ pass the output on. So the fit is exact, and only the width decides how much of 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 import torch
@@ -26,7 +25,7 @@ from ratecli.nets.search import TOUCHING, Search
 from ratecli.nets.solvers import ROWS_AT_ONCE, LinearSolver
 from ratecli.nets.subspace import Projection, projections
 from ratecli.nets.task import Task
-from ratecli.nets.tuning import CLEAR_MARGIN, Winner
+from ratecli.nets.tuning import Winner
 
 # From sharp neurons to broad ones, which suit smoother targets and less noise but need larger
 # weights. On a line each has a margin, since a broad neuron's neighbours reach further outside.
@@ -37,6 +36,7 @@ _NARROW, _CHEAP = 48, 2**26  # the width, or else the rows times its square, up 
 _RESOLVED = 10  # the factor by which the score falls when the width first resolves a target
 _SETTLED_WIDTH = 12  # from which the projections are judged against each other
 _BEHIND, _FAR_BEHIND = 2, 10  # times the best score
+_WILD = 100  # times the least squares so far
 _SHARED_L2 = 0.3  # of an L2 bound, from which a layer's share of it may have held the layer back
 
 
@@ -72,17 +72,13 @@ class LinearSearch(Search):
         return is_shared or super().feels_bound(winner)
 
     def unbounded(self, winner: Winner) -> Network:
-        """The bound may have held the width back too, so wider ones are tried while they gain."""
-        task, best = self.task.changed(norm="none"), self.task.network(winner.theta)
-        ladder, score = LinearSolver().ladder(task), task.points.score
-        while (free := replace(self, task=task).at_its_width()) and (
-            gain := score(best) / max(score(free.network), math.ulp(0))
-        ) > 1:
-            best, wider = free.network, ladder.after(task.model.width)
-            if gain < CLEAR_MARGIN or not task.model.tunes_width or wider == task.model.width:
-                break
-            task = task.changed(width=wider)
-        return best
+        """Another width may then be best, as the bound both curbs overfitting and blunts neurons."""
+        task = self.task.changed(norm="none")
+        free, ladder = replace(self, task=task), LinearSolver().ladder(task)
+        width, is_tuned = task.model.width, task.model.tunes_width
+        found = ladder.descend(free.scored_at, width) if is_tuned else free.at_its_width()
+        rivals = self.task.network(winner.theta), *([found.network] if found else [])
+        return min(rivals, key=task.points.score)
 
     @property
     def _core(self) -> Task:
@@ -133,8 +129,12 @@ class _View:
             return shallow(0) if has_no_scale else self._best_frame(core, shallow)
         loss = projection.of(core.loss) if projection else core.loss
         networks = (_within_ball(core, whole(one)) for one in _deep(core, inner, loss))
-        failed = loss.y.new_full([core.parameters], math.nan)
-        return min(networks, key=partial(_squares, core) if is_even else core.score, default=failed)
+        best, least = loss.y.new_full([core.parameters], math.nan), math.inf
+        for theta in networks:  # with ever lighter ridges, until the pairs are no longer linear
+            if (found := _squares(core, theta) if is_even else core.score(theta)) > _WILD * least:
+                break
+            best, least = (theta, found) if found < least else (best, least)
+        return best
 
     def _best_frame(self, core: Task, fit: Callable[[int], Tensor]) -> Tensor:
         """Go on to broader frames while they gain. A dear fit keeps to the frame that last won."""

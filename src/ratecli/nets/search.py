@@ -54,13 +54,12 @@ class Search(ABC):
         """At the task's width, or at the best one if that is tuned."""
         if not self.task.model.tunes_width:
             return self.at_its_width()
-
-        def fit(width: int) -> tuple[float, Trained | None]:
-            found = replace(self, task=self.task.changed(width=width)).at_its_width()
-            return self.task.points.score(found.network) if found else math.inf, found
-
-        found, _, is_capped = solver_of(self.task).ladder(self.task).climb(fit)
+        found, _, is_capped = solver_of(self.task).ladder(self.task).climb(self.scored_at)
         return found and found._replace(is_capped=is_capped)
+
+    def scored_at(self, width: int) -> "tuple[float, Trained | None]":
+        found = replace(self, task=self.task.changed(width=width)).at_its_width()
+        return self.task.points.score(found.network) if found else math.inf, found
 
     def at_its_width(self) -> "Trained | None":
         winner = self.tune()

@@ -323,6 +323,8 @@ class LinearSolver(Solver):
         check = (
             self.check_steps(setup) * _per_iteration(narrow.changed(solver="lm")) if narrow else 0
         )
+        if checked and setup.checks_width:
+            check += 2 * self.seconds(setup.widest, checked=False)
         return 2e-3 * setup.model.depth + 1e-9 * nanoseconds + check
 
     def is_small(self, setup: Setup) -> bool:
@@ -331,7 +333,7 @@ class LinearSolver(Solver):
     def numbers_held(self, setup: Setup) -> int:
         rows = min(setup.rows, ROWS_AT_ONCE) if setup.frame_depth == 2 else setup.rows
         pilot = 500 * setup.rows if setup.points.dim > 1 else 0
-        return max(4 * rows * self.freedom(setup), pilot, 4 * _MOST_JACOBIAN)
+        return max(4 * rows * self.freedom(setup.widest), pilot, 4 * _MOST_JACOBIAN)
 
     def freedom(self, setup: Setup) -> int:
         return setup.coefficients or setup.parameters

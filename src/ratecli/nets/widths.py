@@ -40,6 +40,16 @@ class Ladder:
         best = min(scores, key=scores.__getitem__)
         return Choice(tried[best][1], best, is_capped)
 
+    def descend(self, fit: Callable[[int], tuple[float, Found]], width: int) -> Found:
+        """From this width, go narrower or else wider for as long as the score falls."""
+        best, start = fit(width), width
+        for step in lambda k: max(1, min(k - 1, round(k / self.ratio))), self.after:
+            while (other := step(width)) != width and (trial := fit(other))[0] < best[0]:
+                best, width = trial, other
+            if width != start:
+                break
+        return best[1]
+
     def after(self, width: int) -> int:
         return min(self.most, max(width + 1, round(width * self.ratio)))
 

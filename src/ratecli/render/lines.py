@@ -14,7 +14,7 @@ from ratecli.stats.shape import FEWEST_SIZES, drift
 from ratecli.stats.table import RETRAINED
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve, grouped
-from ratecli.subjects.arms import Case
+from ratecli.subjects.arms import SELF_EVIDENT, Case
 from ratecli.subjects.base import Subject
 from ratecli.wording import abridged, as_flag, count, dashed, listing, spelled
 
@@ -184,7 +184,8 @@ def _which(curves: list[Curve], analysis: Analysis) -> str:
     """Some of a study's curves: by one setting, if that singles them out."""
     for name in (name for name in analysis.varied if name != "model"):  # labels say it better
         values = list(dict.fromkeys(curve.shown(name) for curve in curves))
-        if sum(c.shown(name) in values for c in analysis.curves) == len(curves):
+        is_set = name not in SELF_EVIDENT or all(curve.setting(name) for curve in curves)
+        if is_set and sum(c.shown(name) in values for c in analysis.curves) == len(curves):
             return words.setting(name, listing(values))
     return abridged(curve.fit.label for curve in curves)
 
@@ -206,7 +207,8 @@ def standing(prediction: Prediction) -> str:
         targets = "infinitely smooth targets such as this"
     text = f"the most that any method can reach on {targets}"
     if not unmet:
-        return f"{text}; these networks reach it ({source})"
+        who = "these networks reach" if source.startswith("Theorem") else "this model can reach"
+        return f"{text}; {who} it ({source})"
     needs = f": that needs {listing(unmet)}" if len(unmet) <= _MOST_NEEDS else ""
     return f"{text}. That these networks reach it is not proved{needs}"
 

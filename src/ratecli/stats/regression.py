@@ -202,6 +202,8 @@ class Regression:
         if self.options.average == "mean":  # the tests are made for mean logarithms
             return Regression(self.data, replace(self.options, average="log")).shape
         found = of_noisy(self.logs, self.law)
+        if found.departure == "exponential" and self.data.settings.get("noise"):
+            return replace(found, departure="steepening")  # under noise, no error outruns 1 / n
         if found.tested and not found.departure and self._ends_slower:
             return replace(found, departure="flattening")
         return found

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from textwrap import fill
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,23 +13,39 @@ from matplotlib.ticker import NullLocator
 
 from ratecli.problems.theory import Prediction
 from ratecli.render import words
-from ratecli.render.figures.canvas import canvas, entitle, heighten, legend_text, style
+from ratecli.render.figures.canvas import (
+    COLOURS,
+    LETTERS_PER_INCH,
+    canvas,
+    entitle,
+    heighten,
+    legend_text,
+    style,
+)
 from ratecli.render.figures.rates import against_two_sizes, rates
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve, grouped
+from ratecli.subjects.arms import SELF_EVIDENT
 from ratecli.wording import printable, spelled
 
 _WIDE = 20  # the ratio of the largest value to the least, past which the axis is logarithmic
 _MOST_SERIES = 12
-_NUDGE = 0.012  # of the axis, between series, so that their intervals do not overlap
+_NUDGE = 0.02  # of the axis, between series, so that their intervals do not overlap
 _DECIDE_DIM = "dim", "case", "target", "data", "against"  # along which the dimension may change
 _THEORY_NAMES = {"ceiling": "asymptotic ceiling", "minimax": "minimax rate"}
+_EXTENTS = "repeats", "samples", "widths"  # which make no series of their own
 _AXIS_NAMES = {
     "smoothness": "smoothness s",
     "depth": "depth L",
     "dim": "dimension d",
     "bound": "norm bound B",
 }
+
+
+class Style(NamedTuple):
+    place: int  # of the series
+    colour: str
+    marker: str
 
 
 def best_figure(analysis: Analysis) -> Figure:
@@ -58,11 +74,13 @@ def series(
     places = grouped(analysis.curves, lambda c: (_panel(setting, c), spelled(c.setting(setting))))
 
     def title(curve: Curve) -> str:
-        own = names
+        own = [n for n in names if not ("activation" in names and curve.shown(n) == "network")]
         if curve.case and setting not in analysis.varied:  # so the cases stand along the axis
-            telling = (n for n in curve.case.settings if any(_differ(n, one) for one in places))
-            own = [name for name in (*names, *telling) if curve.setting(name) and name != "case"]
-        return ", ".join(words.setting(name, curve.shown(name)) for name in own)
+            stated = (n for n in curve.case.settings if n not in (*analysis.varied, *_EXTENTS))
+            telling = [name for name in stated if any(_differ(name, one) for one in places)]
+            own = [name for name in (*own, *telling) if name != "case"]
+        shown = (name for name in own if name not in SELF_EVIDENT or curve.setting(name))
+        return ", ".join(words.setting(name, curve.shown(name)) for name in shown)
 
     return {title(group[0]): group for group in grouped(curves, title)}
 
@@ -71,22 +89,34 @@ def exponents(analysis: Analysis, titled: bool = True) -> Figure:
     """A panel for each kind of measurement and dimension, and a series for the other settings."""
     panels = grouped(analysis.curves, partial(_panel, setting := _abscissa(analysis)))
     shared = [n for n in analysis.varied if all(len(_values(n, panel)) == 1 for panel in panels)]
-    names = list(series(analysis, analysis.curves, shared))
+    styles = _styles(list(series(analysis, analysis.curves, shared)))
     is_alike = len({curve.quantity for curve in analysis.curves}) == 1
     sizes = [min(4, len(_values(setting, panel))) + 1 for panel in panels]
     with canvas((1.8 + 3.8 * sum(sizes) / max(sizes), 3.4)) as figure:
         (row,) = figure.subplots(1, len(panels), squeeze=False, sharey=is_alike, width_ratios=sizes)
         for axes, curves in zip(row, panels, strict=True):
             named = series(analysis, curves, shared)
-            _draw_panel(axes, setting, {names.index(name): named[name] for name in named})
+            _draw_panel(axes, setting, {styles[name]: named[name] for name in named})
             if setting not in _DECIDE_DIM and _differ("dim", analysis.curves):
                 axes.set_xlabel(f"{axes.get_xlabel()}\n{_dimensions(curves[0])}")
             if is_alike:
                 axes.label_outer()
-        _add_legend(figure, names, analysis.curves)
+        _add_legend(figure, styles, analysis.curves)
         if titled:
             entitle(figure, panels, analysis.title)
     return figure
+
+
+def _styles(names: Sequence[str]) -> dict[str, Style]:
+    """Where the colours would run out, they tell the first setting, and the markers the rest."""
+    parts = [name.partition(", ")[::2] for name in names]
+    firsts, rests = (list(dict.fromkeys(column)) for column in zip(*parts, strict=True))
+    if not len(firsts) <= len(COLOURS) < len(names):
+        return {name: Style(k, *style(k)) for k, name in enumerate(names)}
+    return {
+        name: Style(k, style(firsts.index(first))[0], style(rests.index(rest))[1])
+        for k, (name, (first, rest)) in enumerate(zip(names, parts, strict=True))
+    }
 
 
 def _abscissa(analysis: Analysis) -> str:
@@ -116,30 +146,31 @@ def _differ(setting: str, curves: Sequence[Curve]) -> bool:
     return len(values if setting == "model" else values - {"none"}) > 1
 
 
-def _draw_panel(axes: Axes, setting: str, by_style: dict[int, list[Curve]]) -> None:
+def _draw_panel(axes: Axes, setting: str, by_style: dict[Style, list[Curve]]) -> None:
     everything = [curve for curves in by_style.values() for curve in curves]
     place, nudge = _lay_axis(axes, setting, everything)
     theories = {(spelled(c.setting(setting)), spelled(_alpha(c.theory))) for c in everything}
-    is_shared = len(theories) == len(place) and len(by_style) > 1  # so it is drawn once, in grey
-    longest = max(by_style, key=lambda index: len(by_style[index]))
-    for position, (index, curves) in enumerate(by_style.items()):
-        shift = (position - (len(by_style) - 1) / 2) / max(1, len(by_style) / 6)
+    is_shared = len(theories) == len(place)  # so it is drawn once, in grey
+    longest = max(by_style.values(), key=len)
+    for look, curves in by_style.items():
         xs = [place[spelled(curve.setting(setting))] for curve in curves]
         for x, curve in zip(xs, curves, strict=True):
-            _draw_exponent(axes, nudge(x, shift), curve, index)
-        if not is_shared or index == longest:
-            _draw_theory(axes, setting, xs, curves, None if is_shared else index)
+            beside = [c.fit for c in everything if c.setting(setting) == curve.setting(setting)]
+            shift = (beside.index(curve.fit) - (len(beside) - 1) / 2) / max(1, len(beside) / 10)
+            _draw_exponent(axes, nudge(x, shift), curve, look)
+        if not is_shared or curves is longest:
+            _draw_theory(axes, setting, xs, curves, None if is_shared else look)
     fits = [curve.fit for curve in everything]
     symbols = " or ".join(dict.fromkeys(fit.axis.symbol for fit in fits))
     axes.set_ylabel(fill(f"exponent of the {words.metric(fits)} in {symbols}", 32))
     axes.grid(alpha=0.25)
 
 
-def _add_legend(figure: Figure, names: list[str], curves: list[Curve]) -> None:
+def _add_legend(figure: Figure, names: dict[str, Style], curves: list[Curve]) -> None:
     entries = [
-        (Line2D([], [], color=style(index)[0], marker=style(index)[1], ls=""), name)
-        for index, name in enumerate(names[:_MOST_SERIES])
-        if name
+        (Line2D([], [], color=look.colour, marker=look.marker, ls=""), name)
+        for name, look in names.items()
+        if name and look.place < _MOST_SERIES
     ]
     if len(names) > _MOST_SERIES:
         entries.append((Line2D([], [], ls=""), f"and {len(names) - _MOST_SERIES} more"))
@@ -157,7 +188,7 @@ def _add_legend(figure: Figure, names: list[str], curves: list[Curve]) -> None:
         return
     handles = [handle for handle, _ in entries]
     texts = [fill(legend_text(text), 60) for _, text in entries]
-    columns = 2 if max(map(len, texts)) < 36 else 1
+    columns = max(1, int(LETTERS_PER_INCH * figure.get_figwidth()) // (max(map(len, texts)) + 6))
     figure.legend(
         handles, texts, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
     )
@@ -186,20 +217,20 @@ def _lay_axis(
     if logarithmic:
         return place, lambda x, steps: x * (high / low) ** (_NUDGE * steps)
     room = max(high - low, 3) if setting == "smoothness" else high - low or 1
-    return place, lambda x, steps: x + room * _NUDGE * steps * (1 if numeric else 4)
+    return place, lambda x, steps: x + room * _NUDGE * steps * (1 if numeric else 2.5)
 
 
-def _draw_exponent(axes: Axes, x: float, curve: Curve, index: int) -> None:
+def _draw_exponent(axes: Axes, x: float, curve: Curve, look: Style) -> None:
     if (alpha := curve.fit.alpha) is None:
         return
-    colour, marker = style(index)
+    _, colour, marker = look
     if interval := curve.fit.interval:
         axes.plot([x, x], interval, color=colour, lw=1.2, marker="_", ms=6)
     axes.plot(x, alpha, marker, color=colour, mfc="white" if _is_doubted(curve) else colour, ms=5)
 
 
 def _draw_theory(
-    axes: Axes, setting: str, xs: list[float], curves: list[Curve], index: int | None
+    axes: Axes, setting: str, xs: list[float], curves: list[Curve], look: Style | None
 ) -> None:
     """That of one series, or of all. Some series may share one, so their dashes interleave."""
     alphas, subject = [_alpha(curve.theory) for curve in curves], curves[0].subject
@@ -212,8 +243,8 @@ def _draw_theory(
             xs = np.linspace(min(xs), max(xs), 301).tolist()
             alphas = predicted(xs)
     colour, dashes = "grey", (0.0, (3, 2))
-    if index is not None:
-        colour, dashes = style(index)[0], (4.0 * index, (3, 9 if index < 3 else 5))
+    if look:
+        colour, dashes = look.colour, (4.0 * look.place, (3, 9 if look.place < 3 else 5))
     if len(xs) > 1 and _is_numeric(setting, curves):
         axes.plot(*np.array(sorted(zip(xs, alphas, strict=True))).T, color=colour, ls=dashes, lw=1)
     else:
