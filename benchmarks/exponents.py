@@ -19,11 +19,11 @@ GROUPS = {
     "gap": [
         "compare relu tanh --width 16",
         "compare relu tanh --width 256",
-        "compare relu tanh --width 256 --frequency-scale 2.5",
+        "compare relu tanh --width 256 --frequency-scale 2.5 --steps 1500",
     ],
     "width": [
         f"fit {WIDTH} --activation relu --target quadratic --widths 8..64",
-        f"compare relu tanh {WIDTH} --dim 2",
+        f"compare relu tanh {WIDTH} --dim 2 --steps 32",
         f"fit {WIDTH} --activation tanh --steps 128",
     ],
     "samples": [
@@ -40,7 +40,7 @@ GROUPS = {
         f"fit {DEEP} --depth 7 --activation tanh --smoothness 2 --metric linf",
     ],
     "limited": [
-        f"fit {WIDTH} --solver adam --init torch --activation relu --target quadratic",
+        f"fit {WIDTH} --solver adam --init torch --steps 1500 --activation relu --target quadratic",
         "fit --activation tanh --init torch --steps 500",
     ],
 }

@@ -1,13 +1,12 @@
 """How often a wrong exponent against n is trusted, and a right one is in doubt.
 
-python benchmarks/misses.py [SEED] [--fixed]
+python benchmarks/misses.py [SEED]
 
 Each case is judged against a cubic smoothing spline on the same draws, tuned on the same points.
-The width and the steps are left at their defaults, so a run may mend itself. With --fixed, three
-widths are given, which tests the warnings alone.
+The width and the steps are left at their defaults, so a run may mend itself.
 """
 
-import argparse
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from itertools import product
@@ -25,14 +24,10 @@ from ratecli.targets.catalog import make_target
 from ratecli.usercode import Carried
 
 TARGETS = ("sobolev", 1), ("sobolev", 2), ("sobolev", 3), ("cusp", 1.5), ("lacunary", 1.5)
-NOISES, WIDTHS = (0, 0.01, 0.3), (4, 16, 64)
+NOISES = 0, 0.01, 0.3
 ACTIVATIONS = "relu", "tanh", "gelu"
 UNITS = (1, 0), (1e-4, 0), (30, 0), (1, 100)  # a factor and an offset
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("seed", nargs="?", type=int, default=0)
-parser.add_argument("--fixed", action="store_true")
-ARGUMENTS = parser.parse_args()
-SWEEP = {"samples": "64..512", "repeats": 4, "seed": ARGUMENTS.seed}
+SWEEP = {"samples": "64..512", "repeats": 4, "seed": int(sys.argv[1]) if sys.argv[1:] else 0}
 
 
 @cache
@@ -66,14 +61,13 @@ def spline_exponent(family: str, s: float, noise: float) -> float:
     return ratecli.fit(e.job_sizes, errors).alpha
 
 
-def judge(k: int, case: tuple[tuple[str, float], float, int]) -> tuple[bool, bool, bool]:
+def judge(k: int, case: tuple[tuple[str, float], float, str]) -> tuple[bool, bool, bool]:
     """Whether the exponent is wrong, whether it is right, and whether ratecli trusts it."""
-    (family, s), noise, width = case
-    activation, (factor, offset) = ACTIVATIONS[(k + k // 3 + k // 9) % 3], UNITS[k % 4]
+    (family, s), noise, activation = case
+    factor, offset = UNITS[k % 4]
     if activation == "relu" and s > 2:  # where theory does not allow it the spline's rate
         activation = "silu"
     settings = SWEEP | {"noise": noise * factor, "activation": activation}
-    settings |= {"width": width} if ARGUMENTS.fixed else {}
     target = partial(in_units, family, s, factor, offset)
     (rate,) = ratecli.measure(target=target, jobs=1, quiet=True, **settings).fits
     truth = spline_exponent(family, s, noise)
@@ -81,7 +75,6 @@ def judge(k: int, case: tuple[tuple[str, float], float, int]) -> tuple[bool, boo
     wrong, right = rate.ci[1] < truth - slack, rate.alpha > truth - slack / 3
     print(
         f"{family:8} s={s:<3} noise={noise:<4} {activation} x{factor:<6g}+{offset:<3}",
-        *([f"W={width:<2}"] if ARGUMENTS.fixed else []),
         *(f"{one['setting']}->{one['to']}" for one in rate.mended),
         f"{rate.alpha:5.2f} up to {rate.ci[1]:5.2f}, spline {truth:4.2f}:",
         "wrong" if wrong else "right" if right else "unclear",
@@ -92,7 +85,7 @@ def judge(k: int, case: tuple[tuple[str, float], float, int]) -> tuple[bool, boo
 
 
 if __name__ == "__main__":
-    cases = list(product(TARGETS, NOISES, WIDTHS))
+    cases = list(product(TARGETS, NOISES, ACTIVATIONS))
     with ProcessPoolExecutor() as pool:
         wrong, right, trusted = np.transpose(list(pool.map(judge, range(len(cases)), cases)))
     print(f"Of {len(cases)} exponents, {sum(wrong)} are wrong and {sum(right)} right.")

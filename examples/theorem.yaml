@@ -11,7 +11,7 @@ vary:
     s1: {smoothness: 1, noise: 0.3}
     s2: {smoothness: 2, noise: 0.01}
     s3: {smoothness: 3, noise: 3e-4}
-    s4: {smoothness: 4, noise: 1e-4}
+    s4: {smoothness: 4, noise: 1e-4, repeats: 36}
     s2-linf: {smoothness: 2, noise: 0.01, model: network, depth: 3, norm: linf, repeats: 12}
     s2-l2: {smoothness: 2, noise: 0.01, model: network, depth: 3, norm: l2, repeats: 12}
     s3-linf: {smoothness: 3, noise: 3e-4, model: network, depth: 3, norm: linf, repeats: 12}

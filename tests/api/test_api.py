@@ -31,6 +31,7 @@ def activation(z):
     Path(f"used-{os.getpid()}").touch()
     return torch.tanh(z)
 settings = dict(target=lambda x: x[:, 0] ** 2, activation=activation, samples=[8, 16], steps=3)
+settings["width"] = 64
 two, one = (ratecli.measure(jobs=jobs, **settings).to_dict() for jobs in (2, 1))
 print(one == two)
 """
@@ -39,7 +40,7 @@ import threading, ratecli, ratecli.runs.local, mine, helper
 ratecli.runs.local._WORTH_A_PROCESS = 1e-9
 helper.SCALE, lock = 100, threading.Lock()
 for target in mine.f, lambda x: x[:, 0] + lock.locked():
-    settings = dict(target=target, samples=[8, 16], steps=3, engine="torch")
+    settings = dict(target=target, samples=[8, 16], steps=3, width=64, engine="torch")
     print(ratecli.measure(jobs=2, **settings).fits == ratecli.measure(jobs=1, **settings).fits)
 """
 

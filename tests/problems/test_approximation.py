@@ -69,13 +69,16 @@ def test_merely_touching_the_bound_is_no_warning(cli):
 @pytest.mark.parametrize(
     ("flags", "code"),
     [
-        ("--solver adam --init torch --activation relu --target quadratic", "optimizer-limited"),
+        (
+            "--solver adam --init torch --steps 1500 --activation relu --target quadratic",
+            "optimizer-limited",
+        ),
         ("--activation tanh --steps 1", "optimizer-limited"),
         ("--activation tanh --target 'sin(6*x1)'", "precision-floor"),
         ("--activation tanh --dtype float32", "precision-floor"),
         ("--activation relu --target 0", "precision-floor"),
-        ("--target '1e6*x1^2' --steps 8", "bound-active"),
-        ("--activation tanh --target cusp", "undersampled"),
+        ("--target '1e6*x1^2' --steps 8 --bound 1000", "bound-active"),
+        ("--activation tanh --target cusp --points 3", "undersampled"),
         ("--activation relu --smoothness 0.1 --steps 4", "series-resolved"),
     ],
 )

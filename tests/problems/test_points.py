@@ -59,7 +59,7 @@ def test_no_two_purposes_share_a_point():
 
 def test_holdout_uses_only_the_sample():
     held = task(100, select="holdout", target="x1", noise=0.5)
-    x, y = held.points.problem.draws.sample(0, 100, 0.5)
+    x, y = held.points.drawn
     unused = ~np.isin(x[:, 0], held.loss.x[:, 0].numpy())
     assert unused.sum() == 20
     assert held.score(zero_network(held).theta) == pytest.approx(np.mean(y[unused] ** 2))

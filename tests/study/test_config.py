@@ -66,7 +66,7 @@ def test_a_study_has_the_exponent_of_each_combination(cli):
     Path("s.yaml").write_text(SMALL + "vary:\n  activation: [relu, tanh]\n  bound: [0.5, 1e3]\n")
     study = cli("run s.yaml --json --out run").json
     assert study["settings"]["vary"] == {"activation": ["relu", "tanh"], "bound": [0.5, 1000]}
-    assert study["comparisons"] == []
+    assert [pair["b"] for pair in study["comparisons"]] == ["tanh bound=0.5", "tanh bound=1e3"]
     alone = [
         cli(f"fit --config s.yaml --activation {name} --bound {bound} --json").fit["ci"]
         for name in ("relu", "tanh")

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from ratecli.problems.approximation import Approximation
 from ratecli.study import mending
 from ratecli.subjects.network import TrainedNetworks
 
@@ -75,14 +74,12 @@ def test_other_defaults_are_raised_too(cli, flags, setting, code):
     assert not given.fit["mended"]
 
 
-def test_fitting_points_are_raised_where_they_limit_the_error(cli, monkeypatch):
-    usual = Approximation.defaults
-    monkeypatch.setattr(Approximation, "defaults", lambda *given: usual(*given) | {"points": 1})
-    flags = "--activation relu --smoothness 1 --widths 32,48 --steps 8 --repeats 2 --no-check"
-    line = f"fit --against width {flags} --device cpu --jobs 1 --json"
-    assert "Try --points 2." in cli(f"{line} --points 1").fit["warnings"][0]["message"]
-    free = cli(line)
-    assert [(one["setting"], one["from"]) for one in free.fit["mended"]] == [("points", 1)]
+@pytest.mark.slow
+def test_fitting_points_are_raised_where_they_limit_the_error(cli):
+    flags = "--activation tanh --target cusp --widths 8,16,32 --repeats 2 --device cpu --json"
+    given, free = (cli(f"fit --against width {flags} {more}") for more in ("--points 3", ""))
+    assert "Try --points 6." in given.out
+    assert ("points", 3) in [(one["setting"], one["from"]) for one in free.fit["mended"]]
     assert "undersampled" not in free.codes
 
 

@@ -50,6 +50,7 @@ def _is_free(study: Study, label: str, name: str) -> bool:
 
 
 def _raised(subject: Subject, name: str, value: Any) -> Subject:
+    """Even float32 is less than float64."""
     return subject.raised({name: value}) if subject.values()[name] < value else subject
 
 
