@@ -128,6 +128,14 @@ def test_a_winner_at_the_cap_is_in_doubt(cli, monkeypatch):
     assert (result.status, "width-limited" in result.codes) == (3, True)
 
 
+def test_a_fixed_width_that_overfits_the_small_samples_is_in_doubt(cli):
+    line = f"fit {LINE} --solver linear --activation relu --samples 128,512 --repeats 2 --json"
+    assert "too-wide" in cli(f"{line} --width 100").codes
+    assert cli(line).fit["settings"]["width"] == "auto"
+    arms = cli(f"compare {LINE} --vary width=8,auto --dry-run --json").json
+    assert arms["settings"]["solver"] == "adam"
+
+
 def test_the_output_says_whether_the_bound_matters(cli):
     line = f"fit {LINE} --width auto --activation tanh --samples 64,128 --repeats 2 --jobs 1"
     assert "bound-active" not in cli(line).prose
@@ -189,7 +197,7 @@ def test_a_user_s_model_has_its_width_tuned_too(cli):
         ("train --width auto --against width", "Give a number"),
         ("theory --width auto", "Give --width a number"),
         ("fit --solver linear --steps 5", "no descent"),
-        ("fit --solver linear --against width", "fits samples of numbers"),
+        ("fit --solver linear --against width", "is for samples"),
     ],
 )
 def test_what_cannot_be_tuned_is_refused(cli, line, message):

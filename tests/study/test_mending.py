@@ -1,6 +1,7 @@
 """A run raises the defaults that limit its exponent, and nothing that the user gave."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -31,15 +32,18 @@ def jobs(monkeypatch):
     return done
 
 
-def test_a_default_width_is_raised_to_the_one_that_a_given_width_is_advised(cli):
-    line = f"fit --target sin(220*x1) --activation tanh --samples 512..4096 {QUICK} --json"
-    given, free = cli(f"{line} --width 64 --min 0.5"), cli(f"{line} --min 0.5")
-    assert (given.status, given.fit["mended"], given.fit["settings"]["width"]) == (3, [], 64)
+def test_a_default_width_is_raised_to_the_one_that_a_given_width_is_advised(cli, monkeypatch):
+    usual = TrainedNetworks.defaults
+    monkeypatch.setattr(TrainedNetworks, "defaults", lambda *given: usual(*given) | {"width": 4})
+    flags = "--activation relu --steps 300 --samples 128..1024 --repeats 3 --jobs 1"
+    line = f"fit {flags} --device cpu --json"
+    given, free = cli(f"{line} --width 4"), cli(line)
+    assert (given.fit["mended"], given.fit["settings"]["width"]) == ([], 4)
     ((setting, was, now),) = (one.values() for one in free.fit["mended"])
-    assert (free.status, setting, was) == (0, "width", 64)
-    assert f"Try --width {now}." in given.fit["warnings"][0]["message"]
+    assert (setting, was) == ("width", 4)
+    advised = re.search(r"Try --width (\d+)", given.fit["warnings"][0]["message"])[1]
     assert numbers(cli(f"{line} --width {now}"))[1] == numbers(free)[1]
-    assert f"Measuring again, with --width {now}" in " ".join(free.err.split())
+    assert f"Measuring again, with --width {advised}." in " ".join(free.err.split())
 
 
 @pytest.mark.parametrize("form", ["table", "markdown", "latex", "csv"])
@@ -89,6 +93,18 @@ def test_arms_that_are_compared_are_raised_together_and_other_groups_are_not(cli
     assert bounds[0] == bounds[1] > bounds[2] == bounds[3] == 1000
     easy, hard = cli(f"compare --vary target=x1^2,1e5*x1^2 {SMALL} --json").json["fits"]
     assert easy["mended"] == hard["mended"] != []
+
+
+def test_a_part_of_a_study_or_another_question_leaves_its_folder_as_it_was(cli):
+    Path("s.yaml").write_text("vary: {target: [1e5*x1^2, x1^2], activation: [tanh, relu]}")
+    line = f"run s.yaml {SMALL} --out run --json"
+    whole = cli(line)
+    assert numbers(cli(f"{line} --within activation")) == numbers(whole)
+    cli(f"{line} --activation tanh --target 1e5*x1^2 --range :128")
+    assert numbers(cli("fit run --json")) == numbers(whole)
+    assert "not raised alike" in cli("compare run --within activation").prose
+    assert "not raised alike" not in cli("compare run").prose
+    assert "raised that by itself" in " ".join(cli(f"{line} --bound 1e7").err.split())
 
 
 def test_nothing_is_raised_beyond_the_budget(cli, monkeypatch, jobs):

@@ -49,7 +49,7 @@ def test_a_study_compares_activations_within_its_other_settings(cli):
     assert across == list(zip(*WITHIN_S, strict=True))
     assert pairs(cli("compare run --versus tanh --json")) == [pair[::-1] for pair in WITHIN_S]
     assert len(pairs(cli("compare run --versus 'smoothness=1 relu' --json"))) == 3
-    assert len(pairs(cli("compare run run --within smoothness --json"))) == 12
+    assert len(pairs(cli("compare run run --within smoothness --json"))) == 4
 
 
 def test_a_wrong_name_is_refused_before_any_work(cli):
@@ -67,6 +67,21 @@ def test_a_gate_judges_each_group_of_a_table_by_its_own_first_arm(cli, flags):
     assert result.status == 0
     assert cli(f"compare - {flags} --min 0", table(RATES | {("hard", "new"): 0.4})).status == 1
     assert cli("compare - --by task,model --min 0", table(RATES)).status == 1
+
+
+def test_the_order_of_a_group_s_rows_does_not_turn_a_gate_round(cli):
+    rates = {("a", "old"): 1, ("a", "new"): 1.2, ("b", "new"): 0.5, ("b", "old"): 0.8}
+    line = "compare - --by model --within task --min 0.1"
+    assert cli(line, table(rates)).status == 1
+    result = cli(line, table(rates | {("c", "new"): 0.5, ("c", "other"): 0.8}))
+    assert (result.status, "no one baseline" in " ".join(result.err.split())) == (2, True)
+    assert "--within" in cli("compare - --by model --within tsk", table(rates)).err
+
+
+def test_sources_are_still_compared_curve_by_curve(cli):
+    Path("was.csv").write_text(table(RATES))
+    Path("is.csv").write_text(table(RATES | {("hard", "new"): 0.5}))
+    assert cli("compare was.csv is.csv --by model --within task --min -0.05").status == 1
 
 
 def test_no_gate_passes_over_an_arm_that_has_no_rival(cli):

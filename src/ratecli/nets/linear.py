@@ -72,7 +72,7 @@ class LinearSearch(Search):
         return is_shared or super().feels_bound(winner)
 
     def unbounded(self, winner: Winner) -> Network:
-        """Another width may then be best, as the bound both curbs overfitting and blunts neurons."""
+        """Another width may then be best, as the bound curbs overfitting and blunts neurons."""
         task = self.task.changed(norm="none")
         free, ladder = replace(self, task=task), LinearSolver().ladder(task)
         width, is_tuned = task.model.width, task.model.tunes_width

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from ratecli.errors import InputError, flag, suggest
 from ratecli.nets.setup import CHECK_FACTOR, MOST_TUNED, Setup
 from ratecli.nets.widths import FineLadder, Ladder
-from ratecli.settings.curve import Training
+from ratecli.settings.curve import AUTO, Training
 
 LM_STEPS = 32
 NARROW = 64  # below this width, the width check tunes the L2 coefficient again
@@ -268,14 +268,14 @@ class LinearSolver(Solver):
     factorises = True
 
     def variant(self, setup: Setup) -> Solver:
-        if setup.points.classes or setup.points.is_exact:
-            raise InputError(
-                f"{flag.solver} linear fits samples of numbers, and not this. Drop it."
-            )
+        if setup.points.is_exact:
+            raise InputError(f"{flag.solver} linear is for samples. Against width, drop it.")
+        if setup.points.classes:
+            raise InputError(f"{flag.solver} linear fits numbers, and not classes. Drop it.")
         return self
 
     def defaults(self, setup: Setup) -> dict[str, Any]:
-        return {"dtype": "float64"}
+        return {"dtype": "float64"} | ({} if setup.model.width_growth else {"width": AUTO})
 
     def can_double(self, setup: Setup) -> bool:
         return 2 * self.freedom(setup) <= MOST_TUNED

@@ -272,6 +272,14 @@ def _mends(analysis: Analysis) -> Iterator[str]:
                 "" if len(curves) == len(analysis.curves) else f" for {_which(curves, analysis)}"
             )
             yield f"A default limited an exponent, so the run raised {listing(changes)}{which}."
+    raised = {c.fit: c.mended for c in analysis.curves if c.subject and c.check_effort}
+    uneven = [
+        f"{pair.a.label} with {pair.b.label}"
+        for pair in analysis.comparisons
+        if raised.keys() >= {pair.a, pair.b} and raised[pair.a] != raised[pair.b]
+    ]
+    if uneven:
+        yield f"The arms were not raised alike in comparing {abridged(uneven)}."
 
 
 def case_lines(cases: Iterable[Case]) -> list[tuple[str, str]]:

@@ -96,7 +96,9 @@ def _differences(new: Entry, mine: Identity, old: Entry, theirs: Identity) -> It
         if mine.get(name) == theirs.get(name):
             continue
         was, now = (spelled(entry.settings.get(name)) for entry in (old, new))
-        if was != now:
+        if raised := [spelled(one["to"]) for one in old.mended if one["setting"] == name]:
+            yield f"its {flag(name)} was {was}, and the run raised that by itself to {raised[0]}"
+        elif was != now:
             yield f"its {flag(name)} is {was}, not {now}"
         elif name in new.files:
             yield f"its {flag(name)}, {now}, has been edited since"

@@ -91,14 +91,15 @@ class Folder:
             files.write(file, merged.encode())
 
     def record_mends(self, study: Study) -> None:
-        """Make these the curves that the folder shows, where it describes the very same jobs."""
+        """Make these the curves that the folder shows, in each case of which they are the whole."""
         stored, wanted = Folder.open(self.path).manifest, {e.label: e for e in self.manifest.curves}
-        mends = {
-            wanted[label].extent: [one.fields() for one in subject.mended]
-            for label, subject in study.arms.items()
-        }
+        mends = {wanted[label].extent: arm.mended for label, arm in study.arms.items()}
+        partial = [entry.case for entry in stored.curves if entry.extent not in mends]
         curves = [
-            e.model_copy(update={"mended": mends.get(e.extent, e.mended)}) for e in stored.curves
+            entry
+            if entry.case in partial
+            else entry.model_copy(update={"mended": [one.fields() for one in mends[entry.extent]]})
+            for entry in stored.curves
         ]
         if curves != stored.curves and os.access(files.anchored(self.path), os.W_OK):
             self.place(MEASUREMENTS).unlink(missing_ok=True)

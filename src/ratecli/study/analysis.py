@@ -15,7 +15,7 @@ from ratecli.stats.gate import Gate, Ruling
 from ratecli.stats.options import Options
 from ratecli.stats.table import Row, Table
 from ratecli.study.curves import Curve, grouped
-from ratecli.study.within import check_comparable, named_groups, usual_groups
+from ratecli.study.within import arm, check_comparable, named_groups, usual_groups
 from ratecli.subjects.arms import Study
 from ratecli.subjects.base import Subject
 from ratecli.wording import abridged, count
@@ -160,6 +160,12 @@ class Question:
                 )
             if self.versus and len(_named(self.versus, labels)) != 1:
                 return f"{flag.versus} {self.versus} names no one arm among {abridged(labels)}."
+        firsts = {tuple(arm(self.within, group[0])): group[0].fit.label for group in groups}
+        if self.gate and not self.versus and self.within and len(firsts) > 1:
+            return (
+                f"The groups begin with different arms ({abridged(firsts.values())}), so the gate "
+                f"has no one baseline. Give them the same arms, or name it with {flag.versus}."
+            )
         return None
 
     def settings(self) -> dict[str, Any]:

@@ -89,6 +89,7 @@ def _analyse_sources(request: Request, sources: Sequence[Source]) -> Analysis:
         raise InputError(NO_LIMIT)
     first = sources[0]
     settings = {"sources": [source.name for source in sources], **asdict(table_reading(request))}
+    del settings["within"]  # which the question has
     if len(sources) == 1 and first.study:
         settings |= first.study.settings() | {"limit": first.options.limit}
     families = paired_up(request, sources) if request.view == "comparison" else [first.curves]

@@ -76,15 +76,14 @@ def fewest_exponents(request: Request) -> int:
 
 
 def table_reading(request: Request) -> Reading:
-    return Reading(**request.reading, limit=request.question.options.limit)
+    question = request.question
+    within = None if question.within == EVERY_PAIR else ",".join(question.within) or None
+    return Reading(**request.reading, limit=question.options.limit, within=within)
 
 
 def _read_table(path: str, request: Request) -> Source:
-    options, reading = request.question.options, table_reading(request)
-    if (within := request.question.within) not in ((), EVERY_PAIR):  # which sets curves apart too
-        names = [*within, *filter(None, split_list(reading.by or ""))]
-        reading = replace(reading, by=",".join({name.casefold(): name for name in names}.values()))
-    tables = read_curves(path, reading, evidence_columns(CHECKS), options.limits)
+    options = request.question.options
+    tables = read_curves(path, table_reading(request), evidence_columns(CHECKS), options.limits)
     return Source(
         source_name(path), [Curve(fit_table(t, options, CHECKS)) for t in tables], options
     )
@@ -161,10 +160,12 @@ def paired_up(request: Request, sources: Sequence[Source]) -> list[list[Curve]]:
         return grouped(curves, lambda curve: curve.fit.data.metric)
     if len(sources) > 1:
         names = _distinct([source.name for source in sources])
-        gated = bool(question.gate and not (question.versus or question.within))
+        gated = bool(question.gate and not question.versus)
         families = _across(names, [source.curves for source in sources], gated)
         if question.within:
-            families = question.groups("comparison", [c for one in families for c in one], ())
+            families = [
+                group for one in families for group in question.groups("comparison", one, ())
+            ]
     elif len(curves) > 1:
         families = question.groups("comparison", curves, study.varied if study else ())
     else:

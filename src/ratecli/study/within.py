@@ -25,7 +25,9 @@ def named_groups(curves: Sequence[Curve], names: Sequence[str]) -> list[list[Cur
     """By these settings of measured curves, or columns of a table."""
     if tuple(names) == EVERY_PAIR:
         return [list(curves)]
-    groups = grouped(curves, partial(_values, names))
+    groups, arms = grouped(curves, partial(_values, names)), [arm(names, c) for c in curves]
+    for group in groups:  # a table's rows may stand in another order in each
+        group.sort(key=lambda curve: arms.index(arm(names, curve)))
     if max(map(len, groups)) < 2:
         raise InputError(
             f"No two curves agree in {', '.join(names)}, so {flag.within} leaves nothing to "
@@ -33,6 +35,12 @@ def named_groups(curves: Sequence[Curve], names: Sequence[str]) -> list[list[Cur
             f"{flag.by}."
         )
     return groups
+
+
+def arm(names: Sequence[str], curve: Curve) -> list[str]:
+    """What tells a table's curve from the others of its group."""
+    shared = set(map(_folded, names))
+    return [cell for name, cell in curve.fit.data.labels.items() if _folded(name) not in shared]
 
 
 def _values(names: Sequence[str], curve: Curve) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from ratecli.runs.workers import Workers, at_once, available_cores, measure, sec
 from ratecli.stats.codes import Caution
 from ratecli.stats.options import Options
 from ratecli.stats.table import FAILURE
+from ratecli.study.analysis import Question
 from ratecli.study.curves import Curve, as_error, grouped, joined, keys_of, measured_curves
 from ratecli.study.mending import MOST_ROUNDS, mended
 from ratecli.study.plan import refuse_unanswerable
@@ -133,7 +134,8 @@ class Work:
         if (results := self._whole()) is None:
             return None
         curves = measured_curves(study, results, question.options)
-        groups = [] if study.joint else question.groups(self.request.view, curves, study.varied)
+        usual = Question(question.options)  # so that what is asked of the results changes none
+        groups = [] if study.joint else usual.groups(self.request.view, curves, study.varied)
         raised = mended(study, groups or grouped(curves, lambda curve: curve.setting("case")))
         if raised is None:
             return None

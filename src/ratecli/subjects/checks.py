@@ -8,6 +8,7 @@ import numpy as np
 
 from ratecli.nets.setup import CHECK_FACTOR
 from ratecli.problems.metrics import OF_CLASSES
+from ratecli.settings.curve import AUTO
 from ratecli.stats.codes import KINDS, Kind, Severity
 from ratecli.stats.evidence import (
     Advice,
@@ -36,6 +37,7 @@ FITTING_GAP = 1.5
 LIMIT_MARGIN = 2  # standard errors of the held-out error
 EDGE_SHARE = 0.75  # of the repeats at one size
 CAPPED_SHARE = 0.25  # likewise
+SAMPLES_EACH = 8  # for a coefficient of a linear fit
 SELECTIONS = "validation", "holdout", "test"
 
 CHECKS: list[Check] = []  # in the order in which their warnings are shown
@@ -94,11 +96,27 @@ def _width_limited(fit: Regression) -> Iterator[str | Advice]:
     if np.any(numbers(fit.runs, "should_grow") > 0):
         remedy = "Without noise, the width must keep up with n: add --width-growth 1."
         raises = {"width_growth": 1}
+    if fit.data.settings.get("solver") == "linear":  # whose small samples would be overfitted
+        remedy, raises = "Use --width auto.", {}
     yield Advice(
         f"A wider network at {fit.axis.at([effect.size])} multiplies the error by "
         f"{effect.ratio:.2g}, {consequence}. {remedy}",
         raises,
     )
+
+
+@check("too-wide", "doubt", "the network overfits the small samples", width=float, depth=float)
+def _too_wide(fit: Regression) -> Iterator[str]:
+    """Plain least squares blows up as its coefficients near n, which would steepen the curve."""
+    if fit.data.settings.get("solver") != "linear" or fit.data.settings["width"] == AUTO:
+        return
+    width, is_deep = numbers(fit.runs, "width"), numbers(fit.runs, "depth") > 2
+    coefficients = np.where(is_deep, width**2 / 2, width)
+    if len(sizes := fit.runs.size[fit.runs.size < SAMPLES_EACH * coefficients]):
+        yield (
+            f"At {fit.axis.at(sizes)}, there are under {SAMPLES_EACH} samples for each fitted "
+            "coefficient, and no penalty, so the errors are inflated. Use --width auto."
+        )
 
 
 @check(

@@ -39,7 +39,7 @@ class TrainedNetworks(Learner):
     @classmethod
     def complete_all(cls, arms: Sequence[Given]) -> Sequence[Self]:
         subjects = super().complete_all(arms)
-        if any(map(_suits_linear_fit, subjects, arms)):
+        if all(map(_suits_linear_fit, subjects, arms)):
             return list(map(cls.complete, map(_linear_fit, subjects, arms)))
         if all(map(_suits_exact_fit, subjects, arms)):
             for growing in True, False:
@@ -237,8 +237,6 @@ def _suits_linear_fit(subject: TrainedNetworks, given: Given) -> bool:
 
 def _linear_fit(subject: TrainedNetworks, given: Given) -> Given:
     """Rates for different s lie close together, so it takes a wide range of n, and many repeats."""
-    if not _suits_linear_fit(subject, given):
-        return given
     defaults: dict[str, Any] = {"solver": "linear", "samples": "32..512"}
     if subject.problem.is_noisy:
         powers = range(5, 11 if subject.problem.dim == 1 else 9)

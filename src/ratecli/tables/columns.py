@@ -35,6 +35,7 @@ class Reading(ColumnSettings):
     limit: float | None = None
     dim: int | None = None
     drop_invalid: bool = False
+    within: str | None = None  # columns that set curves apart, as those of `by` do
 
     def __post_init__(self) -> None:
         if self.size_column is not None and self.step_column is not None:
@@ -55,7 +56,7 @@ class Reading(ColumnSettings):
         flags: dict[Role, tuple[str | None, ...]] = {
             "size": (self.size_column, self.step_column),
             "error": (self.error_column, self.repeat_columns),
-            "label": (self.seed_column, self.by, self.best_of),
+            "label": (self.seed_column, self.by, self.best_of, self.within),
         }
         return {
             folded(name): role
@@ -91,7 +92,8 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
         raise InputError(f"{axis_flag} takes one column, or two without {flag.dim}. Name fewer.")
     errors = named(sheet, flag.error_column, reading.error_column, several=True)
     seed = named(sheet, flag.seed_column, reading.seed_column, several=True)
-    by = named(sheet, flag.by, reading.by, several=True)
+    by = named(sheet, flag.within, reading.within, several=True)
+    by += [k for k in named(sheet, flag.by, reading.by, several=True) if k not in by]
     tuned = named(sheet, flag.best_of, reading.best_of, several=True)
     if sheet.is_log and not errors:  # whose training loss is seldom meant
         errors = [k for k, name in enumerate(sheet.names) if is_held_out(name)]
