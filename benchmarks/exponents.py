@@ -12,7 +12,6 @@ from results import interval, ratecli_json, remarks
 
 SEED = 2027  # which had no part in choosing any default
 WIDTH = "--against width"
-SERIES = "--target sobolev --width auto --repeats 24"
 DEEP = f"{WIDTH} --repeats 3 --no-check"
 GROUPS = {
     "seeds": [f"compare relu tanh --seed {SEED + more}" for more in range(10)],
@@ -25,11 +24,6 @@ GROUPS = {
         f"fit {WIDTH} --activation relu --target quadratic --widths 8..64",
         f"compare relu tanh {WIDTH} --dim 2 --steps 32",
         f"fit {WIDTH} --activation tanh --steps 128",
-    ],
-    "samples": [
-        f"fit {SERIES} --activation tanh --smoothness 4 --noise 0.1",
-        f"fit {SERIES} --activation tanh --smoothness 6 --noise 1e-6",
-        f"fit {SERIES} --activation tanh --smoothness 2 --noise 0.01 --depth 7 --truncate 4",
     ],
     "deep": [
         f"compare sigmoid silu softplus {DEEP} --depth 3 --smoothness 2",

@@ -69,6 +69,11 @@ def test_a_gate_judges_each_group_of_a_table_by_its_own_first_arm(cli, flags):
     assert cli("compare - --by task,model --min 0", table(RATES)).status == 1
 
 
+def test_a_group_s_name_may_be_typed_loosely(cli):
+    rows = table(RATES).replace("easy,old", "Easy ,old", 1)
+    assert len(pairs(cli("compare - --by model --within task --json", rows))) == 2
+
+
 def test_the_order_of_a_group_s_rows_does_not_turn_a_gate_round(cli):
     rates = {("a", "old"): 1, ("a", "new"): 1.2, ("b", "new"): 0.5, ("b", "old"): 0.8}
     line = "compare - --by model --within task --min 0.1"

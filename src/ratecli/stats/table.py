@@ -115,7 +115,7 @@ class Table:
     seed_names: Mapping[int, str] = field(default_factory=dict)  # as a user's file spells them
     notes: tuple[str, ...] = ()  # what was done in reading them, beyond taking the numbers
     settings: Mapping[str, Any] = field(default_factory=dict)  # with which it was measured here
-    labels: Mapping[str, str] = field(default_factory=dict)  # by the column that sets it apart
+    labels: Mapping[str, str] = field(default_factory=dict)  # as `groups.loosely`, by their columns
 
     @classmethod
     def of(

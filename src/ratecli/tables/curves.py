@@ -114,7 +114,7 @@ class _Curves:
                     seed_names=values.seed_names,
                     notes=notes,
                     labels={
-                        self.sheet.names[by]: str(self.sheet.columns[by][rows[0]])
+                        self.sheet.names[by]: groups.loosely(str(self.sheet.columns[by][rows[0]]))
                         for by in self.columns.by
                     },
                 )

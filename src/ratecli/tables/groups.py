@@ -1,6 +1,7 @@
 """Which rows make which curve."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -61,10 +62,15 @@ def by_columns(sheet: Sheet, by: list[int], values: Values) -> tuple[Index, list
     return combined(*keys) if keys else np.zeros(len(sheet.lines), np.int64), cautions
 
 
+def loosely(label: str) -> str:
+    """The same for all the ways in which one label may have been typed."""
+    return re.sub(r"\s|\*\*", "", unicodedata.normalize("NFC", label)).casefold()
+
+
 def _spellings(labels: list[str]) -> Iterator[list[int]]:
     alike: dict[str, list[int]] = {}
     for code, label in enumerate(labels):
-        alike.setdefault(re.sub(r"\s|\*\*", "", label).casefold(), []).append(code)
+        alike.setdefault(loosely(label), []).append(code)
     return (codes for codes in alike.values() if len(codes) > 1)
 
 

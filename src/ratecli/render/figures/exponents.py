@@ -188,7 +188,8 @@ def _add_legend(figure: Figure, names: dict[str, Style], curves: list[Curve]) ->
         return
     handles = [handle for handle, _ in entries]
     texts = [fill(legend_text(text), 60) for _, text in entries]
-    columns = max(1, int(LETTERS_PER_INCH * figure.get_figwidth()) // (max(map(len, texts)) + 6))
+    room = int(LETTERS_PER_INCH * figure.get_figwidth())
+    columns = min(4, max(1, room // (max(map(len, texts)) + 2)))
     figure.legend(
         handles, texts, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
     )
