@@ -130,7 +130,8 @@ def test_a_winner_at_the_cap_is_in_doubt(cli, monkeypatch):
 
 def test_a_fixed_width_that_overfits_the_small_samples_is_in_doubt(cli):
     line = f"fit {LINE} --solver linear --activation relu --samples 128,512 --repeats 2 --json"
-    assert "too-wide" in cli(f"{line} --width 100").codes
+    assert "too-wide" in cli(f"{line} --width 100 --out run").codes
+    assert "too-wide" in cli("fit run/measurements.csv --json").codes
     assert cli(line).fit["settings"]["width"] == "auto"
     arms = cli(f"compare {LINE} --vary width=8,auto --dry-run --json").json
     assert arms["settings"]["solver"] == "adam"

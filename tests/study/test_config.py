@@ -73,7 +73,7 @@ def test_a_study_has_the_exponent_of_each_combination(cli):
         for bound in (0.5, 1000)
     ]
     assert [fit["ci"] for fit in study["fits"]] == alone
-    assert len(cli("compare run --json").json["comparisons"]) == 6
+    assert len(cli("compare run --within none --json").json["comparisons"]) == 6
     assert "activation bound exponent 95% interval theory" in cli("fit run").prose
 
 

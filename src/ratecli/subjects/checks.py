@@ -105,12 +105,15 @@ def _width_limited(fit: Regression) -> Iterator[str | Advice]:
     )
 
 
-@check("too-wide", "doubt", "the network overfits the small samples", width=float, depth=float)
+@check("too-wide", "doubt", "the network overfits the small samples", width=float, start=str)
 def _too_wide(fit: Regression) -> Iterator[str]:
     """Plain least squares blows up as its coefficients near n, which would steepen the curve."""
-    if fit.data.settings.get("solver") != "linear" or fit.data.settings["width"] == AUTO:
+    width, start = numbers(fit.runs, "width"), fit.runs.evidence.get("start", np.array([""]))
+    is_even, is_deep = (np.strings.startswith(start, name) for name in ("even", "structured"))
+    settings = fit.data.settings  # which the CSV of a run lacks
+    is_tuned = settings.get("width") == AUTO if settings else len(set(width)) > 1
+    if is_tuned or not np.any(is_even | is_deep) or fit.axis.name != "samples":
         return
-    width, is_deep = numbers(fit.runs, "width"), numbers(fit.runs, "depth") > 2
     coefficients = np.where(is_deep, width**2 / 2, width)
     if len(sizes := fit.runs.size[fit.runs.size < SAMPLES_EACH * coefficients]):
         yield (
