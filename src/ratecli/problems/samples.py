@@ -25,11 +25,9 @@ from ratecli.targets.catalog import Observed
 USUAL_DIM = 5  # of the targets below
 _IN_MANY_DIMENSIONS = "fourier", "compositional"
 _BLOCK = 5 * 2**13  # samples that are drawn at once; whole fives, of which one may be held out
-_FEWEST_CELLS, _CELLS_EACH = (
-    128,
-    8,
-)  # into which samples are merged, and for each fitted coefficient
 _FIFTHS = slice(None, None, 5)
+_FEWEST_CELLS = 128  # into which samples are merged
+_CELLS_EACH = 8  # for each fitted coefficient
 
 
 @dataclass(frozen=True)

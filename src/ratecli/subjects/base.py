@@ -154,10 +154,8 @@ class Subject(Record, ABC):
 
     def raised(self, values: Mapping[str, Any]) -> Self:
         """With these in place of its defaults, and a note of what those were."""
-        asked, now = (
-            self.as_asked.values(),
-            {one.setting: one.now for one in self.mended} | {**values},
-        )
+        asked = self.as_asked.values()
+        now = {one.setting: one.now for one in self.mended} | {**values}
         mended = tuple(Mend(name, asked[name], now[name]) for name in sorted(now))
         return self.changed(**values, mended=mended) if values else self
 

@@ -152,9 +152,8 @@ class TrainedNetworks(Learner):
     def _cost(self, job: Job, seconds: Callable[[Setup, bool], float]) -> float:
         *narrower, last = self._at_sizes[job.size]
         drawing = DRAWING * job.size if last.rows < last.points.rows else 0
-        return (
-            drawing + seconds(last, self.is_checked(job)) + sum(seconds(s, False) for s in narrower)
-        )
+        unchecked = sum(seconds(setup, False) for setup in narrower)
+        return drawing + unchecked + seconds(last, self.is_checked(job))
 
     def memory(self, room: float) -> Memory:
         numbers = max(
