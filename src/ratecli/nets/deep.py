@@ -1,162 +1,145 @@
-"""Approximate with a deep network: from a structured start of depth 3, and from depth 2.
+"""Approximate with a deep network: from the structured start, from depth 2, and by descent.
 
-Descent from an even start makes poor use of W^2 weights, and poorer as W grows. It still wins by a
-constant factor at small widths, so taking the better of the two at each width would flatten the
-curve. It therefore runs only where it can win at every width: see `_solve_core`.
+Descent from an even start makes poor use of W^2 weights, and poorer as W grows. It runs only where
+the trial of `pilot.py` finds that it can win at every width.
 """
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-import torch
 from torch import Tensor
 
 from ratecli.arrays import stream
-from ratecli.nets import starts, structured
-from ratecli.nets.balls import Ball
-from ratecli.nets.dense import Architecture, Network
-from ratecli.nets.formulas import has_kink, is_ramp
-from ratecli.nets.losses import Units
-from ratecli.nets.search import LevenbergSearch
-from ratecli.nets.setup import CHECK_FACTOR
-from ratecli.nets.solvers import LM_STEPS, MOST_DESCENDED, POLISH_SHARE
+from ratecli.nets import frames, pilot, starts, structured
+from ratecli.nets.dense import Network
+from ratecli.nets.formulas import is_ramp
+from ratecli.nets.levenberg import Levenberg
+from ratecli.nets.pilot import CLEARLY_BETTER, PROMISING
+from ratecli.nets.search import Found, LevenbergSearch
+from ratecli.nets.setup import MOST_DESCENDED
+from ratecli.nets.solvers import LM_STEPS
 from ratecli.nets.task import Task
 from ratecli.nets.tuning import Winner
 
-_SHARPNESS_STEP, _MOST_FRAMES = 1.25, 6
-_PROMISING = 2.0  # times the best error
-_CLEARLY_BETTER = 0.5  # times the error
+_WITHIN_REACH = 8.0  # times the best error, from which descent at depth 2 may catch up
 _WIDEST = 1024
 _BRIEF = 8  # steps
-_PEAKED = 6.0  # a kurtosis; that of Gaussian noise is 3
+
+
+@dataclass(frozen=True)
+class _Core:
+    """The layers that do the fitting. Any further ones pass the output on."""
+
+    task: Task
+    found: Found
+    had_descent: bool = False  # whether descent from even starts had its turn
+
+    @cached_property
+    def score(self) -> float:
+        return self.task.score(self.found.theta)
+
+    def deepened(self, task: Task) -> Found:
+        network = self.task.network(self.found.theta)
+        theta = starts.deepened(task.architecture, network, self.task.loss.x, task.ball)
+        return self.found._replace(theta=theta)
 
 
 @dataclass(frozen=True)
 class DeepSearch(LevenbergSearch):
-    """The layers past the third only pass the output on, unless descent pays."""
+    """It has no penalty, so `decay` is always 0."""
 
-    # For the checks, by L2 coefficient: the network of depth 3, and whether all layers descended.
-    _cores: dict[float, Tensor] = field(default_factory=dict)
-    _descended: set[float] = field(default_factory=set)
-
-    def solve(self, decay: float) -> Tensor:
-        task, core = self.task, self._core
-        self._cores[decay], descent_pays = self._solve_core(decay)
-        found = [_deepened(core, self._cores[decay], task)]
-        if core is not task:
-            descent_pays = descent_pays or self._is_harmed(found[0], self._cores[decay])
-            descent_pays = descent_pays and task.architecture.parameters <= MOST_DESCENDED
-            if descent_pays:
-                found.append(self.challenge(decay, super().solve(decay), found[0]))
-        if descent_pays:
-            self._descended.add(decay)
+    def solve(self, decay: float) -> Found:
+        task, found = self.task, [self._passed_on]
+        if self._descends_in_full and task.model.depth > 3:
+            found.append(self.challenge(decay, super().solve(decay), found[0]))
         if self.narrower is not None:
-            found.append(starts.widened(task.architecture, found[0], self.narrower, task.ball))
-        best = min(found, key=task.score)
-        return self._or_folded(decay, best) if self._is_relu_on_a_line else best
+            wider = starts.widened(task.architecture, found[0].theta, self.narrower, task.ball)
+            found.append(Found(wider, "narrower", descended=False))
+        if self._plan.folds:
+            found.append(Found(pilot.folded(task), "folded", descended=False))
+            is_promising = self._score(found[-1]) < PROMISING * min(map(self._score, found))
+            if is_promising and task.parameters <= MOST_DESCENDED:
+                found.append(Found(self._descend(task, decay, found[-1].theta, 1), "folded"))
+        return min(found, key=self._score)
 
-    def gains_nothing_from_depth(self, winner: Winner) -> bool:
-        at_depth_3 = self._core.score(self._cores[winner.weight_decay])
-        return self._core is not self.task and (
-            self.task.score(winner.theta) > _CLEARLY_BETTER * at_depth_3
-        )
+    def useful_depth(self, winner: Winner) -> int:
+        task, core = self.task, self._core
+        if core.task is task or task.score(winner.theta) <= CLEARLY_BETTER * core.score:
+            return task.model.depth
+        return core.task.model.depth
+
+    def shortfall(self) -> str | None:
+        if not structured.has_start(self.task):
+            return "no start"
+        return "no descent" if self._plan.descends and self.task.descent_depth < 3 else None
+
+    def retrained(self, winner: Winner) -> Network | None:
+        is_affordable = self._core.task.model.depth <= self.task.descent_depth
+        return super().retrained(winner) if is_affordable else None
 
     def _harder(self, winner: Winner) -> list[Tensor]:
-        decay, core = winner.weight_decay, self._core
-        if decay in self._descended:
+        if self._descends_in_full:
             return super()._harder(winner)
-        longer = self._descend(core, decay, self._cores[decay], (CHECK_FACTOR - 1) * POLISH_SHARE)
-        return [_deepened(core, longer, self.task)]
+        core, found = self._core.task, self._core.found
+        longer = found._replace(theta=pilot.polished(core, found.theta, self.check_steps))
+        return (
+            [] if longer.theta is found.theta else [_Core(core, longer).deepened(self.task).theta]
+        )
 
     def _again(self, task: Task, winner: Winner) -> list[Tensor]:
-        decay, core = winner.weight_decay, task.at_depth(3)
-        found = [_deepened(core, self._structured(core, decay), task)]
-        return found + (super()._again(task, winner) if decay in self._descended else [])
+        found = [self._structured(task).deepened(task).theta]
+        return found + (super()._again(task, winner) if self._descends_in_full else [])
 
-    @property
-    def _core(self) -> Task:
-        return self.task.at_depth(3)
+    @cached_property
+    def _plan(self) -> pilot.Plan:
+        return pilot.plan_for(self.task)
 
-    @property
-    def _is_relu_on_a_line(self) -> bool:
-        return self.task.architecture.dim == 1 and is_ramp(self.task.architecture.activation)
+    @cached_property
+    def _core(self) -> _Core:
+        """The best of the structured start, of depth 2, and of descent at depth 3."""
+        task, built = self.task, self._structured(self.task)
+        shallow, three = task.at_depth(2), task.at_depth(3)
+        search = LevenbergSearch(shallow)
+        flat = _Core(shallow, Found(search.even_fit(), "shallow", descended=False))
+        if self._plan.descends or flat.score < _WITHIN_REACH * built.score:
+            flat = _Core(shallow, Found(search.solve(0.0).theta, "shallow"))
+        flat = _Core(three, flat.deepened(three))
+        descends = self._plan.descends or flat.score < CLEARLY_BETTER * built.score
+        if not descends or task.descent_depth < 3:
+            return min(built, flat, key=lambda core: core.score)
+        search = LevenbergSearch(three, narrower=self.narrower if three is task else None)
+        descended = _Core(three, search.challenge(0.0, search.solve(0.0), flat.found))
+        return replace(min(descended, built, key=lambda core: core.score), had_descent=True)
 
-    def _solve_core(self, decay: float) -> tuple[Tensor, bool]:
-        """The best network of depth 3, and whether descent from even starts had its turn."""
-        core, shallow = self._core, self.task.at_depth(2)
-        structured = self._structured(core, decay)
-        from_shallow = _deepened(shallow, LevenbergSearch(shallow).solve(decay), core)
-        if not (
-            core.score(from_shallow) < _CLEARLY_BETTER * core.score(structured)
-            or (has_kink(core.architecture.activation) and not self._is_relu_on_a_line)  # no spline
-            or has_isolated_features(core)
-        ):
-            return min(structured, from_shallow, key=core.score), False
-        search = LevenbergSearch(core, narrower=self.narrower if core is self.task else None)
-        best = search.challenge(decay, search.solve(decay), from_shallow)
-        return min(best, structured, key=core.score), True
+    @cached_property
+    def _passed_on(self) -> Found:
+        return self._core.deepened(self.task)
 
-    def _is_harmed(self, deep: Tensor, core: Tensor) -> bool:
-        """Whether the added layers distort the output, as they do under a tight bound."""
-        task = self.task
-        rounding = task.points.resolution(task.network(deep))
-        return _CLEARLY_BETTER * task.score(deep) > max(self._core.score(core), rounding)
+    @cached_property
+    def _descends_in_full(self) -> bool:
+        """Added layers distort the output under a tight bound, and descent may then mend that."""
+        task, core, theta = self.task, self._core, self._passed_on.theta
+        if task.parameters > MOST_DESCENDED:
+            return False
+        if core.had_descent or core.task is task:
+            return core.had_descent
+        least = max(core.score, task.points.resolution(task.network(theta)))
+        return CLEARLY_BETTER * task.score(theta) > least
 
-    def _or_folded(self, decay: float, best: Tensor) -> Tensor:
-        """Folds have the most pieces, but bend them all alike, so they suit only a parabola."""
-        task, architecture = self.task, self.task.architecture
-        start = starts.folded(architecture, task.loss, task.ball)
-        one_step = (architecture.parameters <= MOST_DESCENDED) / task.training.steps
-        folded = self._descend(task, decay, starts.inside(architecture, start, task.ball), one_step)
-        if one_step and task.score(folded) < _PROMISING * task.score(best):
-            folded = self._descend(task, decay, folded, 1)
-        return min(best, folded, key=task.score)
-
-    def _structured(self, core: Task, decay: float) -> Tensor:
-        """The start that is fitted by linear least squares, polished in all its weights."""
-        if self._is_relu_on_a_line:
-            spline = structured.spline(core.architecture, core.loss, core.ball)
-            start = starts.inside(core.architecture, spline, core.ball)
-        else:
-            start = _best_frame(core)
-        return min(start, self._descend(core, decay, start, POLISH_SHARE), key=core.score)
+    def _structured(self, task: Task) -> _Core:
+        """More steps than usual ask for polishing, whatever the pilot found."""
+        plan, steps = self._plan, task.training.steps
+        cores = (task.at_depth(depth) for depth in range(3, plan.deepest + 1))
+        built = [_Core(core, Found(structured.built(core), "structured", False)) for core in cores]
+        best = min(built, key=lambda core: core.score)
+        if not (plan.polishes or steps > LM_STEPS) or plan.deepest > task.descent_depth:
+            return best
+        theta = pilot.polished(best.task, start := best.found.theta, steps)
+        return _Core(best.task, Found(theta, "structured", descended=theta is not start))
 
 
-def _best_frame(core: Task) -> Tensor:
-    """Walk each promising layout's sharpness up, or else down, for as long as the error falls."""
-
-    def attempt(layout: structured.Layout, steps: int) -> Tensor:
-        rng, sharpness = stream(core.seed, "frame"), _SHARPNESS_STEP**steps
-        networks = structured.paired(
-            core.architecture, core.loss, core.ball, layout, sharpness, rng
-        )
-        failed = core.loss.y.new_full([core.architecture.parameters], math.nan)
-        return core.ball.project(min(networks, key=core.score, default=failed))
-
-    best = None
-    for layout in structured.LAYOUTS:
-        first = attempt(layout, 0)
-        if best is not None and not core.score(first) < core.score(best):
-            continue
-        best = first
-        for direction in 1, -1:
-            for steps in range(1, _MOST_FRAMES):
-                if not core.score(trial := attempt(layout, direction * steps)) < core.score(best):
-                    break
-                best = trial
-            if best is not first:
-                break
-    assert best is not None
-    return best
-
-
-def _deepened(source: Task, theta: Tensor, task: Task) -> Tensor:
-    return starts.deepened(task.architecture, source.network(theta), source.loss.x, task.ball)
-
-
-# What simpler fits make of a deep network's task. One that does better shows a local optimum.
+# What other fits make of a deep network's task. One that does better shows a local optimum.
 
 
 def shallow_rivals(task: Task) -> Iterator[Network]:
@@ -166,25 +149,39 @@ def shallow_rivals(task: Task) -> Iterator[Network]:
     which moves no exponent. Unless the target has isolated features, its neurons stay evenly spread
     and only the output layer is fitted; for ReLU on a line that is a linear spline.
     """
-    solver = {"solver": "lm", "init": "spread", "steps": LM_STEPS, "weight_decay": (0.0,)}
-    narrow, core = task.changed(**solver, depth=2, device="cpu"), task.at_depth(3)
-    width = min(core.parameters // (task.points.dim + 2), _WIDEST)
-    search = LevenbergSearch(wide := narrow.changed(width=width, steps=_BRIEF))
-    yield wide.network(search.solve(0.0) if has_isolated_features(core) else search.even_fit())
+    narrow = _by_default(task).changed(depth=2)
+    width = min(task.at_depth(3).parameters // (task.points.dim + 2), _WIDEST)
+    wide = narrow.changed(width=width, steps=_BRIEF)
+    is_isolated = not task.is_structured or pilot.plan_for(task).descends
+    if is_isolated and wide.parameters <= MOST_DESCENDED and pilot.has_isolated_features(task):
+        yield wide.network(LevenbergSearch(wide).solve(0.0).theta)
+    else:
+        margins = (0.0, -1.0) if is_ramp(task.model.activation) else (1.5, 1.5)
+        even = starts.lattice(wide.architecture, wide.loss.x, stream(task.seed, "start"), margins)
+        solver = Levenberg(wide.architecture, wide.loss, wide.ball)
+        yield wide.network(solver.train(starts.inside(wide.architecture, even, wide.ball), 0))
     if not task.is_structured:  # which starts from this one, and so is never worse
-        yield narrow.network(LevenbergSearch(narrow).solve(0.0))
+        yield narrow.network(LevenbergSearch(narrow).solve(0.0).theta)
 
 
-def has_isolated_features(task: Task) -> bool:
-    """Whether an even fit leaves its error in a few places, to which descent could move neurons.
+def reference(task: Task) -> Network | None:
+    """A structured start whose rate this network could have too, unless that is how it was found.
 
-    The fit is the same whatever the width and the activation, so all of them are treated alike.
+    A ramp has a ceiling of its own. Any other activation is set beside the one whose start is
+    surest, since by the paper's theorems all smooth ones have the same rate.
     """
-    loss = task.points.loss(plain=True).converted(partial(torch.tensor, device="cpu"), Units())
-    even = Architecture(task.points.dim, 16, 3, "tanh")
-    networks = structured.paired(
-        even, loss, Ball(), structured.LAYOUTS[0], 1.0, stream(task.seed, "frame")
+    is_own = is_ramp(task.model.activation) or task.model.activation == frames.REFERENCE
+    if is_own and (task.is_structured or not structured.has_start(task)):
+        return None
+    core = _by_default(task).changed(depth=3)
+    if is_own:
+        return core.network(structured.built(core))
+    core = core.changed(activation=frames.REFERENCE, probed=None)
+    _, theta = frames.scored_network(core, frames.suited(frames.REFERENCE, core.points.dim))
+    return core.network(theta)
+
+
+def _by_default(task: Task) -> Task:
+    return task.changed(
+        solver="lm", init="spread", steps=LM_STEPS, weight_decay=(0.0,), device="cpu"
     )
-    outputs = (even.output(theta, loss.x) for theta in networks)
-    squares = (min(outputs, key=loss.at) - loss.y).square()
-    return bool(loss.weights @ squares**2 > _PEAKED * (loss.weights @ squares) ** 2)

@@ -63,8 +63,11 @@ class Levenberg:
     weight_decay: float = 0.0
     units: Units = Units()
 
-    def train(self, start: Tensor, iterations: int) -> Tensor:
-        """The best parameters found from `start`; NaN if its hidden layers are unusable."""
+    def train(self, start: Tensor, iterations: int, worth: float = _STALLED) -> Tensor:
+        """The best parameters found from `start`; NaN if its hidden layers are unusable.
+
+        It stops early once three steps in a row gain less than the fraction `worth`.
+        """
         current = self.complete(start)
         if current is None:
             return torch.full_like(start, math.nan)
@@ -73,7 +76,7 @@ class Levenberg:
             better, damping = self._improve(current, damping)
             if better is None:
                 break
-            stalled = stalled + 1 if better.objective > (1 - _STALLED) * current.objective else 0
+            stalled = stalled + 1 if better.objective > (1 - worth) * current.objective else 0
             current = better
             if stalled == 3:
                 break

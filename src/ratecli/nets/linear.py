@@ -2,20 +2,21 @@
 
 Descent does not find the least of a network's squares, and with noise it need not. Here the hidden
 layers are a frame that knows nothing of the target, and all that is fitted is one linear problem:
-the output layer at depth 2, and the W^2 / 2 weights of `structured.py` at depth 3. Further layers
+the output layer at depth 2, and the W^2 / 2 weights of `pairs.py` at depth 3. Further layers
 pass the output on. So the fit is exact, and only the width decides how much of the noise it takes.
 """
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ratecli.arrays import stream
-from ratecli.nets import readout, starts, structured
+from ratecli.nets import frames, pairs, readout, splines, starts
 from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture, Network, join, with_ones
 from ratecli.nets.formulas import is_ramp, natural_scale, probe
@@ -36,7 +37,6 @@ _NARROW, _CHEAP = 48, 2**26  # the width, or else the rows times its square, up 
 _RESOLVED = 10  # the factor by which the score falls when the width first resolves a target
 _SETTLED_WIDTH = 12  # from which the projections are judged against each other
 _BEHIND, _FAR_BEHIND = 2, 10  # times the best score
-_WILD = 100  # times the least squares so far
 _SHARED_L2 = 0.3  # of an L2 bound, from which a layer's share of it may have held the layer back
 
 
@@ -52,7 +52,8 @@ class LinearSearch(Search):
         dim, theta = found
         theta = starts.deepened(task.architecture, core.network(theta), core.loss.x, task.ball)
         name = "even" if core.model.depth == 2 else "structured"
-        return Winner(theta, 0.0, start=name if dim == task.points.dim else f"{name}, projected")
+        start = name if dim == task.points.dim else f"{name}, projected"
+        return Winner(theta, 0.0, start=start, descended=False)
 
     def retrained(self, winner: Winner) -> Network | None:
         """Descent from a narrower frame wins if uneven neurons are better, as at a cusp."""
@@ -129,12 +130,8 @@ class _View:
             return shallow(0) if has_no_scale else self._best_frame(core, shallow)
         loss = projection.of(core.loss) if projection else core.loss
         networks = (_within_ball(core, whole(one)) for one in _deep(core, inner, loss))
-        best, least = loss.y.new_full([core.parameters], math.nan), math.inf
-        for theta in networks:  # with ever lighter ridges, until the pairs are no longer linear
-            if (found := _squares(core, theta) if is_even else core.score(theta)) > _WILD * least:
-                break
-            best, least = (theta, found) if found < least else (best, least)
-        return best
+        failed = loss.y.new_full([core.parameters], math.nan)
+        return min(networks, key=partial(_squares, core) if is_even else core.score, default=failed)
 
     def _best_frame(self, core: Task, fit: Callable[[int], Tensor]) -> Tensor:
         """Go on to broader frames while they gain. A dear fit keeps to the frame that last won."""
@@ -158,7 +155,7 @@ def _frame(core: Task, inner: Architecture, breadth: int) -> Tensor:
     width, dim, degree = inner.width, inner.dim, probe(inner.activation).piecewise_degree
     spacing = natural_scale(inner.activation).spacing
     if dim > 1:
-        layer = core.tensor(structured.hyperplanes(dim, width, stream(core.seed, "frame")))
+        layer = core.tensor(starts.hyperplanes(dim, width, stream(core.seed, "frame")))
         slope = _IN_A_CUBE[breadth] * spacing * width ** (1 / dim)
     else:
         sharpness, margin = _ON_A_LINE[breadth]
@@ -171,10 +168,10 @@ def _frame(core: Task, inner: Architecture, breadth: int) -> Tensor:
 
 def _deep(core: Task, inner: Architecture, loss: Loss) -> Iterator[Tensor]:
     if inner.dim == 1 and is_ramp(inner.activation):
-        yield structured.spline(inner, loss, core.ball)
+        yield from splines.networks(inner, loss)
     else:
-        layout, rng = structured.LAYOUTS[0], stream(core.seed, "frame")
-        yield from structured.paired(inner, loss, core.ball, layout, 1.0, rng)
+        frame, rng = frames.suited(inner.activation, inner.dim), stream(core.seed, "frame")
+        yield from pairs.networks(inner, loss, core.ball, frame, rng)
 
 
 def _within_ball(core: Task, theta: Tensor) -> Tensor:

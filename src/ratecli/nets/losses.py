@@ -83,7 +83,7 @@ class Loss:
         )
 
     def parts(self, size: int) -> Iterator[Loss]:
-        """If it is plain: sums over at most so many points, which add up to it."""
+        """Sums over about so many points, whose `rows` together are its own."""
         for first in range(0, len(self.y), size):
             yield Loss(*(k[first : first + size] for k in (self.x, self.y, self.weights)))
 
@@ -167,6 +167,14 @@ class WithQuotients(Loss):
     """
 
     steps: Any  # (dim, n)
+
+    def parts(self, size: int) -> Iterator[Loss]:
+        copies = len(self.steps) + 1
+        x, y, size = *(k.unflatten(0, (copies, -1)) for k in (self.x, self.y)), size // copies + 1
+        for first in range(0, len(self.weights), size):
+            part = slice(first, first + size)
+            stacked = x[:, part].flatten(0, 1), y[:, part].flatten()
+            yield WithQuotients(*stacked, self.weights[part], self.steps[:, part])
 
     def rows(self, columns: Tensor) -> Tensor:
         values = columns.unflatten(0, (-1, len(self.weights)))

@@ -53,6 +53,13 @@ def solve(
     return Readout(weights, force + ridge * weights - pull, stiffness + ridge)
 
 
+def solve_each(features: Tensor, columns: Tensor, ball: Ball, ridge: float) -> list[Tensor]:
+    """The weights of `solve` for each column of values, with the features factorised once."""
+    count = features.shape[1]
+    reduced = torch.linalg.qr(torch.hstack([features, columns]), mode="r").R
+    return [solve(reduced[:, :count], y, ball, ridge).weights for y in reduced[:, count:].T]
+
+
 def cross_validated(features: Tensor, y: Tensor) -> Tensor:
     """Ridge regression of y's columns, with the ridge of generalised cross-validation."""
     u, s, vt = torch.linalg.svd(features, full_matrices=False)

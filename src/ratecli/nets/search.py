@@ -83,9 +83,13 @@ class Search(ABC):
         task = self.task.changed(norm="none")
         return task.network(min([winner.theta, *self._again(task, winner)], key=task.score))
 
-    def gains_nothing_from_depth(self, winner: Winner) -> bool:
-        """Whether the winner is known to be no better than a network of depth 3."""
-        return False
+    def useful_depth(self, winner: Winner) -> int:
+        """Less than the task's, if the winner is known to be no better than a shallower network."""
+        return self.task.model.depth
+
+    def shortfall(self) -> str | None:
+        """A way of finding networks that might have won, and that this task could not have."""
+        return None
 
     @property
     def check_steps(self) -> int:
@@ -98,6 +102,10 @@ class Search(ABC):
     def _again(self, task: Task, winner: Winner) -> list[Tensor]:
         """Networks like the winner, for a task with another ball."""
         return [found.theta] if (found := replace(self, task=task).tune()) else []
+
+    @property
+    def _first_name(self) -> str:
+        return "torch" if self.task.training.init == "torch" else "spread"
 
     def _first_start(self, task: Task, rng: Generator) -> Tensor:
         architecture, loss = task.architecture, task.loss
@@ -131,7 +139,7 @@ class AdamSearch(Search):
     def tune(self) -> Winner | None:
         task, winner = self.task, self._tuner().tune()
         return winner and replace(
-            winner, theta=task.in_target_units(winner.theta), start=task.training.init
+            winner, theta=task.in_target_units(winner.theta), start=self._first_name
         )
 
     def _tuner(self) -> Tuner:
@@ -152,7 +160,7 @@ class AdamSearch(Search):
         self, candidates: list[Candidate], steps: int, start: Tensor | None = None
     ) -> list[Tensor]:
         """From the task's first start, unless another is given."""
-        task, centred = self.task, self.task.training.init == "spread"
+        task, centred = self.task, self.task.training.init != "torch"
         warm_up = min(_WARM_UP, math.ceil(steps / 5)) if centred else 1
         adam = Adam(task.architecture, task.ball, steps, centred, task.units, warm_up)
         start = self._start if start is None else start
@@ -199,12 +207,19 @@ class AdamSearch(Search):
 # Levenberg-Marquardt
 
 
+class Found(NamedTuple):
+    theta: Tensor
+    start: str  # the kind from which it came
+    descended: bool = True  # whether descent moved its hidden layers from there
+
+
 class LevenbergSearch(Search):
     def tune(self) -> Winner | None:
         extend, trials = self.task.training.extend, Trials(self.task.score)
-        decays = list(self.task.training.weight_decay)
+        decays, found = list(self.task.training.weight_decay), dict[float, Found]()
         while decays:
-            trials.add([(None, decay) for decay in decays], map(self.solve, decays))
+            found |= {decay: self.solve(decay) for decay in decays}
+            trials.add([(None, decay) for decay in decays], (found[d].theta for d in decays))
             if "weight_decay" not in extend:
                 break
             if self.task.points.is_noisy:
@@ -212,13 +227,16 @@ class LevenbergSearch(Search):
                 decays = decays or trials.heavier(_RAGGED, _DECAY_STEP)
             else:
                 decays = trials.beyond("weight_decay", CLEAR_MARGIN, _NOISELESS_STEP)
-        return trials.winner(extend)
+        if (winner := trials.winner(extend)) is None:
+            return None
+        _, start, descended = found[winner.weight_decay]
+        return replace(winner, start=start, descended=descended)
 
     def even_fit(self) -> Tensor:
         """The best of the evenly spread starts, with only its output layer fitted."""
         task, rng = self.task, stream(self.task.seed, "start")
         start = self._start(task, 0.0, rng)
-        others = (self._descend(task, 0.0, rival, 0) for rival in self._rivals(start, rng))
+        others = (self._descend(task, 0.0, rival.theta, 0) for rival in self._rivals(start, rng))
         return min([start, *others], key=task.score)
 
     def _harder(self, winner: Winner) -> list[Tensor]:
@@ -236,10 +254,11 @@ class LevenbergSearch(Search):
         fresh = self._start(task, decay, stream(task.seed, "start"))
         return [self._descend(task, decay, start, 0.25) for start in (winner.theta, fresh)]
 
-    def solve(self, decay: float) -> Tensor:
+    def solve(self, decay: float) -> Found:
         task, rng = self.task, stream(self.task.seed, "start")
         start = self._start(task, decay, rng)
-        best = self._descend(task, decay, start, 1)
+        name = "even" if self._starts_evenly(task) else self._first_name
+        best = Found(self._descend(task, decay, start, 1), name)
         if task.points.is_noisy:
             return best
         for rival in self._rivals(start, rng):
@@ -247,20 +266,29 @@ class LevenbergSearch(Search):
         architecture = task.architecture
         if (architecture.dim, architecture.depth, self._degree) == (1, 2, 1):
             for _ in range(_RESPACINGS):
-                rival = starts.respaced(architecture, best, task.loss)
-                best = self.challenge(decay, best, starts.inside(architecture, rival, task.ball))
+                moved = starts.respaced(architecture, best.theta, task.loss)
+                rival = Found(starts.inside(architecture, moved, task.ball), "respaced")
+                best = self.challenge(decay, best, rival)
         return best
 
-    def challenge(self, decay: float, best: Tensor, rival: Tensor) -> Tensor:
+    def challenge(self, decay: float, best: Found, rival: Found) -> Found:
         """Train the rival until it is eliminated, and return the best network seen."""
         task = self.task
-        thetas, scores = [best, rival], [task.score(best), task.score(rival)]
+        found, scores = [best, rival], [self._score(best), self._score(rival)]
         for share, factor in _ELIMINATION_ROUNDS:
             if scores[-1] > factor * scores[0]:
                 break
-            thetas.append(self._descend(task, decay, thetas[-1], share))
-            scores.append(task.score(thetas[-1]))
-        return thetas[scores.index(min(scores))]
+            theta = self._descend(task, decay, found[-1].theta, share)
+            found.append(Found(theta, rival.start, rival.descended or share > 0))
+            scores.append(task.score(theta))
+        return found[scores.index(min(scores))]
+
+    def _score(self, found: Found) -> float:
+        return self.task.score(found.theta)
+
+    @staticmethod
+    def _starts_evenly(task: Task) -> bool:
+        return not (task.points.is_noisy or task.training.init == "torch")
 
     @property
     def _degree(self) -> int | None:
@@ -269,26 +297,25 @@ class LevenbergSearch(Search):
     def _start(self, task: Task, decay: float, rng: Generator) -> Tensor:
         """Without noise, evenly spread bends with the margins that fit best."""
         architecture = task.architecture
-        if task.points.is_noisy or task.training.init == "torch":
+        if not self._starts_evenly(task):
             return self._first_start(task, rng)
         lattices = [starts.lattice(architecture, task.loss.x, rng, ends) for ends in _MARGINS]
         fitted = (starts.inside(architecture, lattice, task.ball) for lattice in lattices)
         return min((self._descend(task, decay, start, 0) for start in fitted), key=task.score)
 
-    def _rivals(self, fresh: Tensor, rng: Generator) -> Iterator[Tensor]:
+    def _rivals(self, fresh: Tensor, rng: Generator) -> Iterator[Found]:
         architecture, loss, ball = self.task.architecture, self.task.loss, self.task.ball
-        if self.task.training.init == "spread":
-            if architecture.depth > 2 and architecture.dim == 1:
-                yield starts.inside(architecture, starts.folded(architecture, loss, ball), ball)
-            if not self._degree:  # a ramp has no scale
-                margin = min(8, architecture.width / 4)
-                for slope in _BROAD:
-                    broad = starts.lattice(
-                        architecture, loss.x, rng, (margin, 0.75 * margin), slope
-                    )
-                    yield starts.inside(architecture, broad, ball)
+        init = self.task.training.init
+        if init == "spread" and architecture.depth > 2 and architecture.dim == 1:
+            folded = starts.folded(architecture, loss, ball)
+            yield Found(starts.inside(architecture, folded, ball), "folded", descended=False)
+        if init != "torch" and not self._degree:  # a ramp has no scale
+            margin = min(8, architecture.width / 4)
+            for slope in _BROAD:
+                broad = starts.lattice(architecture, loss.x, rng, (margin, 0.75 * margin), slope)
+                yield Found(starts.inside(architecture, broad, ball), "broad", descended=False)
         if self.narrower is not None:
-            yield starts.widened(architecture, fresh, self.narrower, ball)
+            yield Found(starts.widened(architecture, fresh, self.narrower, ball), "narrower")
 
     def _descend(self, task: Task, decay: float, start: Tensor, share: float) -> Tensor:
         """Train for a share of the steps, and as many again if the loss is no sum of squares."""

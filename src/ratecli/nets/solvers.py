@@ -7,17 +7,15 @@ import math
 from typing import Any, ClassVar
 
 from ratecli.errors import InputError, flag, suggest
-from ratecli.nets.setup import CHECK_FACTOR, MOST_TUNED, Setup
+from ratecli.nets.setup import CHECK_FACTOR, DEEPEST_SPLINE, MOST_DESCENDED, MOST_TUNED, Setup
 from ratecli.nets.widths import FineLadder, Ladder
 from ratecli.settings.curve import AUTO, Training
 
 LM_STEPS = 32
 NARROW = 64  # below this width, the width check tunes the L2 coefficient again
 RACE_SHARE, BRANCH_SHARE = 0.05, 0.2  # of Adam's steps, to try a rate and an L2 coefficient
-POLISH_SHARE = 0.25  # of the steps, for the structured start, which has little left to gain
 ROWS_AT_ONCE = 4096  # of a linear fit
 DRAWING = 1e-7  # seconds, for each sample on a line
-MOST_DESCENDED = 2500  # parameters; a larger network beyond depth 3 is trained at depth 3 only
 
 _FEWEST_CHECK_STEPS = 200  # of Adam, enough to show up a very short run
 _SET_UP = 0.04  # seconds to draw the data, and to measure the candidates
@@ -25,9 +23,7 @@ _LANES = 16  # to a multiple of which the kernel pads the width
 _NOISELESS_DECAYS = 1e-22, 1e-18, 1e-14, 1e-10
 _MOST_JACOBIAN = 2**23  # numbers, in the check of a linear fit
 _RIVALS = 2  # without noise, the other starts multiply the iterations by about this
-_FRAMES = 10  # the iterations that a structured start's linear fits are worth
-_SHALLOW = 1.0  # seconds, for the network of depth 2 that a deep one also starts from
-_PER_POINT = 5e-4  # seconds, to evaluate a long series at each fitting point and its test points
+_PILOT = 0.15  # seconds, for a deep network's trial at a small width and its rivals of depth 2
 
 
 class Solver:
@@ -75,7 +71,8 @@ class Solver:
 
     def phrases(self, setup: Setup) -> tuple[str, ...]:
         """For the output's line on training."""
-        return self.title, f"{setup.training.init} start"
+        init = setup.training.init
+        return self.title, "descent alone" if init == "descent" else f"{init} start"
 
     def check_steps(self, setup: Setup) -> int:
         return CHECK_FACTOR * setup.training.steps
@@ -236,27 +233,39 @@ class DeepSolver(LevenbergSolver):
     search = "ratecli.nets.deep:DeepSearch"
 
     def method(self, setup: Setup) -> int:
-        return 2
+        """A sweep that grows too wide for descent loses it at every width, so it starts afresh."""
+        return 3 + 100 * (min(setup.model.depth, DEEPEST_SPLINE) - setup.descent_depth)
 
     def defaults(self, setup: Setup) -> dict[str, Any]:
         return super().defaults(setup) | {"widths": (8, 12, 16, 24, 32)}
 
     def freedom(self, setup: Setup) -> int:
-        return setup.changed(depth=3).parameters  # later layers only pass on
+        return setup.changed(depth=3).parameters  # later layers fit nothing more
+
+    def phrases(self, setup: Setup) -> tuple[str, ...]:
+        is_ramp = setup.model.traits.piecewise_degree == 1 and setup.points.dim <= 2
+        has_start = is_ramp or not _has_kink(setup)
+        return self.title, "structured start" if has_start else "descent alone"
 
     def check_effort(self, setup: Setup) -> str:
-        return "four times the steps"
+        return "more descent"
 
     def seconds(self, setup: Setup, checked: bool) -> float:
-        steps = POLISH_SHARE * setup.training.steps * (len(setup.training.weight_decay) + checked)
-        core = (_FRAMES + steps) * _per_iteration(setup.changed(depth=3))
-        return _SHALLOW + core + _PER_POINT * setup.points.rows
+        """A few linear fits. Polishing seldom pays without a kink, and soon stops if asked for."""
+        core = setup.changed(depth=max(3, setup.descent_depth if _has_kink(setup) else 3))
+        steps = checked + (setup.training.steps > LM_STEPS) + 4 * _has_kink(setup)
+        descent = steps * _per_iteration(core) if setup.descent_depth > 2 else 0
+        return _PILOT + 1e-10 * setup.rows * self.freedom(setup) ** 2 / 2 + descent
 
     def numbers_held(self, setup: Setup) -> int:
-        if setup.parameters <= MOST_DESCENDED:
-            return super().numbers_held(setup)
-        signals = 4 * setup.points.rows * setup.model.width
-        return signals + super().numbers_held(setup.changed(depth=3))
+        triangle, signals = (self.freedom(setup) // 2) ** 2, 8 * setup.rows * setup.model.width
+        is_small = setup.parameters <= MOST_DESCENDED
+        core = setup if is_small else setup.changed(depth=setup.descent_depth)
+        return max(2 * triangle + signals, super().numbers_held(core))
+
+
+def _has_kink(setup: Setup) -> bool:
+    return setup.model.traits.smoothness == 1
 
 
 class LinearSolver(Solver):
@@ -266,6 +275,9 @@ class LinearSolver(Solver):
         f"to {flag.solver} linear, which has no descent and no penalty",
     )
     factorises = True
+
+    def method(self, setup: Setup) -> int:
+        return 1 if setup.frame_depth == 2 else 2
 
     def variant(self, setup: Setup) -> Solver:
         if setup.points.is_exact:
@@ -358,4 +370,9 @@ SOLVERS: dict[str, Solver] = {
 def solver_of(setup: Setup) -> Solver:
     if (name := setup.training.solver) not in SOLVERS:
         raise InputError(f"{flag.solver} cannot be {name}. {suggest(name, SOLVERS)}")
+    if setup.training.init == "descent" and not setup.points.is_exact:
+        raise InputError(
+            f"{flag.init} descent is for {flag.against} width. Against samples, Adam and "
+            "Levenberg-Marquardt have no structured start to leave out. Drop it."
+        )
     return SOLVERS[name].variant(setup)

@@ -1,6 +1,7 @@
 """Initial weights. Each function returns the parameters of a network of x, on x's device."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ _MOST_NEURONS, _MOST_SAMPLES = 256, 8192  # in the ridge fit, which must cost le
 _SHARP = 2.0  # a slope, in the centred input
 _ODDS = 4.0  # the log odds at which the start aims for a point's own class
 _PROBES = 512  # points on which the deeper layers are scaled
+_BALANCINGS = 16
 _STEEPEST = 4  # times the slope of an even spacing
 _PASSING_REACHES = 0.1, 0.3, 1.0  # how far from its straightest point a neuron's input may go
 
@@ -80,15 +82,42 @@ def shrunk(layer: Tensor, ball: Ball) -> Tensor:
     return layer * (ball.bound / sizes).clamp(max=1)
 
 
-def assembled(
-    architecture: Architecture, first: Tensor, second: Tensor, outputs: Tensor, bias: float
-) -> Tensor:
-    """A network of depth 3. Neurons that `second` lacks are like its first ones, but silent."""
-    spare = architecture.width - len(outputs)
-    filler = second[:, torch.arange(spare, device=second.device) % len(outputs)] / 2
-    filler[-1] += 1 / 16  # or a ramp would be a multiple of its twin, which stalls the solver
-    last = torch.cat([outputs, outputs.new_tensor([0] * spare + [bias])])
-    return join([first, torch.hstack([second, filler]), last[:, None]])
+def balanced(layers: list[Tensor]) -> list[Tensor]:
+    """The same network of ramps, with each neuron scaled so that the weights' norm is least."""
+    layers = [layer.clone() for layer in layers]
+    for _ in range(_BALANCINGS):
+        for into, out_of in pairwise(layers):
+            factors = (out_of[:-1].norm(dim=1) / into.norm(dim=0)).sqrt()
+            factors = factors.where(factors.isfinite() & (factors > 0), 1)
+            into *= factors
+            out_of[:-1] /= factors[:, None]
+    return layers
+
+
+def assembled(architecture: Architecture, layers: list[Tensor]) -> Tensor:
+    """Neurons that these layers lack are like their first ones, but silent."""
+    full = []
+    for layer, (rows, columns) in zip(layers, architecture.shapes, strict=True):
+        silent = layer.new_zeros(rows - len(layer), count := layer.shape[1])
+        layer = torch.vstack([layer[:-1], silent, layer[-1:]])
+        filler = layer[:, torch.arange(columns - count, device=layer.device) % count] / 2
+        filler[-1] += 1 / 16  # or a ramp would be a multiple of its twin, which stalls the solver
+        full.append(torch.hstack([layer, filler]))
+    return join(full)
+
+
+def hyperplanes(dim: int, count: int, rng: Generator) -> Array:
+    """Signed distances, (dim + 1, count), from planes that cut the cube in spread directions."""
+    pool = rng.standard_normal((dim, 20 * count + 1))
+    pool /= np.linalg.norm(pool, axis=0)
+    chosen, likeness = [], np.zeros(pool.shape[1])
+    for _ in range(count):  # each as unlike the earlier ones as can be
+        chosen.append(int(likeness.argmin()))
+        likeness = np.maximum(likeness, abs(pool[:, chosen[-1]] @ pool))
+    normals = pool[:, chosen]
+    reach = 0.4 * np.minimum(abs(normals).sum(0), 1.5)  # from the centre
+    offsets = reach * ((2 * rng.permutation(count) + 1) / max(1, count) - 1)
+    return np.vstack([normals, -normals.sum(0) / 2 - offsets])
 
 
 def _ridge_output(architecture: Architecture, theta: Tensor, loss: Loss) -> Tensor:

@@ -17,7 +17,7 @@ from ratecli.nets import readout
 from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture, affine, join, with_ones
 from ratecli.nets.losses import Loss
-from ratecli.nets.structured import hyperplanes
+from ratecli.nets.starts import hyperplanes
 
 MOST_DIRECTIONS = 2
 _FIRST_WIDTH, _FIRST_SAMPLES = (

@@ -35,6 +35,7 @@ class Winner:
     lr: float | None = None
     edges: tuple[str, ...] = ()
     start: str | None = None  # the kind of start from which it came
+    descended: bool = True  # whether descent moved its hidden layers from there
 
 
 class Trial(NamedTuple):

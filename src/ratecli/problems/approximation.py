@@ -87,6 +87,10 @@ class FittingPoints(Split):
     def has_plain_loss(self) -> bool:
         return self.problem.metric in ("mse", "l2")
 
+    @property
+    def widest(self) -> int:
+        return max(self.problem.sizes)
+
     def for_network(self, width: int, parameters: int) -> Self:
         return replace(self, size=width, parameters=parameters)
 

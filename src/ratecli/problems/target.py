@@ -16,7 +16,7 @@ from ratecli.problems.metrics import Probe
 from ratecli.problems.theory import NoPrediction, Regime
 from ratecli.settings.curve import DataFile, TargetSettings, beta_parameters
 from ratecli.settings.options import Given, derived
-from ratecli.targets.base import Recipe, UserFunction
+from ratecli.targets.base import Recipe, Target, UserFunction
 from ratecli.targets.catalog import FAMILIES, Data, is_saved, refuse_poles, try_out
 from ratecli.targets.expression import Expression
 from ratecli.targets.saved import load
@@ -146,7 +146,12 @@ def _probe(data: Data, seed: int, count: int, purpose: str, sup: bool) -> Probe:
             x, weights = _crowd(x)
         if data.inputs != "uniform":
             x, weights = _reweight(x, weights, data)
-    return Probe(data.draw_target(seed), x, weights / weights.sum())
+    return Probe(_target(data, seed), x, weights / weights.sum())
+
+
+@cached(16)  # a long series keeps a table of its values
+def _target(data: Data, seed: int) -> Target:
+    return data.draw_target(seed)
 
 
 def _crowd(x: Array) -> tuple[Array, Array]:

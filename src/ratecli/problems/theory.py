@@ -70,6 +70,7 @@ class Regime:
             return Prediction(
                 self.exponent(s, 1 / self.d), "guarantee", "Mhaskar 1996", unmet(needs)
             )
+        needs |= _assumptions(model)
         # The sup norm bounds the error under any inputs; Theorem 4.1 is for uniform ones.
         in_l2 = self.metric != "linf" and self.is_uniform
         source, depth = ("Theorem 4.1", 6) if in_l2 else ("Theorem 4.4", 7)
@@ -119,7 +120,7 @@ class Regime:
         needs = {
             "a theorem for the intrinsic dimension": self.d == self.inputs,
             "a finite s": is_finite,
-            "a smooth activation": all(model.traits.assumptions.values()),
+            **_assumptions(model),
             "depth 7": model.depth >= 7,
             "truncation": model.truncate is not None,
             f"--width-growth {growth:.3g}" if is_finite else "a growing width": (
@@ -137,6 +138,16 @@ class Regime:
     def width_schedule(self) -> float:
         """The width's power of n that balances approximation against the covering number."""
         return self.d / (4 * self.s + 2 * self.d)
+
+
+def _assumptions(model: Model) -> dict[str, bool]:
+    """The paper's three on the activation. One that is not known to hold counts as unmet."""
+    holds = model.traits.assumptions
+    return {
+        "a smooth activation": bool(holds["3.1"]),
+        "a Lipschitz activation (Assumption 3.2)": bool(holds["3.2"]),
+        "an activation like a step or like ReLU far from 0 (Assumption 3.3)": bool(holds["3.3"]),
+    }
 
 
 def unmet(hypotheses: dict[str, bool]) -> tuple[str, ...]:

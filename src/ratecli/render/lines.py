@@ -169,6 +169,15 @@ def theories(analysis: Analysis) -> Lines:
         yield "Theory", text if whole else f"for {_which(curves, analysis)}: {text}"
 
 
+def how_found(analysis: Analysis) -> Lines:
+    """For output that has no block for each curve."""
+    texts = {curve.fit: dict(own(curve)).get("Found") for curve in analysis.curves}
+    for curves in grouped(analysis.curves, lambda curve: texts[curve.fit]):
+        if text := texts[curves[0].fit]:
+            whole = len(curves) == len(analysis.curves)
+            yield "Found", text if whole else f"for {_which(curves, analysis)}: {text}"
+
+
 def shared_warnings(analysis: Analysis) -> Lines:
     """A warning that several curves have word for word is given once."""
     groups: dict[Caution, list[Curve]] = {}
@@ -209,7 +218,10 @@ def standing(prediction: Prediction) -> str:
     if not unmet:
         who = "these networks reach" if source.startswith("Theorem") else "this model can reach"
         return f"{text}; {who} it ({source})"
-    needs = f": that needs {listing(unmet)}" if len(unmet) <= _MOST_NEEDS else ""
+    needs = f": that needs {listing(unmet)}"
+    if len(unmet) > _MOST_NEEDS:  # what the activation lacks, no setting can mend
+        lasting = [name for name in unmet if "activation" in name]
+        needs = f": among other things, that needs {listing(lasting)}" if lasting else ""
     return f"{text}. That these networks reach it is not proved{needs}"
 
 

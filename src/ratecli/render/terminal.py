@@ -57,6 +57,7 @@ def _arms_in_brief(analysis: Analysis) -> list[str]:
     return [
         columns(grids.arms(fits), optional=("repeats", "range")),
         wrap(key),
+        headed(lines.how_found(analysis)),
         headed((heading, f"{fit.label}: {text}") for fit, (heading, text) in answers),
         headed(lines.shared_warnings(analysis)),
     ]
@@ -120,7 +121,7 @@ def _study(analysis: Analysis, *blocks: str) -> str:
         columns(grids.summary(analysis, brief=True), optional=("repeats", "last order", "range")),
         columns(forecasts.grid(answers)) if answers else "",
         headed(("Forecast", f"for {one.label}, {one.basis()}") for one in answers),
-        headed(lines.theories(analysis)),
+        headed([*lines.theories(analysis), *lines.how_found(analysis)]),
         headed(lines.shared_warnings(analysis)),
         *_differences(analysis.comparisons, details=False),
         wrap(verdicts.of_study(analysis)),

@@ -259,8 +259,9 @@ class Training(Record):
         "adam; lm (Levenberg-Marquardt), the default against width; or linear (least squares "
         "without descent), the default for --width auto on a target of one or two dimensions."
     )
-    init: str = Option("spread", choice("spread", "torch"), "NAME").help(
-        "The starting weights: spread (default) evenly over the inputs, or torch's."
+    init: str = Option("spread", choice("spread", "torch", "descent"), "NAME").help(
+        "The starting weights: spread (default) evenly over the inputs; torch's; or, against width, "
+        "descent, which leaves out a deep network's structured start and folds."
     )
     steps: int = Option(1500, whole(1, 10**7), "T").help(
         "Steps of the solver. Default: {default} for adam, 32 for lm."

@@ -19,7 +19,7 @@ class Kind(NamedTuple):
     gist: str  # what it says, in a clause
 
 
-# Those of the statistics and of tables. subjects/checks.py adds its own.
+# Those of the statistics and of tables. subjects/checks adds its own.
 KINDS = {
     "precision-floor": Kind("doubt", "rounding limits the error"),
     "floor-unidentified": Kind("doubt", "the errors cannot tell it from the floor"),

@@ -25,7 +25,7 @@ class Evidence:
     cells: int | None = None  # the K of a construction
     lower_bound: float | None = None  # on the error of any network of this shape, if one is known
     shallow_error: float | None = None  # of depth 2, at the same width or number of parameters
-    depth_unused: bool = False  # whether it is no better than depth 3, whose rate is lower
+    depth_unused: bool = False  # whether a shallower network, with a lower rate, is as good
     wider_error: float | None = None  # the least that doubling the width again and again gave
     better_width: int | None = None  # the --width that gave it
     should_grow: bool = False  # whether the width must keep up with n, as there is no noise
@@ -33,6 +33,9 @@ class Evidence:
     width_capped: bool = False  # whether it was tuned, and the widest that is tried won
     start: str | None = None  # from which the winner came
     unbounded_norm: float | None = None  # that of the network without the bound
+    descended: bool | None = None  # whether descent moved the winner's hidden layers from its start
+    reference_error: float | None = None  # of a structured start whose rate it could have too
+    shortfall: str | None = None  # "no start" if it has no structured one, or "no descent"
 
 
 FROM_CHECKS = "retrained_error", "wider_error", "better_width", "should_grow"

@@ -1,5 +1,6 @@
 """The lines that the output gives on a curve's networks, each under its heading."""
 
+from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean, geometric_mean, median_low
 
@@ -7,6 +8,18 @@ from ratecli.problems.theory import piece_limit
 from ratecli.stats.table import Axis, Row
 from ratecli.subjects.learner import Learner
 from ratecli.wording import count, listing
+
+_STARTS = {
+    "structured": "the structured start (a linear fit)",
+    "shallow": "a network of depth 2",
+    "even": "evenly spread neurons",
+    "broad": "broad neurons",
+    "respaced": "knots that share the error equally",
+    "spread": "neurons of spread slopes",
+    "torch": "torch's own start",
+    "folded": "folds",
+    "narrower": "the network of the width before",
+}
 
 
 def largest_norms(rows: Sequence[Row]) -> tuple[float, float]:
@@ -21,6 +34,19 @@ def norms_fact(rows: Sequence[Row]) -> dict[str, str]:
     linf, l2 = largest_norms(rows)
     reach = "reach" if len(rows) > 1 else "have"
     return {"Norms": f"the weights {reach} {linf:.4g} in linf and {l2:.4g} in l2"}
+
+
+def start_fact(rows: Sequence[Row]) -> dict[str, str]:
+    """How deep networks were found, the commonest way first."""
+    ways = Counter(
+        f"{'by descent from' if row.evidence['descended'] else 'with no descent, as'} {start}"
+        for row in rows
+        if (start := _STARTS.get(row.evidence["start"]))
+    )
+    if len(ways) <= 1:
+        return {"Found": way for way in ways}
+    shares = (f"{number:,} {way}" for way, number in ways.most_common())
+    return {"Found": f"of {ways.total():,} networks, {listing(list(shares))}"}
 
 
 def width_fact(subject: Learner, rows: Sequence[Row]) -> dict[str, str]:

@@ -23,7 +23,7 @@ from ratecli.settings.options import Given
 from ratecli.stats.fit import Fit
 from ratecli.stats.table import Row
 from ratecli.subjects.base import Chain, Job, Memory, Result
-from ratecli.subjects.facts import bound_fact, norms_fact, pieces_fact, width_fact
+from ratecli.subjects.facts import bound_fact, norms_fact, pieces_fact, start_fact, width_fact
 from ratecli.subjects.learner import CHECKED_EVERY, Fitted, Learner, activation_fields
 
 _FOR_ADAM = {"lr", "steps", "init", "weight_decay", "batch_size", "engine", "dtype"}
@@ -218,7 +218,8 @@ class TrainedNetworks(Learner):
 
     def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
         norms = {} if beside_errors else norms_fact(rows)
-        return width_fact(self, rows) | norms | bound_fact(rows) | pieces_fact(self, rows)
+        found = start_fact(rows) if self.problem.is_exact and self.model.depth > 2 else {}
+        return found | width_fact(self, rows) | norms | bound_fact(rows) | pieces_fact(self, rows)
 
     def json_fields(self, fit: Fit, rows: Sequence[Row]) -> dict[str, Any]:
         return super().json_fields(fit, rows) | {"activation": activation_fields(self.model)}

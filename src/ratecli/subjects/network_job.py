@@ -9,7 +9,7 @@ import torch
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.nets.balls import Ball, norms
-from ratecli.nets.deep import shallow_rivals
+from ratecli.nets.deep import reference, shallow_rivals
 from ratecli.nets.dense import Network, as_module, count_pieces, saved_fields
 from ratecli.nets.devices import VERSIONS, own_stream, pinned_arithmetic
 from ratecli.nets.search import Trained, train
@@ -79,13 +79,16 @@ def _evidence(
             split.for_network(rival.architecture.width, len(rival.theta)).error(rival)
             for rival in shallow_rivals(task)
         )
+        if rival := reference(task):
+            errors["reference_error"] = split.error(rival)
     resolution = split.resolution(network, "test")
     for name, value in errors.items():
         errors[name] = None if value == math.inf else value or resolution  # 0 has no logarithm
 
     freedom = min(solver_of(task).freedom(task), split.rows)
-    # An activation of finite smoothness limits the rate at depth 3, and less so deeper.
-    highest_order = (model.traits.smoothness or math.inf) + 1
+    # An activation of finite smoothness limits the rate, and less so with each layer in use.
+    useful_depth = search.useful_depth(winner)
+    highest_order = (model.traits.smoothness or math.inf) + useful_depth - 2
     needs_depth = (subject.values().get("smoothness") or math.inf) > highest_order
     has_pieces = split.dim == model.traits.piecewise_degree == 1 and not split.classes
     evidence = Evidence(
@@ -94,6 +97,7 @@ def _evidence(
         width=model.width,
         width_capped=is_capped,
         start=winner.start,
+        descended=winner.descended,
         unbounded_norm=needed,
         norm_linf=reached["linf"],
         norm_l2=reached["l2"],
@@ -106,7 +110,8 @@ def _evidence(
         target_clipped=bool(abs(probe.values).max() > (model.truncate or math.inf)),
         pieces=count_pieces(network, _MOST_PIECES) if has_pieces else None,
         lower_bound=subject.problem.least_error(model, probe.target),
-        depth_unused=needs_depth and search.gains_nothing_from_depth(winner),
+        depth_unused=needs_depth and useful_depth < model.depth,
+        shortfall=search.shortfall(),
         better_width=better_width,
         should_grow=bool(errors.get("wider_error")) and not split.is_noisy,
     )

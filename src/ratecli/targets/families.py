@@ -18,7 +18,7 @@ FOURIER_FEATURES = 50
 SOBOLEV_TERMS = 2047
 LACUNARY_OCTAVES = 16
 _COSINES_AT_ONCE = 2**17
-_WORTH_A_TABLE = 2048  # points, beyond which
+_WORTH_A_TABLE = 1024  # points, beyond which
 
 
 # Random cosine series: the Fourier, Sobolev, compositional and lacunary families.

@@ -1,52 +1,35 @@
-"""The warnings that the evidence beside a curve's errors can raise, and what they advise."""
+"""The warnings that a setting of the network or of its training limited the errors."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ratecli.nets.setup import CHECK_FACTOR
-from ratecli.problems.metrics import OF_CLASSES
 from ratecli.settings.curve import AUTO
-from ratecli.stats.codes import KINDS, Kind, Severity
 from ratecli.stats.evidence import (
     Advice,
-    Check,
     Effect,
-    beats_baseline,
     effect_of,
     geometric_means,
-    has_limit,
-    is_held_out,
     numbers,
     optimizer_effect,
     share,
 )
 from ratecli.stats.regression import Regression
-from ratecli.stats.table import VALUE
+from ratecli.subjects.checks.declaring import check
 from ratecli.wording import as_flag, spelled
 
 OPTIMIZER_SHIFT = 0.05  # of the exponent
 OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
 WIDTH_SHIFT, WIDTH_RATIO = 0.07, 0.78  # likewise; a wider network also has other luck
 BOUND_RATIO = 0.7
-SHALLOW_RATIO = 1 / 3  # of the deep network's error
-NEAR_THE_LEAST = 10  # times the lower bound
 FITTING_GAP = 1.5
-LIMIT_MARGIN = 2  # standard errors of the held-out error
 EDGE_SHARE = 0.75  # of the repeats at one size
 CAPPED_SHARE = 0.25  # likewise
 SAMPLES_EACH = 8  # for a coefficient of a linear fit
 SELECTIONS = "validation", "holdout", "test"
-
-CHECKS: list[Check] = []  # in the order in which their warnings are shown
-
-
-def check(code: str, severity: Severity, gist: str, **reads: type) -> Callable[[Any], None]:
-    """Declare a warning, as a decorator of its rule."""
-    KINDS[code] = Kind(severity, gist)
-    return lambda rule: CHECKS.append(Check(code, rule, reads))
 
 
 def _advising(fit: Regression, message: str, name: str, value: Any, otherwise: str) -> Advice:
@@ -174,9 +157,11 @@ def _optimizer_unchecked(fit: Regression) -> Iterator[str]:
             f"The optimizer was checked only at {fit.axis.at(checked)}, outside --range. To "
             "check these sizes, measure a sweep that ends at the last of them."
         )
-    elif fit.data.settings.get("solver") == "linear" and fit.data.settings["check"]:
+    elif any(c.code == "incomplete" for c in fit.data.cautions):
+        return
+    elif fit.data.settings.get("solver") in ("linear", "lm") and fit.data.settings["check"]:
         yield "These fits are too large to check that moving their hidden layers gains nothing."
-    elif _is_trained(fit) and not any(c.code == "incomplete" for c in fit.data.cautions):
+    elif _is_trained(fit):
         yield "Nothing shows that training went on for long enough. Drop --no-check."
 
 
@@ -186,42 +171,6 @@ def _is_trained(fit: Regression) -> bool:
         return False
     tuned = np.isin(fit.runs.evidence.get("selection", []), SELECTIONS).any()
     return bool(tuned and np.isnan(numbers(fit.runs, "penalty")).all())
-
-
-@check(
-    "local-optimum",
-    "doubt",
-    "training missed better networks",
-    depth=float,
-    fitting_error=float,
-    lower_bound=float,
-    shallow_error=float,
-    depth_unused=bool,
-)
-def _local_optimum(fit: Regression) -> Iterator[str]:
-    """Retraining seldom leaves a deep network's local optimum, so other networks must show it."""
-    runs = fit.runs
-    deep = (numbers(runs, "depth") > 2) & (numbers(runs, "fitting_error") > 0)
-    if not deep.any():
-        return
-    if geometric_means(fit, runs.error / numbers(runs, "lower_bound"))[-1] < NEAR_THE_LEAST:
-        return
-    shallow = np.maximum(numbers(runs, "shallow_error"), numbers(runs, "resolution"))
-    if (effect := effect_of(fit, shallow)) is None:
-        cause = "These deep networks were never compared with shallower ones"
-        remedy = "Measure them again with this release."
-    elif effect.ratio < SHALLOW_RATIO:
-        cause = (
-            f"At {fit.axis.at([effect.size])}, a network of depth 2 that is no larger has "
-            f"{effect.ratio:.2g} times the error"
-        )
-        remedy = "Leave --solver and --init at their defaults, or report it as this training's."
-    elif np.mean(numbers(runs, "depth_unused") > 0) >= 0.5:
-        cause = "The errors are those of depth 3, where this activation's rate is capped lower"
-        remedy = "Report it as the exponent of depth 3."
-    else:
-        return
-    yield (f"{cause}, so the best networks may converge faster than these. {remedy}")
 
 
 @check(
@@ -304,73 +253,4 @@ def _optimistic_selection(fit: Regression) -> Iterator[str]:
         yield (
             "The test points chose the winners, as in the paper, so these errors are optimistic. "
             "Use --select validation for unbiased ones."
-        )
-
-
-@check("noise-floor", "doubt", "the error includes the noise in the data", held_out_rows=float)
-def _noise_floor(fit: Regression) -> Iterator[str]:
-    if is_held_out(fit.data) and fit.options.no_floor and not has_limit(fit.data):
-        yield (
-            "The error on held-out rows includes their noise, which no model removes, so it "
-            "levels off and the exponent is too low. Drop --no-floor, or give that level with "
-            "--limit: for mse, the variance of the noise."
-        )
-
-
-@check(
-    "nothing-learned",
-    "doubt",
-    "the model does no better than a guess",
-    baseline_error=float,
-    held_out_share=float,
-    rows_per_input=float,
-)
-def _nothing_learned(fit: Regression) -> Iterator[str]:
-    if not beats_baseline(fit):
-        last = fit.runs[fit.logs.by_size[-1]]
-        in_time = numbers(last, "held_out_share").max() == 1 and fit.data.metric not in OF_CLASSES
-        guess = "a constant or the row before," if in_time else "a constant,"
-        yield (
-            f"At {fit.axis.at(fit.sizes[-1:])}, the model is not clearly better than {guess} whose "
-            f"error is {numbers(last, 'baseline_error').mean():.3g}. Check the inputs, or try "
-            "another model."
-        )
-
-
-@check(
-    "exact-response",
-    "doubt",
-    "inputs give the response exactly",
-    exact_error=float,
-    exact_inputs=str,
-)
-def _exact_response(fit: Regression) -> Iterator[str]:
-    if np.isnan(rounding := numbers(fit.runs, "exact_error")).all():
-        return
-    if names := str(fit.runs.evidence.get("exact_inputs", [""])[0]):
-        yield (
-            f"The response follows exactly from {names}, so the model has only a formula to find. "
-            "If those would not be known before the response, leave them out with --ignore."
-        )
-    elif fit.errors[-1] < NEAR_THE_LEAST * np.nanmax(rounding):
-        yield "The inputs give the response exactly, so these errors are only the file's rounding."
-
-
-@check(
-    "near-limit",
-    "fatal",
-    "the error is too near its limit to measure",
-    held_out_rows=float,
-    held_out_stderr=float,
-)
-def _near_limit(fit: Regression) -> Iterator[str]:
-    if not (is_held_out(fit.data) and has_limit(fit.data)):
-        return
-    below = numbers(fit.runs, VALUE) < (fit.data.limit or 0)
-    unclear = below | (fit.runs.error < LIMIT_MARGIN * numbers(fit.runs, "held_out_stderr"))
-    if len(sizes := fit.logs.sizes[share(fit, unclear) >= 0.5]):
-        yield (
-            f"At {fit.axis.at(sizes)}, the error is below --limit, or within the luck of the "
-            "held-out rows above it. Check the limit, leave such sizes out with --range, or raise "
-            "--held-out."
         )

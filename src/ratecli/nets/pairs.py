@@ -1,0 +1,143 @@
+"""The structured start for smooth activations: depth 3, with W^2 / 2 weights in one linear fit.
+
+Write h for the first hidden layer and a for the activation. The second layer's neurons come in
+pairs, with inputs z + e g and z - e g and output weights 1/(2e) and -1/(2e), where z and g are
+affine in h. For small e a pair gives a'(z) g, which is linear in the weights of g.
+
+The first layer and each z are a frame that knows nothing of the target. On a line, the z are
+shifted copies of one wave, so the a'(z) cut each coarse cell of h into fine ones. In more
+dimensions, h and the a'(z) are ridge functions in spread directions, and their products fill the
+cube. One pair has a constant z, and so carries a network of depth 2.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn.functional import pad
+
+from ratecli.nets import readout
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture, affine, with_ones
+from ratecli.nets.formulas import derivative, formula, natural_scale, straightest_point
+from ratecli.nets.losses import Loss
+from ratecli.nets.products import Products
+from ratecli.nets.starts import assembled, hyperplanes, shrunk
+
+_GENTLE = 0.3  # the slope of a neuron that passes a coordinate on
+_FIRST_RIDGE, _RIDGE_STEP, _HEAVIEST = 3e-5, 10, 0.1  # the first is times the relative error
+_NEAR_ITS_MODEL = 1.1  # a network's error over that of the linear fit
+_SEPARATION = 0.003  # the largest e g, if the bound allows
+_AT_FIRST = 0.8  # of the bound. If that is enough, the network need not be checked without it
+_CORRECTIONS = 6
+
+
+class Frame(NamedTuple):
+    """Where the neurons lie. Slopes are for one cell, in the activation's `spacing`."""
+
+    slope: float  # of the first layer
+    sharpness: float  # the slope of the z
+    margins: tuple[float, float] = (0.5, 0.5)  # on a line: cells by which h overhangs each end
+    half_waves: float = 0.5  # on a line: of z, in each cell
+    # Shifted copies of a periodic activation span only a few functions. If the frame is graded,
+    # its first layer has slopes from 0 up to `slope`, as a Fourier series has frequencies.
+    is_graded: bool = False
+
+
+def networks(
+    architecture: Architecture, loss: Loss, ball: Ball, frame: Frame, rng: Generator
+) -> Iterator[Tensor]:
+    """One for each ridge, from light to heavy, for as long as a heavier one could do better.
+
+    Too light a ridge makes e g large, and the network is then far from its linear model.
+    """
+    if architecture.width < 2:
+        return
+    activation, width = architecture.activation, architecture.width
+    if architecture.dim == 1:
+        first, wanted = _waves(architecture, loss.x, frame)
+    else:
+        first, wanted = _ridges(architecture, loss.x, frame, rng)
+    activate, room = formula(activation), ball.share(0.6, width)
+    first = shrunk(first, ball.share(0.4, width))
+    h = with_ones(activate(affine(first, loss.x)))
+    if not h.square().sum().isfinite():
+        return
+    carrier = pad(h.new_tensor([straightest_point(activation)]), (width, 0))
+    z = torch.column_stack([carrier, *readout.solve_each(h, wanted, room, 1e-10 * len(h))])
+    centres = h @ z
+
+    def factors(x: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = with_ones(activate(affine(first, x)))
+        return hidden, derivative(activation, hidden @ z)
+
+    def separated(g: Tensor, largest: float) -> Tensor:
+        """Newton's method, with one Jacobian, takes out the terms in e^2.
+
+        No output weight is above `largest`.
+        """
+        e = max(_SEPARATION / max((h @ g).abs().max().item(), 1e-30), 0.5 / largest)
+        best, least = g, math.inf
+        for _ in range(_CORRECTIONS):
+            spread = e * (h @ g)
+            output = (activate(centres + spread) - activate(centres - spread)).sum(1) / (2 * e)
+            if not (error := loss.at(output)) < 0.98 * least:
+                break
+            best, least = g, error
+            if math.sqrt(error) <= products.least:
+                break
+            g = products.corrected(g, loss.y - output)
+        weights = z.new_full([z.shape[1], 1], 0.5 / e)
+        second, last = torch.hstack([z + e * best, z - e * best]), torch.cat([weights, -weights])
+        return assembled(architecture, [first, second, pad(last, (0, 0, 0, 1))])
+
+    products, size = Products(loss, factors), loss.observed.norm().item() or 1.0
+    ridge, error = max(products.ridge, _FIRST_RIDGE * products.least / size), math.inf
+    while ridge <= _HEAVIEST and math.isfinite(products.least):
+        products.raise_ridge(ridge)
+        if _NEAR_ITS_MODEL * products.least >= error:
+            return
+        largest = room.bound * (_AT_FIRST if math.isinf(error) else 1)
+        yield (theta := separated(products.fit(), largest))
+        residual = architecture.output(ball.project(theta), loss.x) - loss.y
+        error = min(error, loss.rows(residual[:, None]).norm().item())  # which passes over NaN
+        if _NEAR_ITS_MODEL * products.least >= error:
+            return
+        ridge *= _RIDGE_STEP
+
+
+def _waves(architecture: Architecture, x: Tensor, frame: Frame) -> tuple[Tensor, Tensor]:
+    """On a line: the first layer, and the values that each z should take at x."""
+    width, spacing = architecture.width, natural_scale(architecture.activation).spacing
+    cells, count = max(1.0, width - 1 - sum(frame.margins)), width // 2 - 1
+    places = np.arange(width)
+    if frame.is_graded:  # each slope has two neurons, about a quarter of a period apart
+        slopes = frame.slope * cells * (places // 2 + 0.5) / (width / 2)
+        first = spacing * np.array([slopes, places % 2 - slopes / 2])
+    else:
+        first = frame.slope * spacing * np.array([np.full(width, cells), frame.margins[0] - places])
+    phases = x.new_tensor(np.arange(count) / max(1, count))
+    waves = torch.sin(math.pi * (frame.half_waves * cells * x + phases))
+    return x.new_tensor(first), frame.sharpness * spacing * count / math.pi * waves
+
+
+def _ridges(
+    architecture: Architecture, x: Tensor, frame: Frame, rng: Generator
+) -> tuple[Tensor, Tensor]:
+    """The same in more dimensions. Some neurons pass the coordinates on, for the z to use."""
+    width, dim, activation = architecture.width, architecture.dim, architecture.activation
+    scale = natural_scale(activation).spacing * width ** (2 / dim)  # for the cells on an axis
+    passing = _GENTLE * np.vstack([np.eye(dim), np.full(dim, -0.5)])[:, : width // 2]
+    passing[-1] += straightest_point(activation)
+
+    def planes(count: int, slope: float) -> Tensor:
+        grades = ((np.arange(count) + 0.5) / count) ** (1 / dim) if frame.is_graded else 1
+        return x.new_tensor(slope * scale * grades * hyperplanes(dim, count, rng))
+
+    bending = planes(width - passing.shape[1], frame.slope)
+    gates = planes(width // 2 - 1, frame.sharpness)
+    return torch.hstack([x.new_tensor(passing), bending]), affine(gates, x)

@@ -1,0 +1,96 @@
+"""A trial at one small width, which decides how a deep network is found at every width.
+
+Descent often gains a constant factor on small networks and nothing on large ones. Were each width
+to choose for itself, that would flatten the curve, and large widths would pay to learn nothing.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from ratecli.arrays import stream
+from ratecli.nets import frames, pairs, splines, starts, structured
+from ratecli.nets.balls import Ball
+from ratecli.nets.dense import Architecture
+from ratecli.nets.formulas import has_kink
+from ratecli.nets.levenberg import Levenberg
+from ratecli.nets.losses import Units
+from ratecli.nets.search import LevenbergSearch
+from ratecli.nets.setup import DEEPEST_SPLINE
+from ratecli.nets.task import Task
+from ratecli.usercode import cached
+
+CLEARLY_BETTER = 0.5  # times the error
+PROMISING = 2.0  # times the best error
+_WIDTH = 12
+_POLISHING_STEPS, _SHALLOW_STEPS = 3, 10
+_FIRST_GAIN, _LATER_GAIN = 0.005, 0.01  # of a step's error, and then of its square
+_WORTH_POLISHING = 0.95  # times the error
+_PEAKED = 6.0  # a kurtosis; that of Gaussian noise is 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    deepest: int  # at which the structured start is built
+    polishes: bool  # whether that start goes on by descent
+    descends: bool  # whether descent from even starts competes with it
+    folds: bool  # whether ReLU's folds do
+
+
+def plan_for(task: Task) -> Plan:
+    return _plan(task.changed(width=_WIDTH))
+
+
+@cached(64)
+def _plan(task: Task) -> Plan:
+    task = task.changed()  # a copy, so that the cache holds no tensors
+    is_spline, deepest = structured.is_spline(task), 3
+    if is_spline:
+        deepest = min(task.model.depth, DEEPEST_SPLINE if splines.suits_cubics(task.loss) else 4)
+    core, shallow = task.at_depth(min(deepest, 4)), task.at_depth(2)
+    error = core.score(start := structured.built(core))
+    solver = Levenberg(shallow.architecture, shallow.loss, shallow.ball)
+    at_depth_2 = shallow.score(solver.train(LevenbergSearch(shallow).even_fit(), _SHALLOW_STEPS))
+    return Plan(
+        deepest,
+        polishes=core.score(polished(core, start, _POLISHING_STEPS)) < _WORTH_POLISHING * error,
+        descends=(has_kink(task.model.activation) and not is_spline)
+        or at_depth_2 < CLEARLY_BETTER * error
+        or has_isolated_features(task),
+        folds=is_spline and task.score(folded(task)) < PROMISING * error,
+    )
+
+
+def polished(core: Task, start: Tensor, steps: int) -> Tensor:
+    """Move all the weights, while that gains. If nothing is gained, it is `start` itself."""
+    if not start.isfinite().all():
+        return start
+    solver, error = Levenberg(core.architecture, core.loss, core.ball), core.score(start)
+    if not core.loss.of_squares:
+        found = solver.refine(start, steps)
+    elif core.score(found := solver.train(start, 1)) < (1 - _FIRST_GAIN) * error:
+        found = min(found, solver.train(found, steps - 1, _LATER_GAIN), key=core.score)
+    return found if core.score(found) < error else start
+
+
+def folded(task: Task) -> Tensor:
+    """Folds have the most pieces, but bend them all alike, so they suit only a parabola."""
+    architecture, ball = task.architecture, task.ball
+    start = starts.inside(architecture, starts.folded(architecture, task.loss, ball), ball)
+    return Levenberg(architecture, task.loss, ball).train(start, 0)
+
+
+def has_isolated_features(task: Task) -> bool:
+    """Whether an even fit leaves its error in a few places, to which descent could move neurons.
+
+    The fit is the same whatever the width and the activation, so all of them are treated alike.
+    """
+    points, dim = task.changed(width=16, depth=3).points, task.points.dim
+    loss = points.loss(plain=True).converted(partial(torch.tensor, device="cpu"), Units())
+    even, frame = Architecture(dim, 16, 3, frames.REFERENCE), frames.suited(frames.REFERENCE, dim)
+    networks = pairs.networks(even, loss, Ball(), frame, stream(task.seed, "frame"))
+    outputs = (even.output(theta, loss.x) for theta in networks)
+    squares = (min(outputs, key=loss.at, default=0 * loss.y) - loss.y).square()
+    return bool(loss.weights @ squares**2 > _PEAKED * (loss.weights @ squares) ** 2)

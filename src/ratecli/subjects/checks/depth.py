@@ -1,0 +1,82 @@
+"""The warning that a deep network's exponent may be that of the way in which it was found."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ratecli.stats.evidence import (
+    effect_of,
+    geometric_means,
+    numbers,
+)
+from ratecli.stats.regression import Regression
+from ratecli.subjects.checks.declaring import NEAR_THE_LEAST, check
+
+SHALLOW_RATIO = 1 / 3  # of the deep network's error
+REFERENCE_RATIO, REFERENCE_SHIFT = 0.5, 0.3  # likewise, and of the exponent
+
+_SHORTFALLS = {
+    "no start": "This activation has no structured start in this dimension, so descent alone found "
+    "these networks, and the best may converge faster. A comparison would favour any arm that has "
+    "such a start. Give all arms --init descent, or use --depth 2.",
+    "no descent": "Descent finds better networks for this target, but the widest are too large for "
+    "it, so the best may converge faster than these. Use smaller --widths.",
+}
+
+
+@check(
+    "local-optimum",
+    "doubt",
+    "training missed better networks",
+    depth=float,
+    fitting_error=float,
+    lower_bound=float,
+    shallow_error=float,
+    reference_error=float,
+    depth_unused=bool,
+    shortfall=str,
+)
+def _local_optimum(fit: Regression) -> Iterator[str]:
+    """Retraining seldom leaves a deep network's local optimum, so other networks must show it."""
+    runs = fit.runs
+    deep = (numbers(runs, "depth") > 2) & (numbers(runs, "fitting_error") > 0)
+    if not deep.any():
+        return
+    if geometric_means(fit, runs.error / numbers(runs, "lower_bound"))[-1] < NEAR_THE_LEAST:
+        return
+    shortfalls = [
+        text for name, text in _SHORTFALLS.items() if name in runs.evidence.get("shortfall", ())
+    ]
+    if shortfalls:
+        yield shortfalls[0]
+    elif found := _better_networks(fit):
+        yield "{}, so the best networks may converge faster than these. {}".format(*found)
+
+
+def _better_networks(fit: Regression) -> tuple[str, str] | None:
+    """What shows that there are some, and the remedy."""
+    runs, resolution = fit.runs, numbers(fit.runs, "resolution")
+    as_it_is = "Leave --solver and --init at their defaults, or report it as this training's."
+    shallow = effect_of(fit, np.maximum(numbers(runs, "shallow_error"), resolution))
+    if shallow is None:
+        cause = "These deep networks were never compared with shallower ones"
+        return cause, "Measure them again with this release."
+    if shallow.ratio < SHALLOW_RATIO:
+        where, ratio = fit.axis.at([shallow.size]), f"{shallow.ratio:.2g} times the error"
+        return f"At {where}, a network of depth 2 that is no larger has {ratio}", as_it_is
+    reference = np.maximum(numbers(runs, "reference_error"), resolution)
+    effect = effect_of(fit, np.minimum(reference, runs.error))
+    if effect and effect.ratio < REFERENCE_RATIO and abs(effect.shift or 0) > REFERENCE_SHIFT:
+        cause = (
+            f"The structured start (of tanh, unless this is a ReLU) has {effect.ratio:.2g} times "
+            f"the error at {fit.axis.at([effect.size])}, and moves the exponent by "
+            f"{effect.shift:+.2f}"
+        )
+        return cause, as_it_is
+    if np.mean(numbers(runs, "depth_unused") > 0) >= 0.5:
+        cause = "The errors are those of a smaller depth, where this activation's rate is capped"
+        return (
+            cause,
+            "Report it as that depth's exponent. For ReLU at depth 5, use --widths 24..64.",
+        )
+    return None
