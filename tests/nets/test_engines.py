@@ -2,6 +2,8 @@
 
 import math
 from functools import cache
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -21,6 +23,8 @@ from ratecli.nets.formulas import formula
 from ratecli.nets.losses import CrossEntropy, Largest, Loss, WithQuotients
 from ratecli.nets.simd import engine as fused
 from ratecli.nets.simd.code import Processor, this_processor
+from ratecli.nets.simd.formulas import DEGREES
+from ratecli.nets.simd.layout import TILE, Layout
 
 ENGINES = pytest.mark.parametrize("engine", [fused.train, train_batch], ids=["fused", "torch"])
 BALLS = [Ball(), Ball("linf", 0.3), Ball("l2", 1.5)]
@@ -190,6 +194,83 @@ def test_the_kernel_on_narrower_vectors(monkeypatch, processor, activation, dept
     adam = Adam(Architecture(5, 37, depth, activation), BALLS[2], 15, centred=True)
     assert_matches(fused.train, adam)
     assert_matches(fused.train, adam, 2e-4, dtype=torch.float32)
+
+
+class Imitated(NamedTuple):
+    """Another processor's registers, on this one: LLVM cuts up vectors that are too wide."""
+
+    vector_bytes: int
+    registers: int
+    name: str = this_processor().name
+    features: str = this_processor().features
+
+
+SHAPES_OF_REGISTERS = pytest.mark.parametrize(
+    "processor",
+    [Imitated(32, 16), Imitated(64, 32), Imitated(16, 32)],
+    ids=["avx2", "avx512", "neon"],
+)
+
+
+@pytest.mark.slow
+@SHAPES_OF_REGISTERS
+@pytest.mark.parametrize("registers", [1, 2, 3, 4])
+@pytest.mark.parametrize(
+    ("activation", "depth", "dtype", "tolerance"),
+    [("leaky_relu", 2, torch.float64, 1e-9), ("tanh", 3, torch.float32, 2e-4)],
+    ids=["shallow", "deep"],
+)
+def test_groups_of_every_size_with_a_lane_to_spare(
+    monkeypatch, processor, registers, activation, depth, dtype, tolerance
+):
+    monkeypatch.setattr(fused, "this_processor", lambda: processor)
+    width = registers * processor.vector_bytes // dtype.itemsize - 1
+    adam = Adam(Architecture(6, width, depth, activation), BALLS[1], 5, centred=True)
+    assert_matches(fused.train, adam, tolerance, n=TILE + 1, dtype=dtype)
+
+
+@SHAPES_OF_REGISTERS
+@pytest.mark.parametrize("bits", [32, 64])
+def test_tiles_hold_whole_panels_and_vectors(processor, bits):
+    """The kernel checks no bounds."""
+    widths = *range(1, 70), 96, 191, 192, 193, 385, 2048, 4097, 10**5
+    for width, depth, activation in product(widths, (2, 5), ("relu", "gelu")):
+        layout = Layout(Architecture(3, width, depth, activation), bits, processor)
+        form = layout.form
+        for n in 1, TILE - 1, TILE, TILE + 1, 1000:
+            sizes = layout.sizes(n, 1)
+            assert 0 <= sizes.tiles * sizes.samples - n < sizes.samples <= TILE
+            for unit in form.lanes, form.rows, form.unrolled_rows, form.activated_rows:
+                assert sizes.samples % unit == 0
+            assert sizes.height % form.rows == sizes.height % form.lanes == 0
+            assert width <= sizes.height <= sizes.stride
+
+
+@pytest.mark.parametrize(("n", "width"), [(TILE - 1, 7), (TILE, 7), (TILE + 1, 7), (35, 2500)])
+@pytest.mark.parametrize("activation", DEGREES)
+def test_the_output_gradient_that_needs_no_values(activation, n, width):
+    adam = Adam(Architecture(2, width, 2, activation), Ball(), 4, centred=True)
+    assert_matches(fused.train, adam, n=n)
+
+
+@pytest.mark.parametrize(("activation", "bias"), [("relu", 0), ("tanh", 30), ("gelu", -1e6)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_a_flat_neuron_gets_no_gradient_at_all(activation, bias, dtype):
+    """Adam would blow the least rounding up to a whole step."""
+    adam = Adam(Architecture(1, 2, 2, activation), Ball(), 3, centred=False)
+    start, problem = setup(adam.architecture, Ball(), dtype=dtype)
+    first = start.new_tensor([[0, 0], [bias, -abs(bias)]])
+    adam.architecture.layers(start)[0][:] = first
+    (theta,) = fused.train(adam, start, problem, CANDIDATES[:1])
+    assert adam.architecture.layers(theta)[0].equal(first)
+
+
+@pytest.mark.parametrize(("activation", "depth"), [("relu", 2), ("gelu", 3)])
+def test_threads_change_nothing(activation, depth):
+    adam = Adam(Architecture(3, 19, depth, activation), BALLS[2], 10, centred=True)
+    start, problem = setup(adam.architecture, adam.ball, n=200, dtype=torch.float32)
+    one, three = (fused.train(adam, start, problem, 2 * CANDIDATES, count) for count in (1, 3))
+    assert one.equal(three)
 
 
 @pytest.mark.slow

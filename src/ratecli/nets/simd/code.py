@@ -165,11 +165,7 @@ class Memory:
         first = here.builder.insert_element(
             here.vector(None), here.builder.load(self.pointer), _LANE(0)
         )
-        return Vector([_shuffle(first, first, [0] * here.lanes)])
-
-    def copy(self, source: "Memory") -> None:
-        """One number."""
-        here.builder.store(here.builder.load(source.pointer), self.pointer)
+        return _shuffled(Vector([first]), Vector([first]), [0] * here.lanes)
 
     def _of(self, register: int) -> Any:
         place = self + register * here.lanes if register else self
@@ -200,6 +196,16 @@ def if_greater(a: Operand, b: Operand, then: Operand, otherwise: Operand) -> Vec
     return each(here.builder.select, _greater(a, b), then, otherwise)
 
 
+def if_positive(a: Vector, then: Operand, otherwise: Operand) -> Vector:
+    """It compares the bits as integers, which leaves the multipliers free. NaN goes either way."""
+    return each(here.builder.select, _beside_zero(a, ">"), then, otherwise)
+
+
+def if_negative(a: Vector, then: Operand, otherwise: Operand) -> Vector:
+    """By the sign bit alone, which some processors need no comparison for. So -0 is negative."""
+    return each(here.builder.select, _beside_zero(a, "<"), then, otherwise)
+
+
 def at_least(limit: Operand, vector: Vector) -> Vector:
     """Like `at_most`, it leaves NaN alone."""
     return if_greater(limit, vector, limit, vector)
@@ -218,22 +224,45 @@ def when_any_greater(a: Vector, b: Operand) -> AbstractContextManager[object]:
 
 def totals(vectors: Sequence[Vector]) -> Vector:
     """From a register for each lane, one whose lanes are their sums."""
-    while len(vectors) > 1:
-        pairs = [joined(vectors[k : k + 2]).registers for k in range(0, len(vectors), 2)]
-        halves = (range(start, 2 * here.lanes, 2) for start in (0, 1))
-        even, odd = (Vector([_shuffle(a, b, half) for a, b in pairs]) for half in halves)
-        vectors = (even + odd).split(len(pairs))
-    return vectors[0]
+    rows = joined(vectors)
+    while run := len(rows.registers) // 2:
+        upper, lower = rows.split(2)
+        even, odd = _exchanged(upper, lower, run)
+        rows = even + odd
+    return rows
+
+
+def transposed(vectors: Sequence[Vector]) -> list[Vector]:
+    """Of a square, with a register for each row."""
+    rows = list(vectors)
+    for run in (2**k for k in range(here.lanes.bit_length() - 1)):
+        for r in (r for r in range(here.lanes) if not r & run):
+            rows[r], rows[r + run] = _exchanged(rows[r], rows[r + run], run)
+    return rows
 
 
 def shifted_left(vector: Vector, places: int) -> Vector:
     """Of each number's bits."""
-    whole, builder = ir.VectorType(ir.IntType(here.bits), here.lanes), here.builder
-    shift = whole([places] * here.lanes)
+    builder = here.builder
     return each(
-        lambda r: builder.bitcast(builder.shl(builder.bitcast(r, whole), shift), here.vector),
-        vector,
+        lambda r: builder.bitcast(builder.shl(r, r.type([places] * here.lanes)), here.vector),
+        _bits(vector),
     )
+
+
+def _exchanged(a: Vector, b: Vector, run: int) -> tuple[Vector, Vector]:
+    """With lanes in runs of this length, swap the odd runs of a with the even ones of b."""
+    even = [k + (here.lanes - run if k & run else 0) for k in range(here.lanes)]
+    return _shuffled(a, b, even), _shuffled(a, b, [k + run for k in even])
+
+
+def _bits(vector: Vector) -> Vector:
+    whole = ir.VectorType(ir.IntType(here.bits), here.lanes)
+    return each(lambda register: here.builder.bitcast(register, whole), vector)
+
+
+def _beside_zero(a: Vector, relation: str) -> Vector:
+    return each(lambda r: here.builder.icmp_signed(relation, r, r.type(None)), _bits(a))
 
 
 def _arithmetic(instruction: str, a: Operand, b: Operand) -> Vector:
@@ -244,8 +273,10 @@ def _greater(a: Operand, b: Operand) -> Vector:
     return each(lambda x, y: here.builder.fcmp_ordered(">", x, y), a, b)
 
 
-def _shuffle(a: Any, b: Any, lanes: Sequence[int]) -> Any:
-    return here.builder.shuffle_vector(a, b, ir.VectorType(_LANE, len(lanes))(list(lanes)))
+def _shuffled(a: Vector, b: Vector, lanes: Sequence[int]) -> Vector:
+    """Those of b are numbered after those of a."""
+    order = ir.VectorType(_LANE, len(lanes))(list(lanes))
+    return each(lambda x, y: here.builder.shuffle_vector(x, y, order), a, b)
 
 
 def _registers(operand: Operand) -> Sequence[Any]:
@@ -274,7 +305,7 @@ class Processor(NamedTuple):
         return 32 if self._has("avx512f") or self._has("neon") else 16
 
     def _has(self, feature: str) -> bool:
-        return f"+{feature}" in self.features.split(",")
+        return f"+{feature}," in f"{self.features},"
 
 
 @cache

@@ -118,7 +118,7 @@ def _tiles(form: Form, sizes: Sizes, adam: Adam, loss: Loss) -> np.ndarray:
 
 def _scratch(form: Form, sizes: Sizes) -> Scratch:
     signals = (sizes.later + 1) * sizes.samples * sizes.stride
-    transposed = sizes.later * sizes.groups * sizes.width * form.group
+    transposed = sizes.later * sizes.groups * sizes.height * form.group
     factors = TILE * max(form.first_height, sizes.outputs)
     return Scratch(*_zeros(form, signals, signals, TILE * form.lanes, factors, transposed))
 
@@ -169,15 +169,15 @@ def _descend(form: Form, places: Sequence[Memory], counts: Sequence[Index]) -> N
             gradient = live * gradient + c.decay.spread() * theta
             (a.mean + p).store(mean := mean + (1 - BETA1) * (gradient - mean))
             (a.square + p).store(square := square + (1 - BETA2) * (gradient * gradient - square))
-            (a.theta + p).store(theta - size * mean / (intrinsic("sqrt", square) + epsilon))
+            theta -= size * mean / (intrinsic("sqrt", square) + epsilon)
+            (a.theta + p).store(theta)
+            (a.gradient + p).store(theta)  # for the projection to work on
         _project(form, sizes, a, Constants(*(place.spread() for place in c)))
 
 
 def _project(form: Form, sizes: Sizes, a: Arrays, c: Constants) -> None:
     """Project the network of x, in the target's units, onto its ball. Inside it, nothing moves."""
-    real = a.gradient  # which is free until the next step
-    for p in loop(sizes.parameters, form.lanes):
-        (real + p).store((a.theta + p).load())
+    real = a.gradient  # which holds a copy of theta until the next step
     _change_inputs(form, sizes, real, c.input_scale, c.input_shift)
     _change_output(form, sizes, real, a.live, c.output_scale, c.output_shift)
     squares, largest = Variable(0.0), Variable(0.0)

@@ -4,13 +4,14 @@ Sine apart, the transcendental ones come from one exponential of a number that i
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 from numpy.polynomial.chebyshev import chebpts1
+from numpy.polynomial.polynomial import polyval, polyvander
 from scipy.special import erfcx, exprel
 
 from ratecli.activations import LEAK
@@ -21,6 +22,8 @@ from ratecli.nets.simd.code import (
     at_most,
     here,
     if_greater,
+    if_negative,
+    if_positive,
     intrinsic,
     shifted_left,
 )
@@ -29,59 +32,89 @@ Pair = tuple[Vector, Vector]  # a value and a slope
 
 _LN2 = math.log(2)
 _SATURATED = 20.0  # past which tanh is 1 in float64
-_PIVOT = 4.0  # a in [0, inf) maps to t = 2 PIVOT / (PIVOT + a) - 1 in (-1, 1]
+_TAIL = 8.0  # past which the normal distribution's tail is lost in float64
 _SQUARES = math.pi**2 / 2  # r^2 is within this of it, for r within pi of 0
 
 
 class _Fit(NamedTuple):
-    """The weighted least-squares polynomial of a function on [-radius, radius]."""
+    """The least-squares polynomial of a function on [-radius, radius]."""
 
     function: Callable[[Array], Array]
     radius: float
     degrees: tuple[int, int]  # for float32 and float64
-    weight: Callable[[Array], Array] = np.ones_like
 
     def __call__(self, v: Vector) -> Vector:
-        first, second, *rest = _coefficients(self, self.degrees[here.bits == 64])
-        result = first * v + second
-        for coefficient in rest:
-            result = result * v + coefficient
-        return result
+        return _polynomial(_coefficients(self, self.degrees[here.bits == 64]), v)
+
+
+def _polynomial(coefficients: Sequence[float], v: Vector) -> Vector:
+    """The constant comes first."""
+    *rest, second, first = coefficients
+    result = v + second if first == 1 else first * v + second
+    for coefficient in reversed(rest):
+        result = result * v + coefficient
+    return result
 
 
 @cache
 def _coefficients(of: _Fit, degree: int) -> list[float]:
     nodes = of.radius * chebpts1(256)
-    fit = partial(Chebyshev.fit, nodes, deg=degree, w=of.weight(nodes))
+    fit = partial(Chebyshev.fit, nodes, deg=degree)
     series = fit(of.function(nodes))
     series += fit(of.function(nodes) - series(nodes))  # wins back the digits that the fit lost
-    return series.convert(kind=Polynomial).coef[::-1].tolist()
+    return [float(c.real) for c in series.convert(kind=Polynomial).coef]
 
 
-def _distance(t: Array) -> Array:
-    return 2 * _PIVOT / (t + 1) - _PIVOT
+@cache
+def _mills_ratio(degree: int) -> tuple[list[float], list[float]]:
+    """P, and Q of one degree more, such that P / Q is the normal tail over the density for a > 0.
+
+    Each round fits P - ratio * Q, divided by the last round's Q and weighted by its part in gelu.
+    """
+    a = _TAIL * (chebpts1(256) + 1) / 2
+    ratio, powers = erfcx(a / math.sqrt(2)) * math.sqrt(math.pi / 2), polyvander(a, degree)
+    terms, leading = np.hstack([powers, -ratio[:, None] * powers]), ratio * a ** (degree + 1)
+    found, q = np.zeros((2, degree + 1)), (1 + a) ** (degree + 1)
+    for _ in range(8):
+        weights = np.exp(-a * a / 2) * np.maximum(1, a) / q
+        basis, triangle = np.linalg.qr(weights[:, None] * terms)
+        missing = weights * (leading - terms @ found.ravel())
+        found += np.linalg.solve(triangle, missing @ basis).reshape(2, -1)
+        q = polyval(a, [*found[1], 1])
+    return found[0].tolist(), [*found[1].tolist(), 1.0]
 
 
+def _half_coth(squares: Array) -> Array:
+    """x coth(x) / 2, from x^2, continued to negative squares."""
+    x = np.emath.sqrt(squares)
+    return np.real(x / np.tanh(x)) / 2
+
+
+_density = _Fit(lambda t: np.exp(-t / 2) / math.sqrt(2 * math.pi), _LN2, (5, 11))  # at z^2
 _exp2_ratio = _Fit(lambda r: _LN2 * exprel(_LN2 * r), 0.5, (5, 11))  # (2^r - 1) / r
+_coth_ratio = _Fit(_half_coth, (_LN2 / 4) ** 2, (2, 5))
 _log1p_ratio = _Fit(lambda t: np.log1p(t + 0.5) / (t + 0.5), 0.5, (9, 20))
-_tail_ratio = _Fit(  # Phi(-a) / exp(-a^2 / 2), which matters where the latter is large
-    lambda t: erfcx(_distance(t) / math.sqrt(2)) / 2,
-    1.0,
-    (6, 15),
-    weight=lambda t: np.exp(-(_distance(t) ** 2) / 2) + 1e-9,
-)
 _sin_ratio = _Fit(lambda t: np.sinc(np.sqrt(t + _SQUARES) / np.pi), _SQUARES, (5, 10))
 _cos = _Fit(lambda t: np.cos(np.sqrt(t + _SQUARES)), _SQUARES, (6, 11))
 
 
+def _nearest_power(t: Vector) -> Pair:
+    """The pair (2^k, k), with k the integer nearest t. The least exponent gives zero for 2^k."""
+    limits = np.finfo(f"float{here.bits}")
+    # Adding this rounds t to a whole number and leaves its biased exponent in the low bits.
+    rounder = 2.0**limits.nmant - _least_exponent()
+    rounded = t + rounder
+    return shifted_left(rounded, limits.nmant), rounded - rounder
+
+
+def _least_exponent() -> float:
+    return 1.0 - np.finfo(f"float{here.bits}").maxexp
+
+
 def _split_power(t: Vector) -> Pair:
     """For t < 127, the pair (2^k, t - k), with k the nearest integer; 2^k is never subnormal."""
-    limits = np.finfo(f"float{here.bits}")
-    t = at_least(1.0 - limits.maxexp, t)  # whose bits make 2^k zero
-    # Adding this rounds t to a whole number and leaves its biased exponent in the low bits.
-    rounder = 2.0**limits.nmant + limits.maxexp - 1
-    rounded = t + rounder
-    return shifted_left(rounded, limits.nmant), t - (rounded - rounder)
+    power, k = _nearest_power(t := at_least(_least_exponent(), t))
+    return power, t - k
 
 
 def exp(z: Vector, factor: float) -> Pair:
@@ -96,15 +129,15 @@ def _logistic(z: Vector) -> tuple[Vector, Vector, Vector]:
     e, _ = exp(abs(z), -1.0)
     larger = 1.0 / (1.0 + e)
     smaller = e * larger
-    return if_greater(z, 0.0, larger, smaller), larger * smaller, e
+    return if_negative(z, smaller, larger), larger * smaller, e
 
 
 def _relu(z: Vector) -> Pair:
-    return if_greater(z, 0.0, z, 0.0), if_greater(z, 0.0, 1.0, 0.0)
+    return if_greater(z, 0.0, z, 0.0), if_positive(z, 1.0, 0.0)
 
 
 def _leaky_relu(z: Vector) -> Pair:
-    slope = if_greater(z, 0.0, 1.0, LEAK)
+    slope = if_positive(z, 1.0, LEAK)
     return slope * z, slope
 
 
@@ -115,14 +148,18 @@ def _relu2(z: Vector) -> Pair:
 
 def _elu(z: Vector) -> Pair:
     e, m = exp(abs(z), -1.0)
-    return if_greater(z, 0.0, z, m), if_greater(z, 0.0, 1.0, e)
+    return if_negative(z, m, z), if_negative(z, e, 1.0)
 
 
 def _gelu(z: Vector) -> Pair:
-    bell, _ = exp(z * z, -0.5)
-    tail = bell * _tail_ratio(2 * _PIVOT / (_PIVOT + abs(z)) - 1.0)
-    cdf = if_greater(z, 0.0, 1.0 - tail, tail)
-    return z * cdf, cdf + z * bell * (1 / math.sqrt(2 * math.pi))
+    """The normal tail is the density times Mills' ratio. Where a is capped, the density is 0."""
+    a = at_most(math.sqrt(-2 * _LN2 * _least_exponent()), abs(z))
+    power, k = _nearest_power((square := a * a) * (-0.5 / _LN2))
+    density = power * _density(square + k * (2 * _LN2))
+    above, below = (_polynomial(part, a) for part in _mills_ratio(6 if here.bits == 64 else 2))
+    tail = density * (above / below)
+    cdf = if_negative(z, tail, 1.0 - tail)
+    return z * cdf, cdf + z * density
 
 
 def _silu(z: Vector) -> Pair:
@@ -136,15 +173,19 @@ def _softplus(z: Vector) -> Pair:
 
 
 def _tanh(z: Vector) -> Pair:
-    _, m = exp(at_most(_SATURATED, z), 2.0)
-    value = m / (m + 2.0)
+    """By the addition formula, for z = k ln(2) / 2 + x, so that one division does for both."""
+    z = at_least(-_SATURATED, at_most(_SATURATED, z))
+    power, k = _nearest_power(z * (2 / _LN2))
+    x = z + k * (-_LN2 / 2)
+    m = _coth_ratio(x * x) + 0.5 * x  # with which e^2x = m / (m - x)
+    value = ((power - 1.0) * m + x) / ((power + 1.0) * m - x)
     return value, 1.0 - value * value
 
 
 def _mish(z: Vector) -> Pair:
     """With s the sigmoid of -z, tanh(softplus z) is (1 - s^2) / (1 + s^2)."""
     sigmoid, slope, e = _logistic(z)
-    s = if_greater(z, 0.0, e * sigmoid, 1.0 - sigmoid)
+    s = if_negative(z, 1.0 - sigmoid, e * sigmoid)
     inverse = 1.0 / (1.0 + s * s)
     gate = sigmoid * (1.0 + s) * inverse
     return z * gate, gate + 4.0 * z * slope * s * inverse * inverse
@@ -176,3 +217,6 @@ FORMULAS: dict[str, Callable[[Vector], Pair]] = {
     "sin": _sin,
     "gaussian": _gaussian,
 }
+
+# Those for which f(c z) = c^degree f(z) when c > 0, so that z f'(z) = degree f(z).
+DEGREES = {"relu": 1, "leaky_relu": 1, "relu2": 2}

@@ -5,11 +5,14 @@ loss's derivative in the layer's sums, that layer's gradient is A' S. With one h
 times the slope times the output weight. There r scales A, which is smaller, and the output weights
 are applied once a step and not once a sample. With classes, r has a row for each: its chance, less
 1 for the true one, times the weight.
+
+A long formula gets a pass of its own over sums that are still in the cache. Behind the product,
+its chain of waiting instructions would be longer than a processor looks ahead.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from ratecli.nets.simd.code import (
     Index,
@@ -21,8 +24,9 @@ from ratecli.nets.simd.code import (
     joined,
     loop,
     totals,
+    transposed,
 )
-from ratecli.nets.simd.formulas import FORMULAS, exp
+from ratecli.nets.simd.formulas import DEGREES, FORMULAS, exp
 from ratecli.nets.simd.layout import TILE, Form, Sizes
 
 _UNROLLED = 8  # inputs
@@ -35,10 +39,10 @@ class Scratch(NamedTuple):
     """Each is an array, or while the kernel is written, a `Memory`."""
 
     values: Any  # (hidden layers, samples, stride)
-    slopes: Any  # likewise; a deep network's turn into S
+    slopes: Any  # likewise; they may start as the sums, and a deep network's turn into S
     outputs: Any  # (samples, lanes), each row to be summed
     factors: Any  # (height of the first layer, TILE): r, and then r x; or r for each class
-    transposed: Any  # (later layers, groups, width, group)
+    transposed: Any  # (later layers, groups, height, group)
 
 
 @dataclass(frozen=True)
@@ -60,18 +64,16 @@ class Gradient:
             self._transpose()
         for t in loop(sizes.tiles):
             tile = self.data + t * ((form.first_height + 2) * TILE)
-            self._shallow(tile) if self._is_simple else self._general(tile)
-        for g in loop(sizes.groups) if self._is_simple else ():
+            self._shallow(tile) if form.is_simple else self._general(tile)
+        for g in loop(sizes.groups) if form.is_simple else ():
+            if not form.keeps_values:
+                self._derive_outer_gradient(g)
             for k in loop(form.dim + 1):
                 place = self._first(self.gradient, g) + k * form.group
                 place.store(self._load(place) * self._load(self._outer(self.theta, g)))
         for c in self._outputs():
             bias = self._outer(self.gradient, sizes.groups, c)
             bias.store(totals([bias.load()] * form.lanes))
-
-    @property
-    def _is_simple(self) -> bool:
-        return not (self.form.deep or self.form.classifies)
 
     def _outputs(self) -> Iterable[Whole]:
         return loop(self.sizes.outputs) if self.form.classifies else [0]
@@ -80,14 +82,17 @@ class Gradient:
         self._first_layer(tile)
         self._residuals(tile)
         for g in loop(self.sizes.groups):
-            self._add_sum(self._outer(self.gradient, g), lambda i: self._weighed_value(0, i, g))
+            if self.form.keeps_values:
+                self._add_sum(self._outer(self.gradient, g), lambda i: self._weighed_value(0, i, g))
             self._add_first_gradient(self.scratch.factors, g)
 
     def _general(self, tile: Memory) -> None:
         sizes, (values, slopes, _, factors, _) = self.sizes, self.scratch
         self._first_layer(tile)
         for layer in loop(sizes.later) if self.form.deep else ():
-            self._later_layer(layer)
+            for g in loop(sizes.groups):
+                matrix = self._later(self.theta, layer, g)
+                self._forward(matrix, self._signals(values, layer), sizes.width, layer + 1, g)
         for c in self._outputs():
             for g in loop(sizes.groups):
                 for i in loop(sizes.samples):
@@ -115,39 +120,35 @@ class Gradient:
     # Forward
 
     def _first_layer(self, tile: Memory) -> None:
-        form = self.form
         for g in loop(self.sizes.groups):
             matrix = self._first(self.theta, g)
-            for i in loop(self.sizes.samples, form.activated_rows):
-                sums = self._affine(
-                    matrix,
-                    lambda r, k: tile + i + r + (k + 1) * TILE,
-                    form.dim,
-                    form.activated_rows,
-                )
-                self._activate(sums, 0, i, g)
+            self._forward(matrix, lambda i, k: tile + i + (k + 1) * TILE, self.form.dim, 0, g)
 
-    def _later_layer(self, layer: Index) -> None:
-        """From the values of this layer to those of the next."""
-        form, sizes = self.form, self.sizes
-        for g in loop(sizes.groups):
-            matrix = self._later(self.theta, layer, g)
-            for i in loop(sizes.samples, form.rows):
-                inputs = self._signals_from(self.scratch.values, layer, i)
-                sums = self._affine(matrix, inputs, sizes.width, form.rows)
-                for r in range(0, form.rows, form.activated_rows):
-                    self._activate(sums[r : r + form.activated_rows], layer + 1, i + r, g)
-
-    def _affine(self, matrix: Memory, inputs: Matrix, fan_in: Whole, rows: int) -> Sequence[Vector]:
-        weights = matrix + self.form.group
-        return self._product([self._load(matrix)] * rows, inputs, weights, self.form.group, fan_in)
+    def _forward(
+        self, matrix: Memory, inputs: Matrix, fan_in: Whole, layer: Whole, g: Index
+    ) -> None:
+        """The values and slopes of one group in this layer."""
+        form, slopes, weights = self.form, self.scratch.slopes, matrix + self.form.group
+        is_short, few = form.activation in DEGREES, form.activated_rows
+        rows = form.unrolled_rows if _is_unrolled(fan_in) else form.rows
+        for i in loop(self.sizes.samples, rows):
+            biases = [self._load(matrix)] * rows
+            sums = self._product(biases, lambda r, k: inputs(i + r, k), weights, form.group, fan_in)
+            if is_short:
+                self._activate(sums, layer, i, g)
+            else:
+                _store([self._signal(slopes, layer, i + r, g) for r in range(rows)], sums)
+        for i in () if is_short else loop(self.sizes.samples, few):
+            sums = [self._load(self._signal(slopes, layer, i + r, g)) for r in range(few)]
+            self._activate(sums, layer, i, g)
 
     def _activate(self, sums: Sequence[Vector], layer: Whole, i: Index, g: Index) -> None:
         values, slopes = (v.split(len(sums)) for v in FORMULAS[self.form.activation](joined(sums)))
         for r, (value, slope) in enumerate(zip(values, slopes, strict=True)):
-            self._signal(self.scratch.values, layer, i + r, g).store(value)
+            if self.form.keeps_values:
+                self._signal(self.scratch.values, layer, i + r, g).store(value)
             self._signal(self.scratch.slopes, layer, i + r, g).store(slope)
-            if self._is_simple:
+            if self.form.is_simple:
                 self._add_output(i + r, g, value)
 
     def _add_output(self, i: Index, g: Index, value: Vector, c: Whole = 0) -> None:
@@ -205,12 +206,24 @@ class Gradient:
         return (self.scratch.factors + c * TILE + i).spread() * value
 
     def _add_sum(self, place: Memory, term: Callable[[Index], Vector]) -> None:
-        """Over the samples, in two halves so that neither waits for the other."""
-        even, odd = Variable(self._load(place)), Variable(self._zero())
-        for i in loop(self.sizes.samples, 2):
-            even += term(i)
-            odd += term(i + 1)
-        place.store(even + odd)
+        """Over the samples, in several parts so that none waits for another."""
+        parts = [Variable(self._zero()) for _ in range(self.form.rows)]
+        for i in loop(self.sizes.samples, len(parts)):
+            for r, part in enumerate(parts):
+                part += term(i + r)
+        place.store(self._load(place) + sum(parts[1:], parts[0]))
+
+    def _derive_outer_gradient(self, g: Index) -> None:
+        """A value is its slope times its sum, over the degree. So the sum of r times the values
+        follows from the first layer's gradient, before the output weights are applied to that.
+        """
+        form, total = self.form, Variable(self._zero())
+        for k in loop(form.dim + 1):
+            weights, gradient = (
+                self._first(a, g) + k * form.group for a in (self.theta, self.gradient)
+            )
+            total += self._load(weights) * self._load(gradient)
+        self._outer(self.gradient, g).store(total * (1 / DEGREES[form.activation]))
 
     def _add_first_gradient(self, factors: Memory, g: Index) -> None:
         form = self.form
@@ -225,8 +238,8 @@ class Gradient:
         for g in loop(self.sizes.groups):
             matrix = self._later(self.gradient, layer, g)
             self._add_sum(matrix, lambda i: self._load(self._signal(slopes, layer + 1, i, g)))
-            inputs = self._signals_from(values, layer, 0)
-            for k in loop(self.sizes.height, form.rows):
+            inputs = self._signals(values, layer)
+            for k in loop(self.sizes.width, form.rows):
                 panel = matrix + (k + 1) * form.group
                 self._add_panel(panel, form.rows, lambda r, i: inputs(i, k + r), layer + 1, g)
 
@@ -235,32 +248,34 @@ class Gradient:
         places = [panel + r * self.form.group for r in range(rows)]
         right = self._signal(self.scratch.slopes, layer, 0, g)
         sums = self._product(map(self._load, places), left, right, self._stride, self.sizes.samples)
-        for place, total in zip(places, sums, strict=True):
-            place.store(total)
+        _store(places, sums)
 
     def _propagate(self, layer: Index) -> None:
         """Turn a layer's slopes into its S, given the next layer's."""
         form, sizes, slopes = self.form, self.sizes, self.scratch.slopes
         for g in loop(sizes.groups):
-            matrix = self._transposed(layer, g)
+            matrix, later = self._transposed(layer, g), self._signals(slopes, layer + 1)
             for i in loop(sizes.samples, form.rows):
-                later = self._signals_from(slopes, layer + 1, i)
+                zeros = [self._zero()] * form.rows
                 sums = self._product(
-                    [self._zero()] * form.rows, later, matrix, form.group, sizes.width
+                    zeros, lambda r, k: later(i + r, k), matrix, form.group, sizes.width
                 )
                 for r, total in enumerate(sums):
                     place = self._signal(slopes, layer, i + r, g)
                     place.store(total * self._load(place))
 
     def _transpose(self) -> None:
-        sizes, group = self.sizes, self.form.group
+        """Square by square, each with as many rows as a register has lanes."""
+        sizes, group, lanes = self.sizes, self.form.group, self.form.lanes
         for layer in loop(sizes.later):
-            for k in loop(sizes.width):
+            for k in loop(sizes.width, lanes):
                 k_group, k_lane = divmod(k, group)
-                for j in loop(sizes.width):
+                for j in loop(sizes.width, lanes):
                     j_group, j_lane = divmod(j, group)
-                    weight = self._later(self.theta, layer, j_group) + (k + 1) * group + j_lane
-                    (self._transposed(layer, k_group) + j * group + k_lane).copy(weight)
+                    source = self._later(self.theta, layer, j_group) + (k + 1) * group + j_lane
+                    target = self._transposed(layer, k_group) + j * group + k_lane
+                    rows = transposed([(source + r * group).load() for r in range(lanes)])
+                    _store([target + r * group for r in range(lanes)], rows)
 
     def _product(
         self, start: Iterable[Vector], left: Matrix, right: Memory, stride: Whole, count: Whole
@@ -300,7 +315,7 @@ class Gradient:
 
     def _transposed(self, layer: Index, g: Index) -> Memory:
         sizes = self.sizes
-        return self.scratch.transposed + (layer * sizes.groups + g) * sizes.width * self.form.group
+        return self.scratch.transposed + (layer * sizes.groups + g) * sizes.height * self.form.group
 
     @property
     def _stride(self) -> Whole:
@@ -309,13 +324,22 @@ class Gradient:
     def _signal(self, signals: Memory, layer: Whole, i: Whole, g: Index) -> Memory:
         """With one hidden layer, nothing reads across groups, so each lies in one piece."""
         if self.form.deep:
-            return self._signals_from(signals, layer, i)(0, g * self.form.group)
+            return self._signals(signals, layer)(i, g * self.form.group)
         return signals + (g * self.sizes.samples + i) * self.form.group
 
-    def _signals_from(self, signals: Memory, layer: Whole, i: Whole) -> Matrix:
-        first = signals + (self.sizes.samples * layer + i) * self.sizes.stride
+    def _signals(self, signals: Memory, layer: Whole) -> Matrix:
+        first = signals + self.sizes.samples * layer * self.sizes.stride
         return lambda row, column: first + self.sizes.stride * row + column
 
 
+def _store(places: Sequence[Memory], vectors: Sequence[Vector]) -> None:
+    for place, vector in zip(places, vectors, strict=True):
+        place.store(vector)
+
+
+def _is_unrolled(count: Whole) -> TypeGuard[int]:
+    return isinstance(count, int) and count <= _UNROLLED
+
+
 def _over(count: Whole) -> Iterable[Whole]:
-    return range(count) if isinstance(count, int) and count <= _UNROLLED else loop(count)
+    return range(count) if _is_unrolled(count) else loop(count)

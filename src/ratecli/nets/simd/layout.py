@@ -2,7 +2,8 @@
 
 Neurons lie along the vector lanes, in groups of a few registers. A hidden layer is a matrix for
 each group, with a row for the bias, one for each input, and zeros up to whole panels. A panel is as
-many rows of a group as the registers hold. Samples go by in tiles that stay in the cache.
+many rows of a group as are summed in registers at once. Samples go by in tiles that stay in the
+cache.
 """
 
 import math
@@ -15,9 +16,11 @@ import numpy as np
 from ratecli.arrays import Index
 from ratecli.nets.dense import Architecture
 from ratecli.nets.simd.code import Processor
+from ratecli.nets.simd.formulas import DEGREES
 
-TILE = 48  # the samples for which a tile has room: whole vectors, and whole panels
-_TILE_BYTES = 2**15  # of values and slopes
+TILE = 80  # the samples for which a tile has room: whole vectors and panels, but no power of two
+_FEWEST = 16  # samples that a cache must hold to be of use
+_CACHES = 3 * 2**13, 2**18  # the bytes that values and slopes may take of the first and the second
 _TILE_OVERHEAD = 2  # in samples
 _GROUP_OVERHEAD = 0.5  # in registers
 _SPARE = 16  # numbers after a row of signals, which keep rows off each other's cache sets
@@ -43,19 +46,40 @@ class Form(NamedTuple):
         return self.registers * self.lanes
 
     @property
+    def is_simple(self) -> bool:
+        """Whether it has one hidden layer and one output."""
+        return not (self.deep or self.classifies)
+
+    @property
+    def keeps_values(self) -> bool:
+        """Whether the gradient needs the activation's values, besides its slopes."""
+        return not (self.is_simple and self.activation in DEGREES)
+
+    @property
     def activated_rows(self) -> int:
         """The samples whose activations are computed in step with each other."""
         return max(1, self.processor.registers // 4 // self.registers)
 
     @property
     def rows(self) -> int:
-        """In a panel of the later layers."""
-        return (4 if self.registers == 4 else 8) if self.processor.registers == 32 else 6
+        """In a panel, whose sums take half the registers, or as near as a power of two comes."""
+        return 8 if 16 * self.registers <= self.processor.registers else 4
+
+    @property
+    def unrolled_rows(self) -> int:
+        """In a panel with few inputs, which LLVM loads all at once into the other registers."""
+        return 8 // self.registers
+
+    @property
+    def square(self) -> int:
+        """The fewest rows that make both whole panels and whole vectors."""
+        return math.lcm(self.rows, self.lanes)
 
     @property
     def first_rows(self) -> int:
         """In a panel of the first layer's gradient, of which there are the fewest that will do."""
-        return math.ceil((self.dim + 1) / math.ceil((self.dim + 1) / 6))
+        most = min(6, self.processor.registers * 3 // 4 // self.registers)
+        return math.ceil((self.dim + 1) / math.ceil((self.dim + 1) / most))
 
     @property
     def first_height(self) -> int:
@@ -91,19 +115,23 @@ class Layout:
         a = self.architecture
         form = Form(self.processor, self.bits, a.activation, a.dim, a.depth > 2, 1, a.classes > 0)
 
-        def cost(registers: int) -> float:
-            return math.ceil(a.width / form.lanes / registers) * (registers + _GROUP_OVERHEAD)
+        widest = self.processor.registers // 8  # past which a panel leaves few registers spare
 
-        choices = (4, 2, 1) if self.processor.registers == 32 else (2, 1)
+        def cost(registers: int) -> float:
+            padded = _whole(a.width, registers * form.lanes)
+            return padded * (1 + _GROUP_OVERHEAD / min(registers, widest))
+
+        choices = (4, 2, 3, 1) if widest == 4 else (2, 3, 1)
         return form._replace(registers=min(choices, key=cost))
 
     def sizes(self, n: int, steps: int, batches: int = 1) -> Sizes:
         """For n points in each batch."""
         a, form, outputs = self.architecture, self.form, self.architecture.classes or 1
-        neurons, height = _whole(a.width, form.group), _whole(a.width, form.rows)
+        neurons, height = _whole(a.width, form.group), _whole(a.width, form.square)
         inner = neurons * form.first_height
         outer = inner + (a.depth - 2) * neurons * (1 + height)
-        samples = self._tile_size(n, 2 * (a.depth - 1) * neurons * self.bits // 8)
+        signals = (1 + form.keeps_values) * (a.depth - 1) * neurons
+        samples = self._tile_size(n, signals * self.bits // 8)
         return Sizes(
             *(steps, batches, math.ceil(n / samples), samples, a.width, height),
             *(neurons // form.group, a.depth - 2, inner, outer, outputs),
@@ -130,11 +158,10 @@ class Layout:
         return np.concatenate([layer(0, a.dim, form.first_height), *later, output.ravel()])
 
     def _tile_size(self, n: int, sample_bytes: int) -> int:
-        """As many samples as suit the cache, with little padding in the last tile."""
-        form = self.form
-        unit = math.lcm(form.lanes, form.activated_rows, form.rows if form.deep else 2)
-        fewest = _whole(12, unit)
-        sizes = range(unit, min(max(_TILE_BYTES // sample_bytes, fewest), TILE) + 1, unit)
+        """As many samples as suit the nearest cache that will do, with little padding."""
+        rooms = (cache // sample_bytes for cache in _CACHES)
+        most = next((room for room in rooms if room >= _FEWEST), _FEWEST)
+        sizes = range(self.form.square, min(most, TILE) + 1, self.form.square)
         return min(sizes, key=lambda size: math.ceil(n / size) * (size + _TILE_OVERHEAD))
 
 
