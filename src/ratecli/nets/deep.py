@@ -18,7 +18,7 @@ from ratecli.nets.levenberg import Levenberg
 from ratecli.nets.pilot import CLEARLY_BETTER, PROMISING
 from ratecli.nets.search import Found, LevenbergSearch
 from ratecli.nets.setup import MOST_DESCENDED
-from ratecli.nets.solvers import LM_STEPS
+from ratecli.nets.solvers import CHECKING_STEPS, LM_STEPS
 from ratecli.nets.task import Task
 from ratecli.nets.tuning import Winner
 
@@ -59,7 +59,7 @@ class DeepSearch(LevenbergSearch):
         if self._plan.folds:
             found.append(Found(pilot.folded(task), "folded", descended=False))
             is_promising = self._score(found[-1]) < PROMISING * min(map(self._score, found))
-            if is_promising and task.parameters <= MOST_DESCENDED:
+            if is_promising and _can_descend(task):
                 found.append(Found(self._descend(task, decay, found[-1].theta, 1), "folded"))
         return min(found, key=self._score)
 
@@ -72,17 +72,19 @@ class DeepSearch(LevenbergSearch):
     def shortfall(self) -> str | None:
         if not structured.has_start(self.task):
             return "no start"
-        return "no descent" if self._plan.descends and self.task.descent_depth < 3 else None
+        if self._plan.descends and not _can_descend(self.task.at_depth(3)):
+            return "no descent"
+        is_due = self.task.training.polish and not self.task.points.is_alone
+        return "no descent" if is_due and not _can_descend(self._core.task) else None
 
     def retrained(self, winner: Winner) -> Network | None:
-        is_affordable = self._core.task.model.depth <= self.task.descent_depth
-        return super().retrained(winner) if is_affordable else None
+        return super().retrained(winner) if _can_descend(self._core.task) else None
 
     def _harder(self, winner: Winner) -> list[Tensor]:
         if self._descends_in_full:
             return super()._harder(winner)
         core, found = self._core.task, self._core.found
-        longer = found._replace(theta=pilot.polished(core, found.theta, self.check_steps))
+        longer = found._replace(theta=pilot.polished(core, found.theta, CHECKING_STEPS))
         return (
             [] if longer.theta is found.theta else [_Core(core, longer).deepened(self.task).theta]
         )
@@ -106,7 +108,7 @@ class DeepSearch(LevenbergSearch):
             flat = _Core(shallow, Found(search.solve(0.0).theta, "shallow"))
         flat = _Core(three, flat.deepened(three))
         descends = self._plan.descends or flat.score < CLEARLY_BETTER * built.score
-        if not descends or task.descent_depth < 3:
+        if not descends or not _can_descend(three):
             return min(built, flat, key=lambda core: core.score)
         search = LevenbergSearch(three, narrower=self.narrower if three is task else None)
         descended = _Core(three, search.challenge(0.0, search.solve(0.0), flat.found))
@@ -120,7 +122,7 @@ class DeepSearch(LevenbergSearch):
     def _descends_in_full(self) -> bool:
         """Added layers distort the output under a tight bound, and descent may then mend that."""
         task, core, theta = self.task, self._core, self._passed_on.theta
-        if task.parameters > MOST_DESCENDED:
+        if not _can_descend(task):
             return False
         if core.had_descent or core.task is task:
             return core.had_descent
@@ -128,15 +130,17 @@ class DeepSearch(LevenbergSearch):
         return CLEARLY_BETTER * task.score(theta) > least
 
     def _structured(self, task: Task) -> _Core:
-        """More steps than usual ask for polishing, whatever the pilot found."""
-        plan, steps = self._plan, task.training.steps
-        cores = (task.at_depth(depth) for depth in range(3, plan.deepest + 1))
+        cores = (task.at_depth(depth) for depth in range(3, self._plan.deepest + 1))
         built = [_Core(core, Found(structured.built(core), "structured", False)) for core in cores]
         best = min(built, key=lambda core: core.score)
-        if not (plan.polishes or steps > LM_STEPS) or plan.deepest > task.descent_depth:
+        if not (task.training.polish and _can_descend(best.task)):
             return best
-        theta = pilot.polished(best.task, start := best.found.theta, steps)
+        theta = pilot.polished(best.task, start := best.found.theta, task.training.steps)
         return _Core(best.task, Found(theta, "structured", descended=theta is not start))
+
+
+def _can_descend(task: Task) -> bool:
+    return task.parameters <= MOST_DESCENDED
 
 
 # What other fits make of a deep network's task. One that does better shows a local optimum.
@@ -153,7 +157,7 @@ def shallow_rivals(task: Task) -> Iterator[Network]:
     width = min(task.at_depth(3).parameters // (task.points.dim + 2), _WIDEST)
     wide = narrow.changed(width=width, steps=_BRIEF)
     is_isolated = not task.is_structured or pilot.plan_for(task).descends
-    if is_isolated and wide.parameters <= MOST_DESCENDED and pilot.has_isolated_features(task):
+    if is_isolated and _can_descend(wide) and pilot.has_isolated_features(task):
         yield wide.network(LevenbergSearch(wide).solve(0.0).theta)
     else:
         margins = (0.0, -1.0) if is_ramp(task.model.activation) else (1.5, 1.5)

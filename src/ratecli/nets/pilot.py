@@ -14,27 +14,24 @@ from ratecli.arrays import stream
 from ratecli.nets import frames, pairs, splines, starts, structured
 from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture
-from ratecli.nets.formulas import has_kink
 from ratecli.nets.levenberg import Levenberg
 from ratecli.nets.losses import Units
 from ratecli.nets.search import LevenbergSearch
-from ratecli.nets.setup import DEEPEST_SPLINE
 from ratecli.nets.task import Task
 from ratecli.usercode import cached
 
 CLEARLY_BETTER = 0.5  # times the error
 PROMISING = 2.0  # times the best error
 _WIDTH = 12
-_POLISHING_STEPS, _SHALLOW_STEPS = 3, 10
-_FIRST_GAIN, _LATER_GAIN = 0.005, 0.01  # of a step's error, and then of its square
-_WORTH_POLISHING = 0.95  # times the error
+_DEEPEST_SPLINE = 5  # a deeper one would need more than 64 neurons to gain anything
+_SHALLOW_STEPS = 10
+_FIRST_GAIN, _LATER_GAIN = 0.005, 0.04  # of a step's error, and then of its square
 _PEAKED = 6.0  # a kurtosis; that of Gaussian noise is 3
 
 
 @dataclass(frozen=True)
 class Plan:
     deepest: int  # at which the structured start is built
-    polishes: bool  # whether that start goes on by descent
     descends: bool  # whether descent from even starts competes with it
     folds: bool  # whether ReLU's folds do
 
@@ -48,19 +45,16 @@ def _plan(task: Task) -> Plan:
     task = task.changed()  # a copy, so that the cache holds no tensors
     is_spline, deepest = structured.is_spline(task), 3
     if is_spline:
-        deepest = min(task.model.depth, DEEPEST_SPLINE if splines.suits_cubics(task.loss) else 4)
+        has_cubics = task.model.depth > 4 and splines.suits_cubics(task.loss)
+        deepest = _DEEPEST_SPLINE if has_cubics else min(task.model.depth, 4)
     core, shallow = task.at_depth(min(deepest, 4)), task.at_depth(2)
-    error = core.score(start := structured.built(core))
+    error = core.score(structured.built(core))
     solver = Levenberg(shallow.architecture, shallow.loss, shallow.ball)
-    at_depth_2 = shallow.score(solver.train(LevenbergSearch(shallow).even_fit(), _SHALLOW_STEPS))
-    return Plan(
-        deepest,
-        polishes=core.score(polished(core, start, _POLISHING_STEPS)) < _WORTH_POLISHING * error,
-        descends=(has_kink(task.model.activation) and not is_spline)
-        or at_depth_2 < CLEARLY_BETTER * error
-        or has_isolated_features(task),
-        folds=is_spline and task.score(folded(task)) < PROMISING * error,
-    )
+    rival = shallow.score(solver.train(LevenbergSearch(shallow).even_fit(), _SHALLOW_STEPS))
+    if structured.is_creased(task):  # the weakest start, which descent at depth 3 may beat
+        rival = min(rival, core.score(LevenbergSearch(core).solve(0.0).theta))
+    descends = rival < CLEARLY_BETTER * error or has_isolated_features(task)
+    return Plan(deepest, descends, is_spline and task.score(folded(task)) < PROMISING * error)
 
 
 def polished(core: Task, start: Tensor, steps: int) -> Tensor:

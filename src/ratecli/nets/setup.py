@@ -11,7 +11,6 @@ from ratecli.settings.options import Record
 
 CHECK_FACTOR = 4  # the optimizer check's multiple of the steps
 MOST_DESCENDED = 2500  # parameters; a larger deep approximation has the structured start alone
-DEEPEST_SPLINE = 5  # a deeper one would need more than 64 neurons to gain anything
 MOST_TUNED = 1024  # neurons, or coefficients of a linear fit, that --width auto tries
 
 
@@ -56,9 +55,9 @@ class Points(ABC):
         return False
 
     @property
-    def widest(self) -> int | None:
-        """The largest width of their sweep, if its sizes are widths."""
-        return None
+    def is_alone(self) -> bool:
+        """Whether their problem is known to have no other size, and so no exponent."""
+        return False
 
     @abstractmethod
     def loss(self, plain: bool = False) -> Loss:
@@ -142,14 +141,6 @@ class Setup(Record):
         """Whether it is a deep approximation that begins from the structured start."""
         solved_by = self.training.solver, self.training.init, max(self.training.weight_decay)
         return self.points.is_exact and self.model.depth > 2 and solved_by == ("lm", "spread", 0)
-
-    @property
-    def descent_depth(self) -> int:
-        """The depth up to which descent is affordable at every width of the sweep alike."""
-        widest = self.model.changed(width=self.points.widest or self.model.width)
-        depths = range(3, min(self.model.depth, DEEPEST_SPLINE) + 1)
-        counts = (widest.changed(depth=depth).parameters(self.points.dim) for depth in depths)
-        return 2 + sum(count <= MOST_DESCENDED for count in counts)
 
     @property
     def checks_width(self) -> bool:

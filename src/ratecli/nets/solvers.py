@@ -7,11 +7,12 @@ import math
 from typing import Any, ClassVar
 
 from ratecli.errors import InputError, flag, suggest
-from ratecli.nets.setup import CHECK_FACTOR, DEEPEST_SPLINE, MOST_DESCENDED, MOST_TUNED, Setup
+from ratecli.nets.setup import CHECK_FACTOR, MOST_DESCENDED, MOST_TUNED, Setup
 from ratecli.nets.widths import FineLadder, Ladder
 from ratecli.settings.curve import AUTO, Training
 
 LM_STEPS = 32
+CHECKING_STEPS = 4  # by which a structured start is polished, to see if that moves the exponent
 NARROW = 64  # below this width, the width check tunes the L2 coefficient again
 RACE_SHARE, BRANCH_SHARE = 0.05, 0.2  # of Adam's steps, to try a rate and an L2 coefficient
 ROWS_AT_ONCE = 4096  # of a linear fit
@@ -25,11 +26,15 @@ _MOST_JACOBIAN = 2**23  # numbers, in the check of a linear fit
 _RIVALS = 2  # without noise, the other starts multiply the iterations by about this
 _PILOT = 0.15  # seconds, for a deep network's trial at a small width and its rivals of depth 2
 
+_OF_ADAM = dict.fromkeys(("lr", "batch_size"), f"to {flag.solver} lm, but to {flag.solver} adam")
+_UNPOLISHED = {"polish": "here, but to the structured start of a deep network against width"}
+
 
 class Solver:
     title: ClassVar[str]
     search: ClassVar[str]  # its subclass of `Search`, as module:name
-    inapplicable: ClassVar[dict[str, str]] = {}  # settings, each with the end of a sentence
+    inapplicable: ClassVar[dict[str, str]] = _UNPOLISHED  # each with the end of a sentence
+    checks_every_size: ClassVar[bool] = False  # and not just the largest
     factorises: ClassVar[bool] = False  # whether its device needs QR and SVD
     memory_remedy: ClassVar[str] = "Lower the width, depth or samples."
 
@@ -177,9 +182,7 @@ def _candidates(training: Training) -> int:
 
 class LevenbergSolver(Solver):
     title, search = "Levenberg-Marquardt", "ratecli.nets.search:LevenbergSearch"
-    inapplicable: ClassVar[dict[str, str]] = dict.fromkeys(
-        ("lr", "batch_size"), f"to {flag.solver} lm, but to {flag.solver} adam"
-    )
+    inapplicable = _OF_ADAM | _UNPOLISHED
     factorises = True
     memory_remedy = f"Lower the width, depth or samples, or use {flag.solver} adam."
 
@@ -231,37 +234,48 @@ class DeepSolver(LevenbergSolver):
     """The variant that approximates with deep networks."""
 
     search = "ratecli.nets.deep:DeepSearch"
+    inapplicable = _OF_ADAM
+    checks_every_size = True  # since descent gains most on the narrowest
 
     def method(self, setup: Setup) -> int:
-        """A sweep that grows too wide for descent loses it at every width, so it starts afresh."""
-        return 3 + 100 * (min(setup.model.depth, DEEPEST_SPLINE) - setup.descent_depth)
+        return 3
 
     def defaults(self, setup: Setup) -> dict[str, Any]:
-        return super().defaults(setup) | {"widths": (8, 12, 16, 24, 32)}
+        """Polishing would bend a curve. But the start lowers no error so well as the L2 error."""
+        polish = setup.points.is_alone or not setup.points.has_plain_loss
+        return super().defaults(setup) | {"widths": (8, 12, 16, 24, 32), "polish": polish}
 
     def freedom(self, setup: Setup) -> int:
         return setup.changed(depth=3).parameters  # later layers fit nothing more
 
     def phrases(self, setup: Setup) -> tuple[str, ...]:
         is_ramp = setup.model.traits.piecewise_degree == 1 and setup.points.dim <= 2
-        has_start = is_ramp or not _has_kink(setup)
-        return self.title, "structured start" if has_start else "descent alone"
+        if _has_kink(setup) and not is_ramp:
+            return "descent alone", self.title
+        return (
+            "structured start",
+            f"{self.title} {'after it' if setup.training.polish else 'if needed'}",
+        )
 
     def check_effort(self, setup: Setup) -> str:
         return "more descent"
 
     def seconds(self, setup: Setup, checked: bool) -> float:
-        """A few linear fits. Polishing seldom pays without a kink, and soon stops if asked for."""
-        core = setup.changed(depth=max(3, setup.descent_depth if _has_kink(setup) else 3))
-        steps = checked + (setup.training.steps > LM_STEPS) + 4 * _has_kink(setup)
-        descent = steps * _per_iteration(core) if setup.descent_depth > 2 else 0
-        return _PILOT + 1e-10 * setup.rows * self.freedom(setup) ** 2 / 2 + descent
+        """A few linear fits. Without a kink, descent from them soon stops for want of gains."""
+        is_spline = _has_kink(setup) and setup.points.dim == 1
+        core = setup.changed(depth=min(setup.model.depth, 4 if is_spline else 3))
+        steps = checked * CHECKING_STEPS + setup.training.polish * setup.training.steps / 2
+        steps = steps if _has_kink(setup) else min(1, steps)
+        steps += setup.training.steps * (_has_kink(setup) and not is_spline)
+        descent = steps * _per_iteration(core) if core.parameters <= MOST_DESCENDED else 0
+        return _PILOT + 5e-11 * setup.rows * self.freedom(setup) ** 2 + descent
 
     def numbers_held(self, setup: Setup) -> int:
         triangle, signals = (self.freedom(setup) // 2) ** 2, 8 * setup.rows * setup.model.width
-        is_small = setup.parameters <= MOST_DESCENDED
-        core = setup if is_small else setup.changed(depth=setup.descent_depth)
-        return max(2 * triangle + signals, super().numbers_held(core))
+        cores = (setup.changed(depth=d) for d in (3, min(4, setup.model.depth), setup.model.depth))
+        held = super().numbers_held
+        descended = (held(core) for core in cores if core.parameters <= MOST_DESCENDED)
+        return max([2 * triangle + signals, *descended])
 
 
 def _has_kink(setup: Setup) -> bool:
@@ -270,8 +284,8 @@ def _has_kink(setup: Setup) -> bool:
 
 class LinearSolver(Solver):
     title, search = "least squares", "ratecli.nets.linear:LinearSearch"
-    inapplicable: ClassVar[dict[str, str]] = dict.fromkeys(
-        ("lr", "batch_size", "steps", "init", "weight_decay", "decay_growth"),
+    inapplicable = dict.fromkeys(
+        ("lr", "batch_size", "steps", "init", "polish", "weight_decay", "decay_growth"),
         f"to {flag.solver} linear, which has no descent and no penalty",
     )
     factorises = True

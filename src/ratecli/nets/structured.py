@@ -26,6 +26,10 @@ def is_spline(task: Task) -> bool:
     return task.points.dim == 1 and is_ramp(task.model.activation)
 
 
+def is_creased(task: Task) -> bool:
+    return task.points.dim == 2 and is_ramp(task.model.activation)
+
+
 def built(core: Task) -> Tensor:
     """At the task's own depth, which only a spline's may have above 3. NaN if there is none."""
     if not has_kink(core.model.activation):
@@ -37,5 +41,5 @@ def built(core: Task) -> Tensor:
 def of_ramps(core: Task) -> Iterator[Tensor]:
     if is_spline(core):
         yield from splines.networks(core.architecture, core.loss)
-    elif has_start(core):
+    elif is_creased(core):
         yield from creases.networks(core.architecture, core.loss)

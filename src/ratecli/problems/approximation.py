@@ -88,8 +88,8 @@ class FittingPoints(Split):
         return self.problem.metric in ("mse", "l2")
 
     @property
-    def widest(self) -> int:
-        return max(self.problem.sizes)
+    def is_alone(self) -> bool:
+        return len(self.problem.sizes) == 1
 
     def for_network(self, width: int, parameters: int) -> Self:
         return replace(self, size=width, parameters=parameters)

@@ -238,7 +238,9 @@ def check(curve: Curve) -> Lines:
     outcome = f"would multiply the error by {effect.ratio:.2f}"
     if effect.shift is not None and not curve.fit.is_unknown:
         outcome = f"would move the exponent by {effect.shift:+z.2f}"
-    yield "Optimizer", f"{curve.check_effort} at {curve.fit.axis.at([effect.size])} {outcome}"
+    runs = curve.fit.runs
+    where = curve.fit.axis.at(runs.size[runs.evidence[RETRAINED] > 0])
+    yield "Optimizer", f"{curve.check_effort} at {where} {outcome}"
 
 
 def forecast(fit: Fit) -> Lines:

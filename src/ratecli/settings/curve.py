@@ -260,8 +260,12 @@ class Training(Record):
         "without descent), the default for --width auto on a target of one or two dimensions."
     )
     init: str = Option("spread", choice("spread", "torch", "descent"), "NAME").help(
-        "The starting weights: spread (default) evenly over the inputs; torch's; or, against width, "
-        "descent, which leaves out a deep network's structured start and folds."
+        "The starting weights: spread (default) evenly over the inputs; torch's; or, against "
+        "width, descent, which leaves out a deep network's structured start and folds."
+    )
+    polish: bool = Option(False, bool, None).help(
+        "Go on from a deep network's structured start by descent. Default: only for a single "
+        "width, for the linf and h1 errors, or if a check finds that the exponent needs it."
     )
     steps: int = Option(1500, whole(1, 10**7), "T").help(
         "Steps of the solver. Default: {default} for adam, 32 for lm."

@@ -53,7 +53,13 @@ def evidence_columns(checks: Sequence[Check]) -> dict[str, type]:
 
 
 def optimizer_effect(fit: Regression) -> Effect | None:
-    return effect_of(fit, numbers(fit.runs, RETRAINED))
+    """None if the check began at the smallest size, and could not afford the largest."""
+    retrained = numbers(fit.runs, RETRAINED)
+    if np.any(retrained > 0):
+        checked = share(fit, retrained > 0) > 0
+        if checked[0] and not checked[-1]:
+            return None
+    return effect_of(fit, retrained)
 
 
 def effect_of(fit: Regression, new_errors: Array) -> Effect | None:

@@ -44,7 +44,7 @@ def start_fact(rows: Sequence[Row]) -> dict[str, str]:
         if (start := _STARTS.get(row.evidence["start"]))
     )
     if len(ways) <= 1:
-        return {"Found": way for way in ways}
+        return {"Found": next(iter(ways))} if ways else {}
     shares = (f"{number:,} {way}" for way, number in ways.most_common())
     return {"Found": f"of {ways.total():,} networks, {listing(list(shares))}"}
 

@@ -128,10 +128,12 @@ class TrainedNetworks(Learner):
 
     def chains(self, label: str) -> list[Chain]:
         sizes, chained = self.job_sizes, self.solver.is_chained(self.largest)
-        stride = 2 if chained else 1  # a chain's check costs as much as its widest fit
+        everywhere = self.solver.checks_every_size
+        stride = 1 + chained + everywhere  # a chain's check costs as much as its widest fit
 
         def job(seed: int, k: int) -> Job:
-            check = self.training.check and k == len(sizes) - 1 and not seed % stride
+            is_due = (everywhere or k == len(sizes) - 1) and not (seed - self.seeds[0]) % stride
+            check = self.training.check and is_due
             return Job(label, self, seed, sizes[k], check, sizes[:k] if chained else ())
 
         if chained:

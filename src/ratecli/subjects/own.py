@@ -22,7 +22,7 @@ from ratecli.subjects.learner import CHECKED_EVERY, Fitted
 from ratecli.subjects.maker import Form, Maker
 from ratecli.subjects.models import OtherModel
 
-_OF_TRAINING = frozenset(Training.options()) - {"solver", "init", "engine"}
+_OF_TRAINING = frozenset(Training.options()) - {"solver", "init", "polish", "engine"}
 _OF_A_MODULE = _OF_TRAINING | {"norm", "bound", "bound_growth", "truncate"}
 _FEWER_STEPS = 3
 _TRAININGS = 2  # that tuning is worth

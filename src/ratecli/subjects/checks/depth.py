@@ -19,8 +19,8 @@ _SHORTFALLS = {
     "no start": "This activation has no structured start in this dimension, so descent alone found "
     "these networks, and the best may converge faster. A comparison would favour any arm that has "
     "such a start. Give all arms --init descent, or use --depth 2.",
-    "no descent": "Descent finds better networks for this target, but the widest are too large for "
-    "it, so the best may converge faster than these. Use smaller --widths.",
+    "no descent": "Descent improved the narrow networks, but the widest are too large for it, so "
+    "the exponent is too low. Use smaller --widths.",
 }
 
 

@@ -112,6 +112,7 @@ def _too_wide(fit: Regression) -> Iterator[str]:
     retrained_error=float,
     depth=float,
     lr=float,
+    descended=bool,
 )
 def _optimizer_limited(fit: Regression) -> Iterator[Advice]:
     if (effect := optimizer_effect(fit)) is None:
@@ -126,7 +127,10 @@ def _optimizer_limited(fit: Regression) -> Iterator[Advice]:
         return
     how, steps = "Training for longer", _times(fit, "steps", CHECK_FACTOR)
     remedy = f"Try --steps {steps}" if steps else "Try four times the --steps"
-    if fit.data.settings.get("solver") == "linear":
+    raises = {"steps": steps} if steps else {}
+    if fit.data.settings.get("polish") is False and not np.any(numbers(fit.runs, "descended") > 0):
+        how, remedy, raises = "Descent", "Add --polish", {"polish": True}
+    elif fit.data.settings.get("solver") == "linear":
         how, remedy = "Moving the hidden layers", "Use --solver lm"
     elif not np.any(numbers(fit.runs, "depth") > 0) and "depth" in fit.runs.evidence:  # a module
         remedy += ", and leave any --lr at its default"
@@ -137,7 +141,7 @@ def _optimizer_limited(fit: Regression) -> Iterator[Advice]:
     yield Advice(
         f"{how} at {fit.axis.at([effect.size])} multiplies the error by {effect.ratio:.2g}, "
         f"{consequence}. {remedy}.",
-        {"steps": steps} if steps else {},
+        raises,
     )
 
 
@@ -152,7 +156,8 @@ def _optimizer_limited(fit: Regression) -> Iterator[Advice]:
 def _optimizer_unchecked(fit: Regression) -> Iterator[str]:
     if optimizer_effect(fit):
         return
-    if len(checked := fit.data.size[numbers(fit.data, "retrained_error") > 0]):
+    checked = fit.data.size[numbers(fit.data, "retrained_error") > 0]
+    if len(checked) and not np.any(numbers(fit.runs, "retrained_error") > 0):
         yield (
             f"The optimizer was checked only at {fit.axis.at(checked)}, outside --range. To "
             "check these sizes, measure a sweep that ends at the last of them."
