@@ -13,6 +13,7 @@ from results import interval, ratecli_json, remarks
 SEED = 2027  # which had no part in choosing any default
 WIDTH = "--against width"
 DEEP = f"{WIDTH} --repeats 3 --no-check"
+EACH_S = "--vary smoothness=1,2,3,4"
 GROUPS = {
     "seeds": [f"compare relu tanh --seed {SEED + more}" for more in range(10)],
     "gap": [
@@ -25,9 +26,21 @@ GROUPS = {
         f"compare relu tanh {WIDTH} --dim 2 --steps 32",
         f"fit {WIDTH} --activation tanh --steps 128",
     ],
+    "descent": [
+        f"compare relu tanh {DEEP} --depth 3 --init descent --widths 8,12,16,24,32 {EACH_S}",
+        f"compare spline {WIDTH} --widths 97,193,321,673,1153 {EACH_S}",  # as many parameters
+    ],
+    "relu": [
+        f"compare relu {WIDTH} --depth 4 --vary smoothness=2,3,4",
+        f"compare relu {DEEP} --widths 48,64,96 --vary depth=3,4,5",
+    ],
+    "dimensions": [
+        f"compare relu tanh {WIDTH} --depth 3 --dim 2 --vary smoothness=2,4",
+        f"fit {WIDTH} --depth 3 --activation tanh --dim 3 --smoothness 3",
+    ],
     "deep": [
         f"compare sigmoid silu softplus {DEEP} --depth 3 --smoothness 2",
-        f"compare tanh {DEEP} --depth 3 --dim 2 --vary smoothness=2,4",
+        f"compare sin gaussian mish elu {DEEP} --depth 3 --smoothness 3",
         f"fit {DEEP} --depth 3 --activation tanh --target lacunary",
         f"compare tanh {DEEP} --depth 3 --smoothness 3 --vary bound=10,100",
         f"fit {DEEP} --depth 3 --activation tanh --smoothness 3 --norm l2",
@@ -45,15 +58,16 @@ def measure(command: str) -> None:
     command += "" if "--seed" in command else f" --seed {SEED}"
     result = ratecli_json(*shlex.split(command))
     print(f"\n`ratecli {command}` ({time.perf_counter() - started:.0f} s)\n")
-    print("| Curve | Exponent | Last error | Check | Warnings |\n|---|---|---|---|---|")
+    print("| Curve | Exponent | In parameters | Last error | Check | Warnings |\n" + "|---" * 6)
     for fit in result["fits"]:
         codes = ", ".join(remarks(fit))
-        cells = interval(fit["alpha"], fit["ci"]), f"{fit['errors'][-1]:.2e}"
+        in_parameters = f"{alpha:.2f}" if (alpha := fit.get("alpha_parameters")) else ""
+        cells = interval(fit["alpha"], fit["ci"]), in_parameters, f"{fit['errors'][-1]:.2e}"
         shift = f"{check['shift']:+.3f}" if (check := fit["optimizer_check"]) else ""
         print("|", " | ".join([fit["label"], *cells, shift, codes]), "|")
     for pair in result["comparisons"]:
         difference = interval(pair["difference"], pair["ci"])
-        print(f"| {pair['b']} - {pair['a']} | {difference} | | | {pair['verdict']} |")
+        print(f"| {pair['b']} - {pair['a']} | {difference} | | | | {pair['verdict']} |")
     sys.stdout.flush()
 
 

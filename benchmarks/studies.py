@@ -21,13 +21,16 @@ def measure(study: str, runs: Path) -> None:
     started, run, file = time.perf_counter(), runs / study, ROOT / "examples" / f"{study}.yaml"
     result = ratecli_json("run", file, "--out", run, "--plot", FIGURES / f"{study}.png")
     print(f"\n`{study}` ({time.perf_counter() - started:.0f} s)\n")
-    print("| Curve | Exponent | Theory | Errors | Check | Warnings |\n|---|---|---|---|---|---|")
+    print(
+        "| Curve | Exponent | In parameters | Theory | Errors | Check | Warnings |\n" + "|---" * 7
+    )
     digits = 3 if study == "theorem" else 2
     for fit in result["fits"]:
         check, theory = fit["optimizer_check"], fit["theory"]
         cells = [
             fit["label"],
             interval(fit["alpha"], fit["ci"], digits),
+            f"{alpha:.2f}" if (alpha := fit.get("alpha_parameters")) else "",
             f"{theory['alpha']:.2f}" if theory else "",
             " ".join(f"{error:.1e}" for error in fit["errors"]),
             f"{check['shift']:+.2f}" if check else "",
@@ -36,7 +39,7 @@ def measure(study: str, runs: Path) -> None:
         print("|", " | ".join(cells), "|")
     for pair in result["comparisons"]:
         difference = interval(pair["difference"], pair["ci"], digits)
-        print(f"| {pair['b']} - {pair['a']} | {difference} | | | | {pair['verdict']} |")
+        print(f"| {pair['b']} - {pair['a']} | {difference} | | | | | {pair['verdict']} |")
     if study == "tradeoff":
         against_bound(result)
     sys.stdout.flush()

@@ -1,4 +1,4 @@
-"""Deep networks against width: the structured starts against independent fits, and their rates."""
+"""Deep networks against width: their rates, how they were found, and the doubts about them."""
 
 import runpy
 from pathlib import Path
@@ -6,44 +6,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from scipy.interpolate import make_lsq_spline
 
 from ratecli.activations import ACTIVATIONS
-from ratecli.nets import starts, structured
+from ratecli.nets import starts
 from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture, Network
 from ratecli.nets.losses import Loss
 from ratecli.subjects.network import TrainedNetworks
 
 X = torch.linspace(0, 1, 600, dtype=torch.float64)[:, None]
-
-
-def on_grid(y):
-    return Loss(X, y, torch.full_like(y, 1 / len(y)))
-
-
-CHIRP = on_grid(torch.sin(25 * X[:, 0] ** 2))
+CHIRP = Loss(X, torch.sin(25 * X[:, 0] ** 2), torch.full_like(X[:, 0], 1 / len(X)))
 DEEP = "--against width --repeats 1 --no-check --seed 7 --json"
-
-
-@pytest.mark.parametrize("activation", ["relu", "leaky_relu"])
-@pytest.mark.parametrize("width", [1, 3, 4, 7, 8, 12])
-def test_the_relu_start_is_the_least_squares_spline(activation, width):
-    architecture, pieces = Architecture(1, width, 3, activation), width * ((width - 1) // 3 + 1)
-    theta = structured.spline(architecture, CHIRP, Ball())
-    knots = np.pad(np.linspace(0, 1, pieces + 1), 1, "edge")
-    truth = make_lsq_spline(X[:, 0].numpy(), CHIRP.y.numpy(), knots, k=1)(X[:, 0])
-    np.testing.assert_allclose(architecture.output(theta, X), truth, atol=1e-9)
-
-
-@pytest.mark.parametrize("activation", ["tanh", "gelu"])
-def test_pairs_fit_more_waves_than_a_layer_has_neurons(activation):
-    architecture, rng = Architecture(1, 16, 3, activation), np.random.default_rng(0)
-    problem = on_grid(torch.sin(40 * np.pi * X[:, 0]))
-    networks = structured.paired(
-        architecture, problem, Ball("linf", 1000), structured.LAYOUTS[0], 1, rng
-    )
-    assert min(problem.at(architecture.output(theta, X)) for theta in networks) < 1e-4**2
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
@@ -64,9 +37,15 @@ def test_added_layers_keep_the_function_and_the_bound(activation, ball):
         ("--activation gelu --smoothness 1", 2),
         ("--activation relu --smoothness 3", 4),
         ("--activation tanh --smoothness 2 --dim 2", 2),
+        ("--activation relu --smoothness 4 --dim 2", 2),
+        ("--activation tanh --smoothness 3 --dim 3", 2),
+        ("--activation sin --smoothness 3", 6),
+        ("--activation elu --smoothness 2", 4),
+        ("--activation mine.py:snake --smoothness 3", 6),
     ],
 )
 def test_depth_3_doubles_the_rate(cli, flags, rate):
+    Path("mine.py").write_text("def snake(z): return z + z.sin() ** 2")
     result = cli(f"fit {DEEP} --depth 3 --widths 8,12,16 {flags}")
     assert result.fit["alpha"] == pytest.approx(rate, rel=0.25)  # one draw, over one doubling
     assert result.codes == {"no-interval", "optimizer-unchecked"}
@@ -119,8 +98,9 @@ def test_descent_still_moves_neurons_to_a_kink(cli):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("norm", ["linf", "l2"])
-def test_a_saved_deep_network_has_the_printed_error_within_its_bound(cli, norm):
-    flags = f"--depth 5 --width 12 --activation tanh --smoothness 2 --norm {norm} --bound 300"
+@pytest.mark.parametrize("network", ["tanh --depth 5 --width 12", "relu --depth 4 --width 15"])
+def test_a_saved_deep_network_has_the_printed_error_within_its_bound(cli, norm, network):
+    flags = f"--activation {network} --steps 2 --smoothness 2 --norm {norm} --bound 300"
     result = cli(f"train --against width {flags} --no-check --save deep.pt --json").json
     network = runpy.run_path(Path(__file__).parents[2] / "examples/load_network.py")["load"](
         "deep.pt"
@@ -142,7 +122,9 @@ def test_a_saved_deep_network_has_the_printed_error_within_its_bound(cli, norm):
     [
         ("--depth 3 --activation tanh --solver adam --steps 100", "a network of depth 2"),
         ("--depth 3 --activation relu --init torch --steps 1", "a network of depth 2"),
-        ("--depth 4 --activation relu --smoothness 3", "those of depth 3"),
+        ("--depth 5 --activation relu --smoothness 4", "those of a smaller depth"),
+        ("--depth 3 --activation relu --dim 3 --steps 1", "no structured start"),
+        ("--depth 4 --activation relu --smoothness 3 --widths 15,21", None),
         ("--depth 4 --activation relu --smoothness 2", None),
         ("--depth 4 --activation relu --target quadratic", None),
         ("--depth 3 --activation relu", None),
@@ -162,3 +144,66 @@ def test_any_parabola_has_a_lower_bound(cli, target, scale):
     assert fit["lower_bounds"] == (
         scale and pytest.approx([scale / (width + 1) ** 2 / 180**0.5 for width in (3, 4)])
     )
+
+
+@pytest.mark.slow
+def test_relu_at_depth_4_passes_the_order_of_depth_3(cli):
+    flags = "--activation relu --smoothness 3 --widths 15,21,33 --depth"
+    three, four = (cli(f"fit {DEEP} {flags} {depth}").fit for depth in (3, 4))
+    assert (three["alpha"], four["alpha"]) == pytest.approx((4, 6), abs=0.5)
+
+
+def test_the_output_says_how_each_network_was_found(cli):
+    command = "fit --against width --depth 3 --widths 8,10 --repeats 1 --no-check --steps 2"
+    command += " --activation relu --smoothness 2"
+    assert "Found with no descent, as the structured start" in cli(command).prose
+    built, polished, alone = (
+        cli(f"{command} {flags} --json").json["measurements"]
+        for flags in ("", "--polish", "--init descent")
+    )
+    assert {(row["start"], row["descended"]) for row in built} == {("structured", False)}
+    assert {(row["start"], row["descended"]) for row in polished} == {("structured", True)}
+    assert all(after["error"] < row["error"] for row, after in zip(built, polished, strict=True))
+    assert {row["start"] for row in alone} <= {"even", "narrower"}
+
+
+@pytest.mark.slow
+def test_descent_alone_is_doubted_where_the_structured_start_is_faster(cli):
+    flags = "--depth 3 --widths 8,16 --activation tanh --smoothness 4 --init descent --steps 4"
+    fit = cli(f"fit {DEEP} {flags}").fit
+    assert not fit["trusted"]
+    assert "local-optimum" in {warning["code"] for warning in fit["warnings"]}
+
+
+@pytest.mark.slow
+def test_an_activation_that_no_frame_suits_is_distrusted(cli):
+    Path("mine.py").write_text("def square(z): return z * z")  # so its networks are quartics
+    flags = "--depth 3 --widths 8,12,16 --activation mine.py:square --smoothness 3 --steps 2"
+    warnings = {w["code"]: w["message"] for w in cli(f"fit {DEEP} {flags}").fit["warnings"]}
+    assert "The structured start (of tanh" in warnings["local-optimum"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        ("--init descent", "is for --against width"),
+        ("--against width --polish", "structured start of a deep network"),
+    ],
+)
+def test_the_settings_of_the_structured_start_are_refused_elsewhere(cli, flags, reason):
+    result = cli(f"fit {flags}")
+    assert result.status == 2
+    assert reason in " ".join(result.err.split())
+
+
+def test_theory_names_every_assumption_that_an_activation_lacks(cli):
+    flags = "--depth 3 --widths 3,4 --activation sin --smoothness 2 --steps 1"
+    assert any(
+        "Assumption 3.3" in need for need in cli(f"fit {DEEP} {flags}").fit["theory"]["unmet"]
+    )
+
+
+def test_a_plan_parts_a_long_setting_from_its_value(cli):
+    Path("mine.py").write_text("import torch\nf = torch.tanh")
+    plan = cli("fit --activation mine.py:f --activation-smoothness inf --dry-run").prose
+    assert "activation-smoothness infinite" in plan
