@@ -17,6 +17,7 @@ from ratecli.nets.dense import Architecture
 from ratecli.nets.levenberg import Levenberg
 from ratecli.nets.losses import Units
 from ratecli.nets.search import LevenbergSearch
+from ratecli.nets.solvers import CHECKING_STEPS
 from ratecli.nets.task import Task
 from ratecli.usercode import cached
 
@@ -63,7 +64,7 @@ def polished(core: Task, start: Tensor, steps: int) -> Tensor:
         return start
     solver, error = Levenberg(core.architecture, core.loss, core.ball), core.score(start)
     if not core.loss.of_squares:
-        found = solver.refine(start, steps)
+        found = solver.refine(start, max(CHECKING_STEPS, steps // 4))
     elif core.score(found := solver.train(start, 1)) < (1 - _FIRST_GAIN) * error:
         found = min(found, solver.train(found, steps - 1, _LATER_GAIN), key=core.score)
     return found if core.score(found) < error else start
