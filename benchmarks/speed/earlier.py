@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from dataclasses import astuple
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -32,4 +31,6 @@ def _trainers() -> ModuleType:
 
 
 def first_release(cell: Cell) -> Train:
-    return _trainers().fused(_trainers().Cell(*astuple(cell)))
+    old = _trainers()
+    old.DIM = cell.dim  # a constant there, which the cell reads when it first trains
+    return old.fused(old.Cell(cell.n, cell.width, cell.depth, cell.activation, cell.steps))

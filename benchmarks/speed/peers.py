@@ -16,17 +16,17 @@ from ratecli.nets.devices import pinned_arithmetic
 from ratecli.nets.simd import code
 from ratecli.nets.simd.code import compiled, this_processor
 
-# n, W, depth, and the steps on a CPU
+# n, d, W, depth, and the steps on a CPU
 SHAPES = (
-    (128, 64, 2, 600),
-    (1024, 64, 2, 200),
-    (4096, 256, 2, 20),
-    (2048, 2048, 2, 6),
-    (1024, 32, 4, 100),
+    (128, 5, 64, 2, 600),
+    (1024, 5, 64, 2, 200),
+    (1500, 4, 96, 2, 100),
+    (4096, 5, 256, 2, 20),
+    (2048, 5, 2048, 2, 6),
+    (1024, 5, 32, 4, 100),
 )
 GPU_STEPS = 150
-ROUNDS = 15  # of which the best counts, since a shared host changes speed from second to second
-SLOW = "plain", "torch"  # which get two turns in all
+ROUNDS = 7  # of which the best counts, since a shared host changes speed from second to second
 
 
 def processor_peak() -> float:
@@ -70,10 +70,9 @@ def race(cell: Cell) -> tuple[dict[str, float], dict[str, float], float]:
     gap = max((loss / losses["plain"] - 1).abs().max().item() for loss in losses.values())
     assert gap < 0.01, losses
     best = {name: seconds for name, (seconds, _) in first.items()}
-    for turn in range(ROUNDS):  # in turn, so that a busy spell hits all alike
+    for _ in range(ROUNDS):  # in turn, so that a busy spell hits all alike
         for name, train in trainers.items():
-            if name not in SLOW or not turn:
-                best[name] = min(best[name], timed(train)[0])
+            best[name] = min(best[name], timed(train)[0])
     return best, {name: first[name][0] - best[name] for name in names}, gap
 
 
@@ -82,22 +81,22 @@ def main(device: str) -> None:
     ours, top = ("fused", processor_peak()) if device == "cpu" else ("torch", gpu_peak())
     print(f"Peak: {top / 1e9:,.0f} GFLOP/s. Times are ns per sample, neuron and step.\n")
     columns = "fused", "0.1.0", "torch", "plain", "JAX"
-    print(f"| n | W | L | Activation | {' | '.join(columns)} | vs JAX | Of peak |")
-    print("|---" * 11 + "|")
+    print(f"| n | d | W | L | Activation | {' | '.join(columns)} | vs plain | vs JAX | Of peak |")
+    print("|---" * 13 + "|")
     times, compiling, gaps = {2: [], 4: []}, [], []
-    for n, width, depth, steps in SHAPES:
+    for n, dim, width, depth, steps in SHAPES:
         for activation in "relu", "tanh", "gelu":
             cell = Cell(
-                n, width, depth, activation, steps if device == "cpu" else GPU_STEPS, device
+                n, dim, width, depth, activation, steps if device == "cpu" else GPU_STEPS, device
             )
             best, excess, gap = race(cell)
             best["JAX"] = min(best["jax loop"], best["jax vmap"])
             units = n * width * (depth - 1) * cell.steps * len(GRID) / 1e9
             figures = (
                 *(best.get(name, math.nan) / units for name in columns),
-                best["JAX"] / best[ours],
+                *(best[peer] / best[ours] for peer in ("plain", "JAX")),
             )
-            cells = n, width, depth, activation, *(f"{value:.3g}" for value in figures)
+            cells = n, dim, width, depth, activation, *(f"{value:.3g}" for value in figures)
             share = f"{cell.flops / best[ours] / top:.0%}"
             print("| " + " | ".join(map(str, (*cells, share))) + " |", flush=True)
             times[depth].append(best)

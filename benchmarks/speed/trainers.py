@@ -19,7 +19,6 @@ from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture, join
 from ratecli.nets.losses import Loss
 
-DIM = 5
 GRID = [Candidate(*pair) for pair in product((0.001, 0.004), (1e-4, 3e-4, 1e-3, 3e-3))]
 
 Train = Callable[[], Tensor]
@@ -28,6 +27,7 @@ Train = Callable[[], Tensor]
 @dataclass(frozen=True)
 class Cell:
     n: int
+    dim: int
     width: int
     depth: int
     activation: str
@@ -37,13 +37,13 @@ class Cell:
     @cached_property
     def adam(self) -> Adam:
         """ratecli also pays for its projection, onto a ball that is never reached."""
-        architecture = Architecture(DIM, self.width, self.depth, self.activation)
+        architecture = Architecture(self.dim, self.width, self.depth, self.activation)
         return Adam(architecture, Ball("linf", 1000), self.steps, centred=True)
 
     @cached_property
     def problem(self) -> Loss:
         rng = np.random.default_rng(0)
-        x = torch.tensor(rng.random((self.n, DIM)), dtype=torch.float32, device=self.device)
+        x = torch.tensor(rng.random((self.n, self.dim)), dtype=torch.float32, device=self.device)
         y = torch.sin(2 * x.sum(1)) + x.new_tensor(rng.normal(0, 0.1, self.n))
         return Loss(x, y, torch.full_like(y, 1 / self.n))
 
@@ -58,7 +58,7 @@ class Cell:
     def flops(self) -> float:
         """Of the matrix products, forward and backward, in all steps of all candidates."""
         inner = 3 * (self.depth - 2) * self.width**2
-        return 2.0 * (2 * (DIM + 1) * self.width + inner) * self.n * self.steps * len(GRID)
+        return 2.0 * (2 * (self.dim + 1) * self.width + inner) * self.n * self.steps * len(GRID)
 
     def losses(self, thetas: Tensor) -> Tensor:
         x, y = self.adam.inputs(self.problem.x), self.problem.y
