@@ -1,6 +1,6 @@
-"""All the measurements of speed, in half an hour. It needs Linux, git and the extra `benchmark`.
+"""All the measurements of speed, in under an hour. It needs Linux, git and the extra `benchmark`.
 
-python benchmarks/speed [peers] [growth] [memory] [commands] [deep]
+python benchmarks/speed [peers] [squares] [growth] [memory] [commands] [deep]
 python benchmarks/speed gpu
 """
 
@@ -38,6 +38,12 @@ def ratecli(line: str, cores: int) -> tuple[float, float]:
 
 def peers() -> None:
     run([HERE / "peers.py", "cpu"], 1, env=os.environ | {"JAX_PLATFORMS": "cpu"})
+
+
+def squares() -> None:
+    """malloc keeps what is freed, or JAX would fault its buffers in afresh at each timed step."""
+    kept = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
+    run([HERE / "squares.py"], 1, env=os.environ | kept | {"JAX_PLATFORMS": "cpu"})
 
 
 def growth() -> None:
@@ -78,9 +84,8 @@ def gpu() -> None:
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)
-    sections = {
-        section.__name__: section for section in (peers, growth, memory, commands, deep, gpu)
-    }
+    listed = peers, squares, growth, memory, commands, deep, gpu
+    sections = {section.__name__: section for section in listed}
     for name in sys.argv[1:] or list(sections)[:-1]:
         print(f"\n## {name}\n")
         sections[name]()
