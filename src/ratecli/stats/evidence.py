@@ -59,7 +59,8 @@ def optimizer_effect(fit: Regression) -> Effect | None:
         checked = share(fit, retrained > 0) > 0
         if checked[0] and not checked[-1]:
             return None
-    return effect_of(fit, retrained)
+    rounding = np.minimum(fit.runs.error, np.nan_to_num(numbers(fit.runs, "resolution")))
+    return effect_of(fit, np.maximum(retrained, rounding))  # below which a gain means nothing
 
 
 def effect_of(fit: Regression, new_errors: Array) -> Effect | None:
