@@ -27,7 +27,7 @@ _WIDTH = 12
 _DEEPEST_SPLINE = 5  # a deeper one would need more than 64 neurons to gain anything
 _SHALLOW_STEPS = 10
 _FIRST_GAIN, _LATER_GAIN = 0.005, 0.04  # of a step's error, and then of its square
-_PEAKED = 6.0  # a kurtosis; that of Gaussian noise is 3
+_PEAKED = 9.0  # a kurtosis. Noise has 3, and errors at the boundary bring a random series up to 6
 
 
 @dataclass(frozen=True)
