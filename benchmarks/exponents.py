@@ -13,6 +13,7 @@ from results import interval, ratecli_json, remarks
 SEED = 2027  # which had no part in choosing any default
 WIDTH = "--against width"
 DEEP = f"{WIDTH} --repeats 3 --no-check"
+DESCENT = "--init descent --widths 8,12,16,24,32"
 EACH_S = "--vary smoothness=1,2,3,4"
 GROUPS = {
     "seeds": [f"compare relu tanh --seed {SEED + more}" for more in range(10)],
@@ -27,15 +28,17 @@ GROUPS = {
         f"fit {WIDTH} --activation tanh --steps 128",
     ],
     "descent": [
-        f"compare relu tanh {DEEP} --depth 3 --init descent --widths 8,12,16,24,32 {EACH_S}",
-        f"compare spline {WIDTH} --widths 97,193,321,673,1153 {EACH_S}",  # as many parameters
+        f"compare {WIDTH} --model spline --widths 97,193,321,673,1153 {EACH_S}",  # as at depth 3
+        f"compare tanh {DEEP} --depth 3 {DESCENT} {EACH_S}",
+        f"compare relu {DEEP} --depth 3 {DESCENT} {EACH_S}",
     ],
     "relu": [
         f"compare relu {WIDTH} --depth 4 --vary smoothness=2,3,4",
         f"compare relu {DEEP} --widths 48,64,96 --vary depth=3,4,5",
     ],
     "dimensions": [
-        f"compare relu tanh {WIDTH} --depth 3 --dim 2 --vary smoothness=2,4",
+        f"compare relu tanh {WIDTH} --depth 3 --dim 2 --smoothness 2",
+        f"compare relu tanh {WIDTH} --depth 3 --dim 2 --smoothness 4",
         f"fit {WIDTH} --depth 3 --activation tanh --dim 3 --smoothness 3",
     ],
     "deep": [
