@@ -34,6 +34,7 @@ from ratecli.usercode import is_function
 
 MAX_DIM, MAX_REPEATS = 10_000, 100_000
 AUTO = "auto"  # the width that is tuned at each sample size
+DERIVATIVES = {"h1": 1, "h2": 2, "residual": 2}  # how many each of these metrics looks at
 REFERENCE_SAMPLES = 128  # the n at which a growing setting has its stated value
 
 
@@ -94,9 +95,14 @@ class Measure(Record):
         "samples (default) for generalization, width for approximation, or width,samples for one "
         "law in both."
     )
+    problem: str = Option("fit", choice("fit", "poisson"), "NAME", optional=True).help(
+        "fit (default) the target's values; or poisson: solve -Δu = f, of which the target is the "
+        "solution, against width."
+    )
     metric: str = Option("mse", text, "NAME").help(
-        "mse, l2, linf or h1; with --data also rmse or mae, and for classes error-rate or "
-        "log-loss. Default: {default}, or l2 against width, or error-rate."
+        "mse, l2, linf or h1; for poisson also h2 or residual; with --data also rmse or mae, and "
+        "for classes error-rate or log-loss. Default: {default}, or l2 against width, or "
+        "error-rate."
     )
 
 

@@ -1,18 +1,19 @@
 """What every target offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ratecli.arrays import Array, subnormals
 from ratecli.errors import InputError, describe, flag
+from ratecli.targets.differences import derivative, differences
 from ratecli.usercode import load_function
 
 _PARABOLA_POINTS = 512
 _LARGEST = 1e100  # its square must not overflow
-_STEP = 2.0**-17
+_TINY = 2.0**-100
 
 
 class Recipe(NamedTuple):
@@ -31,6 +32,7 @@ class Target(ABC):
     smoothness: float | None
     description: str
     intrinsic_dim: int | None = None  # if it is known to vary in only so many directions
+    is_stated = False  # whether a user wrote it, so that it may have kinks that nobody declared
 
     def __call__(self, x: Array) -> Array:
         """The values, (n,), at points x, (n, dim)."""
@@ -41,6 +43,15 @@ class Target(ABC):
         """The gradients, (n, dim)."""
         with np.errstate(all="ignore"):
             return self._finite("The gradient of the target", self._gradient(x), x)
+
+    def hessian(self, x: Array) -> Array:
+        """The second derivatives, (n, dim, dim)."""
+        with np.errstate(all="ignore"):
+            return self._finite("The curvature of the target", self._hessian(x), x)
+
+    def laplacian(self, x: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return self._finite("The Laplacian of the target", self._laplacian(x), x)
 
     def square_term(self) -> float:
         """The coefficient of x^2 if this is a parabola on a line, to rounding; otherwise 0."""
@@ -59,6 +70,14 @@ class Target(ABC):
 
     @abstractmethod
     def _gradient(self, x: Array) -> Array: ...
+
+    def _hessian(self, x: Array) -> Array:
+        """By a tiny imaginary step, which loses no digits. So `_gradient` must take complex x."""
+        steps = 1j * _TINY * np.eye(self.dim)
+        return np.stack([self._gradient(x + step).imag / _TINY for step in steps], axis=1)
+
+    def _laplacian(self, x: Array) -> Array:
+        return np.asarray(self._hessian(x).trace(axis1=1, axis2=2))
 
     def _finite(self, what: str, results: Array, x: Array) -> Array:
         if len(broken := np.argwhere(~(np.abs(results) <= _LARGEST))):
@@ -79,6 +98,8 @@ def show_point(point: Array) -> str:
 
 class UserFunction(Target):
     """One that maps an (n, dim) array, or else a tensor, to n values."""
+
+    is_stated = True
 
     def __init__(self, reference: str, dim: int, smoothness: float | None) -> None:
         self.description, self.dim, self.smoothness = str(reference), dim, smoothness
@@ -118,12 +139,13 @@ class UserFunction(Target):
     def _gradient(self, x: Array) -> Array:
         return differences(self, x)
 
+    def _hessian(self, x: Array) -> Array:
+        def entry(i: int, j: int) -> Array:
+            if i == j:
+                return derivative(self, i, 2, x)
+            return derivative(partial(derivative, self, i, 1), j, 1, x)
 
-def differences(function: Callable[[Array], Array], x: Array) -> Array:
-    """Its gradients, by second-order differences that step toward the centre of the cube."""
-    here, slopes = function(x), []
-    for axis in np.eye(x.shape[1]):
-        step = np.where(x @ axis < 0.5, _STEP, -_STEP)
-        near, far = (function(x + np.outer(count * step, axis)) for count in (1, 2))
-        slopes.append((4 * near - 3 * here - far) / (2 * step))
-    return np.stack(slopes, axis=1)
+        return np.array([[entry(i, j) for i in range(self.dim)] for j in range(self.dim)]).T
+
+    def _laplacian(self, x: Array) -> Array:
+        return np.asarray(sum(derivative(self, axis, 2, x) for axis in range(self.dim)))

@@ -37,8 +37,8 @@ _FUNCTIONS = {
     "tan": _Operation(np.tan, (lambda a: 1 + np.tan(a) ** 2,)),
     "log": _Operation(np.log, (np.reciprocal,)),
     "sqrt": _Operation(np.sqrt, (lambda a: 0.5 / np.sqrt(a),)),
-    "abs": _Operation(np.abs, (np.sign,)),
-    "sign": _Operation(np.sign, (np.zeros_like,)),
+    "abs": _Operation(lambda a: a * np.sign(a.real), (lambda a: np.sign(a.real),)),
+    "sign": _Operation(lambda a: np.sign(a.real), (np.zeros_like,)),
     "max": _Operation(np.maximum, (np.greater_equal, np.less)),
     "min": _Operation(np.minimum, (np.less_equal, np.greater)),
 }
@@ -70,6 +70,8 @@ _Node = _Call | _Variable | np.float64
 
 class Expression(Target):
     """`dim` defaults to the highest variable, and `smoothness` to inf if that is evident."""
+
+    is_stated = True
 
     def __init__(self, text: str, dim: int | None = None, smoothness: float | None = None) -> None:
         self.description = text

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from ratecli.arrays import Array
 from ratecli.errors import InputError, flag
+from ratecli.settings.curve import DERIVATIVES
 from ratecli.targets.base import Target
 from ratecli.targets.tabulated import Tabulated
 from ratecli.wording import count
@@ -80,6 +81,17 @@ class Series(Target):
         factors = -self.amplitudes * self.frequencies.T
         return np.concatenate([np.einsum("nj,kj->nk", np.sin(t), factors) for t in self._angles(x)])
 
+    def _hessian(self, x: Array) -> Array:
+        factors = -self.amplitudes * self.frequencies.T[:, None] * self.frequencies.T
+        return np.vstack([np.einsum("nj,klj->nkl", np.cos(t), factors) for t in self._angles(x)])
+
+    def _laplacian(self, x: Array) -> Array:
+        return self._of_laplacian._values(x)
+
+    @cached_property
+    def _of_laplacian(self) -> "Series":
+        return replace(self, amplitudes=-self.amplitudes * np.square(self.frequencies).sum(1))
+
     def _angles(self, x: Array) -> Iterator[Array]:
         rows = max(1, _COSINES_AT_ONCE // len(self.phases))
         by_axis = np.ascontiguousarray(self.frequencies.T)
@@ -95,7 +107,7 @@ def is_resolved(target: Target, freedom: float, error: float, metric: str) -> bo
     if not isinstance(target, Series) or target.smoothness == math.inf:
         return False
     norm = math.sqrt(error) if metric == "mse" else error
-    omitted = target.omitted(derivatives=int(metric == "h1"))
+    omitted = target.omitted(derivatives=DERIVATIVES.get(metric, 0))
     dim = target.intrinsic_dim or target.dim
     return bool(freedom ** (1 / dim) >= target.last_frequency) or norm < 2 * omitted
 
@@ -192,7 +204,7 @@ class Cusp(Target):
 
     def _gradient(self, x: Array) -> Array:
         s, offset = self.smoothness, x - self.centre
-        distance: Array = np.linalg.norm(offset, axis=1, keepdims=True)
+        distance: Array = np.sqrt(np.square(offset).sum(axis=1, keepdims=True))
         radial: Array = np.divide(offset, distance, out=np.zeros_like(offset), where=distance > 0)
         if s % 2:
             return s * distance ** (s - 1) * radial

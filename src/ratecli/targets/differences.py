@@ -1,0 +1,45 @@
+"""Derivatives of a function on the cube, from its values alone."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ratecli.arrays import Array, stream
+
+_STEP, _WIDER_STEP = 2.0**-17, 2.0**-11  # for gradients, and for second derivatives
+_REACH = 3  # steps to each side
+_ROUGH = 1.25  # the growth of second differences' squares, on a grid that is 16 times as fine
+
+
+def differences(function: Callable[[Array], Array], x: Array) -> Array:
+    """Its gradients, by second-order differences that step toward the centre of the cube."""
+    here, slopes = function(x), []
+    for axis in np.eye(x.shape[1]):
+        step = np.where(x @ axis < 0.5, _STEP, -_STEP)
+        near, far = (function(x + np.outer(count * step, axis)) for count in (1, 2))
+        slopes.append((4 * near - 3 * here - far) / (2 * step))
+    return np.stack(slopes, axis=1)
+
+
+def derivative(function: Callable[[Array], Array], axis: int, order: int, x: Array) -> Array:
+    """That of the polynomial through seven values along the axis, all within the cube."""
+    steps = x[:, axis] / _WIDER_STEP
+    first = np.clip(-_REACH, np.ceil(-steps), np.floor(1 / _WIDER_STEP - steps) - 2 * _REACH)
+    powers = np.arange(2 * _REACH + 1)
+    stencils = np.linalg.inv((powers - powers[:, None])[..., None] ** powers)[:, order]
+    moves, here = _WIDER_STEP * np.eye(x.shape[1])[axis], function(x)
+    changes = np.array([function(x + np.outer(first + k, moves)) - here for k in powers])
+    scale = math.factorial(order) / _WIDER_STEP**order
+    return np.asarray(scale * np.sum(stencils[-first.astype(int)].T * changes, axis=0))
+
+
+def has_two_derivatives(function: Callable[[Array], Array], dim: int) -> bool:
+    """Whether its second differences settle in mean square, along some lines across the cube."""
+    t = np.linspace(0, 1, 2**16 + 1)[:, None]
+    for start in np.zeros(dim), *stream(0, "lines").random((2 * min(dim - 1, 2), dim)).round(1):
+        values = function(start + t * (1 - 2 * start))
+        coarse, fine = (np.mean(np.diff(values[::k], 2) ** 2) / k**4 for k in (16, 1))
+        if not fine <= _ROUGH * coarse + (1e-13 * abs(values).max()) ** 2:
+            return False
+    return True
