@@ -89,16 +89,14 @@ def test_a_new_warning_is_one_rule(cli, toy, request):
 
 
 class OfSlopes(Loss):
-    of_values = False
+    derivatives = 1
 
     def units(self):
         return Units()
 
-    def terms(self, function):
-        values, backward = torch.func.vjp(function, self.x)
-        _, forward = torch.func.vjp(backward, values)  # the transpose of the transpose
-        (slopes,) = forward((torch.ones_like(self.x),))
-        return self.rows(torch.cat([values[:1], slopes[1:]]))
+    def seen(self, signal):
+        values, slopes = signal
+        return torch.cat([values[:1], slopes[1:]])
 
 
 class SlopePoints(FittingPoints):

@@ -65,6 +65,8 @@ def test_tiles_shrink_when_memory_runs_out():
         (f"approx {NARROW} --steps 4 --depth 3 --bound 5", 1e-2),
         ("fit --width auto --target compositional --samples 256,512 --repeats 2", 1e-2),
         ("fit --width auto --target sobolev --depth 3 --samples 256,16384 --repeats 2", 0.3),
+        ("approx --problem poisson --widths 4,8 --repeats 2 --depth 3 --metric h2", 1e-2),
+        ("approx --problem poisson --widths 4,8 --dim 2 --solver adam --steps 30", 1e-6),
         ("construct --cells 2,4 --smoothness 2", 1e-4),
         ("construct --cells 2,4 --activation relu --depth 3", 1e-9),
     ],

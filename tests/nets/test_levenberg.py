@@ -51,7 +51,8 @@ def test_the_jacobian_is_autograds(depth):
     architecture = Architecture(1, 3, depth, "gelu")
     theta = starts.torch_default(architecture, X, np.random.default_rng(0))
     truth = torch.autograd.functional.jacobian(lambda t: architecture.output(t, X[::20]), theta)
-    torch.testing.assert_close(output_jacobian(trace(architecture, theta, X[::20])), truth[:, :-4])
+    traces = trace(architecture, theta, Loss(X[::20], None, None))
+    torch.testing.assert_close(output_jacobian(traces), truth[:, :-4])
 
 
 @pytest.mark.slow

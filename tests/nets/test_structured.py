@@ -28,13 +28,14 @@ X = midpoints(600)
 CHIRP = evenly_weighted(X, torch.sin(25 * X[:, 0] ** 2))
 
 
-def factors(x):
+def factors(loss):
     """20 x 9 products, which are more than one panel."""
+    x = loss.x[None]
     return torch.cos(np.pi * x * torch.arange(20)), torch.cos(20 * np.pi * x * torch.arange(9))
 
 
 def ridge_regression(loss, values, ridge):
-    h, gates = factors(loss.x)
+    (h,), (gates,) = factors(loss)
     matrix = loss.rows((h[:, :, None] * gates[:, None, :]).flatten(1)).numpy()
     matrix = np.vstack([matrix, ridge * np.eye(180)])
     wanted = np.pad(loss.rows(values[:, None])[:, 0].numpy(), (0, 180))
@@ -56,7 +57,7 @@ def test_products_are_fitted_as_by_the_whole_matrix(with_quotients, monkeypatch)
         np.testing.assert_allclose(fitter.fit(), truth, atol=1e-8)
         assert fitter.least == pytest.approx(least, rel=1e-6)
 
-    h, gates = factors(loss.x)
+    (h,), (gates,) = factors(loss)
     other, g = loss.x[:, 0].exp(), fitter.fit()
     corrected = fitter.corrected(g, other - ((h @ g) * gates).sum(1))
     np.testing.assert_allclose(corrected, ridge_regression(loss, other, 1e-2)[0], atol=1e-8)

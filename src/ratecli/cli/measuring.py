@@ -92,7 +92,7 @@ def approx(call: Call) -> int:
     return call.carry_out("measurements", against="width")
 
 
-@takes(all_but("against", "save", "widths", "points", *CONSTRUCTION, *TABLE, *GATE))
+@takes(all_but("against", "problem", "save", "widths", "points", *CONSTRUCTION, *TABLE, *GATE))
 def generalize(call: Call) -> int:
     """Measure generalization error against sample size.
 

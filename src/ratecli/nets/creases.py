@@ -67,9 +67,9 @@ def _mixed_slopes(loss: Loss, axis: int, cells: int, nodes: Array) -> Array:
     knots = np.pad(np.linspace(0, 1, cells // 2 + 1), 3, "edge")
     basis = BSpline(knots, np.eye(len(knots) - 4), 3)
 
-    def factors(x: Tensor) -> tuple[Tensor, Tensor]:
-        points = x.cpu().numpy()
-        return x.new_tensor(basis(points[:, 1 - axis])), x.new_tensor(basis(points[:, axis]))
+    def factors(part: Loss) -> tuple[Tensor, Tensor]:
+        bases = part.x.new_tensor(basis(part.x.cpu().numpy().T))[:, None]
+        return bases[1 - axis], bases[axis]
 
     products = Products(loss, factors)
     products.raise_ridge(_RIDGE)

@@ -10,9 +10,10 @@ from torch import Tensor
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.arrays import Array
+from ratecli.nets import signals
 from ratecli.nets.balls import Ball
 from ratecli.nets.formulas import formula
-from ratecli.nets.losses import Units
+from ratecli.nets.losses import Loss, Units
 
 _ACTIVATIONS_AT_ONCE = 2**18
 _FEWEST_POINTS = 128  # with fewer, a product of wide matrices waits on memory
@@ -74,6 +75,19 @@ class Architecture:
         y = y if self.classes else y[..., 0]
         return y if self.truncate is None else y.clamp(-self.truncate, self.truncate)
 
+    def feature_signals(self, theta: Tensor, loss: Loss) -> Tensor:
+        """Those of one network's last hidden layer, and of the constant."""
+        signal = loss.signals.inputs()
+        for layer in self.layers(theta)[:-1]:
+            signal = loss.signals.activated(formula(self.activation), signals.affine(layer, signal))
+        return signals.with_ones(signal)
+
+    def seen(self, theta: Tensor, loss: Loss) -> Tensor:
+        """What the loss sets against its y, for one network."""
+        if not loss.derivatives:
+            return self.output(theta, loss.x)
+        return loss.seen(self.feature_signals(theta, loss) @ self.layers(theta)[-1])[:, 0]
+
     def to_raw(self, theta: Tensor) -> Tensor:
         """The network of x that equals the given network of the centred input 2x - 1."""
         return self._substitute(theta, 2.0, -1.0)
@@ -118,6 +132,10 @@ class Network:
 
     def slopes(self, x: Array) -> Array:
         return self.gradient(self.theta.new_tensor(x)).cpu().double().numpy()
+
+    def curvatures(self, x: Array) -> Array:
+        parts = self._parts(self.theta.new_tensor(x))
+        return torch.cat([signals.hessians(self, part) for part in parts]).cpu().double().numpy()
 
     def rounding(self, points: Array, scale: float) -> float:
         """About how far rounding moves an output of size `scale`, given the size of its terms."""

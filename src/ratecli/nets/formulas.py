@@ -129,10 +129,6 @@ def natural_scale(activation: str) -> Scale:
     return Scale(_SPACINGS[nearest] * stretch, stretch)
 
 
-def has_kink(activation: str) -> bool:
-    return probe(activation).smoothness == 1
-
-
 def is_ramp(activation: str) -> bool:
     """Whether it is z above 0, and another multiple of z below."""
     return probe(activation).piecewise_degree == 1 and bool(_values(activation, np.ones(1)) == 1)

@@ -45,12 +45,15 @@ def best_network(core: Task) -> Tensor:
     frame = suited(core.architecture.activation, core.points.dim)
     error, loss = score(frame), core.loss
     if core.points.dim > 1:
-        best, _ = _walk(score, frame, error, ("slope", "sharpness"), (_FINE_STEP, 1 / _FINE_STEP))
+        frame, _ = _walk(score, frame, error, ("slope", "sharpness"), (_FINE_STEP, 1 / _FINE_STEP))
+    elif loss.derivatives:  # for which the frame was not chosen
+        for name in "slope", "sharpness":
+            frame, error = _walk(score, frame, error, (name,), (1 / _FINE_STEP, _FINE_STEP))
     else:  # where finer errors need smoother gates, so that one direction is enough
-        squares = loss.at(core.architecture.output(found[frame], loss.x))
+        squares = loss.at(core.architecture.seen(found[frame], loss))
         step = 1 / _FINE_STEP if squares < _FINE_ERROR**2 * loss.of_zero else _FINE_STEP
-        best, _ = _walk(score, frame, error, ("sharpness",), (step,))
-    return found[best]
+        frame, _ = _walk(score, frame, error, ("sharpness",), (step,))
+    return found[frame]
 
 
 def scored_network(core: Task, frame: Frame) -> tuple[float, Tensor]:

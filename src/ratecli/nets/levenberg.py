@@ -21,9 +21,10 @@ from torch.nn.functional import pad
 
 from ratecli.nets import readout
 from ratecli.nets.balls import Ball
-from ratecli.nets.dense import Architecture, affine, join, with_ones
+from ratecli.nets.dense import Architecture
 from ratecli.nets.formulas import formula
 from ratecli.nets.losses import Loss, Units
+from ratecli.nets.signals import affine, outer, with_ones
 
 _FIRST_DAMPING = 1e-4
 _PROBE = 0.1  # the fraction of a step at which its curvature is measured
@@ -80,6 +81,8 @@ class Levenberg:
             current = better
             if stalled == 3:
                 break
+        if (final := self.loss.final) is not self.loss:
+            current = replace(self, loss=final).complete(current.theta) or current
         return current.theta
 
     def refine(self, theta: Tensor, iterations: int) -> Tensor:
@@ -109,7 +112,9 @@ class Levenberg:
             room = Ball("l2", math.sqrt(spare))
         else:
             theta = room.project(theta)
-        features = self.loss.terms(lambda x: with_ones(self.architecture.features(theta, x)))
+        features = self.loss.rows(
+            self.loss.seen(self.architecture.feature_signals(theta, self.loss))
+        )
         if not features.square().sum().isfinite():
             return None
         y = self.loss.observed
@@ -160,8 +165,8 @@ class Levenberg:
 
     def _model(self, current: Solution) -> _Model:
         solved, hidden = current.readout, current.theta[: self._hidden_count]
-        traces = trace(self.architecture, current.theta, self.loss.x)
-        jacobian = self._jacobian(current, traces)
+        traces = trace(self.architecture, current.theta, self.loss)
+        jacobian = self.loss.rows(output_jacobian(traces))
         root = solved.stiffness.sqrt()
         basis = torch.linalg.qr(torch.cat([current.features, root.diag()])).Q
         projected = pad(jacobian, (0, 0, 0, len(root)))
@@ -180,18 +185,6 @@ class Levenberg:
             return _Model(gradient * free, hessian * coupled, metric * coupled, projected * free)
         return _Model(gradient, hessian, metric, projected)
 
-    def _jacobian(self, current: Solution, traces: list["Trace"]) -> Tensor:
-        """Of the loss's terms, in the hidden parameters."""
-        if self.loss.of_values:
-            return self.loss.rows(output_jacobian(traces))
-
-        def terms(theta: Tensor) -> Tensor:
-            features = self.loss.terms(lambda x: with_ones(self.architecture.features(theta, x)))
-            return features @ current.readout.weights
-
-        # Not in forward mode, whose state all threads share.
-        return torch.func.jacrev(terms, chunk_size=64)(current.theta)[:, : self._hidden_count]
-
     @cached_property
     def _penalty(self) -> Tensor:
         """The matrix of the L2 penalty as a quadratic form in the hidden parameters."""
@@ -205,29 +198,28 @@ class Levenberg:
 
 
 class Trace(NamedTuple):
-    """A hidden layer at every point."""
+    """The signals of a hidden layer."""
 
-    inputs: Tensor  # (n, fan in + 1)
-    sums: Tensor  # (n, width), before the activation
-    effects: Tensor  # (n, width), the derivative of the output in each sum
+    inputs: Tensor  # with the constant
+    sums: Tensor  # before the activation
+    effects: Tensor  # the derivative, in each sum, of what the loss sees of the output
 
 
-def trace(architecture: Architecture, theta: Tensor, x: Tensor) -> list[Trace]:
-    activate = formula(architecture.activation)
+def trace(architecture: Architecture, theta: Tensor, loss: Loss) -> list[Trace]:
     *layers, last = architecture.layers(theta)
-    signal = x.detach().requires_grad_()
+    signal = loss.signals.inputs().requires_grad_()
     inputs, sums = [], []
     for layer in layers:
         inputs.append(with_ones(signal.detach()))
         sums.append(affine(layer, signal))
-        signal = activate(sums[-1].clone())
-    effects = torch.autograd.grad(affine(last, signal).sum(), sums)
+        signal = loss.signals.activated(formula(architecture.activation), sums[-1])
+    effects = torch.autograd.grad(loss.seen(affine(last, signal)).sum(), sums)
     return [Trace(a, z.detach(), e) for a, z, e in zip(inputs, sums, effects, strict=True)]
 
 
 def output_jacobian(traces: list[Trace]) -> Tensor:
-    """The derivative of the output at each point in each hidden parameter."""
-    return join([layer.inputs[:, :, None] * layer.effects[:, None, :] for layer in traces])
+    """The derivative of what is seen at each point in each hidden parameter."""
+    return torch.hstack([outer(layer.inputs, layer.effects) for layer in traces])
 
 
 def gram(matrix: Tensor) -> Tensor:
@@ -246,7 +238,7 @@ def step_metric(traces: list[Trace], hessian: Tensor) -> Tensor:
     and the solver takes several times the iterations.
     """
     blocks = []
-    for inputs, sums, _ in traces:
+    for (inputs, *_), (sums, *_), _ in traces:  # their values
         nearness = (1 + sums.square().clamp(max=1e12)) ** -2
         nearness = nearness / nearness.sum(0)
         moments = (inputs[:, :, None] * inputs[:, None, :]).permute(1, 2, 0) @ nearness

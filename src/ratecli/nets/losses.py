@@ -3,8 +3,8 @@
 A problem states its loss in NumPy arrays, and a task converts those to tensors. Beyond weighted
 squares of values, a subclass may change:
 
-- what is squared: `rows`, for any linear map of the values at x; or `terms` and `observed`, for a
-  linear map of the function itself, such as a derivative. That needs `of_values = False`.
+- what is squared: `seen`, for a linear map of a function's value and `derivatives` at each point;
+  and `rows`, for a linear map of what is seen at all the points.
 - the squares themselves: `objective` for Adam and `newton` for Levenberg-Marquardt, as a loss for
   classes does. That needs `of_squares = False`.
 """
@@ -24,6 +24,8 @@ from ratecli.arrays import Array, stream
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from ratecli.nets.signals import Signals
+
 Function = Callable[["Tensor"], "Tensor"]  # from points, (n, dim), to k functions' values, (n, k)
 
 _DEVIATION = 0.5  # of y in standard units; the default rates and penalties suit it
@@ -41,12 +43,15 @@ class Units:
     scale: float = 1.0
     shift: float = 0.0
 
+    @classmethod
+    def of(cls, mean: float, deviation: float) -> Self:
+        return cls(float(deviation / _DEVIATION or abs(mean) or 1), float(mean))
+
 
 @dataclass(frozen=True)
 class Loss:
     """The sum of weights * (output - y)^2 over the points x."""
 
-    of_values: ClassVar[bool] = True  # whether the outputs at x decide it
     of_squares: ClassVar[bool] = True  # whether it is the sum of its terms' squared residuals
 
     x: Any  # (n, dim)
@@ -56,13 +61,33 @@ class Loss:
     moments: tuple[float, float] | None = field(default=None, kw_only=True)
 
     @property
+    def derivatives(self) -> int:
+        """How many of a function's it looks at."""
+        return 0
+
+    @property
+    def signals(self) -> Signals:
+        from ratecli.nets.signals import Signals
+
+        return Signals(self.x, self.derivatives)
+
+    @property
+    def of_values(self) -> Loss:
+        """The part of it whose y are a function's values."""
+        return self
+
+    @property
+    def final(self) -> Self:
+        """The one for which Levenberg-Marquardt solves the output layer in the end."""
+        return self
+
+    @property
     def is_plain(self) -> bool:
         """Whether it is this very sum, which can be taken in parts."""
         return type(self) is Loss
 
     def units(self) -> Units:
-        mean, deviation = self.moments or (self.y.mean(), self.y.std())
-        return Units(float(deviation / _DEVIATION or abs(mean) or 1), float(mean))
+        return Units.of(*self.moments or (self.y.mean(), self.y.std()))
 
     def converted(self, tensor: Callable[[Array], Tensor], units: Units) -> Self:
         """The units change before y is rounded, so that every target gives the same digits."""
@@ -106,12 +131,18 @@ class Loss:
         )
         return replace(self, x=x, y=y, weights=weights)
 
+    def seen(self, signal: Tensor) -> Tensor:
+        """What y stands for, (len(x), k), from the `signals` of k functions."""
+        return signal[0]
+
     def rows(self, columns: Tensor) -> Tensor:
-        """The linear map from values at x, (len(x), k), to the terms of the sum."""
+        """The linear map from what is seen, (len(x), k), to the terms of the sum."""
         return columns * self.weights.sqrt()[:, None]
 
     def terms(self, function: Function) -> Tensor:
-        return self.rows(function(self.x))
+        return self.rows(
+            self.seen(self.signals.of(function)) if self.derivatives else function(self.x)
+        )
 
     @property
     def observed(self) -> Tensor:
@@ -119,7 +150,7 @@ class Loss:
         return self.rows(self.y[:, None])[:, 0]
 
     def at(self, output: Tensor) -> float:
-        """The squared error of one network's output at x."""
+        """The squared error of what is seen of one network."""
         return self.rows((output - self.y)[:, None]).square().sum().item()
 
     def objective(self, function: Function, progress: Tensor | float) -> Tensor:

@@ -20,10 +20,10 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ratecli.nets import readout
+from ratecli.nets import readout, signals
 from ratecli.nets.balls import Ball
-from ratecli.nets.dense import Architecture, affine, with_ones
-from ratecli.nets.formulas import derivative, formula, natural_scale, straightest_point
+from ratecli.nets.dense import Architecture, affine
+from ratecli.nets.formulas import formula, natural_scale, straightest_point
 from ratecli.nets.losses import Loss
 from ratecli.nets.products import Products
 from ratecli.nets.starts import assembled, hyperplanes, shrunk
@@ -64,31 +64,39 @@ def networks(
         first, wanted = _ridges(architecture, loss.x, frame, rng)
     activate, room = formula(activation), ball.share(0.6, width)
     first = shrunk(first, ball.share(0.4, width))
-    h = with_ones(activate(affine(first, loss.x)))
+
+    def hidden(part: Loss) -> Tensor:
+        sums = signals.affine(first, part.signals.inputs())
+        return signals.with_ones(part.signals.activated(activate, sums))
+
+    h = hidden(loss)
     if not h.square().sum().isfinite():
         return
     carrier = pad(h.new_tensor([straightest_point(activation)]), (width, 0))
-    z = torch.column_stack([carrier, *readout.solve_each(h, wanted, room, 1e-10 * len(h))])
+    z = torch.column_stack([carrier, *readout.solve_each(h[0], wanted, room, 1e-10 * len(h[0]))])
     centres = h @ z
 
-    def factors(x: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = with_ones(activate(affine(first, x)))
-        return hidden, derivative(activation, hidden @ z)
+    def factors(part: Loss) -> tuple[Tensor, Tensor]:
+        """The gates are a'(z), or whatever else multiplies g in what the loss sees."""
+        sums = ((inputs := hidden(part)) @ z).requires_grad_()
+        seen = part.seen(part.signals.activated(activate, sums))
+        return inputs, torch.autograd.grad(seen.sum(), sums)[0]
 
     def separated(g: Tensor, largest: float) -> Tensor:
         """Newton's method, with one Jacobian, takes out the terms in e^2.
 
         No output weight is above `largest`.
         """
-        e = max(_SEPARATION / max((h @ g).abs().max().item(), 1e-30), 0.5 / largest)
+        e = max(_SEPARATION / max((h[0] @ g).abs().max().item(), 1e-30), 0.5 / largest)
         best, least = g, math.inf
         for _ in range(_CORRECTIONS):
             spread = e * (h @ g)
-            output = (activate(centres + spread) - activate(centres - spread)).sum(1) / (2 * e)
-            if not (error := loss.at(output)) < 0.98 * least:
+            up, down = (loss.signals.activated(activate, centres + k) for k in (spread, -spread))
+            output = loss.seen(up - down).sum(1) / (2 * e)
+            if not (error := loss.at(output)) < (1.001 if loss.derivatives else 0.98) * least:
                 break
             best, least = g, error
-            if math.sqrt(error) <= products.least:
+            if math.sqrt(error) <= products.least and not loss.derivatives:
                 break
             g = products.corrected(g, loss.y - output)
         weights = z.new_full([z.shape[1], 1], 0.5 / e)
@@ -103,7 +111,7 @@ def networks(
             return
         largest = room.bound * (_AT_FIRST if math.isinf(error) else 1)
         yield (theta := separated(products.fit(), largest))
-        residual = architecture.output(ball.project(theta), loss.x) - loss.y
+        residual = architecture.seen(ball.project(theta), loss) - loss.y
         error = min(error, loss.rows(residual[:, None]).norm().item())  # which passes over NaN
         if _NEAR_ITS_MODEL * products.least >= error:
             return

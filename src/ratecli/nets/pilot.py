@@ -83,7 +83,7 @@ def has_isolated_features(task: Task) -> bool:
     The fit is the same whatever the width and the activation, so all of them are treated alike.
     """
     points, dim = task.changed(width=16, depth=3).points, task.points.dim
-    loss = points.loss(plain=True).converted(partial(torch.tensor, device="cpu"), Units())
+    loss = points.known_values().converted(partial(torch.tensor, device="cpu"), Units())
     even, frame = Architecture(dim, 16, 3, frames.REFERENCE), frames.suited(frames.REFERENCE, dim)
     networks = pairs.networks(even, loss, Ball(), frame, stream(task.seed, "frame"))
     outputs = (even.output(theta, loss.x) for theta in networks)

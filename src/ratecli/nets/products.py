@@ -1,8 +1,9 @@
 """Ridge regression on every product of two sets of functions, in the memory of one triangle.
 
-With h of size p and gates of size q, the model is the sum of g[i, j] h[i] gates[j]. Its matrix F
-has p q columns, and is never held whole. Blocks of its rows are folded into the R of a QR
-factorisation, and F is applied through its two factors. For any values v, the fit is then found by
+With h of size p and gates of size q, the model is the sum of g[i, j] h[i] gates[j], over all
+their channels. Its matrix F has p q columns, and is never held whole. Blocks of its rows are folded
+into the R of a QR factorisation, and F is applied through its two factors. For any values v, the
+fit is then found by
 
     R'R (new g - g) = F'(v - F g) - ridge^2 g
 
@@ -17,8 +18,9 @@ import torch
 from torch import Tensor
 
 from ratecli.nets.losses import Loss
+from ratecli.nets.signals import outer
 
-Factors = Callable[[Tensor], tuple[Tensor, Tensor]]  # from points to h and the gates
+Factors = Callable[[Loss], tuple[Tensor, Tensor]]  # h and the gates at its points, as signals
 
 _LIGHTEST = 1e-12  # ridge, for factors of about size 1
 _NUMBERS_AT_ONCE = 2**23
@@ -31,14 +33,13 @@ class Products:
 
     def __init__(self, loss: Loss, factors: Factors) -> None:
         self._loss = loss
-        self._h, self._gates = (factor.double() for factor in factors(loss.x))
-        count = self._h.shape[1] * self._gates.shape[1]
+        self._h, self._gates = (factor.double() for factor in factors(loss))
+        count = self._h.shape[-1] * self._gates.shape[-1]
         self.ridge = _LIGHTEST
         self._triangle = self._h.new_zeros(count + 1, count + 1)  # the last column is y's
         self._triangle.diagonal()[:-1] = self.ridge
         for part in loss.parts(max(_PANEL, _NUMBERS_AT_ONCE // count)):
-            h, gates = (factor.double() for factor in factors(part.x))
-            products = (h[:, :, None] * gates[:, None, :]).flatten(1)
+            products = outer(*(factor.double() for factor in factors(part)))
             _fold(self._triangle, part.rows(torch.column_stack([products, part.y])))
 
     @property
@@ -56,15 +57,16 @@ class Products:
         last = torch.zeros_like(self._triangle[:, -1:])
         last[-1] = -self._triangle[-1, -1]  # which makes the solution's last entry -1
         found = torch.linalg.solve_triangular(self._triangle, last, upper=True)
-        return found[:-1].view(self._h.shape[1], -1).to(self._loss.y)
+        return found[:-1].view(self._h.shape[-1], -1).to(self._loss.y)
 
     def corrected(self, g: Tensor, misfit: Tensor) -> Tensor:
         """The fit to this one's values plus `misfit`."""
         g, misfit = g.double(), misfit.double()
         for _ in range(_REFINEMENTS):
-            pull = self._h.T @ (self._gates * self._weighed(misfit)[:, None]) - self.ridge**2 * g
+            pulls = self._gates * self._weighed(misfit)[:, None]
+            pull = self._h.flatten(0, 1).T @ pulls.flatten(0, 1) - self.ridge**2 * g
             step = self._solve(pull.flatten()).view_as(g)
-            g, misfit = g + step, misfit - ((self._h @ step) * self._gates).sum(1)
+            g, misfit = g + step, misfit - ((self._h @ step) * self._gates).sum((0, 2))
         return g.to(self._loss.y)
 
     def _solve(self, pull: Tensor) -> Tensor:

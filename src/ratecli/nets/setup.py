@@ -18,6 +18,7 @@ class Points(ABC):
     """What a trainer may know of a problem. The defaults are those of a sample without noise."""
 
     is_exact: ClassVar[bool] = False  # whether they stand for the whole domain, with no overfitting
+    derivatives: ClassVar[int] = 0  # that a model must have, for their loss to make sense
     has_arbitrary_units: ClassVar[bool] = False
     highest_rate: ClassVar[float] = float("inf")  # to which tuning may extend its learning rates
 
@@ -62,6 +63,10 @@ class Points(ABC):
     @abstractmethod
     def loss(self, plain: bool = False) -> Loss:
         """In NumPy arrays. `plain` asks for the mean squared error, where there is a choice."""
+
+    def known_values(self) -> Loss:
+        """Of the target, or else of a function that is rough where the target is."""
+        return self.loss(plain=True)
 
     def condensed(self, coefficients: int | None = None) -> Loss:
         """The loss on fewer, weighted points, if there is such a one with the same minimum.
@@ -135,6 +140,11 @@ class Setup(Record):
     @property
     def rows_in_a_step(self) -> int:
         return min(self.rows, self.training.batch_size or self.rows)
+
+    @property
+    def has_kink(self) -> bool:
+        """Whether the activation's slope jumps, or the highest derivative that the loss needs."""
+        return (self.model.traits.smoothness or float("inf")) <= max(1, self.points.derivatives)
 
     @property
     def is_structured(self) -> bool:

@@ -241,16 +241,19 @@ class DeepSolver(LevenbergSolver):
         return 3
 
     def defaults(self, setup: Setup) -> dict[str, Any]:
-        """Polishing would bend a curve. But the start lowers no error so well as the L2 error."""
-        polish = setup.points.is_alone or not setup.points.has_plain_loss
-        return super().defaults(setup) | {"widths": (8, 12, 16, 24, 32), "polish": polish}
+        """Polishing would bend a curve. But the start does not aim at the linf or H1 error."""
+        points = setup.points
+        polish = points.is_alone or not (points.has_plain_loss or points.derivatives)
+        nears_rounding = points.derivatives and points.dim == 1
+        widths = (8, 10, 12, 16, 20) if nears_rounding else (8, 12, 16, 24, 32)
+        return super().defaults(setup) | {"widths": widths, "polish": polish}
 
     def freedom(self, setup: Setup) -> int:
         return setup.changed(depth=3).parameters  # later layers fit nothing more
 
     def phrases(self, setup: Setup) -> tuple[str, ...]:
         is_ramp = setup.model.traits.piecewise_degree == 1 and setup.points.dim <= 2
-        if _has_kink(setup) and not is_ramp:
+        if setup.has_kink and not is_ramp:
             return "descent alone", self.title
         return (
             "structured start",
@@ -262,11 +265,11 @@ class DeepSolver(LevenbergSolver):
 
     def seconds(self, setup: Setup, checked: bool) -> float:
         """A few linear fits. Without a kink, descent from them soon stops for want of gains."""
-        is_spline = _has_kink(setup) and setup.points.dim == 1
+        is_spline = setup.has_kink and setup.points.dim == 1
         core = setup.changed(depth=min(setup.model.depth, 4 if is_spline else 3))
         steps = checked * CHECKING_STEPS + setup.training.polish * setup.training.steps / 2
-        steps = steps if _has_kink(setup) else min(1, steps)
-        steps += setup.training.steps * (_has_kink(setup) and not is_spline)
+        steps = steps if setup.has_kink else min(1, steps)
+        steps += setup.training.steps * (setup.has_kink and not is_spline)
         descent = steps * _per_iteration(core) if core.parameters <= MOST_DESCENDED else 0
         return _PILOT + 5e-11 * setup.rows * self.freedom(setup) ** 2 + descent
 
@@ -276,10 +279,6 @@ class DeepSolver(LevenbergSolver):
         held = super().numbers_held
         descended = (held(core) for core in cores if core.parameters <= MOST_DESCENDED)
         return max([2 * triangle + signals, *descended])
-
-
-def _has_kink(setup: Setup) -> bool:
-    return setup.model.traits.smoothness == 1
 
 
 class LinearSolver(Solver):

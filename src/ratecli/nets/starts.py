@@ -45,7 +45,7 @@ def spread(architecture: Architecture, loss: Loss, rng: Generator) -> Tensor:
     slopes *= natural_scale(architecture.activation).stretch
     directions = _directions(architecture, rng)
     theta = _complete(architecture, loss.x, directions, offsets, facing * slopes, rng)
-    architecture.layers(theta)[-1][:] = _ridge_output(architecture, theta, loss)
+    architecture.layers(theta)[-1][:] = _ridge_output(architecture, theta, loss.of_values)
     return theta
 
 

@@ -13,13 +13,12 @@ from collections.abc import Iterator
 from torch import Tensor
 
 from ratecli.nets import creases, frames, splines, starts
-from ratecli.nets.formulas import has_kink, is_ramp
+from ratecli.nets.formulas import is_ramp
 from ratecli.nets.task import Task
 
 
 def has_start(task: Task) -> bool:
-    activation = task.model.activation
-    return task.points.dim <= 2 if is_ramp(activation) else not has_kink(activation)
+    return task.points.dim <= 2 if is_ramp(task.model.activation) else not task.has_kink
 
 
 def is_spline(task: Task) -> bool:
@@ -32,7 +31,7 @@ def is_creased(task: Task) -> bool:
 
 def built(core: Task) -> Tensor:
     """At the task's own depth, which only a spline's may have above 3. NaN if there is none."""
-    if not has_kink(core.model.activation):
+    if not core.has_kink:
         return frames.best_network(core)
     inside = (starts.inside(core.architecture, theta, core.ball) for theta in of_ramps(core))
     return min(inside, key=core.score, default=core.loss.y.new_full([core.parameters], math.nan))

@@ -68,6 +68,10 @@ class Problem(Record, ABC):
             raise InputError(f"{flag.metric} cannot be {self.metric} here. {remedy}")
         return self
 
+    def admit(self, name: str, derivatives: float | None) -> None:
+        """Refuse a model that has too few, if any are needed. None is one that only fits values."""
+        return
+
     def inapplicable(self) -> dict[str, str]:
         """The options that have no effect, each with the end of a sentence that says why."""
         return {}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from ratecli.arrays import Array
+from ratecli.settings.curve import DERIVATIVES
 from ratecli.targets.base import Target
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _MOST_LOG_LOSS = -math.log(np.finfo(float).eps)  # of one row, as in scikit-lear
 
 OF_NUMBERS = "mse", "l2", "linf", "rmse", "mae"  # the metrics of a data set
 OF_CLASSES = "error-rate", "log-loss"
-ROOTS = "l2", "rmse", "h1"
+ROOTS = "l2", "rmse", "h1", "h2", "residual"
 
 
 class Predictor(Protocol):
@@ -33,8 +34,11 @@ class Predictor(Protocol):
     def slopes(self, x: Array) -> Array:
         """The gradients, (n, dim)."""
 
+    def curvatures(self, x: Array) -> Array:
+        """The Hessians, (n, dim, dim)."""
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Probe:
     """A rule for integrating under the inputs' distribution, with the target at its points."""
 
@@ -50,6 +54,14 @@ class Probe:
     def gradients(self) -> Array:
         return self.target.gradient(self.x)
 
+    @cached_property
+    def hessians(self) -> Array:
+        return self.target.hessian(self.x)
+
+    @cached_property
+    def laplacians(self) -> Array:
+        return self.target.laplacian(self.x)
+
 
 def error_at(model: Predictor, probe: Probe, metric: str) -> float:
     """The error over the probe's points alone; inf if the model is not finite there."""
@@ -61,6 +73,8 @@ def losses(model: Predictor, probe: Probe, metric: str) -> Array:
     """Each point's. A model with a way of its own to `decide` on a class is taken at its word."""
     if metric == "error-rate" and (decide := getattr(model, "decide", None)):
         return 1.0 * (decide(probe.x) != probe.values)
+    if metric == "residual":
+        return sizes(model.curvatures(probe.x).trace(axis1=1, axis2=2) - probe.laplacians, metric)
     values = model.predict(probe.x)
     if metric in OF_CLASSES:
         logs = values - values.max(axis=1, keepdims=True)
@@ -69,8 +83,10 @@ def losses(model: Predictor, probe: Probe, metric: str) -> Array:
         own = logs[np.arange(len(logs)), probe.values.astype(int)]
         return np.minimum(np.log(np.exp(logs).sum(axis=1)) - own, _MOST_LOG_LOSS)
     found = sizes(values - probe.values, metric)
-    if metric == "h1":
+    if metric in DERIVATIVES:
         found += np.sum((model.slopes(probe.x) - probe.gradients) ** 2, axis=1)
+    if metric == "h2":
+        found += np.sum((model.curvatures(probe.x) - probe.hessians) ** 2, axis=(1, 2))
     return found
 
 
@@ -98,8 +114,8 @@ def resolution(network: "Network", probe: Probe, metric: str) -> float:
     """The error below which rounding, in the network's terms and the target, hides progress."""
     scale = float(np.sqrt(np.mean(probe.values**2))) or 1.0
     least = _ROUNDINGS * network.rounding(probe.x[:512], scale)
-    if metric == "h1":  # differentiation multiplies every term by its slope
-        return least * max(1.0, network.steepest)
+    if metric in DERIVATIVES:  # each multiplies every term by its slope
+        return least * max(1.0, network.steepest) ** DERIVATIVES[metric]
     return {"mse": least**2, "linf": 4 * least}.get(metric, least)
 
 

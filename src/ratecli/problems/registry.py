@@ -3,12 +3,14 @@
 from ratecli.errors import InputError, flag, suggest
 from ratecli.problems.approximation import Approximation
 from ratecli.problems.base import Problem
+from ratecli.problems.poisson import Poisson
 from ratecli.problems.rows import FromRows
 from ratecli.problems.samples import FromSamples
 from ratecli.settings.curve import Measure
 from ratecli.settings.options import Given
 
 PROBLEMS: list[type[Problem]] = [  # the first that suits the settings is meant
+    Poisson,
     FromRows,
     FromSamples,
     Approximation,

@@ -143,7 +143,7 @@ def _probe(data: Data, seed: int, count: int, purpose: str, sup: bool) -> Probe:
         x = _with_boundary(x)
     else:
         if dim <= _CROWDED_DIMS:
-            x, weights = _crowd(x)
+            x, weights = crowded(x)
         if data.inputs != "uniform":
             x, weights = _reweight(x, weights, data)
     return Probe(_target(data, seed), x, weights / weights.sum())
@@ -154,7 +154,7 @@ def _target(data: Data, seed: int) -> Target:
     return data.draw_target(seed)
 
 
-def _crowd(x: Array) -> tuple[Array, Array]:
+def crowded(x: Array) -> tuple[Array, Array]:
     """A smooth map of the cube, five times as dense at the faces, and its Jacobian.
 
     Near a face, a fit of high order is freest to swing, and its error peaks.
@@ -167,7 +167,7 @@ def _with_boundary(x: Array) -> Array:
     """Points for the sup norm, which is the same under any inputs and often peaks on a face."""
     count, dim = x.shape
     reach = max(1 / count, 0.25 * count ** (-1 / dim) / dim)
-    return np.clip((1 + 2 * reach) * _crowd(x)[0] - reach, 0, 1)
+    return np.clip((1 + 2 * reach) * crowded(x)[0] - reach, 0, 1)
 
 
 def _reweight(x: Array, weights: Array, data: Data) -> tuple[Array, Array]:

@@ -10,13 +10,13 @@ from typing import Literal
 
 import numpy as np
 
-from ratecli.settings.curve import Model
+from ratecli.settings.curve import DERIVATIVES, Model
 
 
 @dataclass(frozen=True)
 class Prediction:
     alpha: float
-    kind: Literal["guarantee", "ceiling", "minimax"]
+    kind: Literal["guarantee", "ceiling", "minimax", "best"]
     source: str
     unmet: tuple[str, ...] = ()  # the hypotheses that this run lacks
 
@@ -47,7 +47,7 @@ class Regime:
 
     def exponent(self, order: float, per_order: float) -> float:
         """That of the metric, when the L2 error's is order * per_order."""
-        lost = self.metric == "h1"  # a derivative costs one order
+        lost = DERIVATIVES.get(self.metric, 0)  # each costs one order
         return (order - lost) * per_order * (2 if self.metric == "mse" else 1)
 
     # Against width
@@ -64,7 +64,7 @@ class Regime:
             return ANALYTIC
         needs = {
             "no fixed bound": model.norm == "none",
-            "a metric other than h1": self.metric != "h1",
+            f"a metric other than {self.metric}": self.metric not in DERIVATIVES,
         }
         if model.depth == 2:
             return Prediction(
@@ -88,7 +88,7 @@ class Regime:
             return NoPrediction(f"no result covers {model.activation} beyond depth 2")
         needs = {
             "a piecewise linear activation": degree == 1,
-            "a metric other than h1": self.metric != "h1",
+            f"a metric other than {self.metric}": self.metric not in DERIVATIVES,
             "uniform inputs": self.is_uniform,
         }
         return Prediction(alpha, "ceiling", "Proposition 6.1", unmet(needs))

@@ -206,6 +206,11 @@ def standing(prediction: Prediction) -> str:
         if unmet:
             return f"expected but not proved for this run: {source} needs {listing(unmet)}"
         return f"which the best such networks reach or exceed ({source})"
+    if prediction.kind == "best":
+        return (
+            "the best possible on the hardest solutions, as it is the rate of approximation. That "
+            "lowering the residual reaches it is not proved"
+        )
     if prediction.kind == "ceiling":
         text = f"the most that this activation and depth allow on the hardest targets ({source})"
         return text + (

@@ -13,6 +13,7 @@ from ratecli.subjects.arms import SELF_EVIDENT
 from ratecli.wording import abridged, dashed
 
 METRICS = {"mse": "mean squared error", "l2": "L2 error", "linf": "sup error", "h1": "H1 error"}
+METRICS |= {"h2": "H2 error", "residual": "residual"}
 METRICS |= {"rmse": "root mean squared error", "mae": "mean absolute error"}
 METRICS |= {"error-rate": "error rate", "log-loss": "log loss"}
 AXES = {"samples": "sample size", "width": "width", STEP_SIZE: "step size"}

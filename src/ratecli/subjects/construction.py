@@ -208,6 +208,8 @@ def _norm_growth(rows: Sequence[Row]) -> dict[str, float] | None:
 def _refuse_contradictions(given: Given) -> None:
     if given.get("against", "width") != "width":
         raise InputError(f"A construction sees no samples. Use {flag.against} width.")
+    if given.get("problem", "fit") != "fit":
+        raise InputError(f"A construction is built from the target's values. Drop {flag.problem}.")
     if given.get("inputs", "uniform") != "uniform":
         raise InputError(f"A construction is measured under uniform inputs. Drop {flag.inputs}.")
     if given.get("dtype") == "float32":

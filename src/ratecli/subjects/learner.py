@@ -20,7 +20,7 @@ from ratecli.stats.fit import Fit
 from ratecli.stats.table import Row
 from ratecli.subjects.base import Job, Result, Subject
 from ratecli.subjects.evidence import FROM_CHECKS, Evidence
-from ratecli.targets.base import differences
+from ratecli.targets.differences import differences
 from ratecli.wording import count
 
 CHECKED_EVERY = 3  # repeats, against samples, where the checks cost more than the tuning
@@ -39,9 +39,14 @@ class Fitted:
     saved: Callable[[], dict[str, Any]] | None = None  # what --save writes, for torch.load
     decide: Callable[[Array], Array] | None = None  # on a class, if not by the highest odds
     units: Units = Units()  # of the model's own output
+    hessian: Callable[[Array], Array] | None = None
 
     def slopes(self, x: Array) -> Array:
         return self.gradient(x) if self.gradient else differences(self.predict, x)
+
+    def curvatures(self, x: Array) -> Array:
+        assert self.hessian  # since no problem asks it of a model that it has not admitted
+        return self.hessian(x)
 
 
 @dataclass(frozen=True, kw_only=True)

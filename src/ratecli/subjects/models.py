@@ -28,6 +28,17 @@ class OtherModel(Learner):
     takes = frozenset({"model"})
     chosen: ClassVar[dict[str, str]] = {}  # the evidence of its tuning, and what to call it
 
+    @classmethod
+    def resolve(cls, arms: Sequence[Given]) -> Sequence[Self]:
+        for subject in (subjects := super().resolve(arms)):
+            subject.problem.admit(subject.name, subject.derivatives)
+        return subjects
+
+    @property
+    def derivatives(self) -> float | None:
+        """How many it has to train on, or None if it fits only values."""
+        return None
+
     @abstractmethod
     def fit(self, job: Job, split: Split) -> Fitted | None:
         """None if it diverged. Import what it needs here."""

@@ -16,6 +16,7 @@ from ratecli.nets.devices import DTYPES
 from ratecli.nets.losses import Loss, Units
 from ratecli.nets.search import TOUCHING
 from ratecli.nets.setup import Setup
+from ratecli.nets.signals import hessians
 from ratecli.nets.solvers import AdamSolver
 from ratecli.nets.tuning import BLOWN_UP, Tuner, Winner
 from ratecli.problems.base import Split
@@ -108,6 +109,20 @@ class Trainable:
         (slopes,) = torch.autograd.grad(self.output(points).sum(), points)
         return slopes.cpu().double().numpy() * self.units.scale
 
+    def curvatures(self, x: Array) -> Array:
+        self.module.eval()
+        parts = (hessians(self.output, part) for part in self.tensor(x).split(_POINTS_AT_ONCE))
+        return torch.cat(list(parts)).cpu().double().numpy() * self.units.scale
+
+    def fitted(self, **fields: Any) -> Fitted:
+        return Fitted(
+            self.module.eval(),
+            self.predict,
+            gradient=self.slopes,
+            hessian=self.curvatures,
+            **fields,
+        )
+
 
 class _Training:
     def __init__(self, setup: Setup, maker: Maker) -> None:
@@ -180,16 +195,14 @@ def train_module(setup: Setup, split: Split, maker: Maker, checked: bool) -> Fit
             training.train(again, setup.training.steps, None)
         )
     state = winner.theta.cpu().numpy().astype("<f8").tobytes()
-    return Fitted(model.at(winner.theta).module, model.predict, evidence, model.slopes, state)
+    return model.at(winner.theta).fitted(evidence=evidence, state=state)
 
 
 def restore_module(setup: Setup, maker: Maker, state: bytes) -> Fitted:
     model = _Training(setup, maker).model
     model.at(model.tensor(np.frombuffer(state, "<f8")))
     saved = {name: tensor.clone() for name, tensor in model.module.state_dict().items()}
-    return Fitted(
-        model.module.eval(), model.predict, {}, model.slopes, None, saved.copy, units=model.units
-    )
+    return model.fitted(saved=saved.copy, units=model.units)
 
 
 def _evidence(setup: Setup, split: Split, winner: Winner, count: int) -> dict[str, Any]:

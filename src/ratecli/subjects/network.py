@@ -50,7 +50,9 @@ class TrainedNetworks(Learner):
 
     @classmethod
     def complete(cls, given: Given) -> Self:
-        return super().complete(given).with_activation_probed()
+        subject = super().complete(given).with_activation_probed()
+        subject.problem.admit(subject.name, subject.model.traits.smoothness or math.inf)
+        return subject
 
     def defaults(self, given: Given) -> dict[str, Any]:
         defaults = super().defaults(given)

@@ -52,7 +52,13 @@ def refit(subject: Learner, result: Result) -> Fitted:
 
 def as_fitted(network: Network, ball: Ball) -> Fitted:
     saved = partial(saved_fields, network, ball)
-    return Fitted(as_module(network), network.predict, gradient=network.slopes, saved=saved)
+    return Fitted(
+        as_module(network),
+        network.predict,
+        gradient=network.slopes,
+        hessian=network.curvatures,
+        saved=saved,
+    )
 
 
 def _restored(subject: Learner, result: Result) -> Network:

@@ -43,6 +43,14 @@ class OwnModel(OtherModel):
         assert self.model.model is not None
         return Maker(self.model.model)
 
+    @property
+    def derivatives(self) -> float | None:
+        if not (self.form.is_module and self.largest.points.derivatives):
+            return None
+        from ratecli.subjects.own_job import is_smooth
+
+        return math.inf if is_smooth(self.largest, self.maker) else 1
+
     def defaults(self, given: Given) -> dict[str, Any]:
         own_width = self.maker.default_width
         return super().defaults(given) | ({"width": own_width} if own_width else {})

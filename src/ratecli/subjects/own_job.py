@@ -20,6 +20,7 @@ from ratecli.nets.setup import Setup
 from ratecli.subjects.learner import Fitted
 from ratecli.subjects.maker import Form, Maker, own_task
 from ratecli.subjects.module_job import Trainable
+from ratecli.targets.differences import has_two_derivatives
 from ratecli.usercode import hash_values, short_hash
 
 _GENERATORS = threading.RLock()  # they are the whole process's, so its threads take turns
@@ -83,6 +84,14 @@ def try_out(setup: Setup, maker: Maker) -> Form:
             f"Choose another, or another {flag.task} or {flag.metric}."
         )
     return Form(type(made).__name__, False, maker.takes_width)
+
+
+def is_smooth(setup: Setup, maker: Maker) -> bool:
+    """Whether its module has two derivatives, as it is made."""
+    setup = replace(setup, seed=0).changed(device="cpu", dtype="float64")
+    with seeded(0):
+        module = Trainable(maker.make(setup), setup, maker)
+        return has_two_derivatives(module.predict, setup.points.dim)
 
 
 def fingerprint(setup: Setup, maker: Maker) -> str:

@@ -16,7 +16,7 @@ SHALLOW_RATIO = 1 / 3  # of the deep network's error
 REFERENCE_RATIO, REFERENCE_SHIFT = 0.5, 0.3  # likewise, and of the exponent
 
 _SHORTFALLS = {
-    "no start": "This activation has no structured start in this dimension, so descent alone found "
+    "no start": "This activation has no structured start for this problem, so descent alone found "
     "these networks, and the best may converge faster. A comparison would favour any arm that has "
     "such a start. Give all arms --init descent, or use --depth 2.",
     "no descent": "Descent improved the narrow networks, but the widest are too large for it, so "

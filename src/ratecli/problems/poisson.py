@@ -1,0 +1,208 @@
+"""Solving Poisson's equation: the target is the solution u of -Δu = f, and its error is measured.
+
+Training and tuning see only f inside the cube, and u on its boundary.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.polynomial.legendre import leggauss
+
+from ratecli.arrays import Array
+from ratecli.errors import InputError, flag
+from ratecli.nets.losses import Loss
+from ratecli.problems import metrics
+from ratecli.problems.approximation import Approximation, FittingPoints
+from ratecli.problems.base import Description
+from ratecli.problems.metrics import Predictor, Probe
+from ratecli.problems.target import crowded
+from ratecli.problems.theory import Prediction, Theory
+from ratecli.settings.curve import DERIVATIVES, Model
+from ratecli.settings.options import Given
+from ratecli.targets.base import Target
+from ratecli.targets.differences import has_two_derivatives
+from ratecli.usercode import cached
+
+if TYPE_CHECKING:
+    from ratecli.nets.dense import Network
+
+_BOUNDARY = 1e4  # the weight of its mean square, against that of the residual
+_MOST_WAVES = 256
+_FINEST = 2**15  # points on a line, at which f is integrated
+
+
+@dataclass(frozen=True)
+class Poisson(Approximation):
+    @classmethod
+    def suits(cls, given: Given) -> bool:
+        return given.get("problem") == "poisson"
+
+    def defaults(self, given: Given) -> dict[str, Any]:
+        if given.get("against", self.against) != self.against or "data" in given:
+            raise InputError(
+                f"{flag.problem} poisson solves for a known target, and draws no samples. Use "
+                f"{flag.against} width, and no {flag.data}."
+            )
+        # A few neurons go to the boundary values, which would steepen the curve at fewer.
+        return super().defaults(given) | {"against": self.against, "widths": "16..128"}
+
+    def examined(self, given: Given, seed: int, most_samples: int) -> Self:
+        found = super().examined(given, seed, most_samples)
+        target, remedy = found.draws.draw_target(seed), "Choose a smoother one"
+        if (s := found.function.smoothness or target.smoothness or math.inf) <= 2:
+            cause, remedy = f"has the smoothness {s:g}", f"Use a {flag.smoothness} above 2"
+        elif target.is_stated and not has_two_derivatives(target, target.dim):
+            cause = "has a jump, a kink or the rounding of float32"
+        else:
+            return found
+        raise InputError(
+            f"A solution of Poisson's equation needs over two derivatives here, and the target "
+            f"{target.description} {cause}. {remedy}.",
+            "target",
+        )
+
+    def admit(self, name: str, derivatives: float | None) -> None:
+        if derivatives is None:
+            raise InputError(
+                f"{name} fits values, and {flag.problem} poisson has none inside the cube. Use a "
+                "trained network, or a torch module."
+            )
+        if derivatives < 2:
+            raise InputError(
+                f"{flag.problem} poisson needs two derivatives, and the slope of {name} jumps, "
+                "which its Laplacian would miss. Use a smooth activation such as tanh, or relu2."
+            )
+
+    def inapplicable(self) -> dict[str, str]:
+        why = f"to {flag.problem} poisson, whose equation holds on the whole cube"
+        return super().inapplicable() | dict.fromkeys(("inputs", "truncate"), why)
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return *super().metrics, "h2", "residual"
+
+    def split(self, seed: int, size: int, parameters: int) -> "Collocation":
+        return Collocation(self, seed, size, parameters)
+
+    def network_rate(self, model: Model) -> Theory:
+        """That of approximation. A residual is an H2 error, and bounds no other so well."""
+        found = super().network_rate(model)
+        if not isinstance(found, Prediction) or DERIVATIVES.get(self.metric) == 2:
+            return found
+        return replace(found, kind="best", unmet=(*found.unmet, "a theorem for solvers"))
+
+    def describe(self) -> Description:
+        equation = ["Poisson, -Δu = f", "u given on the boundary", "the target is u"]
+        return super().describe().with_phrases(Equation=equation)
+
+
+@dataclass(frozen=True)
+class Collocation(FittingPoints):
+    derivatives = 2
+
+    @property
+    def rows(self) -> int:
+        return self._count * 9 // 8
+
+    @property
+    def has_plain_loss(self) -> bool:
+        return False
+
+    def loss(self, plain: bool = False) -> Loss:
+        from ratecli.nets.residual import Residual
+
+        (x, y, weights, waves), outside = self._source, self._with_boundary("fitting")[1]
+        return Residual(
+            np.vstack([outside.x, x]),
+            np.append(outside.values, y),
+            np.append(_BOUNDARY * outside.weights, weights),
+            is_inside=np.repeat([0.0, 1.0], [len(outside.x), len(x)]),
+            waves=np.pad(waves, ((0, 0), (len(outside.x), 0))),
+        )
+
+    def known_values(self) -> Loss:
+        inside = self.probe("fitting", "residual")
+        return Loss(inside.x, -inside.laplacians, inside.weights)
+
+    def score(self, model: Predictor) -> float:
+        """The residual, with its slow waves counted again for the error that they make in u."""
+        x, y, weights, waves = self._source
+        with np.errstate(all="ignore"):
+            if self.dim == 1:
+                residuals = np.diff(model.slopes(x)[:, 0] + y, prepend=0)
+            else:
+                residuals = model.curvatures(x).trace(axis1=1, axis2=2) + y
+            slow = np.linalg.norm(waves @ (residuals * np.sqrt(weights)))
+        return math.hypot(self._misfit(model, "validation"), np.nan_to_num(slow, nan=math.inf))
+
+    def resolution(self, model: "Network", purpose: str = "validation") -> float:
+        """Unless it is for the test points, it is that of the score."""
+        if purpose == "test":
+            return super().resolution(model, purpose)
+        return metrics.resolution(model, self._with_boundary(purpose)[1], "residual")
+
+    def measured(self, model: Predictor) -> tuple[float, dict[str, Any]]:
+        """The fitting points have no error in u of their own, so the residual's gap stands in."""
+        gap = self._misfit(model, "fitting") / (self._misfit(model, "validation") or math.inf)
+        return (error := self.error(model)), {"fitting_error": error * (gap or 1)}
+
+    @cached_property
+    def _source(self) -> tuple[Array, Array, Array, Array]:
+        """The x, y, weights and waves of a `Residual`, inside the cube.
+
+        On a line, each term is the residual's mean over a small cell. At single points, the fine
+        detail of f would pass for slow waves, which would then be most of the error in u.
+        """
+        inside = self.probe("fitting", "residual")
+        if self.dim == 1:
+            x = crowded(np.linspace(0, 1, self._count + 1)[:, None])[0]
+            y, sizes = _integrated_source(inside.target, x[:, 0]), np.diff(x[:, 0], prepend=0)
+            middles, weights = x - sizes[:, None] / 2, np.append(0, 1 / sizes[1:])
+        else:
+            x, y, weights = inside.x, -inside.laplacians, inside.weights
+            middles, sizes = x, weights
+        freedom = min(self.parameters, self.size**2 + 4 * self.size) / 3  # the same from depth 3
+        return x, y, weights, _slow_waves(middles, freedom) * np.sqrt(sizes)
+
+    def _misfit(self, model: Predictor, purpose: str) -> float:
+        inside, outside = self._with_boundary(purpose)
+        on_boundary = _BOUNDARY**0.5 * metrics.error_at(model, outside, "l2")
+        return math.hypot(metrics.error_at(model, inside, "residual"), on_boundary)
+
+    def _with_boundary(self, purpose: str) -> tuple[Probe, Probe]:
+        return (inside := self.probe(purpose, "residual")), _boundary(inside)
+
+
+@cached(64)
+def _boundary(inside: Probe) -> Probe:
+    """Some of those points, moved onto each face."""
+    count, dim = inside.x.shape
+    each = min(2 * round(count ** (1 - 1 / dim)), math.ceil(count / (2 * dim)))
+    faces = ((axis, side) for axis in np.eye(dim, dtype=bool) for side in (0.0, 1.0))
+    x = np.vstack([np.where(axis, side, inside.x[:each]) for axis, side in faces])
+    return Probe(inside.target, x, np.full(len(x), 1 / len(x)))
+
+
+def _integrated_source(solution: Target, ends: Array) -> Array:
+    """On a line, the integral of f from the first of these points to each."""
+    nodes, weights = leggauss(max(4, _FINEST // len(ends)))
+    halves = np.diff(ends) / 2
+    x = ends[:-1, None] + halves[:, None] * (nodes + 1)
+    source = -solution.laplacian(x.reshape(-1, 1)).reshape(x.shape)
+    return np.append(0, np.cumsum(halves * (source @ weights)))
+
+
+def _slow_waves(x: Array, freedom: float) -> Array:
+    """The Laplacian's first eigenfunctions, each over its eigenvalue, as the error in u has them.
+
+    Their scale is such that the finest wave which so many coefficients resolve would have norm 1.
+    """
+    dim = x.shape[1]
+    side = max(1, int(min(freedom / 2, _MOST_WAVES) ** (1 / dim)))
+    orders = 1 + np.array(list(product(range(side), repeat=dim)))
+    waves = math.prod(2**0.5 * np.sin(np.pi * np.outer(orders[:, k], x[:, k])) for k in range(dim))
+    return np.asarray(waves * freedom ** (2 / dim) / np.square(orders).sum(axis=1, keepdims=True))
