@@ -14,6 +14,7 @@ SEED = 2027  # which had no part in choosing any default
 WIDTH = "--against width"
 DEEP = f"{WIDTH} --repeats 3 --no-check"
 DESCENT = "--init descent --widths 8,12,16,24,32"
+POISSON, NORMS = "--problem poisson --repeats 4", ("l2", "h1", "h2")
 EACH_S = "--vary smoothness=1,2,3,4"
 GROUPS = {
     "seeds": [f"compare relu tanh --seed {SEED + more}" for more in range(10)],
@@ -48,6 +49,14 @@ GROUPS = {
         f"compare tanh {DEEP} --depth 3 --smoothness 3 --vary bound=10,100",
         f"fit {DEEP} --depth 3 --activation tanh --smoothness 3 --norm l2",
         f"fit {DEEP} --depth 7 --activation tanh --smoothness 2 --metric linf",
+    ],
+    "shallow-solvers": [
+        f"compare tanh gelu relu2 {POISSON} --smoothness {s} --metric {metric}"
+        for s in (3, 4)
+        for metric in NORMS
+    ],
+    "plane-solvers": [
+        f"fit {POISSON} --activation tanh --depth 3 --dim 2 --metric {metric}" for metric in NORMS
     ],
     "limited": [
         f"fit {WIDTH} --solver adam --init torch --steps 1500 --activation relu --target quadratic",

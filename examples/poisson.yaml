@@ -7,4 +7,4 @@ seed: 2027  # which had no part in choosing any default
 vary:
   metric: [l2, h1, h2]
   activation: [tanh, gelu]
-  smoothness: [2.5, 3, 3.5, 4]
+  smoothness: [2.5, 3, 4]
