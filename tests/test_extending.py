@@ -20,7 +20,8 @@ from ratecli.activations import ACTIVATIONS, Activation
 from ratecli.arrays import stream
 from ratecli.nets.losses import Loss, Units
 from ratecli.nets.search import Search
-from ratecli.nets.solvers import SOLVERS, Solver
+from ratecli.nets.solvers import SOLVERS
+from ratecli.nets.solvers.base import Solver
 from ratecli.nets.tuning import Winner
 from ratecli.problems.approximation import Approximation, FittingPoints
 from ratecli.problems.registry import PROBLEMS

@@ -18,7 +18,7 @@ from ratecli.nets.levenberg import Levenberg
 from ratecli.nets.pilot import CLEARLY_BETTER, PROMISING
 from ratecli.nets.search import Found, LevenbergSearch
 from ratecli.nets.setup import MOST_DESCENDED
-from ratecli.nets.solvers import CHECKING_STEPS, LM_STEPS
+from ratecli.nets.solvers.squares import CHECKING_STEPS, LM_STEPS
 from ratecli.nets.task import Task
 from ratecli.nets.tuning import Winner
 

@@ -23,7 +23,7 @@ from ratecli.nets.formulas import is_ramp, natural_scale, probe
 from ratecli.nets.levenberg import Levenberg
 from ratecli.nets.losses import Loss
 from ratecli.nets.search import TOUCHING, Search
-from ratecli.nets.solvers import ROWS_AT_ONCE, LinearSolver
+from ratecli.nets.solvers.squares import ROWS_AT_ONCE, LinearSolver
 from ratecli.nets.subspace import Projection, projections
 from ratecli.nets.task import Task
 from ratecli.nets.tuning import Winner

@@ -17,7 +17,7 @@ from ratecli.nets.dense import Architecture
 from ratecli.nets.levenberg import Levenberg
 from ratecli.nets.losses import Units
 from ratecli.nets.search import LevenbergSearch
-from ratecli.nets.solvers import CHECKING_STEPS
+from ratecli.nets.solvers.squares import CHECKING_STEPS
 from ratecli.nets.task import Task
 from ratecli.usercode import cached
 

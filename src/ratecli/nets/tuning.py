@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ratecli.nets.adam import Candidate
 from ratecli.nets.setup import Setup
-from ratecli.nets.solvers import BRANCH_SHARE, RACE_SHARE
+from ratecli.nets.solvers.adam import BRANCH_SHARE, RACE_SHARE
 from ratecli.settings.curve import Training
 
 CLEAR_MARGIN = 1.1  # a neighbour's score over the winner's

@@ -17,7 +17,7 @@ from ratecli.nets.losses import Loss, Units
 from ratecli.nets.search import TOUCHING
 from ratecli.nets.setup import Setup
 from ratecli.nets.signals import hessians
-from ratecli.nets.solvers import AdamSolver
+from ratecli.nets.solvers.adam import AdamSolver
 from ratecli.nets.tuning import BLOWN_UP, Tuner, Winner
 from ratecli.problems.base import Split
 from ratecli.subjects.learner import Fitted

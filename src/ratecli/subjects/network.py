@@ -14,7 +14,8 @@ from ratecli.activations import ACTIVATIONS
 from ratecli.arrays import Array
 from ratecli.errors import InputError, flag
 from ratecli.nets.setup import Setup
-from ratecli.nets.solvers import DRAWING, Solver, solver_of
+from ratecli.nets.solvers import DRAWING, solver_of
+from ratecli.nets.solvers.base import Solver
 from ratecli.problems.base import Description
 from ratecli.problems.samples import FromSamples
 from ratecli.problems.theory import Prediction, Theory

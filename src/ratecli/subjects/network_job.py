@@ -13,7 +13,8 @@ from ratecli.nets.deep import reference, shallow_rivals
 from ratecli.nets.dense import Network, as_module, count_pieces, saved_fields
 from ratecli.nets.devices import VERSIONS, own_stream, pinned_arithmetic
 from ratecli.nets.search import Trained, train
-from ratecli.nets.solvers import NARROW, solver_of
+from ratecli.nets.solvers import solver_of
+from ratecli.nets.solvers.adam import NARROW
 from ratecli.nets.task import Task
 from ratecli.nets.tuning import CLEAR_MARGIN
 from ratecli.problems.base import Split

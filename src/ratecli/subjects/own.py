@@ -9,7 +9,7 @@ from typing import Any, Self
 from ratecli import usercode
 from ratecli.errors import InputError, flag
 from ratecli.nets.setup import MOST_TUNED, Setup
-from ratecli.nets.solvers import AdamSolver
+from ratecli.nets.solvers.adam import AdamSolver
 from ratecli.nets.widths import Ladder
 from ratecli.problems.base import Description, Split
 from ratecli.problems.metrics import OF_CLASSES, OF_NUMBERS

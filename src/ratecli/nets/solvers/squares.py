@@ -1,188 +1,28 @@
-"""What is known of each solver without loading torch: its defaults, its checks and its costs.
-
-Times are those of one core in docs/runs.md.
-"""
+"""The defaults, checks and costs of the solvers of least squares."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
-from ratecli.errors import InputError, flag, suggest
+from ratecli.errors import InputError, flag
 from ratecli.nets.setup import CHECK_FACTOR, MOST_DESCENDED, MOST_TUNED, Setup
+from ratecli.nets.solvers.base import UNPOLISHED, Solver
 from ratecli.nets.widths import FineLadder, Ladder
-from ratecli.settings.curve import AUTO, Training
+from ratecli.settings.curve import AUTO
 
 LM_STEPS = 32
 CHECKING_STEPS = 4  # by which a structured start is polished, to see if that moves the exponent
-NARROW = 64  # below this width, the width check tunes the L2 coefficient again
-RACE_SHARE, BRANCH_SHARE = 0.05, 0.2  # of Adam's steps, to try a rate and an L2 coefficient
 ROWS_AT_ONCE = 4096  # of a linear fit
-DRAWING = 1e-7  # seconds, for each sample on a line
 
-_FEWEST_CHECK_STEPS = 200  # of Adam, enough to show up a very short run
-_SET_UP = 0.04  # seconds to draw the data, and to measure the candidates
-_LANES = 16  # to a multiple of which the kernel pads the width
 _NOISELESS_DECAYS = 1e-22, 1e-18, 1e-14, 1e-10
 _MOST_JACOBIAN = 2**23  # numbers, in the check of a linear fit
 _RIVALS = 2  # without noise, the other starts multiply the iterations by about this
 _PILOT = 0.15  # seconds, for a deep network's trial at a small width and its rivals of depth 2
-
 _OF_ADAM = dict.fromkeys(("lr", "batch_size"), f"to {flag.solver} lm, but to {flag.solver} adam")
-_UNPOLISHED = {"polish": "here, but to the structured start of a deep network against width"}
-
-
-class Solver:
-    title: ClassVar[str]
-    search: ClassVar[str]  # its subclass of `Search`, as module:name
-    inapplicable: ClassVar[dict[str, str]] = _UNPOLISHED  # each with the end of a sentence
-    checks_every_size: ClassVar[bool] = False  # and not just the largest
-    factorises: ClassVar[bool] = False  # whether its device needs QR and SVD
-    memory_remedy: ClassVar[str] = "Lower the width, depth or samples."
-
-    def method(self, setup: Setup) -> int:
-        """Raise it when what it computes changes by more than rounding."""
-        return 1
-
-    def variant(self, setup: Setup) -> "Solver":
-        """The solver that stands behind this name for these settings."""
-        return self
-
-    def defaults(self, setup: Setup) -> dict[str, Any]:
-        """Those that differ from the options' own."""
-        return {}
-
-    def is_chained(self, setup: Setup) -> bool:
-        """Whether each width starts from the network of the one before."""
-        return False
-
-    def can_double(self, setup: Setup) -> bool:
-        """Whether the width check can afford to go on from this network."""
-        return setup.model.width < 256 and setup.parameters < 2000
-
-    def ladder(self, setup: Setup) -> Ladder:
-        """The widths that --width auto tries."""
-        return Ladder(least=64, most=MOST_TUNED if setup.model.depth == 2 else 128)
-
-    def tried(self, setup: Setup) -> list[Setup]:
-        """For the costs: the networks that a job is likely to train, the widest last."""
-        if not setup.model.tunes_width:
-            return [setup]
-        ladder = self.ladder(setup)
-        last = min(ladder.most, 2 * ladder.least)
-        return [setup.changed(width=last >> k) for k in range(4, -1, -1)]
-
-    def freedom(self, setup: Setup) -> int:
-        """The parameters that it fits to the target."""
-        return setup.parameters
-
-    def phrases(self, setup: Setup) -> tuple[str, ...]:
-        """For the output's line on training."""
-        init = setup.training.init
-        return self.title, "descent alone" if init == "descent" else f"{init} start"
-
-    def check_steps(self, setup: Setup) -> int:
-        return CHECK_FACTOR * setup.training.steps
-
-    def check_effort(self, setup: Setup) -> str:
-        return f"{self.check_steps(setup):,} steps"
-
-    def fused_obstacle(self, setup: Setup) -> str | None:
-        """Why the fused engine cannot train this, as the end of a sentence."""
-        return f"runs only {flag.solver} adam"
-
-    def seconds(self, setup: Setup, checked: bool) -> float:
-        return 1e-3 * setup.training.steps
-
-    def interpreted_seconds(self, setup: Setup, checked: bool) -> float:
-        return self.seconds(setup, checked)
-
-    def is_small(self, setup: Setup) -> bool:
-        """Whether the CPU's cores would finish a step while a GPU was still being told of it."""
-        return False
-
-    def numbers_held(self, setup: Setup) -> int:
-        """At once, beside the data."""
-        return setup.parameters
-
-
-class AdamSolver(Solver):
-    """Adam, tuned in its learning rate and L2 coefficient."""
-
-    title, search = "Adam", "ratecli.nets.search:AdamSearch"
-
-    def method(self, setup: Setup) -> int:
-        return 2
-
-    def check_steps(self, setup: Setup) -> int:
-        return max(_FEWEST_CHECK_STEPS, super().check_steps(setup))
-
-    def fused_obstacle(self, setup: Setup) -> str | None:
-        if not setup.training.device.startswith(("auto", "cpu")):
-            return "runs only on the CPU"
-        if not setup.model.traits.fused:
-            return f"has no formula for {setup.model.activation}"
-        return None if setup.points.has_plain_loss else "lowers only the squared error"
-
-    def seconds(self, setup: Setup, checked: bool) -> float:
-        steps, seconds = setup.training.steps, _SET_UP + self._tuning(setup)
-        if checked:
-            seconds += (self.check_steps(setup) - steps) * self._per_step(setup, 1)
-        if checked and setup.checks_width:
-            trainings = 4 if setup.model.width < NARROW else 2  # allowing for a second doubling
-            seconds += trainings * steps * self._per_step(setup.widest, 1)
-        return seconds
-
-    def interpreted_seconds(self, setup: Setup, checked: bool) -> float:
-        return _SET_UP if self._is_fused(setup) else self.seconds(setup, checked)
-
-    def is_small(self, setup: Setup) -> bool:
-        return self._per_step(setup, _candidates(setup.training)) < 0.004
-
-    def numbers_held(self, setup: Setup) -> int:
-        points, model = setup.points, setup.model
-        is_tiled = points.has_plain_loss and (self._is_fused(setup) or not points.classes)
-        untiled = 0 if is_tiled else 4 * setup.rows_in_a_step * model.width * model.depth
-        return (6 * setup.widest.parameters + untiled) * _candidates(setup.training)
-
-    def _tuning(self, setup: Setup) -> float:
-        """If no grid is extended far."""
-        training = setup.training
-        if "weight_decay" not in training.extend:
-            return training.steps * self._per_step(setup, _candidates(training))
-        walk = (1 + BRANCH_SHARE) * self._per_step(setup, 1)
-        walk += BRANCH_SHARE * self._per_step(setup, len(training.weight_decay))
-        race = RACE_SHARE * self._per_step(setup, len(training.lr))
-        return training.steps * (
-            race + walk if "lr" in training.extend else len(training.lr) * walk
-        )
-
-    def _is_fused(self, setup: Setup) -> bool:
-        return not (setup.training.engine == "torch" or self.fused_obstacle(setup))
-
-    def _per_step(self, setup: Setup, candidates: int) -> float:
-        """At each point, a parameter costs some products and a neuron its activation."""
-        model = setup.model
-        curved, neurons = not model.traits.piecewise_degree, model.width * (model.depth - 1)
-        if self._is_fused(setup):
-            overhead = 2e-6 * candidates
-            nanoseconds = 0.05 * setup.parameters + (0.3 if curved else 0.05) * neurons
-            nanoseconds *= 1 + -model.width % _LANES / model.width
-        else:
-            overhead = 1.5e-4 * model.depth
-            nanoseconds = 0.15 * setup.parameters + (5 if curved else 2) * neurons
-        doubled = 2 if setup.training.dtype == "float64" else 1
-        return overhead + 1e-9 * nanoseconds * doubled * setup.rows_in_a_step * candidates
-
-
-def _candidates(training: Training) -> int:
-    """Those that are trained at once."""
-    return len(training.weight_decay) * (
-        1 if "weight_decay" in training.extend else len(training.lr)
-    )
 
 
 class LevenbergSolver(Solver):
     title, search = "Levenberg-Marquardt", "ratecli.nets.search:LevenbergSearch"
-    inapplicable = _OF_ADAM | _UNPOLISHED
+    inapplicable = _OF_ADAM | UNPOLISHED
     factorises = True
     memory_remedy = f"Lower the width, depth or samples, or use {flag.solver} adam."
 
@@ -371,21 +211,3 @@ def _per_iteration(setup: Setup) -> float:
     return (2e-3 * setup.model.depth + 1e-9 * nanoseconds) * (
         1 if setup.points.has_plain_loss else 2
     )
-
-
-SOLVERS: dict[str, Solver] = {
-    "adam": AdamSolver(),
-    "lm": LevenbergSolver(),
-    "linear": LinearSolver(),
-}
-
-
-def solver_of(setup: Setup) -> Solver:
-    if (name := setup.training.solver) not in SOLVERS:
-        raise InputError(f"{flag.solver} cannot be {name}. {suggest(name, SOLVERS)}")
-    if setup.training.init == "descent" and not setup.points.is_exact:
-        raise InputError(
-            f"{flag.init} descent is for {flag.against} width. Against samples, Adam and "
-            "Levenberg-Marquardt have no structured start to leave out. Drop it."
-        )
-    return SOLVERS[name].variant(setup)
