@@ -22,6 +22,10 @@ POISSON = "--problem poisson --repeats 1 --no-check --seed 7 --json"
 MODULE = """
 from torch import nn
 def mlp(dim, width): return nn.Sequential(nn.Linear(dim, width), nn.{}(), nn.Linear(width, 1))
+def normed(dim, width): return nn.Sequential(nn.Linear(dim, 1), nn.BatchNorm1d(1))
+def silent(dim, width):
+    nn.init.zeros_((made := mlp(dim, width))[-1].weight)
+    return made
 """
 
 
@@ -120,7 +124,8 @@ def test_a_user_s_function_is_differentiated_within_the_cube(cli):
     ("text", "has"),
     [
         *((text, True) for text in ("1e6+x1", "sin(300*x1)", "abs(x1-0.3)^2.1", "x1*x2", "0")),
-        *((text, False) for text in ("x1^2+abs(x1-0.3)/20", "sign(x2-x1/2)", "x1^1.3")),
+        *((text, False) for text in ("sin(20*x1)+abs(x1-0.3)/1e4", "sign(x2-x1/2)", "x1^1.3")),
+        ("sin(3*x1)+max(0,0.02-(x1-0.5)^2-(x2-0.15)^2)", False),
     ],
 )
 def test_kinks_are_told_from_curvature(text, has):
@@ -235,6 +240,25 @@ def test_adam_solves_it_too(cli, flags):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("flags", ["'sin(3*x1)'", "mine.py:u --metric h2 --bound 1e9"])
+def test_noise_in_the_network_or_in_the_source_is_a_precision_floor(cli, flags):
+    Path("mine.py").write_text("import numpy as np\ndef u(x): return 1e6 + np.sin(3 * x[:, 0])")
+    command = "train --problem poisson --activation tanh --depth 3 --width 8 --steps 2 --no-check"
+    warnings = cli(f"{command} --json --target {flags}").json["warnings"]
+    assert "precision-floor" in {warning["code"] for warning in warnings}
+
+
+@pytest.mark.slow
+def test_a_solver_is_compared_with_a_fit_at_its_own_widths(cli):
+    command = "compare --against width --vary problem=fit,poisson"
+    plan = cli(f"{command} --dry-run --json").json
+    assert [curve["settings"]["widths"][0] for curve in plan["curves"]] == [16, 16]
+    text = cli(f"{command} --widths 4,6,8 --repeats 2 --steps 1 --no-check").prose
+    assert "sobolev / sobolev as the solution" in text
+    assert "none" not in text
+
+
+@pytest.mark.slow
 def test_a_stored_run_is_read_as_a_solver_s(cli):
     flags = f"{POISSON} --widths 4,8 --steps 2 --metric h2"
     assert cli(f"fit {flags} --out run").json["fits"] == cli("fit run --json").json["fits"]
@@ -253,6 +277,8 @@ def test_relu2_has_no_structured_start_and_so_no_trusted_deep_order(cli):
     [
         ("--activation relu", "the slope of relu jumps"),
         ("--model mine.py:mlp", "the slope of mine.py:mlp jumps"),
+        ("--model mine.py:silent", "the slope of mine.py:silent jumps"),
+        ("--model mine.py:normed", "depends on the other points"),
         ("--smoothness 2", "has the smoothness 2"),
         ("--target 'abs(x1-0.3)'", "has a jump, a kink"),
         ("--model spline", "spline fits values"),

@@ -143,6 +143,12 @@ class Network:
         terms = affine(last.square(), self.architecture.features(self.theta, x).square())
         return torch.finfo(x.dtype).eps * (scale + terms.mean().sqrt().item())
 
+    def jitter(self, points: Array) -> float:
+        """The noise that rounding puts in its output, which earlier layers may have amplified."""
+        x = self.theta.new_tensor(points)
+        step = torch.finfo(x.dtype).eps ** 0.6  # too short to show any curvature
+        return 0.6 * (self(x + step) - 2 * self(x) + self(x - step)).abs().median().item()
+
     @property
     def steepest(self) -> float:
         """The largest weight of the first layer."""

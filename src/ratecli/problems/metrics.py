@@ -19,6 +19,7 @@ _PEAKS = 64  # how many of the worst points are climbed from
 _CLIMBS = 24
 _AXES_AT_ONCE = 16
 _ROUNDINGS = 100  # solvers stall within about this many of them
+_JITTERS = 3  # an error of fewer is largely noise
 _MOST_LOG_LOSS = -math.log(np.finfo(float).eps)  # of one row, as in scikit-learn
 
 OF_NUMBERS = "mse", "l2", "linf", "rmse", "mae"  # the metrics of a data set
@@ -113,7 +114,8 @@ def error(model: Predictor, probe: Probe, metric: str) -> float:
 def resolution(network: "Network", probe: Probe, metric: str) -> float:
     """The error below which rounding, in the network's terms and the target, hides progress."""
     scale = float(np.sqrt(np.mean(probe.values**2))) or 1.0
-    least = _ROUNDINGS * network.rounding(probe.x[:512], scale)
+    x = probe.x[:512]
+    least = max(_ROUNDINGS * network.rounding(x, scale), _JITTERS * network.jitter(x))
     if metric in DERIVATIVES:  # each multiplies every term by its slope
         return least * max(1.0, network.steepest) ** DERIVATIVES[metric]
     return {"mse": least**2, "linf": 4 * least}.get(metric, least)

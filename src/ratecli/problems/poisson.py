@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ratecli.nets.dense import Network
 
 _BOUNDARY = 1e4  # the weight of its mean square, against that of the residual
+_SMOOTHING = 0.002, 0.01, 1.0  # what is left of noise in f: in u, its gradient and its Hessian
 _MOST_WAVES = 256
 _FINEST = 2**15  # points on a line, at which f is integrated
 
@@ -52,16 +53,17 @@ class Poisson(Approximation):
 
     def examined(self, given: Given, seed: int, most_samples: int) -> Self:
         found = super().examined(given, seed, most_samples)
-        target, remedy = found.draws.draw_target(seed), "Choose a smoother one"
+        target = found.draws.draw_target(seed)
         if (s := found.function.smoothness or target.smoothness or math.inf) <= 2:
-            cause, remedy = f"has the smoothness {s:g}", f"Use a {flag.smoothness} above 2"
+            cause = f"has the smoothness {s:g}"
         elif target.is_stated and not has_two_derivatives(target, target.dim):
             cause = "has a jump, a kink or the rounding of float32"
         else:
             return found
         raise InputError(
-            f"A solution of Poisson's equation needs over two derivatives here, and the target "
-            f"{target.description} {cause}. {remedy}.",
+            f"A solution of Poisson's equation needs over two derivatives here, and "
+            f"{found.function.target} {cause}. Choose a smoother target, or for a random one a "
+            f"{flag.smoothness} above 2.",
             "target",
         )
 
@@ -91,13 +93,15 @@ class Poisson(Approximation):
     def network_rate(self, model: Model) -> Theory:
         """That of approximation. A residual is an H2 error, and bounds no other so well."""
         found = super().network_rate(model)
-        if not isinstance(found, Prediction) or DERIVATIVES.get(self.metric) == 2:
+        if not isinstance(found, Prediction):
+            return found
+        if found.kind == "guarantee" and DERIVATIVES.get(self.metric) == 2:
             return found
         return replace(found, kind="best", unmet=(*found.unmet, "a theorem for solvers"))
 
     def describe(self) -> Description:
-        equation = ["Poisson, -Δu = f", "u given on the boundary", "the target is u"]
-        return super().describe().with_phrases(Equation=equation)
+        name, *others = (found := super().describe()).phrases["Target"]
+        return found.with_phrases(Target=[f"{name} as the solution of -Δu = f", *others])
 
 
 @dataclass(frozen=True)
@@ -141,9 +145,12 @@ class Collocation(FittingPoints):
 
     def resolution(self, model: "Network", purpose: str = "validation") -> float:
         """Unless it is for the test points, it is that of the score."""
-        if purpose == "test":
-            return super().resolution(model, purpose)
-        return metrics.resolution(model, self._with_boundary(purpose)[1], "residual")
+        if purpose != "test":
+            return metrics.resolution(model, self._with_boundary(purpose)[1], "residual")
+        probe, metric = self.probe(purpose), self.problem.metric
+        noise = probe.target.curvature_error * abs(probe.values).max()
+        noise *= _SMOOTHING[DERIVATIVES.get(metric, 0)]
+        return max(super().resolution(model, purpose), float(noise ** (1 + (metric == "mse"))))
 
     def measured(self, model: Predictor) -> tuple[float, dict[str, Any]]:
         """The fitting points have no error in u of their own, so the residual's gap stands in."""

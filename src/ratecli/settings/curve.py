@@ -190,7 +190,8 @@ class Widths(Record):
 
     widths: tuple[int, ...] = Option((8, 16, 32, 64, 128), doublings, "W,...").help(
         "Widths. Default: {default}. Beyond depth 2, 8,12,16,24,32; or 4,6,8,12,16 with "
-        "another solver or start, or a penalty. For a grid, 4..64."
+        "another solver or start, or a penalty. For a grid, 4..64. For poisson, 16..128; beyond "
+        "depth 2 on a line, 8,10,12,16,20."
     )
     points: int = Option(3, whole(1, 10**6), "P").help(
         "Fitting points per parameter, against width. Default: {default} in one dimension, 8 "
@@ -269,9 +270,9 @@ class Training(Record):
         "The starting weights: spread (default) evenly over the inputs; torch's; or, against "
         "width, descent, which leaves out a deep network's structured start and folds."
     )
-    polish: bool = Option(False, bool, None).help(
+    polish: bool = Switch(optional=True).help(
         "Go on from a deep network's structured start by descent. Default: only for a single "
-        "width, for the linf and h1 errors, or if a check finds that the exponent needs it."
+        "width, to fit in the linf or h1 error, or if a check finds that the exponent needs it."
     )
     steps: int = Option(1500, whole(1, 10**7), "T").help(
         "Steps of the solver. Default: {default} for adam, 32 for lm."

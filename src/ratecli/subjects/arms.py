@@ -88,7 +88,9 @@ class _Arm(NamedTuple):
 
 
 def arm_settings(subject: Subject, case: Case | None) -> dict[str, Any]:
-    return subject.settings() | ({"case": case.name} if case else {})
+    """With its problem too, which a study may vary, though results leave out the usual one."""
+    usual = {"problem": "fit"} if subject.uses("problem") else {}
+    return usual | subject.settings() | ({"case": case.name} if case else {})
 
 
 def set_by_cases(vary: Vary) -> set[str]:

@@ -11,7 +11,7 @@ from ratecli.wording import count, listing
 
 _STARTS = {
     "structured": "the structured start (a linear fit)",
-    "shallow": "a network of depth 2",
+    "shallow": "evenly spread neurons at depth 2",
     "even": "evenly spread neurons",
     "broad": "broad neurons",
     "respaced": "knots that share the error equally",

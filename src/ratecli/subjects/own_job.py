@@ -87,10 +87,18 @@ def try_out(setup: Setup, maker: Maker) -> Form:
 
 
 def is_smooth(setup: Setup, maker: Maker) -> bool:
-    """Whether its module has two derivatives, as it is made."""
+    """Whether its module has two derivatives. Its first weights might hide a kink, so they move."""
     setup = replace(setup, seed=0).changed(device="cpu", dtype="float64")
     with seeded(0):
         module = Trainable(maker.make(setup), setup, maker)
+        module.theta += 0.1 * torch.randn_like(module.theta)
+        module.module.train()
+        x = torch.rand(_POINTS, setup.points.dim, dtype=torch.float64, device="cpu")
+        if not torch.allclose(module.output(x)[:4], module.output(x[:4])):
+            raise InputError(
+                f"While {maker.reference} trains, its output at a point is random or depends on "
+                "the other points, so it has no derivatives. Leave out dropout and batch norms."
+            )
         return has_two_derivatives(module.predict, setup.points.dim)
 
 

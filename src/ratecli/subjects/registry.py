@@ -78,15 +78,17 @@ def _resolve_by_kind(arms: Sequence[Given]) -> list[Subject]:
 
 
 def _shared_default(name: str, subject: Subject, subjects: Sequence[Subject]) -> Any:
-    """The least dimension or repeats, or the sizes that end soonest; None if it has those."""
+    """The least dimension or repeats, or the shortest sizes of those that end soonest.
+
+    None if it has those.
+    """
     peers = [peer for peer in subjects if peer.against == subject.against and peer.uses(name)]
     if name == "repeats" and not subject.uses("data"):
         return None
     if not subject.uses(name) or (name == "dim" and len({peer.kind for peer in peers}) == 1):
         return None
-    least = min(
-        (peer.values()[name] for peer in peers), key=None if name in ("dim", "repeats") else max
-    )
+    values = (peer.values()[name] for peer in peers)
+    least = min(values, key=None if name in ("dim", "repeats") else lambda v: (v[-1], -v[0]))
     return None if least == subject.values()[name] else least
 
 

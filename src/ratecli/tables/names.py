@@ -32,7 +32,7 @@ _SCORES = {"accuracy", "acc", "auc", "auroc", "f1", "r2", "precision", "recall",
 _SEEDS = {"seed", "run", "repeat", "rep", "replicate", "repetition", "trial", "runid", "randomseed"}
 # Each word for an error, with the metric that it is known to be.
 _METRICS = {"mse": "mse", "rmse": "l2", "l2": "l2", "mae": "l1", "l1": "l1", "h1": "h1"}
-_METRICS |= {"linf": "linf", "linfty": "linf", "h2": "h2"}
+_METRICS |= {"linf": "linf", "linfty": "linf"}
 _ERRORS = {"error", "err", "loss", "logloss", "nll", "risk", *_METRICS}
 # A column that has one of these words is about the error, and is not the error.
 _DERIVED = {
@@ -40,7 +40,7 @@ _DERIVED = {
     *("low", "high", "lower", "upper", "log", "log2", "log10", "ln", "rate", "order", "eoc"),
     *("ratio", "slope", "time", "count", "code", "message", "norm", "penalty", "reg"),
 }
-_QUALIFIER = "max|abs|rel|rms|l1|l2|h1|h2|l?inf|val|test|train"
+_QUALIFIER = "max|abs|rel|rms|l1|l2|h1|l?inf|val|test|train"
 _GLUED = re.compile(rf"({_QUALIFIER})+(err|error|loss)|(err|error|loss)({_QUALIFIER})+")  # maxerr
 _HELD_OUT = {"val", "valid", "validation", "eval", "dev", "test"}
 _STATUS = re.compile(r"\w*status|(run|job|trial)?state|(ret|return|exit)code|converged|success")
@@ -139,6 +139,8 @@ def known_axis(name: str) -> str | None:
 
 
 def known_metric(name: str) -> str | None:
+    if name in ("h2", "residual"):  # as other words, these often mean something else
+        return name
     words = set(words_of(name))
     if words & {"squared", "square", "sq"}:
         return "l2" if "root" in words else "mse"

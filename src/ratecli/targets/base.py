@@ -8,7 +8,7 @@ import numpy as np
 
 from ratecli.arrays import Array, subnormals
 from ratecli.errors import InputError, describe, flag
-from ratecli.targets.differences import derivative, differences
+from ratecli.targets.differences import CURVATURE_ERROR, derivative, differences
 from ratecli.usercode import load_function
 
 _PARABOLA_POINTS = 512
@@ -33,6 +33,7 @@ class Target(ABC):
     description: str
     intrinsic_dim: int | None = None  # if it is known to vary in only so many directions
     is_stated = False  # whether a user wrote it, so that it may have kinks that nobody declared
+    curvature_error = 0.0  # of its second derivatives, as a share of its size
 
     def __call__(self, x: Array) -> Array:
         """The values, (n,), at points x, (n, dim)."""
@@ -99,7 +100,7 @@ def show_point(point: Array) -> str:
 class UserFunction(Target):
     """One that maps an (n, dim) array, or else a tensor, to n values."""
 
-    is_stated = True
+    is_stated, curvature_error = True, CURVATURE_ERROR
 
     def __init__(self, reference: str, dim: int, smoothness: float | None) -> None:
         self.description, self.dim, self.smoothness = str(reference), dim, smoothness

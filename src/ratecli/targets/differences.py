@@ -8,8 +8,9 @@ import numpy as np
 from ratecli.arrays import Array, stream
 
 _STEP, _WIDER_STEP = 2.0**-17, 2.0**-11  # for gradients, and for second derivatives
+CURVATURE_ERROR = 3e-9  # that rounding leaves in those, as a share of the function's size
 _REACH = 3  # steps to each side
-_ROUGH = 1.25  # the growth of second differences' squares, on a grid that is 16 times as fine
+_LINES = 32
 
 
 def differences(function: Callable[[Array], Array], x: Array) -> Array:
@@ -35,11 +36,17 @@ def derivative(function: Callable[[Array], Array], axis: int, order: int, x: Arr
 
 
 def has_two_derivatives(function: Callable[[Array], Array], dim: int) -> bool:
-    """Whether its second differences settle in mean square, along some lines across the cube."""
-    t = np.linspace(0, 1, 2**16 + 1)[:, None]
-    for start in np.zeros(dim), *stream(0, "lines").random((2 * min(dim - 1, 2), dim)).round(1):
-        values = function(start + t * (1 - 2 * start))
-        coarse, fine = (np.mean(np.diff(values[::k], 2) ** 2) / k**4 for k in (16, 1))
-        if not fine <= _ROUGH * coarse + (1e-13 * abs(values).max()) ** 2:
+    """Whether its curvature stays bounded, or nearly, along some lines across the cube.
+
+    Sixth differences remove all that is smooth. Over the step's square, what is left grows 16-fold
+    at a kink when the step is divided by 16, and 4-fold at |x|^1.5, whose curvature has no L2 norm.
+    """
+    t, rng = np.linspace(0, 1, 2**14 + 1)[:, None], stream(0, "lines")
+    for line in range(1 if dim == 1 else _LINES):
+        start, end = rng.random((2, dim))
+        start[line % dim], end[line % dim] = 0, 1
+        values = function(start + t * (end - start))
+        coarse, fine = (abs(np.diff(values[::k], 6)).max() / k**2 for k in (16, 1))
+        if not fine <= 3 * coarse + 1e-11 * abs(values).max():
             return False
     return True

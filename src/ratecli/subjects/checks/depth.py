@@ -18,7 +18,8 @@ REFERENCE_RATIO, REFERENCE_SHIFT = 0.5, 0.3  # likewise, and of the exponent
 _SHORTFALLS = {
     "no start": "This activation has no structured start for this problem, so descent alone found "
     "these networks, and the best may converge faster. A comparison would favour any arm that has "
-    "such a start. Give all arms --init descent, or use --depth 2.",
+    "such a start. Use --depth 2; or to compare what descent finds, give all arms --init descent "
+    "and any gate --strict --allow local-optimum.",
     "no descent": "Descent improved the narrow networks, but the widest are too large for it, so "
     "the exponent is too low. Use smaller --widths.",
 }
@@ -44,6 +45,8 @@ def _local_optimum(fit: Regression) -> Iterator[str]:
         return
     if geometric_means(fit, runs.error / numbers(runs, "lower_bound"))[-1] < NEAR_THE_LEAST:
         return
+    if geometric_means(fit, runs.error / numbers(runs, "resolution"))[0] <= 1:  # all are exact
+        return
     shortfalls = [
         text for name, text in _SHORTFALLS.items() if name in runs.evidence.get("shortfall", ())
     ]
@@ -56,7 +59,10 @@ def _local_optimum(fit: Regression) -> Iterator[str]:
 def _better_networks(fit: Regression) -> tuple[str, str] | None:
     """What shows that there are some, and the remedy."""
     runs, resolution = fit.runs, numbers(fit.runs, "resolution")
-    as_it_is = "Leave --solver and --init at their defaults, or report it as this training's."
+    as_it_is = "Report it as this training's exponent."
+    given = [fit.data.settings.get(name) for name in ("solver", "init", "weight_decay")]
+    if given != ["lm", "spread", [0]]:
+        as_it_is += " The default --solver and --init, with no --weight-decay, may do better."
     shallow = effect_of(fit, np.maximum(numbers(runs, "shallow_error"), resolution))
     if shallow is None:
         cause = "These deep networks were never compared with shallower ones"

@@ -128,7 +128,8 @@ def _optimizer_limited(fit: Regression) -> Iterator[Advice]:
     how, steps = "Training for longer", _times(fit, "steps", CHECK_FACTOR)
     remedy = f"Try --steps {steps}" if steps else "Try four times the --steps"
     raises = {"steps": steps} if steps else {}
-    if fit.data.settings.get("polish") is False and not np.any(numbers(fit.runs, "descended") > 0):
+    is_built = fit.axis.name == "width" and np.all(numbers(fit.runs, "descended") == 0)
+    if is_built and not fit.data.settings.get("polish"):
         how, remedy, raises = "Descent", "Add --polish", {"polish": True}
     elif fit.data.settings.get("solver") == "linear":
         how, remedy = "Moving the hidden layers", "Use --solver lm"
