@@ -10,7 +10,6 @@ from scipy.optimize import lsq_linear
 
 import ratecli
 from ratecli.arrays import stream
-from ratecli.nets import solvers
 from ratecli.nets.search import train
 from ratecli.nets.subspace import projections
 from ratecli.nets.task import Task
@@ -123,7 +122,7 @@ def test_smooth_networks_follow_the_minimax_rate_where_relu_stops(cli):
 
 
 def test_a_winner_at_the_cap_is_in_doubt(cli, monkeypatch):
-    monkeypatch.setattr(solvers, "MOST_TUNED", 16)
+    monkeypatch.setattr("ratecli.nets.solvers.squares.MOST_TUNED", 16)
     result = cli(f"fit {LINE} --width auto --samples 512,8192 --repeats 2 --jobs 1 --json --min 0")
     assert (result.status, "width-limited" in result.codes) == (3, True)
 

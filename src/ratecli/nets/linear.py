@@ -171,7 +171,8 @@ def _deep(core: Task, inner: Architecture, loss: Loss) -> Iterator[Tensor]:
         yield from splines.networks(inner, loss)
     else:
         frame, rng = frames.suited(inner.activation, inner.dim), stream(core.seed, "frame")
-        yield from pairs.networks(inner, loss, core.ball, frame, rng)
+        taken = inner.width**2 / 2 / len(loss.y)  # the share of the noise that the fit takes
+        yield from pairs.networks(inner, loss, core.ball, frame, rng, slack=min(0.1, taken / 200))
 
 
 def _within_ball(core: Task, theta: Tensor) -> Tensor:

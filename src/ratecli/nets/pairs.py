@@ -30,7 +30,6 @@ from ratecli.nets.starts import assembled, hyperplanes, shrunk
 
 _GENTLE = 0.3  # the slope of a neuron that passes a coordinate on
 _FIRST_RIDGE, _RIDGE_STEP, _HEAVIEST = 3e-5, 10, 0.1  # the first is times the relative error
-_NEAR_ITS_MODEL = 1.1  # a network's error over that of the linear fit
 _SEPARATION = 0.003  # the largest e g, if the bound allows
 _AT_FIRST = 0.8  # of the bound. If that is enough, the network need not be checked without it
 _CORRECTIONS = 6
@@ -49,11 +48,17 @@ class Frame(NamedTuple):
 
 
 def networks(
-    architecture: Architecture, loss: Loss, ball: Ball, frame: Frame, rng: Generator
+    architecture: Architecture,
+    loss: Loss,
+    ball: Ball,
+    frame: Frame,
+    rng: Generator,
+    slack: float = 0.1,
 ) -> Iterator[Tensor]:
     """One for each ridge, from light to heavy, for as long as a heavier one could do better.
 
-    Too light a ridge makes e g large, and the network is then far from its linear model.
+    Too light a ridge makes e g large, and the network is then far from its linear model. It is near
+    enough if its error is higher by the share `slack`.
     """
     if architecture.width < 2:
         return
@@ -89,11 +94,13 @@ def networks(
         """
         e = max(_SEPARATION / max((h[0] @ g).abs().max().item(), 1e-30), 0.5 / largest)
         best, least = g, math.inf
+        # What is left of those terms may hardly show in a derivative, and yet spoil the values.
+        worth = 1.001 if loss.derivatives else 1 - slack / 5
         for _ in range(_CORRECTIONS):
             spread = e * (h @ g)
             up, down = (loss.signals.activated(activate, centres + k) for k in (spread, -spread))
             output = loss.seen(up - down).sum(1) / (2 * e)
-            if not (error := loss.at(output)) < (1.001 if loss.derivatives else 0.98) * least:
+            if not (error := loss.at(output)) < worth * least:
                 break
             best, least = g, error
             if math.sqrt(error) <= products.least and not loss.derivatives:
@@ -104,16 +111,17 @@ def networks(
         return assembled(architecture, [first, second, pad(last, (0, 0, 0, 1))])
 
     products, size = Products(loss, factors), loss.observed.norm().item() or 1.0
-    ridge, error = max(products.ridge, _FIRST_RIDGE * products.least / size), math.inf
+    ridge = max(products.ridge, _FIRST_RIDGE * math.sqrt(10 * slack) * products.least / size)
+    error = math.inf
     while ridge <= _HEAVIEST and math.isfinite(products.least):
         products.raise_ridge(ridge)
-        if _NEAR_ITS_MODEL * products.least >= error:
+        if (1 + slack) * products.least >= error:
             return
         largest = room.bound * (_AT_FIRST if math.isinf(error) else 1)
         yield (theta := separated(products.fit(), largest))
         residual = architecture.seen(ball.project(theta), loss) - loss.y
         error = min(error, loss.rows(residual[:, None]).norm().item())  # which passes over NaN
-        if _NEAR_ITS_MODEL * products.least >= error:
+        if (1 + slack) * products.least >= error:
             return
         ridge *= _RIDGE_STEP
 

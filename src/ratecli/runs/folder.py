@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ratecli import files
@@ -59,7 +59,7 @@ class Folder:
 
     def refuse_outdated(self, jobs: Iterable[Job]) -> None:
         """Raise if any of these jobs would join results that another method computed."""
-        outdated = {entry.label for entry in self.manifest.curves if entry.is_outdated}
+        outdated = self.manifest.outdated
         if label := next((job.label for job in jobs if job.label in outdated), None):
             command = Folder.open(self.path).manifest.printing_command(self.path)
             raise InputError(
@@ -106,12 +106,14 @@ class Folder:
             files.write(self.path / MANIFEST, stored.changed(curves=curves).encode())
 
     def can_take(self, jobs: Iterable[Job]) -> bool:
-        outdated = {entry.label for entry in self.manifest.curves if entry.is_outdated}
         is_writable = os.access(self.place(JOBS), os.W_OK)
-        return all(is_writable and job.label not in outdated for job in jobs)
+        return all(is_writable and job.label not in self.manifest.outdated for job in jobs)
 
     def find(self, jobs: Iterable[Job]) -> Found:
-        """A result with the optimizer check also serves a job that needs none."""
+        """A result with the optimizer check also serves a job that needs none.
+
+        Another method may have checked other jobs, so its results serve as they are.
+        """
         found, folder = Found(), self.path / JOBS
         try:
             present = set(os.listdir(self.place(JOBS)))  # noqa: PTH208 (ten times as fast)
@@ -120,11 +122,13 @@ class Folder:
         except OSError as error:
             raise InputError(f"Cannot read {folder}: {error.strerror}. Check it.") from error
         for job in jobs:
-            names = [self.manifest.name(job, check) for check in sorted({job.check, True})]
+            is_old = job.label in self.manifest.outdated
+            checks = (True, False) if is_old else sorted({job.check, True})
+            names = [self.manifest.name(job, check) for check in checks]
             names = [name for name in names if f"{name}.json" in present]
             results = (_read_result(folder / f"{name}.json", name) for name in names)
             if result := next(filter(None, results), None):
-                found.results[job] = result.serving(job)
+                found.results[job] = result.serving(replace(job, check=True) if is_old else job)
             elif names:
                 found.damaged.append(folder / f"{names[0]}.json")
         return found

@@ -183,6 +183,11 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
             return f"ratecli report {place}"
         return f"ratecli {'compare' if self.compared and len(self.curves) > 1 else 'fit'} {place}"
 
+    @cached_property
+    def outdated(self) -> set[str]:
+        """The labels of the curves that another method computed."""
+        return {entry.label for entry in self.curves if entry.is_outdated}
+
     def name(self, job: Job, check: bool) -> str:
         """The jobs of a mended curve lie beside those that showed the need for it."""
         key = self.keys[job.label]
