@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 CORES = sorted(os.sched_getaffinity(0))
 LARGE = "train --samples 100000 --width 2048 --steps 2 --no-check --device cpu"
 COMMANDS = "compare relu tanh", "fit --activation gelu", "fit --depth 4 --width 16", "approx"
-DEEP = (3, 8), (3, 16), (3, 32), (3, 48), (3, 64), (7, 8), (7, 16), (7, 32)  # depth and width
+DEEP = (3, 16), (3, 32), (3, 48), (3, 64), (3, 128), (7, 16), (7, 32)  # depth and width
 
 
 def run(arguments: list[object], cores: int, **options: object) -> tuple[float, float]:

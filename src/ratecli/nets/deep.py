@@ -18,12 +18,11 @@ from ratecli.nets.levenberg import Levenberg
 from ratecli.nets.pilot import CLEARLY_BETTER, PROMISING
 from ratecli.nets.search import Found, LevenbergSearch
 from ratecli.nets.setup import MOST_DESCENDED
-from ratecli.nets.solvers.squares import CHECKING_STEPS, LM_STEPS
+from ratecli.nets.solvers.squares import CHECKING_STEPS, LM_STEPS, DeepSolver
 from ratecli.nets.task import Task
 from ratecli.nets.tuning import Winner
 
 _WITHIN_REACH = 8.0  # times the best error, from which descent at depth 2 may catch up
-_WIDEST = 1024
 _BRIEF = 8  # steps
 
 
@@ -154,8 +153,7 @@ def shallow_rivals(task: Task) -> Iterator[Network]:
     and only the output layer is fitted; for ReLU on a line that is a linear spline.
     """
     narrow = _by_default(task).changed(depth=2)
-    width = min(task.at_depth(3).parameters // (task.points.dim + 2), _WIDEST)
-    wide = narrow.changed(width=width, steps=_BRIEF)
+    wide = narrow.changed(width=DeepSolver().rival_width(task), steps=_BRIEF)
     is_isolated = not task.is_structured or pilot.plan_for(task).descends
     if is_isolated and _can_descend(wide) and pilot.has_isolated_features(task):
         yield wide.network(LevenbergSearch(wide).solve(0.0).theta)

@@ -31,10 +31,18 @@ _TRIAL_WIDTH, _FINAL_WIDTH, _TRIAL_SMOOTHNESS = 16, 28, 4.0
 _AS_GOOD = 1.5  # times the reference's error
 _COARSE_STEP, _FINE_STEP, _MOST_STEPS = 1.4, 1.2, 6
 _WORTH_A_STEP = 1.05  # the factor by which the last one must have lowered the error
+_WIDEST_WALK = 32
 _FINE_ERROR = 1e-8  # of the target's size
 
 
 def best_network(core: Task) -> Tensor:
+    """A fit costs W^6, so the widest take the frame that a narrower one found, and fit once."""
+    if core.model.width <= _WIDEST_WALK:
+        return _walked(core)[1]
+    return scored_network(core, _walked(core.changed(width=_WIDEST_WALK))[0])[1]
+
+
+def _walked(core: Task) -> tuple[Frame, Tensor]:
     """Walk the slopes from the frame that suits the activation, for as long as the error falls."""
     found = {}
 
@@ -53,7 +61,7 @@ def best_network(core: Task) -> Tensor:
         squares = loss.at(core.architecture.seen(found[frame], loss))
         step = 1 / _FINE_STEP if squares < _FINE_ERROR**2 * loss.of_zero else _FINE_STEP
         frame, _ = _walk(score, frame, error, ("sharpness",), (step,))
-    return found[frame]
+    return frame, found[frame]
 
 
 def scored_network(core: Task, frame: Frame) -> tuple[float, Tensor]:

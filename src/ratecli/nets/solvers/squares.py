@@ -118,7 +118,12 @@ class DeepSolver(LevenbergSolver):
         cores = (setup.changed(depth=d) for d in (3, min(4, setup.model.depth), setup.model.depth))
         held = super().numbers_held
         descended = (held(core) for core in cores if core.parameters <= MOST_DESCENDED)
-        return max([2 * triangle + signals, *descended])
+        rival = setup.changed(depth=2, width=self.rival_width(setup))
+        return max([2 * triangle + signals, 6 * rival.rows * rival.model.width, *descended])
+
+    def rival_width(self, setup: Setup) -> int:
+        """That of a network of depth 2 with as many parameters, if that is not too many."""
+        return min(self.freedom(setup) // (setup.points.dim + 2), MOST_TUNED)
 
 
 class LinearSolver(Solver):

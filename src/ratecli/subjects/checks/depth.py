@@ -83,6 +83,6 @@ def _better_networks(fit: Regression) -> tuple[str, str] | None:
         cause = "The errors are those of a smaller depth, where this activation's rate is capped"
         return (
             cause,
-            "Report it as that depth's exponent. For ReLU at depth 5, use --widths 24..64.",
+            "Report it as that depth's exponent. For ReLU at depth 5, try --widths 48,64,96.",
         )
     return None
