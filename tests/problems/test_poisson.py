@@ -200,7 +200,7 @@ def test_the_solution_s_interior_changes_no_weight(cli, monkeypatch, settings):
         ("--depth 3 --activation gelu --metric h1", 4, "best"),
         ("--depth 4 --activation tanh --metric h2 --norm l2", 2, "guarantee"),
         ("--widths 16,32,64 --activation tanh --steps 8", 3, "best"),
-        ("--widths 16,32,64 --activation relu2 --metric residual", 1, "ceiling"),
+        ("--widths 16,32,64 --activation relu2 --metric residual", 1, "best"),
     ],
 )
 def test_the_orders_on_a_line(cli, flags, order, kind):
@@ -254,8 +254,9 @@ def test_a_solver_is_compared_with_a_fit_at_its_own_widths(cli):
     plan = cli(f"{command} --dry-run --json").json
     assert [curve["settings"]["widths"][0] for curve in plan["curves"]] == [16, 16]
     text = cli(f"{command} --widths 4,6,8 --repeats 2 --steps 1 --no-check").prose
-    assert "sobolev / sobolev as the solution" in text
-    assert "none" not in text
+    assert "Target sobolev, 1 dimension" in text
+    assert "Target sobolev as the solution" in text
+    assert "problem fit and poisson" in text
 
 
 @pytest.mark.slow
