@@ -57,11 +57,6 @@ def values_at(activation: str, points: Array, dtype: str = "float64") -> list[fl
     return formula(activation)(z).tolist()
 
 
-def derivative(activation: str, z: Tensor) -> Tensor:
-    z = z.detach().requires_grad_()
-    return torch.autograd.grad(formula(activation)(z.clone()).sum(), z)[0]
-
-
 @torch.enable_grad()
 def check_formula(activation: str, dtype: torch.dtype, device: torch.device) -> None:
     """Refuse an activation that is not a finite, differentiable, elementwise torch function."""
@@ -221,4 +216,5 @@ def _values(activation: str, z: Array) -> Array:
 @torch.inference_mode(False)
 @torch.enable_grad()
 def _slopes(activation: str, z: Array) -> Array:
-    return derivative(activation, torch.tensor(z, device="cpu")).numpy()
+    points = torch.tensor(z, device="cpu", requires_grad=True)
+    return torch.autograd.grad(formula(activation)(points.clone()).sum(), points)[0].numpy()
