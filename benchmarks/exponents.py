@@ -10,7 +10,7 @@ import time
 
 from results import interval, ratecli_json, remarks
 
-SEED = 2027  # which had no part in choosing any default
+SEED = 3001  # which had no part in choosing any default
 WIDTH = "--against width"
 DEEP = f"{WIDTH} --repeats 3 --no-check"
 DESCENT = "--init descent --widths 8,12,16,24,32"
@@ -23,18 +23,12 @@ GROUPS = {
         "compare relu tanh --width 256",
         "compare relu tanh --width 256 --frequency-scale 2.5 --steps 1500",
     ],
-    "width": [
-        f"fit {WIDTH} --activation relu --target quadratic --widths 8..64",
-        f"compare relu tanh {WIDTH} --dim 2 --steps 32",
-        f"fit {WIDTH} --activation tanh --steps 128",
-    ],
     "descent": [
         f"compare {WIDTH} --model spline --widths 97,193,321,673,1153 {EACH_S}",  # as at depth 3
         f"compare tanh {DEEP} --depth 3 {DESCENT} {EACH_S}",
         f"compare relu {DEEP} --depth 3 {DESCENT} {EACH_S}",
     ],
     "relu": [
-        f"compare relu {WIDTH} --depth 4 --vary smoothness=2,3,4",
         f"compare relu {DEEP} --widths 48,64,96 --vary depth=3,4,5",
     ],
     "dimensions": [
@@ -50,11 +44,7 @@ GROUPS = {
         f"fit {DEEP} --depth 3 --activation tanh --smoothness 3 --norm l2",
         f"fit {DEEP} --depth 7 --activation tanh --smoothness 2 --metric linf",
     ],
-    "shallow-solvers": [
-        f"compare tanh gelu relu2 {POISSON} --smoothness {s} --metric {metric}"
-        for s in (3, 4)
-        for metric in NORMS
-    ],
+    "shallow-solvers": [f"compare tanh gelu relu2 {POISSON} --metric {metric}" for metric in NORMS],
     "plane-solvers": [
         f"fit {POISSON} --activation tanh --depth 3 --dim 2 --metric {metric}" for metric in NORMS
     ],

@@ -19,7 +19,7 @@ import ratecli
 from ratecli.targets.base import Recipe, Target
 from ratecli.targets.catalog import Data
 
-SEED = 2027
+SEED = 3001
 FIRST_REPEAT = 100_000 * SEED
 WIDTH = 24
 SOLUTIONS = [

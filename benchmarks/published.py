@@ -11,7 +11,7 @@ from itertools import count, takewhile
 
 from results import ratecli_json
 
-FLAGS = "--norm none --steps 128 --repeats 3 --no-check --seed 2027"
+FLAGS = "--norm none --steps 128 --repeats 3 --no-check --seed 3001"
 # Test RMSE by parameters, from pykan's first example.
 KAN = {15: 6.6e-3, 30: 4.2e-4, 60: 4.5e-5, 150: 1.0e-5, 300: 8.2e-6}
 # L2 error on (-1,1) by neurons, from Siegel et al., Journal of Computational Physics 484, 112084.

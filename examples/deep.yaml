@@ -3,7 +3,11 @@
 against: width
 target: sobolev
 depth: 3
-seed: 2027  # which had no part in choosing any default
+seed: 3001  # which had no part in choosing any default
 vary:
+  case:  # each has its own default widths, which for s = 4 stop short of rounding
+    s1: {smoothness: 1}
+    s2: {smoothness: 2}
+    s3: {smoothness: 3}
+    s4: {smoothness: 4}
   activation: [relu, tanh, gelu]
-  smoothness: [1, 2, 3, 4]

@@ -5,7 +5,7 @@ target: sobolev
 smoothness: 3
 widths: [8, 12, 16, 24, 32]
 repeats: 4
-seed: 2027  # which had no part in choosing any default
+seed: 3001  # which had no part in choosing any default
 vary:
   activation: [relu, tanh]
   depth: [2, 3, 4, 6]

@@ -1,7 +1,7 @@
 # The paper's Figure 1: two-layer networks learn random Fourier features from noisy samples.
 # The protocol is the paper's, but every number is our own choice.
 target: fourier
-seed: 2027  # which had no part in choosing any default
+seed: 3001  # which had no part in choosing any default
 vary:
   case:
     default:

@@ -7,4 +7,4 @@ widths: [2, 3, 4, 6, 8, 12]
 samples: 128..4096
 solver: lm
 repeats: 12
-seed: 2027  # which had no part in choosing any default
+seed: 3001  # which had no part in choosing any default

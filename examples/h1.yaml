@@ -2,7 +2,7 @@
 target: sobolev
 metric: h1
 solver: lm
-seed: 2027  # which had no part in choosing any default
+seed: 3001  # which had no part in choosing any default
 vary:
   case:
     approximation:

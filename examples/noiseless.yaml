@@ -8,7 +8,7 @@ width-growth: 1
 norm: none
 solver: lm
 repeats: 10
-seed: 2027  # which had no part in choosing any default
+seed: 3001  # which had no part in choosing any default
 vary:
   activation: [relu, tanh, gelu]
   smoothness: [1, 2, 3]

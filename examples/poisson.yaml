@@ -3,7 +3,7 @@
 problem: poisson
 target: sobolev
 depth: 3
-seed: 2027  # which had no part in choosing any default
+seed: 3001  # which had no part in choosing any default
 vary:
   metric: [l2, h1, h2]
   activation: [tanh, gelu]

@@ -4,7 +4,7 @@ target: sobolev
 width: auto
 samples: [1024, 4096, 16384, 65536, 262144, 1048576]
 repeats: 24
-seed: 2027  # which had no part in choosing any default
+seed: 3001  # which had no part in choosing any default
 title: Least squares at a tuned width
 vary:
   case:

@@ -3,7 +3,7 @@ against: width
 target: sobolev
 smoothness: 3
 repeats: 5
-seed: 2027  # which had no part in choosing any default
+seed: 3001  # which had no part in choosing any default
 vary:
   activation: [relu, tanh]
   bound: [2, 8, 32, 128, 512]

@@ -207,3 +207,12 @@ def test_a_plan_parts_a_long_setting_from_its_value(cli):
     Path("mine.py").write_text("import torch\nf = torch.tanh")
     plan = cli("fit --activation mine.py:f --activation-smoothness inf --dry-run").prose
     assert "activation-smoothness infinite" in plan
+
+
+@pytest.mark.parametrize(
+    ("flags", "widest"),
+    [("", 20), ("--metric mse --smoothness 3", 32), ("--activation relu", 32), ("--dim 2", 32)],
+)
+def test_the_default_widths_stop_short_of_rounding(cli, flags, widest):
+    plan = cli(f"fit --against width --depth 3 {flags} --dry-run --json").json
+    assert max(plan["curves"][0]["settings"]["widths"]) == widest

@@ -189,9 +189,8 @@ class Widths(Record):
     heading = "Sweep"
 
     widths: tuple[int, ...] = Option((8, 16, 32, 64, 128), doublings, "W,...").help(
-        "Widths. Default: {default}. Beyond depth 2, 8,12,16,24,32; or 4,6,8,12,16 with "
-        "another solver or start, or a penalty. For a grid, 4..64. For poisson, 16..128; beyond "
-        "depth 2 on a line, 8,10,12,16,20."
+        "The widths, as a list or a range. Default: {default}; for deeper networks, five widths "
+        "up to 32 at most."
     )
     points: int = Option(3, whole(1, 10**6), "P").help(
         "Fitting points per parameter, against width. Default: {default} in one dimension, 8 "

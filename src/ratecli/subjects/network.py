@@ -16,6 +16,7 @@ from ratecli.errors import InputError, flag
 from ratecli.nets.setup import Setup
 from ratecli.nets.solvers import DRAWING, solver_of
 from ratecli.nets.solvers.base import Solver
+from ratecli.nets.solvers.squares import DeepSolver
 from ratecli.problems.base import Description
 from ratecli.problems.samples import FromSamples
 from ratecli.problems.theory import Prediction, Theory
@@ -53,6 +54,8 @@ class TrainedNetworks(Learner):
     def complete(cls, given: Given) -> Self:
         subject = super().complete(given).with_activation_probed()
         subject.problem.admit(subject.name, subject.model.traits.smoothness or math.inf)
+        if "widths" not in given and _nears_rounding(subject):
+            return subject.changed(widths=DeepSolver.short_of_rounding)
         return subject
 
     def defaults(self, given: Given) -> dict[str, Any]:
@@ -228,6 +231,14 @@ class TrainedNetworks(Learner):
 
     def json_fields(self, fit: Fit, rows: Sequence[Row]) -> dict[str, Any]:
         return super().json_fields(fit, rows) | {"activation": activation_fields(self.model)}
+
+
+def _nears_rounding(subject: TrainedNetworks) -> bool:
+    """Whether deep networks should converge faster than W^-6 on a line, to 1e-11 by W = 32."""
+    if not isinstance(subject.solver, DeepSolver) or subject.problem.dim > 1:
+        return False
+    rate = subject.changed(metric="l2").theory(())
+    return isinstance(rate, Prediction) and rate.kind == "guarantee" and rate.alpha > 6
 
 
 def _suits_linear_fit(subject: TrainedNetworks, given: Given) -> bool:

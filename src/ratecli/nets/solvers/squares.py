@@ -76,6 +76,7 @@ class DeepSolver(LevenbergSolver):
     search = "ratecli.nets.deep:DeepSearch"
     inapplicable = _OF_ADAM
     checks_every_size = True  # since descent gains most on the narrowest
+    short_of_rounding = 8, 10, 12, 16, 20  # the widths for an error that falls as W^-8
 
     def method(self, setup: Setup) -> int:
         return 3
@@ -85,7 +86,7 @@ class DeepSolver(LevenbergSolver):
         points = setup.points
         polish = points.is_alone or not (points.has_plain_loss or points.derivatives)
         nears_rounding = points.derivatives and points.dim == 1
-        widths = (8, 10, 12, 16, 20) if nears_rounding else (8, 12, 16, 24, 32)
+        widths = self.short_of_rounding if nears_rounding else (8, 12, 16, 24, 32)
         return super().defaults(setup) | {"widths": widths, "polish": polish}
 
     def freedom(self, setup: Setup) -> int:
