@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,12 @@ from ratecli.stats.fit import Fit
 from ratecli.stats.forecast import Forecast, Prediction, Reach
 from ratecli.stats.options import Options
 from ratecli.stats.table import Axis, Table, clash, combined, seed_number
+from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ class Rate:
     local_orders: list[float]
     warnings: dict[str, str]  # each code's message
     trusted: bool  # False if any warning puts the exponent in doubt
-    _fit: Fit = field(repr=False, compare=False)
+    _curve: Curve = field(repr=False, compare=False)
     mended: list[dict[str, Any]] = field(default_factory=list)  # the defaults that its run raised
     # For the joint law, whose `sizes` are pairs:
     terms: list[dict[str, Any]] = field(default_factory=list)
@@ -54,7 +59,7 @@ class Rate:
         found["alpha"] = math.nan if fit.alpha is None else fit.alpha
         found["local_orders"] = fit.local_orders.tolist()
         found["warnings"] = {caution.code: caution.message for caution in fit.cautions}
-        return cls(**found, _fit=fit)
+        return cls(**found, _curve=curve)
 
     def predict(self, size: float | tuple[float, float]) -> Prediction:
         """The `error` to expect at this `size`, and its `ci`. The joint law takes a pair."""
@@ -68,6 +73,18 @@ class Rate:
         if (errors := _positive("error", error)).shape != (1,):
             raise InputError("reach takes one error. Call it once for each.")
         return self._forecast.reach(errors.item())
+
+    def plot(self, ax: "Axes | None" = None) -> "Figure":
+        """The errors against size, with the fitted law: as a new figure, or in these axes."""
+        from ratecli.render.figures.choice import best_figure
+
+        if not self.sizes:
+            raise InputError(f"{self.label} has no errors to draw. See its warnings.")
+        return best_figure(Analysis("fit", [self._curve], {}), ax)
+
+    @property
+    def _fit(self) -> Fit:
+        return self._curve.fit
 
     @property
     def _forecast(self) -> Forecast:

@@ -1,7 +1,7 @@
 """Measure, load and train from Python, as the commands run, fit and train do."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -74,12 +74,11 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         return json.loads(as_json.text(self._analysis))
 
-    def plot(self, ax: "Axes | None" = None) -> "Figure":
-        """A new figure; or with `ax`, the errors against size in those axes, and their figure."""
-        from ratecli.render.figures.exponents import best_figure
-        from ratecli.render.figures.rates import draw_into
+    def plot(self, ax: "Axes | Sequence[Axes] | None" = None) -> "Figure":
+        """The figure of --plot. With `ax`, it is drawn into those axes: one, or one per panel."""
+        from ratecli.render.figures.choice import best_figure
 
-        return best_figure(self._analysis) if ax is None else draw_into(ax, self._analysis)
+        return best_figure(self._analysis, ax)
 
     def __repr__(self) -> str:
         return FORMATS[self._format](self._analysis).rstrip("\n")

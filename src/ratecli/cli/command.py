@@ -14,7 +14,7 @@ from typer.core import TyperCommand
 
 from ratecli.cli import streams
 from ratecli.errors import InterruptError
-from ratecli.settings import HEADINGS, OPTIONS
+from ratecli.settings import HEADINGS, MAIN, OPTIONS
 from ratecli.settings.options import HIDDEN
 from ratecli.usercode import afresh
 from ratecli.wording import as_flag
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
 Records = list[tuple[str, str]]  # what to type, and what it does
 
+_MANY_FLAGS = 50  # past which a command's help begins with the main ones
 _PROMPT = "$ "  # which starts each example in a command's docstring
 
 
@@ -166,10 +167,21 @@ class GroupedHelp(TyperCommand):
             formatter.write("".join(f"  {example}\n" for example in self.examples))
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        for group, records in self.groups(ctx).items():
+        groups = self.groups(ctx)
+        if len(self.params) > _MANY_FLAGS:
+            groups = _main_flags_first(groups)
+        for group, records in groups.items():
             with formatter.section(group):
                 formatter.write_dl(records)
 
     @property
     def _docstring(self) -> str:
         return inspect.cleandoc(self.help or "")
+
+
+def _main_flags_first(groups: dict[str, Records]) -> dict[str, Records]:
+    by_flag = {record[0].split()[0]: record for records in groups.values() for record in records}
+    main = [by_flag[flag] for flag in map(as_flag, MAIN) if flag in by_flag]
+    rest = {group: [one for one in groups[group] if one not in main] for group in groups}
+    ordered = {"Arguments": rest.pop("Arguments", []), "The flags that most people need": main}
+    return {group: records for group, records in (ordered | rest).items() if records}

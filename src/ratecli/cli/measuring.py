@@ -39,8 +39,12 @@ def fit(
 ) -> int:
     """Fit the exponent of a curve, measured or stored.
 
+    Use approx (against width) or generalize (against samples) instead of fit when you want the
+    error of every single training, as CSV rows for an analysis of your own.
+
     $ ratecli fit --activation gelu
-    $ ratecli fit --against width --activation tanh --smoothness 2 --metric linf
+    $ ratecli fit --against width --activation tanh --depth 3 --smoothness 2
+    $ ratecli fit --data examples/pendulum.csv --response period
     $ ratecli fit examples/learning_curves.csv --by model --min 0.7
     """
     from ratecli.study.request import Arms
@@ -85,7 +89,7 @@ def compare(
 
 @takes(all_but("against", "save", "limit", *SAMPLES_ONLY, *CONSTRUCTION, *TABLE, *DATA, *GATE))
 def approx(call: Call) -> int:
-    """Measure approximation error against width.
+    """List every training's error against width.
 
     $ ratecli approx --activation tanh --smoothness 2 --format csv
     """
@@ -94,7 +98,7 @@ def approx(call: Call) -> int:
 
 @takes(all_but("against", "problem", "save", "widths", "points", *CONSTRUCTION, *TABLE, *GATE))
 def generalize(call: Call) -> int:
-    """Measure generalization error against sample size.
+    """List every training's error against sample size.
 
     $ ratecli generalize --activation tanh --samples 128..1024 --format csv
     """

@@ -10,19 +10,19 @@ from matplotlib.figure import Figure
 
 from ratecli import files
 from ratecli.render import forecasts, grids, lines, markup, verdicts, words
-from ratecli.render.figures import exponents, rates
+from ratecli.render.figures import exponents, joint, panels, rates
 from ratecli.render.figures.canvas import encoded
+from ratecli.render.figures.texts import NO_TITLE
 from ratecli.render.markup import in_markdown, markdown_table
 from ratecli.runs.folder import REPORT
 from ratecli.study.analysis import Analysis
-from ratecli.study.curves import grouped
 from ratecli.subjects.base import Grid, Result
 from ratecli.version import __version__
 from ratecli.wording import count, listing
 
 # Those that a report may lack.
 _FILES = r"(exponents|differences|forecasts|rates(-\d+)?)\.(tex|pdf|png)"
-_MOST_IN_A_PANEL = 6  # curves
+_MOST_PANELS = 6  # in a figure of the errors, which must fit on a page
 
 Drawing = tuple[str, str, Callable[[], Figure]]  # with its name and caption
 
@@ -92,26 +92,25 @@ def _tables(analysis: Analysis) -> dict[str, Grid]:
 
 def _drawings(analysis: Analysis) -> Iterator[Drawing]:
     """They have no titles, since a paper gives them captions."""
+    analysis = replace(analysis, title=NO_TITLE)
     if analysis.is_joint:
         caption = f"The {words.subject(analysis.fits)}, with the fitted law as lines."
-        yield "rates", caption, partial(rates.against_two_sizes, analysis, titled=False)
+        yield "rates", caption, partial(joint.figure, analysis)
         return
     if exponents.suits(analysis):
         caption = f"Each exponent, with its {words.interval_name(analysis.fits[0].level)}."
-        yield "exponents", caption, partial(exponents.exponents, analysis, titled=False)
-    curves = [curve for curve in analysis.curves if curve.fit.sizes]
-    groups, panels = [curves], rates.panels(analysis)
-    if len(panels) > rates.MOST_PANELS or any(len(panel) > _MOST_IN_A_PANEL for panel in panels):
-        kinds = grouped(curves, lambda curve: curve.quantity)
-        groups = [group for kind in kinds for group in exponents.series(analysis, kind).values()]
-    for number, group in enumerate(filter(None, groups), 1):
-        part = replace(analysis, curves=group)
+        found = panels.of_exponents(analysis, exponents.abscissa(analysis))
+        yield "exponents", caption, partial(exponents.figure, analysis, found)
+    found = panels.of_errors(analysis, most=len(analysis.curves))
+    for number, first in enumerate(range(0, len(found), _MOST_PANELS), 1):
+        part = found[first : first + _MOST_PANELS]
+        fits = [curve.fit for panel in part for curve in panel.curves]
         caption = (
-            f"The {words.subject(part.fits)}, for {listing([f.label for f in part.fits])}: "
+            f"The {words.subject(fits)}, for {listing([fit.label for fit in fits])}: "
             "every run, the averages, and each fitted law in its confidence band."
         )
-        name = "rates" if len(groups) == 1 else f"rates-{number}"
-        yield name, caption, partial(rates.rates, part, titled=False)
+        name = "rates" if len(found) <= _MOST_PANELS else f"rates-{number}"
+        yield name, caption, partial(rates.figure, analysis, part)
 
 
 def _comparison(analysis: Analysis) -> Iterator[str]:

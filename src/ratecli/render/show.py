@@ -51,7 +51,7 @@ def write_files(output: Output, analysis: Analysis) -> None:
     if analysis.view == "construction" and len(analysis.rows) == 1 and (output.save or output.plot):
         write_model(output, OneModel.of(analysis))
     elif output.plot:
-        from ratecli.render.figures.exponents import best_figure
+        from ratecli.render.figures.choice import best_figure
 
         write_figure(output, best_figure(analysis))
 

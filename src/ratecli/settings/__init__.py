@@ -26,7 +26,11 @@ _OF_A_REQUEST = (
     request.Names,
     request.Output,
 )
-# The order in --help.
+# The order in --help, where the main flags come before all the headings.
+MAIN = (
+    *("against", "activation", "depth", "target", "smoothness", "repeats"),
+    *("data", "response", "min", "out", "plot", "json"),
+)
 HEADINGS = (
     "Target",
     "Your own data",

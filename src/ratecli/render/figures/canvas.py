@@ -1,12 +1,16 @@
-"""What the figures share: the page, the styles, and the labels of a logarithmic axis."""
+"""What the figures share: the page, the styles, and the labels of a logarithmic axis.
+
+A figure is drawn at the size at which a journal prints it: one panel fills a column, and several
+fill the page's width. So its letters need no scaling.
+"""
 
 import io
-import re
+import itertools
+import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from textwrap import fill
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -16,13 +20,21 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from ratecli.arrays import Array
 from ratecli.render import words
-from ratecli.render.lines import setup_lines
-from ratecli.study.curves import Curve
-from ratecli.wording import printable
 
+COLUMN, PAGE = 3.4, 7.0  # widths, in inches
 COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
-LETTERS_PER_INCH = 13  # in titles and legends
-_MARKERS = "osD^vP"
+_MARKERS = "os^DvP"
+_USUAL = "relu", "tanh", "gelu"  # which look the same in every figure
+_FONT = 8  # points
+_PRINT: Any = {
+    "font.size": _FONT,
+    **dict.fromkeys(("axes.titlesize", "figure.titlesize", "legend.fontsize"), "medium"),
+    **dict.fromkeys(("axes.linewidth", "grid.linewidth"), 0.6),
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.4,
+    "legend.columnspacing": 1.2,
+    "legend.labelspacing": 0.3,
+}
 
 
 class Picture(Figure):
@@ -31,10 +43,44 @@ class Picture(Figure):
         return encoded(self, "png")
 
 
+class Style(NamedTuple):
+    """The marker tells a series apart in grey and to the colour-blind."""
+
+    colour: str
+    marker: str
+
+
+def styles(names: Iterable[str]) -> dict[str, Style]:
+    names = list(dict.fromkeys(names))
+    free = (k for k in itertools.count() if k >= len(_USUAL) or _USUAL[k] not in names)
+    places = {name: _USUAL.index(name) if name in _USUAL else next(free) for name in names}
+    return {
+        name: Style(COLOURS[k % len(COLOURS)], _MARKERS[k % len(_MARKERS)])
+        for name, k in places.items()
+    }
+
+
 @contextmanager
-def canvas(size: tuple[float, float]) -> Iterator[Figure]:
-    with plain_text():
-        yield Picture(figsize=size, dpi=150, layout="constrained")
+def canvas(width: float, height: float) -> Iterator[Figure]:
+    with plain_text(), mpl.rc_context(_PRINT):
+        yield (figure := Picture(figsize=(width, height), dpi=240, layout="constrained"))
+        for axes in figure.axes:  # whose ticks are made later, under the user's style
+            axes.tick_params(which="both", labelsize=_FONT)
+
+
+@contextmanager
+def panel_grid(count: int, share_y: bool) -> Iterator[tuple[Figure, list[Axes]]]:
+    """Up to three panels in a row. Those that share their y axis label it once in each row."""
+    columns = 2 if count == 4 else min(3, count)
+    rows = math.ceil(count / columns)
+    with canvas(COLUMN if count == 1 else PAGE, 2.4 * rows) as figure:
+        every = list(figure.subplots(rows, columns, sharey=share_y, squeeze=False).flat)
+        for spare in every[count:]:
+            spare.remove()
+        yield figure, every[:count]
+        for k, axes in enumerate(every[:count]):
+            if share_y and k % columns:
+                axes.set_ylabel("")
 
 
 def encoded(figure: Figure, kind: str) -> bytes:
@@ -51,45 +97,19 @@ def plain_text() -> Iterator[None]:
         yield
 
 
-def style(index: int) -> tuple[str, str]:
-    """A colour and a marker, which tell a series apart in grey and to the colour-blind."""
-    return COLOURS[index % len(COLOURS)], _MARKERS[index % len(_MARKERS)]
+def letters(inches: float) -> int:
+    """How many fit in a line of this width, in the present style."""
+    return max(12, int(125 * inches / mpl.rcParams["font.size"]))
 
 
-def without_folders(text: str) -> str:
-    """Of the files of users' functions and targets."""
-    return re.sub(r"\S*/(?=[^/\s]+\.(py:|json\b))", "", text)
-
-
-def legend_text(text: str) -> str:
-    text = without_folders(text)
-    is_hidden = text.startswith("_")  # by matplotlib
-    return printable(f"\N{ZERO WIDTH SPACE}{text}" if is_hidden else text)
-
-
-def entitle(figure: Figure, panels: Sequence[Sequence[Curve]], title: str | None) -> None:
-    """By default with the target and the network: once if the panels agree, or else over each."""
-    if title is not None and title.strip().lower() in ("", "none"):
-        return
-    columns = int(LETTERS_PER_INCH * figure.get_figwidth())
-    titles = [fill(printable(title), columns) if title else _title(c, columns) for c in panels]
-    if len(set(titles)) == 1:
-        figure.suptitle(titles[0], fontsize=9)
-    else:
-        titles = [_title(curves, columns // len(panels) - 6) for curves in panels]
-        for axes, title in zip(figure.axes, titles, strict=True):
-            axes.set_title(title, fontsize=9)
-    heighten(figure, max(len(title.splitlines()) for title in titles))
-
-
-def _title(curves: Sequence[Curve], columns: int) -> str:
-    lines = setup_lines([curve.subject for curve in curves if curve.subject])
-    texts = (text for heading, text in lines if heading not in ("Training", "Rows", "Runs"))
-    return "\n".join(fill(printable(without_folders(text)), columns) for text in texts)
+def width_of(axes: Axes) -> float:
+    """In inches, with its share of the margins."""
+    place, whole = axes.get_subplotspec(), axes.figure.bbox.width / axes.figure.dpi
+    return whole * (len(place.colspan) / place.get_gridspec().ncols if place else 1)
 
 
 def heighten(figure: Figure, lines: float) -> None:
-    figure.set_figheight(figure.get_figheight() + 0.17 * lines)
+    figure.set_figheight(figure.get_figheight() + 0.145 * lines)
 
 
 def label_decades(axes: Axes) -> None:
@@ -110,10 +130,11 @@ def label_decades(axes: Axes) -> None:
         axes.yaxis.set_minor_formatter(minor)
 
 
-def mark_sizes(axes: Axes, sizes: Array, inches: float) -> None:
+def mark_sizes(axes: Axes, sizes: Array) -> None:
     """Put a tick at each size if their labels fit, and otherwise at round numbers."""
     labels, gaps = [words.raised(words.short_size(size)) for size in sizes], np.diff(np.log(sizes))
-    if not len(gaps) or 9.4 * inches * gaps.min() / gaps.sum() > max(map(len, labels)):
+    room = 0.7 * letters(width_of(axes))
+    if not len(gaps) or room * gaps.min() / gaps.sum() > max(map(len, labels)):
         axes.set_xticks(sizes, labels=labels)
     else:
         subs = (1, 2, 5) if gaps.sum() < 4 else (1, 3) if gaps.sum() < 6 else (1,)

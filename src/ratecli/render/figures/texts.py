@@ -1,0 +1,86 @@
+"""The words in a figure: names as a paper would print them, legends, and the title."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ratecli.render.figures.canvas import heighten, letters
+from ratecli.study.analysis import Analysis
+from ratecli.study.curves import Curve
+from ratecli.usercode import is_function
+from ratecli.wording import printable
+
+Entry = tuple[Artist, str]  # of a legend
+
+NO_TITLE = "none"
+_DESCRIBE_THE_RUN = "Training", "Rows", "Runs"  # headings that a title leaves out
+_FOLDER = re.compile(r"\S*/(?=[^/\s]+\.(py:|json\b))")
+
+
+def plain_names(curves: Sequence[Curve]) -> Callable[[str], str]:
+    """A function that turns `<net>` or `models.py:net` into `net`, if no other has that name."""
+    values = (c.setting(name) for c in curves for name in ("model", "activation", "target"))
+    functions = {_FOLDER.sub("", v) for v in values if isinstance(v, str) and is_function(v)}
+    bare = {text: text.rpartition(":")[2].strip("<>") for text in functions}
+    taken = Counter([*bare.values(), *{curve.setting("activation") for curve in curves}])
+
+    def plain(text: str) -> str:
+        text = _FOLDER.sub("", text)
+        for function in sorted(functions, key=len, reverse=True):
+            is_clear = taken[bare[function]] == 1
+            own = bare[function] if is_clear else re.sub("^<(.*)>$", r"own \1", function)
+            text = text.replace(function, own)
+        return text
+
+    return plain
+
+
+def short_sources(sources: Sequence[str]) -> dict[str, str]:
+    """Each file or run without its folders and ending, as far as they still differ."""
+    parts = [[*Path(source).parent.parts, Path(source).stem] for source in sources]
+    for kept in range(1, 1 + max(map(len, parts), default=0)):
+        if len(set(names := [" ".join(own[-kept:]) for own in parts])) == len(set(sources)):
+            return dict(zip(sources, names, strict=True))
+    return {}
+
+
+def wrapped(text: str, inches: float) -> str:
+    """If it is too long for one line, an interval in brackets begins the next."""
+    text, room = printable(text), letters(inches)
+    parts = re.split(r" (?=\([\d.]+% interval)", text) if len(text) > room else [text]
+    return "\n".join(fill(part, room) for part in parts)
+
+
+def legend(owner: Axes | Figure, entries: Sequence[Entry], inches: float, **place: Any) -> int:
+    """Return its number of lines. matplotlib would hide a text that begins with an underscore."""
+    texts = [re.sub("^_", "\N{ZERO WIDTH SPACE}_", wrapped(text, inches)) for _, text in entries]
+    if entries:
+        owner.legend([handle for handle, _ in entries], texts, frameon=False, **place)
+    return sum(1 + text.count("\n") for text in texts)
+
+
+def entitle(figure: Figure, analysis: Analysis) -> None:
+    """By default with what all the curves share of their target and their network."""
+    texts = _shared_settings(analysis) if analysis.title is None else [analysis.title]
+    if "".join(texts).strip().lower() not in ("", NO_TITLE):
+        title = "\n".join(wrapped(text, 0.95 * figure.get_figwidth()) for text in texts)
+        figure.suptitle(title)
+        heighten(figure, 1 + title.count("\n"))
+
+
+def _shared_settings(analysis: Analysis) -> list[str]:
+    shared: dict[str, list[str]] = {}
+    for subject in analysis.subjects:
+        for heading, phrases in subject.describe().phrases.items():
+            shared[heading] = [one for one in shared.get(heading, phrases) if one in phrases]
+    lines = (
+        filter(None, shared[heading]) for heading in shared if heading not in _DESCRIBE_THE_RUN
+    )
+    return list(filter(None, map(plain_names(analysis.measured), map(", ".join, lines))))
