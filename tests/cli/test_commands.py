@@ -250,3 +250,9 @@ def test_figures(cli, command, file, magic):
     assert cli(f"{command} --plot {file}").status == 0
     assert Path(file).read_bytes().startswith(magic)
     assert [path.name for path in Path().iterdir()] == [file]
+
+
+def test_help_begins_with_the_main_flags_and_lists_each_once(cli):
+    flags = re.findall(r"^  (--[\w-]+)", cli("fit --help").out, re.MULTILINE)
+    assert {"--activation", "--against", "--data", "--min", "--plot"} < set(flags[:12])
+    assert len(flags) == len(set(flags)) > 50

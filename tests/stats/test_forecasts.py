@@ -167,3 +167,10 @@ def test_a_floor_with_one_value_per_size_has_an_interval_that_covers(count, rho)
         low, high = ratecli.fit(sizes, errors, floor=True).ci
         covered.append(low < 0.7 < high)
     assert np.mean(covered) >= 0.92
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_error_that_is_predicted_can_be_reached_even_near_a_fitted_floor(seed):
+    rate = ratecli.fit(SIZES, noisy("floor", np.random.default_rng(seed)), floor=True)
+    for size in 1e4, 1e6, 1e8:
+        assert rate.reach(rate.predict(size).error).size == pytest.approx(size, rel=0.01)

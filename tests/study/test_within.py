@@ -107,7 +107,7 @@ def test_a_case_selects_among_the_varied_values_and_has_a_panel_for_its_dimensio
     assert [fit.label for fit in report.fits] == ["a relu", "a tanh", "b relu", "b tanh", "c tanh"]
     assert len(report.comparisons) == 2
     line, plane = (figure := report.plot()).axes
-    assert (line.get_xlabel(), plane.get_xlabel()) == ("smoothness s\nd = 1", "smoothness s\nd = 2")
+    assert (line.get_title(), plane.get_title()) == ("d = 1", "d = 2")
     names = [text.get_text() for text in figure.legends[0].get_texts()]
     assert names[:3] == ["relu", "tanh", "minimax rate"]
     (s, rate) = max((one.get_data() for one in line.lines), key=lambda data: len(data[0]))

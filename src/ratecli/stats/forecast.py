@@ -11,7 +11,6 @@ from scipy.special import stdtr, stdtrit
 
 from ratecli.arrays import ROUND_OFF, Array
 from ratecli.stats.extrapolation import Extrapolation, Mixture, binned
-from ratecli.stats.law import Law
 from ratecli.stats.regression import Regression
 
 _FURTHEST = math.log(1e12)  # beyond the sizes, in the search for one that reaches an error
@@ -57,11 +56,6 @@ class Forecast:
         return Extrapolation(fit)
 
     @property
-    def known_law(self) -> Law | None:
-        """Beyond whose floor no error is reached."""
-        return self.fit.law
-
-    @property
     def law_share(self) -> float:
         """The fitted law's share of the weight."""
         return self.rule.law_share
@@ -93,7 +87,7 @@ class Forecast:
         return np.exp(np.clip(logs, -700, 700))
 
     def reach(self, error: float) -> Reach:
-        """Values that grow reach it from below."""
+        """The inverse of `predict`. Values that grow reach it from below."""
         fit, rule, y, tail = self.fit, self.rule, math.log(error), (1 - self.fit.level) / 2
         sign = 1 if fit.centres[0] >= fit.centres[-1] else -1
 
@@ -105,9 +99,7 @@ class Forecast:
             weights, means, variances = self._spread(t)
             return np.sum(weights * stdtr(rule.df, sign * (y - means) / np.sqrt(variances)), axis=0)
 
-        law = self.known_law
-        past_floor = law and law.bends and law.alpha > 0 and sign * (y - law.log_floor) <= 0
-        size = None if past_floor else first(lambda t: sign * (y - rule.mean(t)))
+        size = first(lambda t: sign * (y - rule.mean(t)))
         if size is None and sign * (y - fit.centres[0]) >= 0:  # it has been there all along
             return Reach(error, fit.sizes[0], None)
         if rule.df < 1:

@@ -165,10 +165,6 @@ class HeldOutForecast(Forecast):
     def rule_for(fit: Any) -> Extrapolation:
         return Tail(fit)
 
-    @property
-    def known_law(self) -> Law | None:
-        return None if self.fit.is_unknown else self.fit.law
-
     def _spread(self, t: Array) -> Mixture:
         """The trial's miss is mostly the noise of one size, which is counted already."""
         return self.rule.spread(t)

@@ -207,7 +207,7 @@ class TrainedNetworks(Learner):
         shape = [self.name, f"depth {self.model.depth}", *self._class_phrases()]
         steps = self._steps_phrase if self.uses("steps") else ""
         found = self._described("Network", shape, *self.solver.phrases(self.largest), steps)
-        upper_bound = "(A trained error is only an upper bound on the best of its class.)"
+        upper_bound = "(A measured error is only an upper bound on the best of its class.)"
         return found._replace(caveat=upper_bound) if self.problem.is_exact else found
 
     def theory(self, rows: Sequence[Row]) -> Theory:

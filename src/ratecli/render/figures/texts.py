@@ -1,7 +1,6 @@
 """The words in a figure: names as a paper would print them, legends, and the title."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from textwrap import fill
@@ -14,7 +13,6 @@ from matplotlib.figure import Figure
 from ratecli.render.figures.canvas import heighten, letters
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve
-from ratecli.usercode import is_function
 from ratecli.wording import printable
 
 Entry = tuple[Artist, str]  # of a legend
@@ -25,21 +23,15 @@ _FOLDER = re.compile(r"\S*/(?=[^/\s]+\.(py:|json\b))")
 
 
 def plain_names(curves: Sequence[Curve]) -> Callable[[str], str]:
-    """A function that turns `<net>` or `models.py:net` into `net`, if no other has that name."""
-    values = (c.setting(name) for c in curves for name in ("model", "activation", "target"))
-    functions = {_FOLDER.sub("", v) for v in values if isinstance(v, str) and is_function(v)}
-    bare = {text: text.rpartition(":")[2].strip("<>") for text in functions}
-    taken = Counter([*bare.values(), *{curve.setting("activation") for curve in curves}])
+    """What drops folders from a text, and the brackets of a function's label such as `<net>`."""
+    values = {c.setting(name) for c in curves for name in ("model", "activation", "target", "data")}
 
-    def plain(text: str) -> str:
-        text = _FOLDER.sub("", text)
-        for function in sorted(functions, key=len, reverse=True):
-            is_clear = taken[bare[function]] == 1
-            own = bare[function] if is_clear else re.sub("^<(.*)>$", r"own \1", function)
-            text = text.replace(function, own)
-        return text
+    def bare(label: re.Match[str]) -> str:
+        if label[0] not in values:
+            return label[0]
+        return f"own {label[1]}" if label[1] in values else label[1]
 
-    return plain
+    return lambda text: re.sub("<([^<>]+)>", bare, _FOLDER.sub("", text))
 
 
 def short_sources(sources: Sequence[str]) -> dict[str, str]:
