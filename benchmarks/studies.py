@@ -9,6 +9,9 @@ import time
 from pathlib import Path
 from typing import Any
 
+import matplotlib
+import yaml
+from matplotlib.figure import Figure
 from results import interval, ratecli_json, remarks
 
 import ratecli
@@ -62,6 +65,30 @@ def against_bound(result: dict[str, Any]) -> None:
     print(f"\n{list(bounds)} at W = {width}, in B: {interval(rate.alpha, rate.ci)}", *rate.warnings)
 
 
+def summarise(runs: Path) -> None:
+    """The README's figure, from three of the studies."""
+
+    def stored(study: str, cases: int | None = None) -> ratecli.Report:
+        settings = yaml.safe_load((ROOT / "examples" / f"{study}.yaml").read_text("utf-8"))
+        if cases:
+            settings["vary"]["case"] = dict(list(settings["vary"]["case"].items())[:cases])
+        return ratecli.measure(**settings, out=runs / study)
+
+    with matplotlib.rc_context({"font.size": 9, "axes.titlesize": "medium"}):
+        figure = Figure(figsize=(9.6, 3.4), dpi=170, layout="constrained")
+        approximation, depth, learning = figure.subplots(1, 3)
+        stored("deep").plot(approximation)
+        approximation.set(title="Approximation at depth 3", ylim=(1, 11), yticks=[2, 4, 6, 8])
+        stored("depth").plot(depth)
+        depth.set(title="ReLU's ceiling rises with depth (s = 3)", ylim=(1, 6.5))
+        stored("theorem", cases=4).plot(learning)
+        learning.set(title="Learning at depth 2")
+        learning.plot([2, 4.2], [0.8, 0.8], ":", color="0.25", lw=0.9)
+        learning.text(4.2, 0.796, "expected for relu", ha="right", va="top", size="small")
+        learning.get_legend().set_loc("lower right")
+        figure.savefig(FIGURES / "summary.png")
+
+
 if __name__ == "__main__":
     studies = sorted(path.stem for path in ROOT.glob("examples/*.yaml"))
     parser = argparse.ArgumentParser(description=__doc__)
@@ -70,3 +97,5 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for name in arguments.studies:
         measure(name, arguments.out)
+    if {"deep", "depth", "theorem"} <= set(arguments.studies):
+        summarise(arguments.out)

@@ -1,4 +1,17 @@
-"""Tuning: the networks that have been tried, and which to try next."""
+"""Tuning: the networks that have been tried, and which to try next.
+
+Adam's tuning costs about two trainings:
+
+1. Two learning rates race for a few steps. While an end wins clearly, one further out joins.
+2. One run takes most of the steps under the lightest L2 coefficient. From there, a branch takes
+   the remaining steps under each coefficient.
+3. While the heaviest keeps up, the best branch goes on under a heavier one. While the lightest
+   does, step 2 starts again with lighter ones.
+4. The best goes on once more, at the vertex of a parabola through its neighbours.
+
+The lightest goes first, since a penalty removes a neuron quickly and a lighter one does not bring
+it back. Short runs cannot choose a penalty, which acts slowly, so a user's own are trained in full.
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence

@@ -1,4 +1,4 @@
-"""The rule by which a curve is continued. docs/predicting.md gives its reasons and its scores.
+"""The rule by which a curve is continued. docs/predicting.md gives its scores.
 
 Real curves bend, so the fitted law counts only as far as the curve follows it. The rest of the
 weight goes to the last sizes: to their slope as it dies away, and to floors fitted to them.

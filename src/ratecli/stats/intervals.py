@@ -1,7 +1,7 @@
 """Standard errors for a weighted sum of a curve's centres, such as its slope.
 
-There is one method for each way in which a table can repeat itself. docs/statistics.md has the
-formulas and their simulated coverage, and series.py the methods for a table without repeats.
+There is one method for each way in which a table can repeat itself. docs/statistics.md has their
+simulated coverage, and series.py the methods for a table without repeats.
 """
 
 import math

@@ -1,7 +1,11 @@
 """What the values of a data set say about rows that depend on each other.
 
 A random split would put such rows on both sides, and a model would be rewarded for remembering
-them. Each test here is strict, so that independent rows pass. docs/data.md has the rules in words.
+them. Each test here is strict, so that independent rows pass.
+
+Rows depend on each other if those that share a code, or the start of an id, have a response of
+their own; if they lie in many tight clusters; if the response is a random walk along an input; or
+if it drifts down the file together with an input or a sorted year.
 """
 
 import math

@@ -108,6 +108,11 @@ def width_of(axes: Axes) -> float:
     return whole * (len(place.colspan) / place.get_gridspec().ncols if place else 1)
 
 
+def height_of(axes: Axes) -> float:
+    """In inches, without its margins."""
+    return axes.bbox.height / axes.figure.dpi
+
+
 def heighten(figure: Figure, lines: float) -> None:
     figure.set_figheight(figure.get_figheight() + 0.145 * lines)
 

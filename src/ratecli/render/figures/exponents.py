@@ -14,7 +14,15 @@ from matplotlib.ticker import NullLocator
 
 from ratecli.problems.theory import Prediction
 from ratecli.render import words
-from ratecli.render.figures.canvas import Style, heighten, letters, panel_grid, styles, width_of
+from ratecli.render.figures.canvas import (
+    Style,
+    height_of,
+    heighten,
+    letters,
+    panel_grid,
+    styles,
+    width_of,
+)
 from ratecli.render.figures.panels import Panel, differ
 from ratecli.render.figures.texts import Entry, entitle, legend, plain_names, wrapped
 from ratecli.study.analysis import Analysis
@@ -78,7 +86,7 @@ def draw_into(every: Sequence[Axes], analysis: Analysis, panels: Sequence[Panel]
     """With a legend in each."""
     looks = _draw(every, abscissa(analysis), panels)
     for axes, panel in zip(every, panels, strict=True):
-        legend(axes, _entries([panel], looks), 0.8 * width_of(axes), fontsize="small")
+        legend(axes, _entries([panel], looks), 0.85 * width_of(axes), fontsize="small")
 
 
 def _draw(every: Sequence[Axes], setting: str, panels: Sequence[Panel]) -> dict[str, Style]:
@@ -95,7 +103,8 @@ def _draw(every: Sequence[Axes], setting: str, panels: Sequence[Panel]) -> dict[
             _draw_theory(axes, setting, xs, curves, colour)
         fits = [curve.fit for curve in panel.curves]
         symbols = " or ".join(dict.fromkeys(fit.axis.symbol for fit in fits))
-        axes.set_ylabel(wrapped(f"exponent of the {words.metric(fits)} in {symbols}", 2))
+        title = f"exponent of the {words.metric(fits)} in {symbols}"
+        axes.set_ylabel(wrapped(title, 1.1 * height_of(axes)))
         if panel.title:
             axes.set_title(wrapped(panel.title, 0.85 * width_of(axes)))
         axes.grid(alpha=0.25)

@@ -14,6 +14,7 @@ from ratecli.arrays import Array
 from ratecli.render import forecasts, words
 from ratecli.render.figures.canvas import (
     Style,
+    height_of,
     heighten,
     label_decades,
     mark_sizes,
@@ -60,7 +61,7 @@ def _draw(every: Sequence[Axes], panels: Sequence[Panel]) -> list[list[Entry]]:
 def _draw_panel(axes: Axes, panel: Panel, looks: Mapping[str, Style]) -> list[Entry]:
     fits = [curve.fit for curve in panel.curves]
     axes.set(xscale="log", yscale="log", xlabel=printable(words.axis_title(fits[0].axis)))
-    axes.set_ylabel(wrapped(words.metric(fits), 2))
+    axes.set_ylabel(wrapped(words.metric(fits), 1.1 * height_of(axes)))
     if panel.title:
         axes.set_title(wrapped(panel.title, 0.8 * width_of(axes)))
     every = [(name, curve) for name, curves in panel.series.items() for curve in curves]
