@@ -68,11 +68,9 @@ def against_bound(result: dict[str, Any]) -> None:
 def summarise(runs: Path) -> None:
     """The README's figure, from three of the studies."""
 
-    def stored(study: str, cases: int | None = None) -> ratecli.Report:
+    def stored(study: str, **selection: str) -> ratecli.Report:
         settings = yaml.safe_load((ROOT / "examples" / f"{study}.yaml").read_text("utf-8"))
-        if cases:
-            settings["vary"]["case"] = dict(list(settings["vary"]["case"].items())[:cases])
-        return ratecli.measure(**settings, out=runs / study)
+        return ratecli.measure(**settings, **selection, out=runs / study)
 
     with matplotlib.rc_context({"font.size": 9, "axes.titlesize": "medium"}):
         figure = Figure(figsize=(9.6, 3.4), dpi=170, layout="constrained")
@@ -81,7 +79,7 @@ def summarise(runs: Path) -> None:
         approximation.set(title="Approximation at depth 3", ylim=(1, 11), yticks=[2, 4, 6, 8])
         stored("depth").plot(depth)
         depth.set(title="ReLU's ceiling rises with depth (s = 3)", ylim=(1, 6.5))
-        stored("theorem", cases=4).plot(learning)
+        stored("theorem", case="s1,s2,s3,s4").plot(learning)
         learning.set(title="Learning at depth 2")
         learning.plot([2, 4.2], [0.8, 0.8], ":", color="0.25", lw=0.9)
         learning.text(4.2, 0.796, "expected for relu", ha="right", va="top", size="small")

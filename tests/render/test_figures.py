@@ -94,3 +94,25 @@ def test_a_rate_draws_its_errors_and_its_law_in_a_journal_s_column():
     assert (figure.get_figwidth(), sizes) == (3.4, {8})
     assert rate.plot(own := Figure().subplots()) is own.figure
     assert len(own.lines) == 3
+
+
+def test_rates_in_one_axes_keep_their_own_looks_and_names():
+    axes = Figure().subplots()
+    axes.plot(SIZES, 1 / SIZES, label="mine")
+    for alpha in 1, 2:
+        ratecli.fit(SIZES, np.outer([2, 8], SIZES ** -float(alpha)), label=f"a{alpha}").plot(axes)
+    assert [text[:16] for text in legend_of(axes)] == [
+        "mine",
+        "a1: exponent 1.0",
+        "a2: exponent 2.0",
+    ]
+    first, second = axes.get_legend().legend_handles[1:]
+    assert first.get_marker() != second.get_marker()
+
+
+@pytest.mark.slow
+def test_a_setting_that_is_off_has_a_panel_but_a_model_without_it_has_none():
+    vary = {"model": ["network", "spline"], "truncate": [None, 5]}
+    figure = ratecli.measure(vary=vary, compare=True, **SMALL).plot()
+    assert [axes.get_title() for axes in figure.axes] == ["truncate none", "truncate 5"]
+    assert [len(legend_of(axes)) for axes in figure.axes] == [2, 1]

@@ -169,8 +169,13 @@ def test_a_floor_with_one_value_per_size_has_an_interval_that_covers(count, rho)
     assert np.mean(covered) >= 0.92
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_an_error_that_is_predicted_can_be_reached_even_near_a_fitted_floor(seed):
-    rate = ratecli.fit(SIZES, noisy("floor", np.random.default_rng(seed)), floor=True)
-    for size in 1e4, 1e6, 1e8:
-        assert rate.reach(rate.predict(size).error).size == pytest.approx(size, rel=0.01)
+def test_what_is_predicted_nearby_is_reached_even_past_a_fitted_floor():
+    past_floor = 0
+    for seed in range(8):
+        noise = np.random.default_rng(seed).lognormal(0, 0.02, (5, len(SIZES)))
+        rate = ratecli.fit(SIZES, (1 + (SIZES / 64) ** -2) * noise, floor=True)
+        error = rate.predict(8000).error
+        past_floor += error < rate.floor
+        assert rate.reach(error).size <= 8001
+        assert rate.reach(0.5).size is None
+    assert past_floor

@@ -254,6 +254,7 @@ def test_cases_may_be_run_one_at_a_time(cli):
     cases = "a: {samples: [16, 32]}, b: {}, c: {lr: 0.1}, d: {samples: [32, 64]}"
     Path("s.yaml").write_text(f"{SMALL}vary: {{case: {{{cases}}}}}")
     alone = [cli(f"run s.yaml --out run --case {case} --json").fit for case in "abcd"]
+    assert cli("run s.yaml --out run --case d,b --json").json["fits"] == alone[1::2]
     assert cli("fit run --json").json["fits"] == alone
 
 
@@ -262,7 +263,7 @@ def test_a_case_owes_nothing_to_the_others(planned):
     whole = planned(text).json["curves"]
     assert [curve["settings"]["widths"] for curve in whole[:2]] == [
         [8, 16, 32, 64, 128],
-        [8, 12, 16, 24, 32],
+        [8, 10, 12, 16, 20],
     ]
     assert [planned(text, f"run s.yaml --case {c}").json["curves"][0] for c in "abc"] == whole
     assert planned(text, "run s.yaml --case a --metric h1").status == 0

@@ -52,6 +52,8 @@ class Answers:
                 "",
                 f"If {fit.data.metric} is to be {error:g}, give --reach {abs(limit - error):g}.",
             )
+        if self.reach and len(self.axes) == 1 and self.forecast.is_past_floor(self.reach.error):
+            yield "", "That is past the fitted floor, so it can happen only if that fit is off."
         yield "Forecast", self.basis()
 
     def rows(self) -> Iterator[tuple[str, str, str, str]]:
@@ -80,9 +82,7 @@ class Answers:
                 f"sizes ({1 - share:.0%})"
             )
         if isinstance(self.forecast, HeldOutForecast):
-            source = (
-                "the gains at the last sizes, as they die away, and the luck of this file's rows"
-            )
+            source = "the gains at the last sizes, as they die away"
         if (trial := self.forecast.trial) is None:
             return f"from {source}. There are too few sizes to try that rule on this curve."
         return (

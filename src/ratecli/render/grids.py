@@ -23,7 +23,10 @@ def orders(fit: Fit, spread: bool = False) -> Grid:
     counts = fit.logs.counts
     uneven = bool(len(counts) and np.ptp(counts))
     local = "local order" if fit.options.deterministic else "local exponent"
-    local = "local slope" if fit.is_unknown else local
+    if fit.is_unknown:
+        local = "local slope"
+    elif fit.floor:
+        local += " above the floor"
     metric = fit.data.metric_label or (fit.data.metric if fit.data.limit is None else "distance")
     grid = [[fit.axis.symbol, metric, local, *(["runs"] if uneven else [])]]
     for k in _shown(len(counts)):

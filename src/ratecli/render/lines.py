@@ -46,8 +46,10 @@ def exponent(fit: Fit) -> Lines:
         yield "", f"{_value(fit, per_cell)} in the cells K"
     if fit.floor is not None:
         side = "approached from below, and " if fit.law and fit.law.from_below else ""
-        digits = 7 if fit.options.deterministic else 4
-        yield "Floor", f"{fit.floor:.{digits}g}, {side}fitted together with the exponent"
+        value = f"{fit.floor:.{7 if fit.options.deterministic else 4}g}"
+        if fit.method == "gains":  # which leaves it vague
+            value = f"roughly {fit.floor:.2g}"
+        yield "Floor", f"{value}, {side}fitted together with the exponent"
 
 
 def _joint_law(fit: JointFit) -> Lines:
@@ -243,6 +245,8 @@ def check(curve: Curve) -> Lines:
     outcome = f"would multiply the error by {effect.ratio:.2f}"
     if effect.shift is not None and not curve.fit.is_unknown:
         outcome = f"would move the exponent by {effect.shift:+z.2f}"
+        if effect.shift < -0.1:
+            outcome += ", which is no fault: it would help the smallest sizes most"
     runs = curve.fit.runs
     where = curve.fit.axis.at(runs.size[runs.evidence[RETRAINED] > 0])
     yield "Optimizer", f"{curve.check_effort} at {where} {outcome}"

@@ -83,7 +83,7 @@ def each_span(fit: Fit) -> list[str]:
 def spans(fits: Sequence[Fit]) -> str:
     fitted = [fit for fit in fits if fit.estimate] or fits[:1]
     ends = {tuple(fit.ends) for fit in fitted}
-    return span(fitted[0]) if len(ends) == 1 else "ranges that differ between the curves"
+    return span(fitted[0]) if len(ends) == 1 else "each curve's own range"
 
 
 def codes(fit: Fit) -> list[str]:
@@ -98,7 +98,7 @@ def remark(fit: Fit) -> str:
         return "no decay shown"
     if fit.floor_found or fit.method == "gains":
         return "above a floor"
-    return "an average, as the curve bends" if found & {*DEPARTURES} else ""
+    return "an average, as the slope varies" if found & {*DEPARTURES} else ""
 
 
 def rounded(value: float, digits: int = 3) -> str:

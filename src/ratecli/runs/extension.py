@@ -15,8 +15,9 @@ def with_stored_keys(wanted: Manifest, stored: Manifest, folder: Path) -> Manife
     """Raise unless the request is a subset or superset of the stored run. A case may be added."""
     mine, theirs = _identities(wanted), _identities(stored)
     peers = dict(enumerate(theirs))
-    if wanted.one_case and set(wanted.varied) == set(stored.varied):
-        peers = {k: theirs[k] for k in peers if _case(stored.curves[k]) == _case(wanted.curves[0])}
+    if wanted.selects_cases and set(wanted.varied) == set(stored.varied):
+        selected = list(map(_case, wanted.curves))
+        peers = {k: theirs[k] for k in peers if _case(stored.curves[k]) in selected}
     strangers = [k for k, one in enumerate(mine) if one not in peers.values()]
     absent = [k for k, one in peers.items() if one not in mine]
     if strangers and absent:
@@ -56,10 +57,12 @@ def extended(stored: Manifest, wanted: Manifest) -> Manifest:
 
     newer, slots = {slot(entry): entry for entry in wanted.curves}, set(map(slot, stored.curves))
     within = wanted.names.keys() <= stored.names.keys() and _extent(wanted) < _extent(stored)
-    if within and (not wanted.one_case or newer.keys() <= slots):
+    if within and (not wanted.selects_cases or newer.keys() <= slots):
         return stored
     renames = (
-        stored.study.cases and not wanted.one_case and stored.names.keys() <= wanted.names.keys()
+        stored.study.cases
+        and not wanted.selects_cases
+        and stored.names.keys() <= wanted.names.keys()
     )
     if renames or slots <= newer.keys():
         return wanted

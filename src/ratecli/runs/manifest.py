@@ -110,7 +110,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     fit: Options
     curves: Annotated[list[Entry], Field(min_length=1)]
     joint: tuple[str, ...]  # as in `Study`
-    one_case: bool = Field(False, exclude=True)  # as in `Study`
+    selects_cases: bool = Field(False, exclude=True)  # as in `Study`
 
     @classmethod
     def of(cls, study: Study, compared: bool, fit: Options) -> "Manifest":
@@ -139,7 +139,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
             fit=fit,
             curves=curves,
             joint=study.joint,
-            one_case=study.one_case,
+            selects_cases=study.selects_cases,
         )
 
     @classmethod

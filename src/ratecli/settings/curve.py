@@ -267,7 +267,7 @@ class Training(Record):
     )
     init: str = Option("spread", choice("spread", "torch", "descent"), "NAME").help(
         "The starting weights: spread (default) evenly over the inputs; torch's; or, against "
-        "width, descent, which leaves out a deep network's structured start and folds."
+        "width, descent, which leaves out the starts that are built for deep networks."
     )
     polish: bool = Switch(optional=True).help(
         "Go on from a deep network's structured start by descent. Default: only for a single "
@@ -362,6 +362,6 @@ class Selection(Record):
         "Build the explicit networks, and do not train."
     )
     kind: str | None = Option(None, text, "NAME").help("A subject in subjects/registry.py.")
-    case: str | None = Option(None, text, "NAME", heading="Runs").help(
-        "Run only this case of a study."
+    case: str | None = Option(None, text, "NAME,...", heading="Runs").help(
+        "Run only these cases of a study."
     )

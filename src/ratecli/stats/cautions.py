@@ -8,6 +8,7 @@ import numpy as np
 from ratecli.arrays import ROUND_OFF
 from ratecli.stats.anomalies import outliers
 from ratecli.stats.codes import Caution
+from ratecli.stats.evidence import is_on_known_target
 from ratecli.stats.intervals import Estimate
 from ratecli.stats.regression import Regression
 from ratecli.stats.shape import FEWEST_SIZES, drift, settled_share
@@ -82,11 +83,11 @@ def _departure(fit: Regression, remedy: str) -> Iterator[Caution]:
     if remedy and departure == "flattening":
         yield Caution(departure, f"{course}, {average}. {remedy}")
         return
+    floor = " If the error has a floor, fit it with --floor, or give a known one with --limit."
     messages = {
         "exponential": f"{course}, as it does when the error falls faster than any power, so no "
         "exponent describes it. Plot the log error against the size itself." + _per_halving(fit),
-        "flattening": f"{course}, {average}. If the error has a floor, fit it with --floor, or "
-        "give a known one with --limit.",
+        "flattening": f"{course}, {average}.{'' if is_on_known_target(fit.data) else floor}",
         "steepening": f"{course}, {average}. The first sizes may be too coarse to show the rate.",
         "irregular": f"The errors stray from the fitted law by more than their noise, {average}. "
         "Look at the local exponents, and at --plot.",
@@ -182,10 +183,10 @@ def _outliers(fit: Regression) -> Iterator[Caution]:
     refit = "" if rest.alpha is None else f"; without, the exponent is {rest.alpha:z.2f}"
     if rest.interval:
         refit += " ({:z.2f} to {:z.2f})".format(*rest.interval)
-    yield Caution(
-        "outlier",
-        f"Far {where}: {listed}. Nothing was left out{refit}. Check for a failed run or a typo.",
-    )
+    remedy = "Check for a failed run or a typo."
+    if is_on_known_target(fit.data):
+        remedy = "More --repeats would give it less weight."
+    yield Caution("outlier", f"Far {where}: {listed}. Nothing was left out{refit}. {remedy}")
 
 
 def _floor(fit: Regression) -> Iterator[Caution]:

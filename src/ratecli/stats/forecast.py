@@ -14,6 +14,7 @@ from ratecli.stats.extrapolation import Extrapolation, Mixture, binned
 from ratecli.stats.regression import Regression
 
 _FURTHEST = math.log(1e12)  # beyond the sizes, in the search for one that reaches an error
+_NEAR = math.log(10)
 _HALVING = math.log(2) - 1e-9
 _NEGLIGIBLE = 1e-5  # as the weight of a trend
 
@@ -86,8 +87,18 @@ class Forecast:
             logs[2] = np.maximum(logs[2], self._quantile(t, 1 - tail))
         return np.exp(np.clip(logs, -700, 700))
 
+    def is_past_floor(self, error: float) -> bool:
+        """A forecast may pass a fitted floor, since it allows for that being wrong."""
+        fit, law = self.fit, self.fit.law
+        if fit.is_unknown or not (law and law.bends and law.alpha > 0):
+            return False
+        return bool((math.log(error) - law.log_floor) * (fit.centres[0] - fit.centres[-1]) <= 0)
+
     def reach(self, error: float) -> Reach:
-        """The inverse of `predict`. Values that grow reach it from below."""
+        """The inverse of `predict`, which is followed past a fitted floor only for near sizes.
+
+        Values that grow reach the error from below.
+        """
         fit, rule, y, tail = self.fit, self.rule, math.log(error), (1 - self.fit.level) / 2
         sign = 1 if fit.centres[0] >= fit.centres[-1] else -1
 
@@ -100,6 +111,8 @@ class Forecast:
             return np.sum(weights * stdtr(rule.df, sign * (y - means) / np.sqrt(variances)), axis=0)
 
         size = first(lambda t: sign * (y - rule.mean(t)))
+        if size and self.is_past_floor(error) and rule.position(np.array(size)) > _NEAR:
+            size = None
         if size is None and sign * (y - fit.centres[0]) >= 0:  # it has been there all along
             return Reach(error, fit.sizes[0], None)
         if rule.df < 1:

@@ -230,8 +230,8 @@ def _unless_failed(ruling: Ruling, reason: str) -> Ruling:
 
 def _new_floor(fit: Fit) -> str:
     return (
-        f"The error of {fit.label} levels off at a floor that was not asked for. If you expect "
-        "one, add --floor, or give it with --limit."
+        f"The error of {fit.label} levels off at a floor that was not asked for, which in a solver "
+        "often means a bug. If you do expect one, add --floor, or give it with --limit."
     )
 
 

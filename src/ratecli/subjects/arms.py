@@ -45,7 +45,7 @@ class Study:
     arms: Mapping[str, Subject]  # by label
     varied: tuple[str, ...] = ()
     cases: Mapping[str, Case] = field(default_factory=dict)  # by label, if `case` is varied
-    one_case: bool = False  # whether it is a case selected from a larger study
+    selects_cases: bool = False  # whether it is some cases of a larger study
     joint: tuple[str, ...] = ()  # the two sizes of a grid, whose widths are varied
     stated: Mapping[str, Collection[str]] = field(default_factory=dict)  # the user's own, by label
 
@@ -72,7 +72,7 @@ class Study:
         for label, subject in self.arms.items():
             settings = arm_settings(subject, self.cases.get(label))
             for name, values in found.items():
-                if _has_effect(subject, name) and settings.get(name) not in values:
+                if has_effect(subject, name) and settings.get(name) not in values:
                     values.append(settings.get(name))
         if self.joint:
             grid = {"against": ",".join(self.joint), "widths": found.pop("width")}
@@ -104,7 +104,7 @@ def make_study(given: Given, vary: Vary, resolve: Resolver, typed: Collection[st
 
     Each setting must affect a curve. If a case is selected, only those that were `typed` must.
     """
-    chosen = {name: given[name] for name in vary if name in given}
+    chosen = {name: given[name] for name in vary if name in given and name != "case"}
     choices, resolved = _combinations(vary, chosen), []
     for case in _selected_cases(given, vary):
         fixed = {"case": case.name, **case.settings} if case else {}
@@ -112,7 +112,7 @@ def make_study(given: Given, vary: Vary, resolve: Resolver, typed: Collection[st
         resolved += _resolve_case(given, case, own, resolve)
     arms = [arm for arm in resolved if chosen.items() <= arm.choice.items()]
     stated: Given = ChainMap(*(arm.given for arm in resolved))
-    if "case" in chosen:
+    if "case" in given:
         stated = {name: stated[name] for name in typed if name in stated}
     refuse_idle([arm.subject for arm in resolved], stated)
     _refuse_twins(vary, arms)
@@ -122,7 +122,7 @@ def make_study(given: Given, vary: Vary, resolve: Resolver, typed: Collection[st
         {label: arm.subject for label, arm in labelled.items()},
         tuple(vary),
         {label: arm.case for label, arm in labelled.items() if arm.case},
-        one_case="case" in chosen,
+        selects_cases="case" in given,
         stated={label: {*arm.given, *vary} for label, arm in labelled.items()},
     )
 
@@ -159,10 +159,12 @@ def _selected_cases(given: Given, vary: Vary) -> Sequence[Case | None]:
     cases = {name: Case(name, settings) for name, settings in vary.get("case", {}).items()}
     if (name := given.get("case")) is None:
         return list(cases.values()) or [None]
-    if name not in cases:
-        remedy = suggest(name, cases) if cases else f"This study has none, so drop {flag.case}."
-        raise InputError(f"There is no case {name}. {remedy}")
-    return [cases[name]]
+    names = [name] if name in cases else [one.strip() for one in name.split(",")]
+    for name in names:
+        if name not in cases:
+            remedy = suggest(name, cases) if cases else f"This study has none, so drop {flag.case}."
+            raise InputError(f"There is no case {name}. {remedy}")
+    return [case for name, case in cases.items() if name in names]
 
 
 def _resolve_case(
@@ -180,7 +182,7 @@ def _stated(settings: Given) -> dict[str, Any]:
     return {k: v for k, v in settings.items() if v is not None and k not in ("case", "average")}
 
 
-def _has_effect(subject: Subject, name: str) -> bool:
+def has_effect(subject: Subject, name: str) -> bool:
     """A case or a file matters by its absence too."""
     return name in ("case", "data") or subject.uses(name)
 
@@ -190,7 +192,7 @@ def _label(choice: Choice, subject: Subject) -> str:
     parts = (
         value if name in SELF_EVIDENT and value else f"{name}={value or 'default'}"
         for name, value in choice.items()
-        if _has_effect(subject, name) and not (value == "network" and "activation" in choice)
+        if has_effect(subject, name) and not (value == "network" and "activation" in choice)
     )
     return " ".join(parts) or subject.name
 
@@ -200,7 +202,7 @@ def _refuse_twins(vary: Vary, arms: Sequence[_Arm]) -> None:
     for _, choice, _, subject in arms:
         if (twin := seen.setdefault((subject, choice.get("case")), choice)) is not choice:
             same = [name for name in vary if twin[name] != choice[name]]
-            if same and not any(_has_effect(subject, name) for name in same):
+            if same and not any(has_effect(subject, name) for name in same):
                 continue
             same = same or [name for name in vary if len(set(vary[name])) < len(vary[name])]
             raise InputError(f"Two arms have the same {same[0]}. Name each once.")

@@ -50,14 +50,16 @@ class Style(NamedTuple):
     marker: str
 
 
-def styles(names: Iterable[str]) -> dict[str, Style]:
+def styles(names: Iterable[str], every: Iterable[Axes]) -> dict[str, Style]:
+    """For each series, one that the axes do not hold yet, as long as there are any."""
+    count = len(COLOURS) * len(_MARKERS)
+    looks = [Style(COLOURS[k % len(COLOURS)], _MARKERS[k % len(_MARKERS)]) for k in range(count)]
     names = list(dict.fromkeys(names))
-    free = (k for k in itertools.count() if k >= len(_USUAL) or _USUAL[k] not in names)
-    places = {name: _USUAL.index(name) if name in _USUAL else next(free) for name in names}
-    return {
-        name: Style(COLOURS[k % len(COLOURS)], _MARKERS[k % len(_MARKERS)])
-        for name, k in places.items()
-    }
+    taken = [(line.get_color(), line.get_marker()) for axes in every for line in axes.lines]
+    pairs = zip(_USUAL, looks, strict=False)
+    usual = {name: look for name, look in pairs if name in names and look not in taken}
+    free = itertools.cycle([one for one in looks if one not in (*taken, *usual.values())] or looks)
+    return {name: usual.get(name) or next(free) for name in names}
 
 
 @contextmanager

@@ -24,7 +24,7 @@ from ratecli.render.figures.canvas import (
     width_of,
 )
 from ratecli.render.figures.panels import Panel, differ
-from ratecli.render.figures.texts import Entry, entitle, legend, plain_names, wrapped
+from ratecli.render.figures.texts import Entry, add_to_legend, entitle, legend, plain_names, wrapped
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve, grouped
 from ratecli.wording import abridged, printable, spelled
@@ -86,11 +86,11 @@ def draw_into(every: Sequence[Axes], analysis: Analysis, panels: Sequence[Panel]
     """With a legend in each."""
     looks = _draw(every, abscissa(analysis), panels)
     for axes, panel in zip(every, panels, strict=True):
-        legend(axes, _entries([panel], looks), 0.85 * width_of(axes), fontsize="small")
+        add_to_legend(axes, _entries([panel], looks))
 
 
 def _draw(every: Sequence[Axes], setting: str, panels: Sequence[Panel]) -> dict[str, Style]:
-    looks = styles(name for panel in panels for name in panel.series)
+    looks = styles((name for panel in panels for name in panel.series), every)
     for axes, panel in zip(every, panels, strict=True):
         place, nudge = _lay_axis(axes, setting, panel.curves)
         for k, (name, curves) in enumerate(panel.series.items()):

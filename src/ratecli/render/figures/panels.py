@@ -12,7 +12,7 @@ from ratecli.render.figures.texts import plain_names, short_sources
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve, grouped
 from ratecli.study.within import arm, named_groups
-from ratecli.subjects.arms import SELF_EVIDENT
+from ratecli.subjects.arms import SELF_EVIDENT, has_effect
 from ratecli.wording import spelled
 
 MOST_PANELS = 9  # with more, the curves are drawn over one another
@@ -107,8 +107,7 @@ def _split(kinds: Sequence[list[Curve]], names: Sequence[str]) -> list[list[Curv
     """A curve that lacks a setting, as a spline lacks a depth, joins the first panel that suits."""
 
     def stated(curve: Curve) -> frozenset[tuple[str, str]]:
-        has = (name for name in names if curve.setting(name) is not None or name == "data")
-        return frozenset((name, spelled(curve.setting(name))) for name in has)
+        return frozenset((name, spelled(curve.setting(name))) for name in _used(names, curve))
 
     def parts(curves: list[Curve]) -> list[list[Curve]]:
         fullest = sorted(dict.fromkeys(map(stated, curves)), key=len, reverse=True)
@@ -118,7 +117,7 @@ def _split(kinds: Sequence[list[Curve]], names: Sequence[str]) -> list[list[Curv
 
 
 def _title(names: Sequence[str], group: Sequence[Curve], groups: Sequence[Sequence[Curve]]) -> str:
-    fullest = max(group, key=lambda curve: sum(curve.setting(name) is not None for name in names))
+    fullest = max(group, key=lambda curve: len(_used(names, curve)))
     return _named(names, fullest) if len(groups) > 1 else ""
 
 
@@ -134,7 +133,11 @@ def _named(names: Sequence[str], curve: Curve) -> str:
             return ""
         return words.setting(name, curve.shown(name))
 
-    return ", ".join(filter(None, map(phrase, names)))
+    return ", ".join(filter(None, map(phrase, _used(names, curve))))
+
+
+def _used(names: Sequence[str], curve: Curve) -> list[str]:
+    return [name for name in names if not curve.subject or has_effect(curve.subject, name)]
 
 
 def _shared_cells(columns: Sequence[str], curve: Curve) -> str:

@@ -23,7 +23,7 @@ from ratecli.render.figures.canvas import (
     width_of,
 )
 from ratecli.render.figures.panels import Panel
-from ratecli.render.figures.texts import Entry, entitle, legend, wrapped
+from ratecli.render.figures.texts import Entry, add_to_legend, entitle, legend, wrapped
 from ratecli.stats.fit import Fit
 from ratecli.study.analysis import Analysis
 from ratecli.wording import count, printable
@@ -49,12 +49,12 @@ def figure(analysis: Analysis, panels: Sequence[Panel]) -> Figure:
 
 def draw_into(every: Sequence[Axes], panels: Sequence[Panel]) -> None:
     for axes, entries in zip(every, _draw(every, panels), strict=True):
-        legend(axes, entries, 0.7 * width_of(axes), fontsize="small")
+        add_to_legend(axes, entries)
 
 
 def _draw(every: Sequence[Axes], panels: Sequence[Panel]) -> list[list[Entry]]:
     """Return the entries for each panel's legend."""
-    looks = styles(name for panel in panels for name in panel.series)
+    looks = styles((name for panel in panels for name in panel.series), every)
     return [_draw_panel(axes, panel, looks) for axes, panel in zip(every, panels, strict=True)]
 
 

@@ -10,7 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ratecli.render.figures.canvas import heighten, letters
+from ratecli.render.figures.canvas import heighten, letters, width_of
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve
 from ratecli.wording import printable
@@ -51,11 +51,28 @@ def wrapped(text: str, inches: float) -> str:
 
 
 def legend(owner: Axes | Figure, entries: Sequence[Entry], inches: float, **place: Any) -> int:
-    """Return its number of lines. matplotlib would hide a text that begins with an underscore."""
-    texts = [re.sub("^_", "\N{ZERO WIDTH SPACE}_", wrapped(text, inches)) for _, text in entries]
+    """Return its number of lines."""
+    texts = [_legend_text(text, inches) for _, text in entries]
     if entries:
         owner.legend([handle for handle, _ in entries], texts, frameon=False, **place)
     return sum(1 + text.count("\n") for text in texts)
+
+
+def add_to_legend(axes: Axes, entries: Sequence[Entry]) -> None:
+    """In a user's axes, whose legend also names whatever else has been drawn there with a label."""
+    for handle, text in entries:
+        label = _legend_text(text, 0.85 * width_of(axes))
+        if label not in axes.get_legend_handles_labels()[1]:
+            handle.set_label(label)
+            if handle.axes is None:
+                axes.add_artist(handle)
+    if entries:
+        axes.legend(frameon=False, fontsize="small")
+
+
+def _legend_text(text: str, inches: float) -> str:
+    """matplotlib would hide one that begins with an underscore."""
+    return re.sub("^_", "\N{ZERO WIDTH SPACE}_", wrapped(text, inches))
 
 
 def entitle(figure: Figure, analysis: Analysis) -> None:
