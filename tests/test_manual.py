@@ -88,6 +88,14 @@ def test_a_page_s_commands_run_in_order(cli, page):
             piped = result.out
 
 
+@pytest.mark.slow
+def test_the_python_page_runs(cli):
+    for token in tokens(ROOT / "docs" / "python.md"):
+        if token.info == "python":
+            exec(token.content, {})
+    assert sorted(path.name for path in Path().iterdir()) == ["rate.png", "rates.png", "wine.pt"]
+
+
 def test_every_study_is_in_the_manual_with_its_figure():
     for study in ROOT.glob("examples/*.yaml"):
         page = ROOT / "docs" / ("predicting.md" if study.stem == "grid" else "paper.md")

@@ -21,7 +21,8 @@ CUDA = torch.device("cuda", 0)
 def cuda(monkeypatch):
     """Streams are handed out in turn, as torch does."""
     fake, numbers = MagicMock(), count()
-    fake.current_stream = fake.default_stream
+    default = MagicMock(device=object())  # made now, as threads would race to make it later
+    fake.current_stream = fake.default_stream = lambda _: default
     fake.Stream = lambda _: SimpleNamespace(number=next(numbers) % 32, synchronize=lambda: None)
     monkeypatch.setattr(torch, "cuda", fake)
     return fake
