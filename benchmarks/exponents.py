@@ -18,11 +18,7 @@ POISSON, NORMS = "--problem poisson --repeats 4", ("l2", "h1", "h2")
 EACH_S = "--vary smoothness=1,2,3,4"
 GROUPS = {
     "seeds": [f"compare relu tanh --seed {SEED + more}" for more in range(10)],
-    "gap": [
-        "compare relu tanh --width 16",
-        "compare relu tanh --width 256",
-        "compare relu tanh --width 256 --frequency-scale 2.5 --steps 1500",
-    ],
+    "gap": ["compare relu tanh --width 256"],
     "descent": [
         f"compare {WIDTH} --model spline --widths 97,193,321,673,1153 {EACH_S}",  # as at depth 3
         f"compare tanh {DEEP} --depth 3 {DESCENT} {EACH_S}",
@@ -38,8 +34,7 @@ GROUPS = {
     ],
     "deep": [
         f"compare sigmoid silu softplus {DEEP} --depth 3 --smoothness 2",
-        f"compare sin gaussian mish elu {DEEP} --depth 3 --smoothness 3",
-        f"fit {DEEP} --depth 3 --activation tanh --target lacunary",
+        f"compare sin gaussian mish {DEEP} --depth 3 --smoothness 3",
         f"compare tanh {DEEP} --depth 3 --smoothness 3 --vary bound=10,100",
         f"fit {DEEP} --depth 3 --activation tanh --smoothness 3 --norm l2",
         f"fit {DEEP} --depth 7 --activation tanh --smoothness 2 --metric linf",
@@ -48,10 +43,7 @@ GROUPS = {
     "plane-solvers": [
         f"fit {POISSON} --activation tanh --depth 3 --dim 2 --metric {metric}" for metric in NORMS
     ],
-    "limited": [
-        f"fit {WIDTH} --solver adam --init torch --steps 1500 --activation relu --target quadratic",
-        "fit --activation tanh --init torch --steps 500",
-    ],
+    "limited": ["fit --activation tanh --init torch --steps 500"],
 }
 
 

@@ -1,4 +1,4 @@
-"""Our trained networks beside published ones, with no more parameters than those have.
+"""Our networks beside published ones, with no more parameters than those have.
 
 python benchmarks/published.py
 

@@ -17,6 +17,7 @@ METRICS |= {"h2": "H2 error", "residual": "residual"}
 METRICS |= {"rmse": "root mean squared error", "mae": "mean absolute error"}
 METRICS |= {"error-rate": "error rate", "log-loss": "log loss"}
 AXES = {"samples": "sample size", "width": "width", STEP_SIZE: "step size"}
+AN_AVERAGE = "an average, as the slope varies"
 _SCIENTIFIC = re.compile(r"([\d.]+|\))e([-+]\d+)")
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MEANS = {"log": "geometric", "mean": "arithmetic"}
@@ -98,7 +99,7 @@ def remark(fit: Fit) -> str:
         return "no decay shown"
     if fit.floor_found or fit.method == "gains":
         return "above a floor"
-    return "an average, as the slope varies" if found & {*DEPARTURES} else ""
+    return AN_AVERAGE if found & {*DEPARTURES} else ""
 
 
 def rounded(value: float, digits: int = 3) -> str:

@@ -27,7 +27,7 @@ from ratecli.render.figures.panels import Panel, differ
 from ratecli.render.figures.texts import Entry, add_to_legend, entitle, legend, plain_names, wrapped
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve, grouped
-from ratecli.wording import abridged, printable, spelled
+from ratecli.wording import listing, printable, spelled
 
 _WIDE = 20  # the ratio of the largest value to the least, past which the axis is logarithmic
 _MOST_SERIES = 12  # in a legend
@@ -212,24 +212,27 @@ def _entries(panels: Sequence[Panel], looks: Mapping[str, Style]) -> list[Entry]
     if any(map(_is_doubted, curves)):
         hollow = Line2D([], [], color="grey", marker="o", mfc="white", ms=4, ls="")
         entries.append((hollow, "hollow: in doubt"))
-    for own in (kinds := grouped(filter(_kind, curves), _kind)):
+    for own in grouped(filter(_kind, curves), _dashes):
         line = Line2D([], [], color=_THEORY_GREY, ls=_dashes(own[0]), lw=0.9)
-        entries.append((line, _theory_name(own, says_whose=len(kinds) > 1)))
+        entries.append((line, _theory_name(own, curves)))
     return entries
 
 
-def _theory_name(curves: Sequence[Curve], says_whose: bool) -> str:
+def _theory_name(curves: Sequence[Curve], every: Sequence[Curve]) -> str:
+    """It says whose it is, unless it is that of every activation."""
     theories = [curve.theory for curve in curves if isinstance(curve.theory, Prediction)]
-    text, proved = _THEORY_NAMES[theories[0].kind], {theory.applies for theory in theories}
-    if theories[0].kind in ("minimax", "best"):  # which bound every method
+    kinds, proved = {one.kind for one in theories}, {one.applies for one in theories}
+    text = _THEORY_NAMES[theories[0].kind] if len(kinds) == 1 else "theory"
+    if len(kinds) == 1 and kinds < {"minimax", "best"}:  # which bound every method
         return text
-    if says_whose:
-        names = (
-            curve.shown("activation" if curve.setting("activation") else "model")
-            for curve in curves
-        )
-        text += f" for {plain_names(curves)(abridged(dict.fromkeys(names)))}"
-    return text if all(proved) else f"{text}, not {'all ' if any(proved) else ''}proved here"
+    if (owners := _owners(curves)) != _owners(every) and len(owners) <= 3:
+        text += f" for {plain_names(curves)(listing(owners))}"
+    return text if all(proved) else f"{text} (not {'all ' if any(proved) else ''}proved here)"
+
+
+def _owners(curves: Sequence[Curve]) -> list[str]:
+    names = (c.shown("activation" if c.setting("activation") else "model") for c in curves)
+    return list(dict.fromkeys(names))
 
 
 def _legend_columns(texts: Sequence[str], room: int) -> int:

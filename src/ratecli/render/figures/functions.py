@@ -42,8 +42,8 @@ def network(function: Target, predict: Function, bands: Array | None = None) -> 
     with canvas(COLUMN, 3.4) as figure:
         ratios = (2, 1) if bands is None else (1, 1.5)
         top, bottom = figure.subplots(2, sharex=True, height_ratios=ratios)
-        top.plot(x[:, 0], truth, color=COLOURS[0], label="target")
-        top.plot(x[:, 0], output, "--", color=COLOURS[1], label="network")
+        top.plot(x[:, 0], truth, color=COLOURS[0], lw=3, alpha=0.4, label="target")
+        top.plot(x[:, 0], output, "--", color=COLOURS[1], lw=1, label="network")
         top.legend(frameon=False)
         top.set_title(_caption(function, 1, x[0, -1]))
         if bands is None or not (gap := abs(output - truth)).any():

@@ -71,7 +71,7 @@ def _draw_side(axes: Axes, curve: Curve, k: int, named: bool) -> None:
     if curve.slices and fit.axes[k].name == "width":
         _ring_best_widths(axes, curve)
     if entries := dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True)):
-        axes.legend(entries.values(), entries, frameon=False)
+        axes.legend(entries.values(), entries, frameon=False, loc="lower left")
     bar = axes.figure.colorbar(dots, ax=axes)
     bar.ax.set_title(printable(fit.axes[1 - k].symbol))
     rough = levels if len(np.unique(other)) <= _MOST_LINES else [float(f"{v:.2g}") for v in levels]

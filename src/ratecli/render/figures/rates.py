@@ -131,5 +131,9 @@ def _draw_band(axes: Axes, sizes: Array, low: Array, high: Array, colour: str) -
 
 
 def _summary(name: str, fit: Fit) -> str:
-    text = ": ".join(filter(None, [name, f"exponent {words.exponent(fit)}"]))
-    return f"{text}; {remark}" if (remark := words.remark(fit)) and not fit.is_unknown else text
+    remark, text = words.remark(fit), f"exponent {words.exponent(fit)}"
+    if remark == words.AN_AVERAGE:
+        text = text if fit.options.deterministic else f"mean {text}"
+    elif remark and not fit.is_unknown:
+        text += f"; {remark}"
+    return f"{name}: {text}" if name else text
