@@ -34,7 +34,8 @@ GROUPS = {
     ],
     "deep": [
         f"compare sigmoid silu softplus {DEEP} --depth 3 --smoothness 2",
-        f"compare sin gaussian mish {DEEP} --depth 3 --smoothness 3",
+        f"compare sin gaussian mish elu {DEEP} --depth 3 --smoothness 3",
+        f"fit {DEEP} --depth 3 --activation tanh --target lacunary",
         f"compare tanh {DEEP} --depth 3 --smoothness 3 --vary bound=10,100",
         f"fit {DEEP} --depth 3 --activation tanh --smoothness 3 --norm l2",
         f"fit {DEEP} --depth 7 --activation tanh --smoothness 2 --metric linf",

@@ -225,7 +225,7 @@ def _theory_name(curves: Sequence[Curve], every: Sequence[Curve]) -> str:
     text = _THEORY_NAMES[theories[0].kind] if len(kinds) == 1 else "theory"
     if len(kinds) == 1 and kinds < {"minimax", "best"}:  # which bound every method
         return text
-    if (owners := _owners(curves)) != _owners(every) and len(owners) <= 3:
+    if len(owners := _owners(curves)) < min(4, len(_owners(every))):
         text += f" for {plain_names(curves)(listing(owners))}"
     return text if all(proved) else f"{text} (not {'all ' if any(proved) else ''}proved here)"
 
