@@ -73,7 +73,7 @@ def _draw_side(axes: Axes, curve: Curve, k: int, named: bool) -> None:
     if entries := dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True)):
         axes.legend(entries.values(), entries, frameon=False, loc="lower left")
     bar = axes.figure.colorbar(dots, ax=axes)
-    bar.ax.set_title(printable(fit.axes[1 - k].symbol))
+    bar.set_label(printable(words.axis_title(fit.axes[1 - k])))
     rough = levels if len(np.unique(other)) <= _MOST_LINES else [float(f"{v:.2g}") for v in levels]
     bar.set_ticks(levels.tolist(), labels=[words.raised(words.short_size(v)) for v in rough])
     bar.minorticks_off()

@@ -61,7 +61,7 @@ def legend(owner: Axes | Figure, entries: Sequence[Entry], inches: float, **plac
 def add_to_legend(axes: Axes, entries: Sequence[Entry]) -> None:
     """In a user's axes, whose legend also names whatever else has been drawn there with a label."""
     for handle, text in entries:
-        label = _legend_text(text, 0.85 * width_of(axes))
+        label = _legend_text(text, 0.75 * width_of(axes))
         if label not in axes.get_legend_handles_labels()[1]:
             handle.set_label(label)
             if handle.axes is None:
