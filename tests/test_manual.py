@@ -46,7 +46,7 @@ def shrunk(cli, line):
         return line.replace("'python ", f"'{sys.executable} ")
     if command not in TRAINS or reads or "--dry-run" in arguments:
         return line
-    plan = cli(re.sub(r"--out \S+", "", line) + " --dry-run --format json").json
+    plan = cli(re.sub(r"--out \S+|--details", "", line) + " --dry-run --format json").json
     curves = [curve["settings"] for curve in plan["curves"]]
     small = {"steps": "1 --no-check", "lr": 0.01, "weight_decay": 1e-4}
     if plan["jobs"] > 1:

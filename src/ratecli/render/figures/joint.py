@@ -71,9 +71,9 @@ def _draw_side(axes: Axes, curve: Curve, k: int, named: bool) -> None:
     if curve.slices and fit.axes[k].name == "width":
         _ring_best_widths(axes, curve)
     if entries := dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True)):
-        axes.legend(entries.values(), entries, frameon=False, loc="lower left")
+        axes.legend(entries.values(), entries, frameon=False, loc="lower left", fontsize="small")
     bar = axes.figure.colorbar(dots, ax=axes)
-    bar.set_label(printable(words.axis_title(fit.axes[1 - k])))
+    bar.ax.set_xlabel(printable(fit.axes[1 - k].symbol))
     rough = levels if len(np.unique(other)) <= _MOST_LINES else [float(f"{v:.2g}") for v in levels]
     bar.set_ticks(levels.tolist(), labels=[words.raised(words.short_size(v)) for v in rough])
     bar.minorticks_off()
@@ -90,5 +90,5 @@ def _ring_best_widths(axes: Axes, curve: Curve) -> None:
     by_width = {one.setting("width"): one.fit for one in curve.slices}
     best = curve.best_widths
     errors = [by_width[w].errors[by_width[w].sizes.index(n)] for n, w in best.items()]
-    label = "least sufficient width"
+    label = "least sufficient"
     axes.plot(list(best.values()), errors, "o", ms=7, mfc="none", color="black", label=label)
