@@ -1,4 +1,4 @@
-"""Projected Adam with cosine decay, as both engines carry it out.
+"""Projected Adam with cosine decay, as every engine carries it out.
 
 With g the gradient of the loss plus weight_decay * theta, step t = 1..T is
 
@@ -14,7 +14,7 @@ What gets projected is still the network of x, in the target's units.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -43,6 +43,20 @@ class Candidate(NamedTuple):
     weight_decay: float
 
 
+class Constants(NamedTuple):
+    """The numbers that a fused kernel needs for one training, beside its rate."""
+
+    decay: Any
+    low: Any  # the ends of the truncation
+    high: Any
+    linf_bound: Any  # infinite under another norm
+    l2_inverse: Any  # of the bound; 0 under another norm
+    input_scale: Any  # with which the network's input is scale * x + shift
+    input_shift: Any
+    output_scale: Any  # as in `Units`
+    output_shift: Any
+
+
 @dataclass(frozen=True)
 class Adam:
     architecture: Architecture
@@ -66,6 +80,13 @@ class Adam:
         sizes = np.minimum(t / self.warm_up, 1) * cosine * root / (1 - BETA1**t)
         return np.stack([sizes, EPSILON * root], axis=1)
 
+    def constants(self, candidate: Candidate) -> Constants:
+        bound, euclidean = self.ball.bound, self.ball.norm == "l2"
+        norms = (math.inf, 1 / bound) if euclidean else (bound, 0)
+        inputs = (2, -1) if self.centred else (1, 0)
+        units = self.units.scale, self.units.shift
+        return Constants._make((candidate.weight_decay, *self.truncation, *norms, *inputs, *units))
+
     def inputs(self, x: Tensor) -> Tensor:
         return 2 * x - 1 if self.centred else x
 
@@ -80,6 +101,15 @@ class Adam:
         real = self.architecture.to_target(self.to_raw(theta), self.units)
         change = self.ball.project(real) - real
         return self.from_raw(self.architecture.to_standard(change, Units(self.units.scale)))
+
+
+class Order(NamedTuple):
+    """The arguments of one call of an `Engine`."""
+
+    adam: Adam
+    start: Tensor
+    loss: Loss
+    candidates: Sequence[Candidate]
 
 
 class Engine(Protocol):

@@ -29,7 +29,7 @@ class Ball:
 
     def enclose(self, theta: Tensor) -> Tensor:
         """Project one vector, then shrink it until no rounding leaves it outside."""
-        theta = self.project(theta.cpu().double()).to(theta)  # tiny squares underflow in float32
+        theta = self.project(in_float64(theta)).to(theta)  # tiny squares underflow in float32
         while self.size(theta) > self.bound:
             theta = torch.nextafter(theta, torch.zeros_like(theta))
         return theta
@@ -41,9 +41,17 @@ class Ball:
         return Ball("l2", fraction * self.bound / math.sqrt(parts))
 
     def size(self, theta: Tensor) -> float:
-        return norms(theta)["l2" if self.norm == "l2" else "linf"]
+        return self.measure(theta).item()
+
+    def measure(self, theta: Tensor) -> Tensor:
+        """Return one vector's norm, without waiting for its device."""
+        return torch.linalg.vector_norm(in_float64(theta), 2 if self.norm == "l2" else math.inf)
 
 
 def norms(theta: Tensor) -> dict[str, float]:
-    exact = theta.cpu().double()
-    return {"linf": exact.abs().max().item(), "l2": exact.norm().item()}
+    return {norm: Ball(norm).size(theta) for norm in ("linf", "l2")}
+
+
+def in_float64(tensor: Tensor) -> Tensor:
+    """Convert it on its own device, unless that is MPS, which has no float64."""
+    return (tensor.cpu() if tensor.is_mps else tensor).double()

@@ -184,6 +184,8 @@ def reference(task: Task) -> Network | None:
 
 
 def _by_default(task: Task) -> Task:
+    """Return the task for the default solver, on its own device unless that has no QR."""
+    device = "cpu" if task.training.device.startswith("mps") else task.training.device
     return task.changed(
-        solver="lm", init="spread", steps=LM_STEPS, weight_decay=(0.0,), device="cpu"
+        solver="lm", init="spread", steps=LM_STEPS, weight_decay=(0.0,), device=device
     )

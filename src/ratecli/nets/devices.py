@@ -50,7 +50,7 @@ def choose_device(name: str, dtype: str, factorises: bool) -> str:
     return name
 
 
-def slots(name: str, need: float) -> int:
+def slots(name: str, need: float, most: int) -> int:
     """How many jobs of so many bytes an accelerator takes at once."""
     if (device := torch.device(name)).type != "cuda":
         return 1
@@ -59,7 +59,7 @@ def slots(name: str, need: float) -> int:
             f"The largest job needs about {need / 2**30:,.0f} GiB, and {device} has "
             f"{room / 2**30:,.0f}. Use {flag.device} cpu, or lower the sizes."
         )
-    return min(STREAMS, int(room / need))
+    return min(most, int(room / need))
 
 
 def device_memory(device: torch.device) -> int:

@@ -1,11 +1,12 @@
 """Linear least squares inside a norm ball: how the output layer is solved.
 
-The features of smooth neurons are nearly dependent, so nothing here forms normal equations.
+The features of smooth neurons are nearly dependent, so an exact fit forms no normal equations.
 """
 
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -61,14 +62,22 @@ def solve_each(features: Tensor, columns: Tensor, ball: Ball, ridge: float) -> l
 
 
 def cross_validated(features: Tensor, y: Tensor) -> Tensor:
-    """Ridge regression of y's columns, with the ridge of generalised cross-validation."""
-    u, s, vt = torch.linalg.svd(features, full_matrices=False)
-    ridges = torch.logspace(0, 6, 13, dtype=y.dtype, device=y.device)  # none light, for Adam's sake
-    shrinkage = s**2 / (s**2 + ridges[:, None])
-    parts = u.T @ y
-    misfit = (y - u @ (shrinkage[..., None] * parts)).square().sum((1, 2))
-    spare = (len(y) - 1.4 * shrinkage.sum(1)).clamp(min=1)  # 1.4 curbs its habit of overfitting
-    return vt.T @ ((s / (s**2 + ridges[(misfit / spare**2).argmin()]))[:, None] * parts)
+    """Ridge regression of y's columns, with the ridge of generalised cross-validation.
+
+    No ridge is light, for Adam's sake, so the normal equations lose nothing in float64. They are
+    formed on the device, and are small enough to be solved fastest on the host.
+    """
+    count, both = features.shape[1], torch.hstack([features, y])
+    products = (both.T @ both).cpu().numpy()
+    if not np.isfinite(products).all():
+        return y.new_zeros(count, y.shape[1])
+    squares, basis = np.linalg.eigh(products[:count, :count])
+    squares, parts = squares.clip(0), basis.T @ products[:count, count:]
+    inverses = 1 / (squares + np.logspace(0, 6, 13)[:, None])
+    explained = (inverses * (2 - squares * inverses)) @ np.square(parts).sum(1)
+    spare = (len(y) - 1.4 * inverses @ squares).clip(1)  # 1.4 curbs its habit of overfitting
+    best = np.argmin((products[count:, count:].trace() - explained) / spare**2)
+    return y.new_tensor(basis @ (inverses[best, :, None] * parts))
 
 
 def _triangle(matrix: Tensor, y: Tensor, stiffness: Tensor, pull: Tensor) -> Tensor:

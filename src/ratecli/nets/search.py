@@ -12,8 +12,8 @@ from numpy.random import Generator
 from torch import Tensor
 
 from ratecli.arrays import stream
-from ratecli.nets import starts
-from ratecli.nets.adam import Adam, Candidate, Engine, train_batch
+from ratecli.nets import company, starts
+from ratecli.nets.adam import Adam, Candidate, Engine, Order, train_batch
 from ratecli.nets.dense import Network
 from ratecli.nets.formulas import probe
 from ratecli.nets.levenberg import Levenberg
@@ -199,6 +199,10 @@ class AdamSearch(Search):
     def _engine(self) -> Engine:
         if self.task.training.engine == "torch":
             return train_batch
+        if self.task.training.shares_launches:
+            from ratecli.nets.cuda.engine import train_all
+
+            return lambda *order: company.trained(train_all, Order(*order))
         from ratecli.nets.simd import engine
 
         return partial(engine.train, threads=self.threads)

@@ -10,12 +10,13 @@ from torch import Tensor
 
 from ratecli.arrays import Array
 from ratecli.nets import readout
-from ratecli.nets.balls import Ball
+from ratecli.nets.balls import Ball, in_float64
 from ratecli.nets.dense import Architecture, Network, affine, join, with_ones
 from ratecli.nets.formulas import formula, natural_scale, straightest_point
 from ratecli.nets.losses import Largest, Loss
 
 _MOST_NEURONS, _MOST_SAMPLES = 256, 8192  # in the ridge fit, which must cost less than Adam
+_MOST_SIGNALS = 2**19  # that it computes at once
 _SHARP = 2.0  # a slope, in the centred input
 _ODDS = 4.0  # the log odds at which the start aims for a point's own class
 _PROBES = 512  # points on which the deeper layers are scaled
@@ -124,15 +125,18 @@ def _ridge_output(architecture: Architecture, theta: Tensor, loss: Loss) -> Tens
     """The output layer by ridge regression, on a bounded number of neurons and samples."""
     stride = math.ceil(architecture.width / _MOST_NEURONS)
     x, y = (t[:: math.ceil(len(t) / _MOST_SAMPLES)] for t in (loss.x, loss.y))
-    parts = [architecture.features(theta, part)[:, ::stride].clone() for part in x.split(256)]
-    features, y = torch.cat(parts).cpu().double(), y.cpu().double()
+    rows = max(256, _MOST_SIGNALS // architecture.width)
+    parts = [architecture.features(theta, part)[:, ::stride].clone() for part in x.split(rows)]
+    features, y = in_float64(torch.cat(parts)), in_float64(y)
     classes = architecture.classes
     y = _ODDS * torch.eye(classes).to(y)[y.long()] if classes else y[:, None]
-    output = y.new_zeros(architecture.width + 1, y.shape[1])
-    if features.isfinite().all():
-        centre = features.mean(0)
-        weights = readout.cross_validated(features - centre, y - y.mean(0))
-        output[:-1:stride], output[-1] = weights, y.mean(0) - centre @ weights
+    output, centre, level = (
+        y.new_zeros(architecture.width + 1, y.shape[1]),
+        features.mean(0),
+        y.mean(0),
+    )
+    weights = readout.cross_validated(features - centre, y - level)
+    output[:-1:stride], output[-1] = weights, (level - centre @ weights).nan_to_num(0)
     return output.to(theta)
 
 

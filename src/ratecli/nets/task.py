@@ -8,6 +8,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from ratecli import console
 from ratecli.arrays import Array
 from ratecli.errors import InputError, describe, flag
 from ratecli.nets.balls import Ball
@@ -77,29 +78,35 @@ class Task(Setup):
 
 
 def device_and_engine(setup: Setup) -> dict[str, str]:
-    """Each with `auto` resolved. This refuses now what would fail later."""
-    solver, fusable, training = solver_of(setup), _may_fuse(setup), setup.training
-    device = training.device
-    if device == "auto" and (training.engine == "fused" or solver.is_small(setup)):
+    """Return each with `auto` resolved, and refuse now what would fail later."""
+    solver, training = solver_of(setup), setup.training
+    device, dtype = training.device, DTYPES[training.dtype]
+    if device == "auto" and solver.is_small(setup):
         device = "cpu"
     device = choose_device(device, training.dtype, solver.factorises)
-    check_formula(setup.model.activation, DTYPES[training.dtype], torch.device(device))
-    return {"device": device, "engine": "fused" if fusable and "cpu" in device else "torch"}
+    obstacle = solver.fused_obstacle(setup.changed(device=device))
+    if obstacle and (training.device, training.engine) == ("auto", "fused"):
+        return device_and_engine(setup.changed(device="cpu"))
+    check_formula(setup.model.activation, dtype, torch.device(device))
+    if training.engine == "torch":
+        return {"device": device, "engine": "torch"}
+    failure = None if obstacle else _loading_failure(setup, torch.device(device))
+    if (obstacle or failure) and training.engine == "fused":
+        raise InputError(f"{flag.engine} fused {obstacle or failure}. Use {flag.engine} torch.")
+    if failure:
+        console.note(f"warning: The fused engine {failure}, so torch's will train.", quiet=False)
+    return {"device": device, "engine": "torch" if obstacle or failure else "fused"}
 
 
-def _may_fuse(setup: Setup) -> bool:
-    """Whether the fused engine is allowed and able. If it was demanded, it must be able."""
-    if setup.training.engine == "torch":
-        return False
-    obstacle = solver_of(setup).fused_obstacle(setup) or _loading_obstacle()
-    if obstacle and setup.training.engine == "fused":
-        raise InputError(f"{flag.engine} fused {obstacle}. Use {flag.engine} torch.")
-    return obstacle is None
-
-
-def _loading_obstacle() -> str | None:
+def _loading_failure(setup: Setup, device: torch.device) -> str | None:
     try:
-        import ratecli.nets.simd.engine  # noqa: F401
-    except Exception as error:  # a compiled library fails to load in many ways
-        return f"needs llvmlite, which failed to load ({describe(error)})"
+        if device.type == "cpu":
+            import ratecli.nets.simd.engine  # noqa: F401
+        else:
+            from ratecli.nets.cuda.engine import check
+
+            check(setup.points.dim, setup.model.activation, DTYPES[setup.training.dtype], device)
+    except Exception as error:  # a compiler fails in many ways
+        library = "llvmlite" if device.type == "cpu" else "Triton"
+        return f"needs {library}, which failed here ({describe(error)})"
     return None

@@ -85,14 +85,14 @@ def local_workers(
         joined = list if is_guess else start()
         for subject in {subject.kind: subject for subject in study.arms.values()}.values():
             stack.enter_context(subject.session())
-        threads = ThreadPoolExecutor(count)
+        threads = ThreadPoolExecutor(len(left))  # which starts only those that it needs
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
         # In a thread, where none of the caller's modes, such as torch.no_grad, is in force.
         prepared = {k: threads.submit(s.prepared).result() for k, s in study.arms.items()}
         if slots := [found[1] for s in prepared.values() if (found := s.accelerator())]:
             processes.close()  # one process must own the device for its jobs to overlap
-            count, others, joined = min(count, cores or 1, *slots), 0, list
-        pool = _Pool(count, (cores or available_cores()) // count, prepared, threads)
+            count, others, joined = min(cores or len(left), *slots), 0, list
+        pool = _Pool(count, max(1, (cores or available_cores()) // count), prepared, threads)
         pool.employ([perform] * (count - others))
         if is_guess and others:
             (later := threading.Timer(_PATIENCE, lambda: pool.employ(start()()))).daemon = True

@@ -306,8 +306,13 @@ class Training(Record):
         "float32, or float64, the default against width and for lm."
     )
     engine: str = Option("auto", choice("auto", "torch", "fused"), "NAME", heading="Machine").help(
-        "auto (default), torch, or fused (compiled Adam on the CPU)."
+        "auto (default), torch, or fused (compiled Adam, on the CPU or CUDA)."
     )
+
+    @property
+    def shares_launches(self) -> bool:
+        """Whether jobs train together, once the device and the engine are resolved."""
+        return self.engine == "fused" and self.device.startswith("cuda")
 
 
 @dataclass(frozen=True)

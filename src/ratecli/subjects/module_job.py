@@ -56,7 +56,7 @@ class Trainable:
         self.maker, self.limit, self.units = maker, setup.model.truncate, Units()
         self.classes, dtype = setup.points.classes, DTYPES[setup.training.dtype]
         self._kind: dict[str, Any] = {"dtype": dtype, "device": setup.training.device}
-        self.module = module.to(setup.training.device)._apply(lambda part: _cast(part, dtype))
+        self.module = module._apply(lambda part: _cast(part, dtype)).to(setup.training.device)
         self.predict(np.full((3, setup.points.dim), 0.5))  # which also shapes a lazy module
         trained = (p for p in module.parameters() if p.requires_grad)
         self.parameters = sorted(trained, key=lambda p: not p.is_complex())  # to keep pairs aligned

@@ -29,6 +29,9 @@ from ratecli.subjects.facts import bound_fact, norms_fact, pieces_fact, start_fa
 from ratecli.subjects.learner import CHECKED_EVERY, Fitted, Learner, activation_fields
 
 _FOR_ADAM = {"lr", "steps", "init", "weight_decay", "batch_size", "engine", "dtype"}
+# Jobs on a GPU at once. Those that share launches finish together, so more would only put off
+# storing them, once their samples times neurons fill the chip.
+_STREAMED, _MOST_GATHERED, _FULL_LAUNCH = 4, 256, 2**29
 _MOST_PARAMETERS = 800  # that Levenberg-Marquardt is given by default
 
 
@@ -188,8 +191,11 @@ class TrainedNetworks(Learner):
     def accelerator(self) -> tuple[str, int] | None:
         from ratecli.nets.devices import slots
 
-        device = self.training.device
-        return super().accelerator() and (device, slots(device, self.memory(math.inf).size))
+        device, most = self.training.device, _STREAMED
+        if self.training.shares_launches:
+            each = self.largest.rows_in_a_step * self.largest.model.width
+            most = min(max(_FULL_LAUNCH // each, _STREAMED), _MOST_GATHERED)
+        return super().accelerator() and (device, slots(device, self.memory(math.inf).size, most))
 
     def run(self, job: Job, earlier: Result | None, threads: int) -> Result:
         from ratecli.subjects import network_job

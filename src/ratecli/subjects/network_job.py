@@ -9,6 +9,7 @@ import torch
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.nets.balls import Ball, norms
+from ratecli.nets.company import membership
 from ratecli.nets.deep import reference, shallow_rivals
 from ratecli.nets.dense import Network, as_module, count_pieces, saved_fields
 from ratecli.nets.devices import VERSIONS, own_stream, pinned_arithmetic
@@ -32,7 +33,7 @@ def run(subject: Learner, job: Job, narrower: Result | None, threads: int, check
     device, row, kept = subject.training.device, job.row(None), None
     with (
         pinned_arithmetic(subject.model.activation in ACTIVATIONS),
-        own_stream(torch.device(device)),
+        membership() if subject.training.shares_launches else own_stream(torch.device(device)),
     ):
         trained = train(setup, threads, _restored(subject, narrower) if narrower else None)
         error, of_points = split.measured(trained.network) if trained else (math.inf, {})

@@ -1,6 +1,5 @@
 """The fused engine: run the kernel once for each candidate."""
 
-import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ratecli.arrays import subnormals
-from ratecli.nets.adam import BETA1, BETA2, Adam, Candidate
+from ratecli.nets.adam import BETA1, BETA2, Adam, Candidate, Constants
 from ratecli.nets.losses import Loss
 from ratecli.nets.simd.code import (
     Index,
@@ -51,18 +50,6 @@ class Arrays(NamedTuple):
     constants: Any
 
 
-class Constants(NamedTuple):
-    decay: Any
-    low: Any  # the ends of the truncation
-    high: Any
-    linf_bound: Any  # infinite under another norm
-    l2_inverse: Any  # of the bound; 0 under another norm
-    input_scale: Any  # with which the network's input is scale * x + shift
-    input_shift: Any
-    output_scale: Any  # as in `Units`
-    output_shift: Any
-
-
 def train(
     adam: Adam, start: Tensor, loss: Loss, candidates: Sequence[Candidate], threads: int = 1
 ) -> Tensor:
@@ -80,7 +67,7 @@ def train(
         state[0][layout.places] = first
         with np.errstate(over="ignore"):  # a number past float32 may as well be infinite
             steps = (schedule * (candidate.lr, 1)).astype(first.dtype)
-            constants = np.array(_constants(adam, candidate), first.dtype)
+            constants = np.array(adam.constants(candidate), first.dtype)
         arrays = *Arrays._make([*state, live, steps, data, constants]), *_scratch(form, sizes)
         if adam.steps > 0:  # the kernel's loops all go round at least once
             with subnormals(kept=False):
@@ -93,14 +80,6 @@ def train(
         with ThreadPoolExecutor(threads) as pool:
             thetas = list(pool.map(run, candidates))
     return adam.to_raw(torch.from_numpy(np.stack(thetas)))
-
-
-def _constants(adam: Adam, candidate: Candidate) -> Constants:
-    bound, euclidean = adam.ball.bound, adam.ball.norm == "l2"
-    norms = (math.inf, 1 / bound) if euclidean else (bound, 0)
-    inputs = (2, -1) if adam.centred else (1, 0)
-    units = adam.units.scale, adam.units.shift
-    return Constants._make((candidate.weight_decay, *adam.truncation, *norms, *inputs, *units))
 
 
 def _tiles(form: Form, sizes: Sizes, adam: Adam, loss: Loss) -> np.ndarray:

@@ -8,6 +8,7 @@ NARROW = 64  # below this width, the width check tunes the L2 coefficient again
 RACE_SHARE, BRANCH_SHARE = 0.05, 0.2  # of Adam's steps, to try a rate and an L2 coefficient
 _FEWEST_CHECK_STEPS = 200  # of Adam, enough to show up a very short run
 _SET_UP = 0.04  # seconds to draw the data, and to measure the candidates
+_MOST_INPUTS = 16  # of the kernel on CUDA, which holds each one's weights in registers
 _LANES = 16  # to a multiple of which the kernel pads the width
 
 
@@ -23,8 +24,12 @@ class AdamSolver(Solver):
         return max(_FEWEST_CHECK_STEPS, super().check_steps(setup))
 
     def fused_obstacle(self, setup: Setup) -> str | None:
-        if not setup.training.device.startswith(("auto", "cpu")):
-            return "runs only on the CPU"
+        device, points = setup.training.device, setup.points
+        if not device.startswith(("auto", "cpu", "cuda")):
+            return "runs only on the CPU and on CUDA"
+        is_simple = setup.model.depth == 2 and points.dim <= _MOST_INPUTS and not points.classes
+        if device.startswith("cuda") and not is_simple:
+            return f"takes, on CUDA, only depth 2, up to {_MOST_INPUTS} inputs and no classes"
         if not setup.model.traits.fused:
             return f"has no formula for {setup.model.activation}"
         return None if setup.points.has_plain_loss else "lowers only the squared error"

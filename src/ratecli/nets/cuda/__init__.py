@@ -1,0 +1,1 @@
+"""The fused engine on CUDA. Only this package imports Triton."""
