@@ -15,6 +15,11 @@ HERE = Path(__file__).parent
 CORES = sorted(os.sched_getaffinity(0))
 LARGE = "train --samples 100000 --width 2048 --steps 2 --no-check --device cpu"
 COMMANDS = "compare relu tanh", "fit --activation gelu", "fit --depth 4 --width 16", "approx"
+FOR_A_GPU = (
+    "fit --activation gelu --width 1024 --samples 1024..16384 --repeats 4 --no-check",
+    "compare relu tanh --repeats 64",
+    "compare relu tanh",
+)
 DEEP = (3, 16), (3, 32), (3, 48), (3, 64), (3, 128), (7, 16), (7, 32)  # depth and width
 
 
@@ -37,7 +42,7 @@ def ratecli(line: str, cores: int) -> tuple[float, float]:
 
 
 def peers() -> None:
-    run([HERE / "peers.py", "cpu"], 1, env=os.environ | {"JAX_PLATFORMS": "cpu"})
+    run([HERE / "peers.py"], 1, env=os.environ | {"JAX_PLATFORMS": "cpu"})
 
 
 def squares() -> None:
@@ -79,7 +84,11 @@ def deep() -> None:
 
 def gpu() -> None:
     shared = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-    run([HERE / "peers.py", "cuda"], len(CORES), env=os.environ | shared)
+    run([HERE / "gpu.py"], len(CORES), env=os.environ | shared)
+    print("\n| Command | CUDA | CPU |\n|---|---|---|")
+    for line in FOR_A_GPU:
+        cuda, cpu = (ratecli(f"{line} --device {name}", len(CORES))[0] for name in ("cuda", "cpu"))
+        print(f"| `ratecli {line}` | {cuda:.1f} s | {cpu:.1f} s |")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,11 @@
-"""ratecli beside a plain PyTorch loop, JAX and its own first release, on one core or one GPU."""
+"""ratecli beside a plain PyTorch loop, JAX and its own first release, on one core."""
 
-import math
-import sys
 import time
 from collections.abc import Callable
 from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
-import torch
 from earlier import first_release
 from trainers import GRID, TRAINERS, Cell
 
@@ -16,7 +13,7 @@ from ratecli.nets.devices import pinned_arithmetic
 from ratecli.nets.simd import code
 from ratecli.nets.simd.code import compiled, this_processor
 
-# n, d, W, depth, and the steps on a CPU
+# n, d, W, depth, and the steps
 SHAPES = (
     (128, 5, 64, 2, 600),
     (1024, 5, 64, 2, 200),
@@ -25,7 +22,6 @@ SHAPES = (
     (2048, 5, 2048, 2, 6),
     (1024, 5, 32, 4, 100),
 )
-GPU_STEPS = 150
 ROUNDS = 7  # of which the best counts, since a shared host changes speed from second to second
 
 
@@ -47,38 +43,31 @@ def processor_peak() -> float:
     return 2 * zeros.size * turns / seconds
 
 
-def gpu_peak() -> float:
-    """FLOP/s of a large float32 product."""
-    matrix = torch.rand(8192, 8192, device="cuda")
-    seconds = min(timed(lambda: (matrix @ matrix)[0, 0].item())[0] for _ in range(20))
-    return 2 * len(matrix) ** 3 / seconds
-
-
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     started = time.perf_counter()
     result = work()
     return time.perf_counter() - started, result
 
 
-def race(cell: Cell) -> tuple[dict[str, float], dict[str, float], float]:
+def race(
+    cell: Cell, makers: dict[str, Callable], rounds: int = ROUNDS
+) -> tuple[dict[str, float], dict[str, float], float]:
     """Each trainer's best time and its first call's excess; and how far the losses differ."""
-    makers = TRAINERS | {"0.1.0": first_release}
-    names = [name for name in makers if name not in ("fused", "0.1.0") or cell.device == "cpu"]
-    trainers = {name: makers[name](cell) for name in names}
+    trainers = {name: make(cell) for name, make in makers.items()}
     first = {name: timed(train) for name, train in trainers.items()}
     losses = {name: cell.losses(thetas) for name, (_, thetas) in first.items()}
-    gap = max((loss / losses["plain"] - 1).abs().max().item() for loss in losses.values())
+    gap = max((loss / losses["torch"] - 1).abs().max().item() for loss in losses.values())
     assert gap < 0.01, losses
     best = {name: seconds for name, (seconds, _) in first.items()}
-    for _ in range(ROUNDS):  # in turn, so that a busy spell hits all alike
+    for _ in range(rounds):  # in turn, so that a busy spell hits all alike
         for name, train in trainers.items():
             best[name] = min(best[name], timed(train)[0])
-    return best, {name: first[name][0] - best[name] for name in names}, gap
+    return best, {name: first[name][0] - best[name] for name in makers}, gap
 
 
 @pinned_arithmetic()
-def main(device: str) -> None:
-    ours, top = ("fused", processor_peak()) if device == "cpu" else ("torch", gpu_peak())
+def main() -> None:
+    ours, top = "fused", processor_peak()
     print(f"Peak: {top / 1e9:,.0f} GFLOP/s. Times are ns per sample, neuron and step.\n")
     columns = "fused", "0.1.0", "torch", "plain", "JAX"
     print(f"| n | d | W | L | Activation | {' | '.join(columns)} | vs plain | vs JAX | Of peak |")
@@ -86,14 +75,12 @@ def main(device: str) -> None:
     times, compiling, gaps = {2: [], 4: []}, [], []
     for n, dim, width, depth, steps in SHAPES:
         for activation in "relu", "tanh", "gelu":
-            cell = Cell(
-                n, dim, width, depth, activation, steps if device == "cpu" else GPU_STEPS, device
-            )
-            best, excess, gap = race(cell)
+            cell = Cell(n, dim, width, depth, activation, steps)
+            best, excess, gap = race(cell, TRAINERS | {"0.1.0": first_release})
             best["JAX"] = min(best["jax loop"], best["jax vmap"])
             units = n * width * (depth - 1) * cell.steps * len(GRID) / 1e9
             figures = (
-                *(best.get(name, math.nan) / units for name in columns),
+                *(best[name] / units for name in columns),
                 *(best[peer] / best[ours] for peer in ("plain", "JAX")),
             )
             cells = n, dim, width, depth, activation, *(f"{value:.3g}" for value in figures)
@@ -104,7 +91,7 @@ def main(device: str) -> None:
             gaps.append(gap)
     print()
     for depth, rows in times.items():
-        for peer in (peer for peer in ("plain", "JAX", "0.1.0") if peer in rows[0]):
+        for peer in "plain", "JAX", "0.1.0":
             ratios = [row[peer] / row[ours] for row in rows]
             mean, least = geometric_mean(ratios), min(ratios)
             print(f"Depth {depth}: {mean:.2f} times {peer} (geometric mean), at least {least:.2f}")
@@ -114,4 +101,4 @@ def main(device: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

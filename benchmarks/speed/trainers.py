@@ -7,14 +7,14 @@ their parameters in ratecli's layout. Whatever needs compiling is compiled by th
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import product
+from itertools import cycle, islice, product
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ratecli.nets import starts
-from ratecli.nets.adam import BETA1, BETA2, EPSILON, Adam, Candidate, train_batch
+from ratecli.nets.adam import BETA1, BETA2, EPSILON, Adam, Candidate, Order, train_batch
 from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture, join
 from ratecli.nets.losses import Loss
@@ -33,6 +33,11 @@ class Cell:
     activation: str
     steps: int
     device: str = "cpu"
+    networks: int = len(GRID)
+
+    @property
+    def grid(self) -> list[Candidate]:
+        return list(islice(cycle(GRID), self.networks))
 
     @cached_property
     def adam(self) -> Adam:
@@ -58,7 +63,7 @@ class Cell:
     def flops(self) -> float:
         """Of the matrix products, forward and backward, in all steps of all candidates."""
         inner = 3 * (self.depth - 2) * self.width**2
-        return 2.0 * (2 * (self.dim + 1) * self.width + inner) * self.n * self.steps * len(GRID)
+        return 2.0 * (2 * (self.dim + 1) * self.width + inner) * self.n * self.steps * self.networks
 
     def losses(self, thetas: Tensor) -> Tensor:
         x, y = self.adam.inputs(self.problem.x), self.problem.y
@@ -72,13 +77,19 @@ def fused(cell: Cell) -> Train:
     return partial(_ratecli, engine.train, cell)
 
 
+def fused_on_cuda(cell: Cell) -> Train:
+    from ratecli.nets.cuda.engine import train_all
+
+    return partial(_ratecli, lambda *order: train_all([Order(*order)])[0], cell)
+
+
 def torch_engine(cell: Cell) -> Train:
     return partial(_ratecli, train_batch, cell)
 
 
 def _ratecli(engine: Callable, cell: Cell) -> Tensor:
     adam = cell.adam
-    return adam.from_raw(engine(adam, adam.to_raw(cell.start), cell.problem, GRID)).cpu()
+    return adam.from_raw(engine(adam, adam.to_raw(cell.start), cell.problem, cell.grid)).cpu()
 
 
 def plain_loop(cell: Cell) -> Train:
@@ -102,7 +113,7 @@ def plain_loop(cell: Cell) -> Train:
             scheduler.step()
         return join([torch.vstack([each.weight.T, each.bias]) for each in linears]).detach()
 
-    return lambda: torch.stack([one(candidate) for candidate in GRID]).cpu()
+    return lambda: torch.stack([one(candidate) for candidate in cell.grid]).cpu()
 
 
 def jax_scan(cell: Cell, vectorised: bool) -> Train:
@@ -144,7 +155,7 @@ def jax_scan(cell: Cell, vectorised: bool) -> Train:
         )
         return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(theta)])
 
-    grid = jnp.asarray(GRID)
+    grid = jnp.asarray(cell.grid)
     if vectorised:
         batch = jax.jit(jax.vmap(one, (0, None, None, None)))
         return lambda: torch.tensor(np.array(batch(grid, start, *data)))

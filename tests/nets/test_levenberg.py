@@ -106,3 +106,16 @@ def test_widening_keeps_the_function_and_the_bound(depth, norm):
     widened = starts.widened(wide, fresh, narrow.layers(theta), ball)
     torch.testing.assert_close(wide.output(widened, X), narrow.output(theta, X))
     assert ball.size(widened) <= ball.bound
+
+
+@pytest.mark.parametrize(("ball", "most"), [(Ball(), 3), (Ball("linf", 1e9), 6)])
+def test_a_step_waits_for_its_device_only_to_decide(ball, most):
+    architecture, x = Architecture(1, 6, 2, "tanh"), torch.linspace(0, 1, 99).double()[:, None]
+    solver = Levenberg(architecture, Loss(x, x[:, 0].sin(), x.new_full([99], 1 / 99)), ball)
+    start = solver.complete(starts.lattice(architecture, x, np.random.default_rng(0), (1, 1)))
+    before = start.objective
+    with torch.profiler.profile(acc_events=True) as profile:
+        better, _ = solver._improve(start, 1.0)
+    assert better.objective < before
+    ours = (e for e in profile.events() if e.cpu_parent is None)  # and not LAPACK's status codes
+    assert 0 < sum(event.name in ("aten::item", "aten::is_nonzero") for event in ours) <= most

@@ -15,7 +15,7 @@ from ratecli.nets.balls import Ball
 from ratecli.nets.formulas import formula
 from ratecli.nets.losses import Loss, Units
 
-_ACTIVATIONS_AT_ONCE = 2**18
+_ACTIVATIONS_AT_ONCE = 2**18  # on a CPU, whose cache they should fit
 _FEWEST_POINTS = 128  # with fewer, a product of wide matrices waits on memory
 FORMAT = 1
 _NUMBERS_AT_ONCE = 2**20
@@ -114,13 +114,14 @@ class Architecture:
 
 @dataclass(frozen=True)
 class Network:
-    """One function on [0,1]^dim."""
+    """One function on [0,1]^dim. A batch of them can be called, but does nothing else."""
 
     architecture: Architecture
     theta: Tensor
 
     def __call__(self, x: Tensor) -> Tensor:
-        return torch.cat([self.architecture.output(self.theta, part) for part in self._parts(x)])
+        parts = [self.architecture.output(self.theta, part) for part in self._parts(x)]
+        return torch.cat(parts, dim=self.theta.ndim - 1)
 
     def gradient(self, x: Tensor) -> Tensor:
         """The derivative with respect to x, (n, dim)."""
@@ -155,7 +156,8 @@ class Network:
         return self.architecture.layers(self.theta)[0][:-1].abs().max().item()
 
     def _parts(self, x: Tensor) -> tuple[Tensor, ...]:
-        return x.split(max(_FEWEST_POINTS, _ACTIVATIONS_AT_ONCE // self.architecture.width))
+        most = _ACTIVATIONS_AT_ONCE * (1 if x.is_cpu else 32) // self.theta[..., 0].numel()
+        return x.split(max(_FEWEST_POINTS, most // self.architecture.width))
 
 
 def affine(layer: Tensor, x: Tensor) -> Tensor:

@@ -45,10 +45,15 @@ class _Model(NamedTuple):
 @dataclass(frozen=True)
 class Solution:
     theta: Tensor
-    objective: float
+    penalty: Tensor | float
     features: Tensor  # as rows of the least-squares problem
     residual: Tensor
     readout: readout.Readout
+
+    @cached_property
+    def objective(self) -> float:
+        """This is NaN for unusable hidden layers. Reading it waits for the device."""
+        return (self.residual @ self.residual + self.penalty).item()
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ class Levenberg:
         It stops early once three steps in a row gain less than the fraction `worth`.
         """
         current = self.complete(start)
-        if current is None:
+        if current is None or not current.objective < math.inf:
             return torch.full_like(start, math.nan)
         damping, stalled = _FIRST_DAMPING, 0
         for _ in range(iterations):
@@ -82,7 +87,8 @@ class Levenberg:
             if stalled == 3:
                 break
         if (final := self.loss.final) is not self.loss:
-            current = replace(self, loss=final).complete(current.theta) or current
+            last = replace(self, loss=final).complete(current.theta)
+            current = last if last and last.objective < math.inf else current
         return current.theta
 
     def refine(self, theta: Tensor, iterations: int) -> Tensor:
@@ -92,7 +98,7 @@ class Levenberg:
             output = self.architecture.output(theta, x)
             squares, measure = self.loss.newton(output, iteration)
             solver = replace(self, loss=squares)
-            if (current := solver.complete(theta)) is None:
+            if (current := solver.complete(theta)) is None or not current.objective < math.inf:
                 break
             moved, damping = solver._improve(current, min(damping, 1.0))
             for trial in filter(None, (moved, current)):
@@ -103,7 +109,7 @@ class Levenberg:
         return theta
 
     def complete(self, theta: Tensor) -> Solution | None:
-        """Give these hidden layers their best output layer, if they are finite and leave room."""
+        """Give these hidden layers their best output layer, if they leave room for one."""
         hidden, room = theta[: self._hidden_count], self.ball
         if room.norm == "l2":
             spare = room.bound**2 - hidden.square().sum().item()
@@ -115,8 +121,6 @@ class Levenberg:
         features = self.loss.rows(
             self.loss.seen(self.architecture.feature_signals(theta, self.loss))
         )
-        if not features.square().sum().isfinite():
-            return None
         y = self.loss.observed
         shift = self.units.shift if self.weight_decay else 0.0
         solved = readout.solve(features, y, room, self.weight_decay / 2, shift)
@@ -124,7 +128,7 @@ class Levenberg:
         residual = features @ solved.weights - y
         standard = self.architecture.to_standard(self.architecture.to_centred(theta), self.units)
         penalty = self._stiffness * standard.square().sum() if self.weight_decay else 0.0
-        return Solution(theta, (residual @ residual + penalty).item(), features, residual, solved)
+        return Solution(theta, penalty, features, residual, solved)
 
     @property
     def _stiffness(self) -> float:
@@ -155,13 +159,12 @@ class Levenberg:
 
     def _bend(self, current: Solution, model: _Model, factor: Tensor, step: Tensor) -> Tensor:
         """Geodesic acceleration: the second-order term that keeps a step in a curved valley."""
-        if (near := self._move(current, _PROBE * step)) is not None:
-            slope = (near.residual - current.residual) / _PROBE
-            curvature = (slope - model.jacobian @ step) / _PROBE
-            bend = torch.cholesky_solve(-(model.jacobian.T @ curvature)[:, None], factor)[:, 0]
-            if bend @ model.metric @ bend < step @ model.metric @ step:
-                return bend
-        return torch.zeros_like(step)
+        if (near := self._move(current, _PROBE * step)) is None:
+            return torch.zeros_like(step)
+        slope = (near.residual - current.residual) / _PROBE
+        curvature = (slope - model.jacobian @ step) / _PROBE
+        bend = torch.cholesky_solve(-(model.jacobian.T @ curvature)[:, None], factor)[:, 0]
+        return bend.where(bend @ model.metric @ bend < step @ model.metric @ step, 0)
 
     def _model(self, current: Solution) -> _Model:
         solved, hidden = current.readout, current.theta[: self._hidden_count]

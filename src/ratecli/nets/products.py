@@ -96,5 +96,5 @@ def _fold(triangle: Tensor, rows: Tensor, ridge: float = 0.0) -> None:
         reflectors, scales = torch.geqrf(stacked[:, :size])
         rest = torch.ormqr(reflectors, scales, stacked[:, size:], transpose=True)
         top[:, :size], top[:, size:], rows = reflectors[:size].triu(), rest[:size], rest[size:]
-    if not triangle[-1, -1]:  # an exact fit, which would leave the triangle singular
-        triangle[-1, -1] = torch.finfo(triangle.dtype).tiny ** 0.25
+    last = triangle[-1, -1]  # is 0 for an exact fit, which would leave the triangle singular
+    last.masked_fill_(last == 0, torch.finfo(triangle.dtype).tiny ** 0.25)

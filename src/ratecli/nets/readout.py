@@ -34,24 +34,26 @@ class Readout:
 def solve(
     features: Tensor, y: Tensor, ball: Ball, ridge: float = 0.0, shift: float = 0.0
 ) -> Readout:
-    """Minimise |features a - y|^2 + ridge |a - (0, ..., 0, shift)|^2 over the ball."""
+    """Minimise |features a - y|^2 + ridge |a - (0, ..., 0, shift)|^2 over the ball.
+
+    The weights are NaN if the features are not finite.
+    """
     count = features.shape[1]
     # A weight costs its rounding error, whatever else it costs.
     limits = torch.finfo(y.dtype)
-    ridge += max((limits.eps * features.norm().item()) ** 2, limits.tiny)
-    penalty = torch.full_like(features[0], ridge)
-    pull = pad(y.new_full([1], ridge * shift), (count - 1, 0))
+    penalty = (ridge + (limits.eps * features.norm()).square().clamp(min=limits.tiny)).expand(count)
+    pull = pad(penalty[:1] * shift, (count - 1, 0))
     reduced = _triangle(features, y, penalty, pull)
     r, c, unreachable = reduced[:count, :count], reduced[:count, count], reduced[count, count] ** 2
     weights = _back_substitute(reduced)
-    if ball.size(weights) <= ball.bound:
-        return Readout(weights, ridge * weights - pull, penalty)
+    if ball.norm == "none" or not ball.size(weights) > ball.bound:
+        return Readout(weights, penalty * weights - pull, penalty)
     if ball.norm == "l2":
         weights, multiplier = _shrink(r, c, ball.bound, order=2)
-        force = (ridge + multiplier) * weights - pull
+        force = (penalty + multiplier) * weights - pull
         return Readout(weights, force, penalty + multiplier, multiplier)
     weights, force, stiffness = _box(r, c, unreachable, ball.bound)
-    return Readout(weights, force + ridge * weights - pull, stiffness + ridge)
+    return Readout(weights, force + penalty * weights - pull, stiffness + penalty)
 
 
 def solve_each(features: Tensor, columns: Tensor, ball: Ball, ridge: float) -> list[Tensor]:

@@ -165,7 +165,7 @@ class AdamSearch(Search):
         adam = Adam(task.architecture, task.ball, steps, centred, task.units, warm_up)
         start = self._start if start is None else start
         thetas = self._engine()(adam, start, self._batches, candidates)
-        return [t if self._loss(t) <= self._most_loss else t * math.nan for t in thetas]
+        return list(thetas.where(self._losses(thetas)[:, None] <= self._most_loss, math.nan))
 
     @cached_property
     def _batches(self) -> Loss:
@@ -185,15 +185,14 @@ class AdamSearch(Search):
     @cached_property
     def _most_loss(self) -> float:
         """A bound keeps a wild run finite, but it has diverged all the same."""
-        return BLOWN_UP * max(self._loss(self._start), self.task.standard_loss.of_zero, 1e-12)
+        first = self._losses(self._start[None]).item()
+        return BLOWN_UP * max(first, self.task.standard_loss.of_zero, 1e-12)
 
-    def _loss(self, theta: Tensor) -> float:
+    def _losses(self, thetas: Tensor) -> Tensor:
         task, units = self.task, self.task.units
-        network = task.network(task.in_target_units(theta))
-        return (
-            self._batches.batch(0)
-            .objective(lambda x: (network(x)[..., None] - units.shift) / units.scale, 1)
-            .item()
+        networks = Network(task.architecture, task.in_target_units(thetas))
+        return self._batches.batch(0).objective(
+            lambda x: (networks(x).movedim(0, -1) - units.shift) / units.scale, 1
         )
 
     def _engine(self) -> Engine:

@@ -18,6 +18,7 @@ from ratecli.nets.dense import Architecture
 from ratecli.nets.devices import repeat
 from ratecli.nets.losses import Loss, Units
 
+OPTIONS = {"enable_fp_fusion": True}
 _STEPS_IN_A_GRAPH = 5
 _MOST_GAP = 1e-4  # between the kernels' gradient and torch's, as a share of its length
 
@@ -41,17 +42,20 @@ class Launch:
     """A training for each candidate of each order. They share `architecture` and `centred`."""
 
     def __init__(self, orders: Sequence[Order]) -> None:
+        self.orders = orders  # to keep alive the samples, which the kernels find by address
         self.adam, like = orders[0].adam, orders[0].start
         architecture, rows, columns = self.adam.architecture, kernels.ROWS.value, kernels.COLS.value
         self.dim, self.width = architecture.dim, architecture.width
         self.height = 1 << (self.dim + 2).bit_length()
-        self.schedules = {(o.adam.steps, o.adam.warm_up): o.adam for o in orders}
-        self.schedules = {k: like.new_tensor(a.schedule()) for k, a in self.schedules.items()}
+        distinct = {(o.adam.steps, o.adam.warm_up): o.adam for o in orders}
+        self.schedules = {key: like.new_tensor(adam.schedule()) for key, adam in distinct.items()}
         plans = [plan for order in orders for plan in [self._plan(order)] * len(order.candidates)]
         constants = [(c.lr, *o.adam.constants(c)) for o in orders for c in o.candidates]
         first = self.adam.from_raw(torch.stack([o.start for o in orders for _ in o.candidates]))
-        self.steps, self.tiles = (max(plan[k] for plan in plans) for k in (0, 1))
-        self.slabs = max(math.ceil(plan[1] / plan[2]) for plan in plans)
+        self.steps, tiles = (max(plan[k] for plan in plans) for k in (0, 1))
+        slabs, name = max(math.ceil(plan[1] / plan[2]) for plan in plans), architecture.activation
+        self.sequence = [(kernels.forward, tiles, name, 1), (kernels.backward, slabs, name, 1)]
+        self.sequence += [(kernels.move, 1, "", 4), (kernels.project, 1, "", 4)]
         self.grid = len(first), math.ceil(self.width / columns)
         theta = like.new_zeros(len(first), self.height, self.grid[1] * columns)
         theta[:, : self.dim + 2, : self.width] = first[:, :-1].unflatten(1, (-1, self.width))
@@ -59,9 +63,11 @@ class Launch:
         theta = theta.unflatten(2, (-1, columns)).transpose(1, 2).contiguous()
         self.arrays = Arrays(
             theta,
-            *(torch.zeros_like(theta) for _ in range(2)),
-            like.new_zeros(self.slabs, *theta.shape),
-            *(like.new_empty(self.tiles, *self.grid, rows) for _ in range(2)),
+            torch.zeros_like(theta),
+            torch.zeros_like(theta),
+            like.new_zeros(slabs, *theta.shape),
+            like.new_empty(tiles, *self.grid, rows),
+            like.new_empty(tiles, *self.grid, rows),
             like.new_empty(self.grid),
             like.new_tensor(plans, dtype=torch.int64),
             like.new_tensor(constants),
@@ -83,13 +89,11 @@ class Launch:
 
     def advance(self, steps: int = _STEPS_IN_A_GRAPH) -> None:
         """A training that has had all its steps stays as it is."""
-        (trainings, blocks), name = self.grid, self.adam.architecture.activation
         for offset in range(steps):
-            shared = self.arrays, offset, self.dim, self.height
-            kernels.forward[self.tiles, blocks, trainings](*shared, name, num_warps=1)
-            kernels.backward[self.slabs, blocks, trainings](*shared, name, num_warps=1)
-            kernels.move[1, blocks, trainings](*shared, "")
-            kernels.project[1, blocks, trainings](*shared, "")
+            for kernel, length, name, warps in self.sequence:
+                kernel[length, *self.grid[::-1]](
+                    self.arrays, offset, self.dim, self.height, name, num_warps=warps, **OPTIONS
+                )
         self.arrays.clock.add_(steps)
 
     def vectors(self, blocks: Tensor) -> Tensor:
@@ -115,12 +119,13 @@ def check(dim: int, activation: str, dtype: torch.dtype, device: torch.device) -
     loss = Loss(rng.random((count, dim)), rng.standard_normal(count), rng.random(count))
     exact = loss.converted(torch.from_numpy, Units())
     theta = starts.torch_default(architecture, exact.x, rng).requires_grad_()
-    exact.objective(lambda x: architecture.output(theta, x)[:, None], 0).backward()
+    value = exact.objective(lambda x: architecture.output(theta, x)[:, None], 0)
+    (truth,) = torch.autograd.grad(value, theta)
     loss = loss.converted(lambda array: torch.tensor(array, dtype=dtype, device=device), Units())
     adam = Adam(architecture, Ball(), 1, centred=False)
     launch = Launch([Order(adam, theta.detach().to(loss.x), loss, [Candidate(0, 0)])])
     with torch.cuda.device_of(loss.x):
         launch.advance(1)
     gradient = launch.vectors(launch.arrays.mean)[0].cpu() / (1 - BETA1)
-    if not (gap := (gradient - theta.grad).norm() / theta.grad.norm()) < _MOST_GAP:
+    if not (gap := (gradient - truth).norm() / truth.norm()) < _MOST_GAP:
         raise ArithmeticError(f"its gradient differs from torch's by {gap:.0e}")

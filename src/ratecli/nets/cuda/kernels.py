@@ -243,6 +243,7 @@ def project(
             squares += tl.load(a.shares + _at(0, block))
         real, scale = _bounded(theta, c, row, live, DIM)
         inside = tl.where(squares > 1, real * tl.rsqrt(squares), real)
-        change = (tl.clamp(inside, -tl.load(c + LINF), tl.load(c + LINF)) - real) / scale
+        bound = tl.load(c + LINF)
+        change = (tl.minimum(tl.maximum(inside, -bound), bound) - real) / scale
         slopes = tl.sum(tl.where(row < DIM, change, 0), 0, keep_dims=True)
         tl.store(own, theta + change - tl.where(row == DIM, tl.load(c + X_SHIFT) * slopes, 0))
