@@ -41,11 +41,8 @@ class Ball:
         return Ball("l2", fraction * self.bound / math.sqrt(parts))
 
     def size(self, theta: Tensor) -> float:
-        return self.measure(theta).item()
-
-    def measure(self, theta: Tensor) -> Tensor:
-        """Return one vector's norm, without waiting for its device."""
-        return torch.linalg.vector_norm(in_float64(theta), 2 if self.norm == "l2" else math.inf)
+        order = 2 if self.norm == "l2" else math.inf
+        return torch.linalg.vector_norm(in_float64(theta), order).item()
 
 
 def norms(theta: Tensor) -> dict[str, float]:

@@ -34,10 +34,7 @@ class Readout:
 def solve(
     features: Tensor, y: Tensor, ball: Ball, ridge: float = 0.0, shift: float = 0.0
 ) -> Readout:
-    """Minimise |features a - y|^2 + ridge |a - (0, ..., 0, shift)|^2 over the ball.
-
-    The weights are NaN if the features are not finite.
-    """
+    """Minimise |features a - y|^2 + ridge |a - (0, ..., 0, shift)|^2 over the ball, or give NaN."""
     count = features.shape[1]
     # A weight costs its rounding error, whatever else it costs.
     limits = torch.finfo(y.dtype)

@@ -35,9 +35,6 @@ _DECAY_STEP, _NOISELESS_STEP = 3.0, 1e4  # from the end of a grid to the next L2
 _ELIMINATION_ROUNDS = (0.0, math.inf), (0.25, 8.0), (0.75, 1.3)
 
 
-# What every solver offers: a task's best network, and harder tries for the checks.
-
-
 @dataclass(frozen=True)
 class Search(ABC):
     """`narrower` holds the layers of the previous width's winner, if there is one."""

@@ -164,7 +164,7 @@ class RunOptions(Record):
     heading = "Runs"
 
     jobs: int | None = Option(None, whole(1, 99_999), "J", heading="Machine").help(
-        "Cores to use, which changes no number. Default: all, or 1 with a GPU."
+        "Cores to use, which changes no number. Default: all. On a GPU, the most jobs at once."
     )
     scheduler: str | None = Option(None, text, "ADDRESS", heading="Machine").help(
         "Send the jobs to a running Dask scheduler."

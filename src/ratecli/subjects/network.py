@@ -191,10 +191,9 @@ class TrainedNetworks(Learner):
     def accelerator(self) -> tuple[str, int] | None:
         from ratecli.nets.devices import slots
 
-        device, most = self.training.device, _STREAMED
-        if self.training.shares_launches:
-            each = self.largest.rows_in_a_step * self.largest.model.width
-            most = min(max(_FULL_LAUNCH // each, _STREAMED), _MOST_GATHERED)
+        device, each = self.training.device, self.largest.rows_in_a_step * self.largest.model.width
+        gathered = min(_FULL_LAUNCH // each, _MOST_GATHERED) * self.training.shares_launches
+        most = max(gathered, _STREAMED)
         return super().accelerator() and (device, slots(device, self.memory(math.inf).size, most))
 
     def run(self, job: Job, earlier: Result | None, threads: int) -> Result:

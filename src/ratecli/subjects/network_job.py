@@ -10,7 +10,6 @@ import torch
 from ratecli.activations import ACTIVATIONS
 from ratecli.nets.balls import Ball, norms
 from ratecli.nets.company import membership
-from ratecli.nets.deep import reference, shallow_rivals
 from ratecli.nets.dense import Network, as_module, count_pieces, saved_fields
 from ratecli.nets.devices import VERSIONS, own_stream, pinned_arithmetic
 from ratecli.nets.search import Trained, train
@@ -83,6 +82,8 @@ def _evidence(
         errors["unbounded_error"] = split.error(free := search.unbounded(winner))
         needed = task.ball.size(free.theta)
     if split.is_exact and model.depth > 2:
+        from ratecli.nets.deep import reference, shallow_rivals  # which load much of SciPy
+
         errors["shallow_error"] = min(
             split.for_network(rival.architecture.width, len(rival.theta)).error(rival)
             for rival in shallow_rivals(task)

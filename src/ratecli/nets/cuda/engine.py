@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import torch
@@ -124,8 +124,7 @@ def check(dim: int, activation: str, dtype: torch.dtype, device: torch.device) -
     loss = loss.converted(lambda array: torch.tensor(array, dtype=dtype, device=device), Units())
     adam = Adam(architecture, Ball(), 1, centred=False)
     launch = Launch([Order(adam, theta.detach().to(loss.x), loss, [Candidate(0, 0)])])
-    with torch.cuda.device_of(loss.x):
-        launch.advance(1)
+    repeat(partial(launch.advance, 1), 1, device, replayable=False)
     gradient = launch.vectors(launch.arrays.mean)[0].cpu() / (1 - BETA1)
     if not (gap := (gradient - truth).norm() / truth.norm()) < _MOST_GAP:
         raise ArithmeticError(f"its gradient differs from torch's by {gap:.0e}")
