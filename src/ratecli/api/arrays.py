@@ -15,8 +15,9 @@ from ratecli.stats import compare as comparing
 from ratecli.stats.choice import fit_table
 from ratecli.stats.fit import Fit
 from ratecli.stats.forecast import Forecast, Prediction, Reach
+from ratecli.stats.logs import are_counts
 from ratecli.stats.options import Options
-from ratecli.stats.table import Axis, Table, clash, combined, seed_number
+from ratecli.stats.table import Axis, Table, clash, combined, seed_number, side_of
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve
 
@@ -72,6 +73,8 @@ class Rate:
         """The `size` at which to expect this `error`, and its `ci`."""
         if (errors := _positive("error", error)).shape != (1,):
             raise InputError("reach takes one error. Call it once for each.")
+        if (meant := self._forecast.misread(errors.item())) is not None:
+            raise InputError(f"reach takes a distance from the limit. Give it {meant:g}.")
         return self._forecast.reach(errors.item())
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
@@ -149,11 +152,14 @@ def fit(
         if (named := np.asarray(names)).shape != error.shape[:1]:
             raise InputError(f"seeds has the shape {named.shape}. Give {len(error)} of them.")
         seed = np.repeat([seed_number(str(name)) for name in named.tolist()], error[:1].size)
+    if seeds is None and error.shape == (len(size),) * 2:
+        _refuse_transposed(size, error)
     size = np.broadcast_to(size, error.shape).ravel()
     if dim is not None and (step or not dim >= 1):
         raise InputError("dim turns a count into a step. Give 1 or more, and not step.")
     axis = Axis("h" if step else "n", step, dim)
     data = Table(label, axis, "error", size, error.ravel(), seed, limit=limit)
+    data = replace(data, side=side_of(np.asarray(errors, float), limit))
     _refuse_clashes(data)
     if not (isinstance(range, tuple | list) and len(range) == 2):
         raise InputError(f"range cannot be {range!r}. Give a pair, such as (32, None).")
@@ -189,14 +195,27 @@ def _positive(name: str, values: ArrayLike, limit: float | None = None) -> Array
         array: Array = np.ma.filled(np.ma.array(values, dtype=float, ndmin=1, copy=True), math.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers: {error}") from error
+    may_count = name == "errors"
     if limit is not None:
         array, name = abs(array - limit), f"The distance from the limit of {name}"
-    if len(faults := np.argwhere(~((array > 0) & (array < math.inf)))):
+    valid = (array > 0) | ((array == 0) & (may_count and are_counts(array.ravel())))
+    if len(faults := np.argwhere(~(valid & (array < math.inf)))):
         raise InputError(
             f"{name}{faults[0].tolist()} is {array[tuple(faults[0])]:g}, which has no finite "
             "logarithm. Mend it, or leave that run out."
         )
     return array
+
+
+def _refuse_transposed(sizes: Array, errors: Array) -> None:
+    """A square array fits either way, so see in which direction it follows the sizes."""
+    along, down = (errors.mean(axis)[np.argsort(sizes)] for axis in (0, 1))
+    is_steady = len(sizes) > 2 and abs(np.sign(np.diff(down)).sum()) == len(sizes) - 1
+    if is_steady and np.ptp(down) > max(2 * abs(along[0] - along[-1]), 0.15 * down.max()):
+        raise InputError(
+            "errors changes with the size down its columns, as in scikit-learn's learning_curve. "
+            "Give the transpose, errors.T; or if each row is a seed, name them with seeds."
+        )
 
 
 def _refuse_clashes(data: Table) -> None:

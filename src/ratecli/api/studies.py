@@ -68,7 +68,7 @@ class Report:
 
     @property
     def gate(self) -> Ruling | None:
-        """Its `result` is pass, fail or inconclusive, and `reason` says why."""
+        """It is true only for a pass, and has a `result` and a `reason`."""
         return self._analysis.ruling
 
     def to_dict(self) -> dict[str, Any]:

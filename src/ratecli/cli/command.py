@@ -45,7 +45,7 @@ class Call:
 
         request = Request.of(self.flags, view, formats or FORMATS, **more)
         ruling = getattr(carry_out(request, partial(show, request, self.write)), "ruling", None)
-        return _STATUSES[ruling.result] if ruling else 0
+        return 0 if ruling is None else _STATUSES[ruling.result]
 
 
 @dataclass(frozen=True)

@@ -140,6 +140,11 @@ class Problem(Record, ABC):
 
     # Identity, for run folders. `Subject` explains each.
 
+    @property
+    def method(self) -> int:
+        """This is added to that of the subject."""
+        return 0
+
     def fingerprints(self) -> dict[str, str]:
         return {}
 

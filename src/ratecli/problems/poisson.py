@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _BOUNDARY = 1e4  # the weight of its mean square, against that of the residual
 _SMOOTHING = 0.002, 0.01, 1.0  # what is left of noise in f: in u, its gradient and its Hessian
 _MOST_WAVES = 256
-_FINEST = 2**15  # points on a line, at which f is integrated
+_FINEST = 2**17  # points at which f is integrated on a line. Fewer alias the waves of lacunary
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,10 @@ class Poisson(Approximation):
     def metrics(self) -> tuple[str, ...]:
         return *super().metrics, "h2", "residual"
 
+    @property
+    def method(self) -> int:
+        return int(self.dim == 1)
+
     def split(self, seed: int, size: int, parameters: int) -> "Collocation":
         return Collocation(self, seed, size, parameters)
 
@@ -120,12 +124,15 @@ class Collocation(FittingPoints):
         from ratecli.nets.residual import Residual
 
         (x, y, weights, waves), outside = self._source, self._with_boundary("fitting")[1]
+        ends = np.eye(len(outside.x) * (self.dim == 1), len(outside.x) + len(x))
+        waves = np.pad(waves, ((0, 0), (len(outside.x), 0)))
         return Residual(
             np.vstack([outside.x, x]),
             np.append(outside.values, y),
             np.append(_BOUNDARY * outside.weights, weights),
             is_inside=np.repeat([0.0, 1.0], [len(outside.x), len(x)]),
-            waves=np.pad(waves, ((0, 0), (len(outside.x), 0))),
+            # On a line, an error at the ends is the slowest wave of all.
+            waves=np.vstack([waves, math.pi**2 * self._freedom**2 / _BOUNDARY**0.5 * ends]),
         )
 
     def known_values(self) -> Loss:
@@ -172,8 +179,11 @@ class Collocation(FittingPoints):
         else:
             x, y, weights = inside.x, -inside.laplacians, inside.weights
             middles, sizes = x, weights
-        freedom = min(self.parameters, self.size**2 + 4 * self.size) / 3  # the same from depth 3
-        return x, y, weights, _slow_waves(middles, freedom) * np.sqrt(sizes)
+        return x, y, weights, _slow_waves(middles, self._freedom) * np.sqrt(sizes)
+
+    @property
+    def _freedom(self) -> float:
+        return min(self.parameters, self.size**2 + 4 * self.size) / 3  # the same from depth 3
 
     def _misfit(self, model: Predictor, purpose: str) -> float:
         inside, outside = self._with_boundary(purpose)

@@ -18,7 +18,7 @@ from ratecli.problems.merging import CELLS, coarsened, merged
 from ratecli.problems.metrics import Predictor, Probe
 from ratecli.problems.target import OnTarget
 from ratecli.problems.theory import Regime, Theory
-from ratecli.settings.curve import REFERENCE_SAMPLES, Model, Sampling, Training, Widths
+from ratecli.settings.curve import DERIVATIVES, REFERENCE_SAMPLES, Model, Sampling, Training, Widths
 from ratecli.settings.options import Given
 from ratecli.targets.catalog import Observed
 
@@ -147,6 +147,13 @@ class TargetSample(Sample):
 
     def probe(self, purpose: str, metric: str | None = None) -> Probe:
         return self.problem.probe(self.seed, 1, purpose, metric)
+
+    def measured(self, model: Predictor) -> tuple[float, dict[str, Any]]:
+        probe = self.probe("test")
+        constant = metrics.sizes(probe.values - probe.weights @ probe.values, self.problem.metric)
+        baseline = metrics.summary(constant, self.problem.metric, probe.weights)
+        is_of_values = self.problem.metric not in DERIVATIVES
+        return self.error(model), {"baseline_error": baseline} if is_of_values else {}
 
     @property
     def is_uniform(self) -> bool:

@@ -31,7 +31,7 @@ def text(result: Analysis, **more: Any) -> str:
             comparison_fields(pair) | {"levels": [level._asdict() for level in pair.levels()]}
             for pair in result.comparisons
         ],
-        gate=result.ruling and asdict(result.ruling),
+        gate=None if result.ruling is None else asdict(result.ruling),
         measurements=[row.cells() for row in result.rows] or None,
         **more,
     )
@@ -59,7 +59,7 @@ def fit_fields(curve: Curve) -> Object:
         "stderr": fit.estimate and fit.estimate.stderr,
         "df": fit.estimate and fit.estimate.df,
         "method": fit.method,
-        "average": fit.options.average,
+        "average": fit.average,
         "constant": fit.constant,
         "floor": fit.floor,
         "sizes": fit.sizes,

@@ -36,6 +36,19 @@ class Answers:
         error = self.forecast.fit.options.reach
         return self.forecast.reach(error) if error else None
 
+    @property
+    def _is_misread(self) -> bool:
+        return bool(self.reach and self.forecast.misread(self.reach.error))
+
+    @property
+    def hint(self) -> str:
+        """Say what to give, if --reach may be in the units of the values."""
+        data, error = self.forecast.fit.data, self.reach.error if self.reach else 0
+        if not 0 < (distance := abs(error - (data.limit or 0))) < error:
+            return ""
+        remedy = f"If {data.metric} is to be {error:g}, give --reach {distance:g}."
+        return f"--reach is a distance from --limit. {remedy}"
+
     def lines(self) -> Iterator[tuple[str, str]]:
         fit = self.forecast.fit
         interval = words.interval_name(fit.level)
@@ -43,17 +56,12 @@ class Answers:
             said = f"the {words.metric([fit])} is {what} at {where}"
             limits = limits.replace(" to no limit", " or more, and perhaps never")
             yield heading, said + (f" ({interval} {limits})" if limits else "")
-        if (
-            (error := fit.options.reach)
-            and (limit := fit.data.limit)
-            and 0 < abs(limit - error) < error
-        ):
-            yield (
-                "",
-                f"If {fit.data.metric} is to be {error:g}, give --reach {abs(limit - error):g}.",
-            )
-        if self.reach and len(self.axes) == 1 and self.forecast.is_past_floor(self.reach.error):
-            yield "", "That is past the fitted floor, so it can happen only if that fit is off."
+        for size, error, ci in self.predictions if fit.data.limit and fit.data.side else ():
+            value, *ends = (f"{fit.data.as_value(one):.5g}" for one in (error, *(ci or ())))
+            limits = f" ({' to '.join(sorted(ends, key=float))})" * bool(ends)
+            yield "", f"At {self._at(size, True)}, {fit.data.metric} itself is {value}{limits}."
+        if self.hint:
+            yield "Reach" * self._is_misread, self.hint
         yield "Forecast", self.basis()
 
     def rows(self) -> Iterator[tuple[str, str, str, str]]:
@@ -62,7 +70,7 @@ class Answers:
             digits = 1 + math.ceil(-math.log10(1 - ci[0] / ci[1] + 1e-6)) if ci else 3
             texts = [words.rounded(value, max(3, digits)) for value in (error, *(ci or ()))]
             yield "Predict", self._at(size, exactly=True), texts[0], " to ".join(texts[1:])
-        if reach := self.reach:
+        if (reach := self.reach) and not self._is_misread:
             where = self._at(reach.size) if reach.size else "no foreseeable size"
             ends = [_sizes(end) if end else "no limit" for end in reach.ci or ()]
             yield (
@@ -92,10 +100,15 @@ class Answers:
         )
 
     def fields(self) -> dict[str, Any]:
-        trial = self.forecast.trial
+        trial, data = self.forecast.trial, self.forecast.fit.data
+        is_distance = data.limit is not None and data.side
         return {
-            "predictions": [one._asdict() for one in self.predictions],
-            "reach": self.reach and self.reach._asdict(),
+            "predictions": [
+                one._asdict() | ({"value": data.as_value(one.error)} if is_distance else {})
+                for one in self.predictions
+            ],
+            "reach": self.reach
+            and self.reach._asdict() | ({"hint": self.hint} if self.hint else {}),
             "forecast": {
                 "law_share": self.forecast.law_share,
                 "trial": trial and {"size": trial.size, "miss": trial.miss},

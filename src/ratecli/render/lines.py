@@ -10,7 +10,7 @@ from ratecli.stats.evidence import optimizer_effect
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
 from ratecli.stats.joint import JointFit
-from ratecli.stats.shape import FEWEST_SIZES, drift
+from ratecli.stats.shape import FEWEST_SIZES
 from ratecli.stats.table import RETRAINED
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve, grouped
@@ -96,9 +96,12 @@ def _value(fit: Fit, estimate: Estimate) -> str:
 def _last_order(fit: Fit) -> str:
     orders = fit.local_orders
     text = f"{words.order(orders[-1])} between the last two sizes"
-    if not fit.settled or (change := drift(orders)) is None or fit.exponential:
+    if not fit.settled or fit.exponential:
         return text
-    most = math.floor(300 * change + 1) / 100
+    most = (
+        math.floor(300 * max(abs(orders[-1] - orders[-2]), abs(orders[-1] - fit.course.limit)) + 1)
+        / 100
+    )
     return f"{text}; refining further should change it by under {most:.2f}"
 
 

@@ -107,7 +107,7 @@ def _notes(analysis: Analysis, shows_theory: bool) -> Iterator[str]:
         if fit.law and fit.logs.design == "single" and len(analysis.fits) > 1:
             yield f"Local orders of {fit.label}: {words.orders(fit)}."
     yield from warnings(analysis)
-    if analysis.ruling:
+    if analysis.ruling is not None:
         yield verdicts.of_gate(analysis.ruling)
 
 

@@ -123,7 +123,7 @@ def _comparison(analysis: Analysis) -> Iterator[str]:
 def _options(analysis: Analysis) -> Grid:
     options = analysis.fits[0].plain.options
     ends = ":".join("" if end is None else f"{end:g}" for end in options.range)
-    averages = " / ".join(dict.fromkeys(fit.options.average for fit in analysis.fits))
+    averages = " / ".join(dict.fromkeys(fit.average for fit in analysis.fits))
     rows = [["level", f"{options.level:g}"], ["average", averages]]
     if ends != ":":
         rows.append(["range", ends])

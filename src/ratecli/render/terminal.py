@@ -188,7 +188,7 @@ def _difference(pair: Comparison) -> str:
     if pair.verdict != "unresolved" or pair.of_scores:
         return text
     cause = _MANY if _misses_zero_by_chance(pair) else "chance could explain it"
-    return f"{text}: unresolved, as {cause}. {advice(pair.repeats_needed)}"
+    return f"{text}: unresolved, as {cause}. {advice(pair.repeats_needed) * pair.trusted}".strip()
 
 
 def _level(pair: Comparison, level: Level) -> str:
@@ -202,4 +202,4 @@ def _level(pair: Comparison, level: Level) -> str:
 
 
 def _gate(analysis: Analysis) -> str:
-    return wrap(verdicts.of_gate(analysis.ruling)) if analysis.ruling else ""
+    return wrap(verdicts.of_gate(analysis.ruling)) if analysis.ruling is not None else ""

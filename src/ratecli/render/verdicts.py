@@ -68,8 +68,7 @@ def _claim(fit: Fit, alpha: float) -> str:
     if fit.options.deterministic:
         state = "has settled at" if fit.settled else "has not settled, and ends at"
         order = "order in h" if fit.axis.dim else "order"
-        above = "above its floor, " if fit.floor_found else ""
-        return f"{above}the local {order} {state} {words.order(fit.local_orders[-1])}"
+        return f"the local {order} {state} {words.order(fit.local_orders[-1])}"
     excess = "'s distance from its floor" if fit.floor else ""
     claim = (
         f"the exponent is {alpha:z.2f}: {change} divides the {metric}{excess} by about "

@@ -48,9 +48,7 @@ def axis_title(axis: Axis) -> str:
 
 def subject(fits: Sequence[Fit]) -> str:
     text = f"{metric(fits)} against {axis(fits)}"
-    means = dict.fromkeys(
-        _MEANS[fit.options.average] for fit in fits if len(fit.runs) > len(fit.sizes)
-    )
+    means = dict.fromkeys(_MEANS[fit.average] for fit in fits if len(fit.runs) > len(fit.sizes))
     return f"{text} ({' or '.join(means)} mean over repeats)" if means else text
 
 

@@ -14,6 +14,7 @@ from ratecli.subjects.arms import Study
 from ratecli.subjects.base import Job, Result, Results, Subject
 
 MANIFEST, JOBS, MEASUREMENTS, REPORT = "run.json", "jobs", "measurements.csv", "report"
+MENDING = "mending"  # an empty file, which is there until a mend is finished
 
 
 @dataclass
@@ -104,6 +105,8 @@ class Folder:
         if curves != stored.curves and os.access(files.anchored(self.path), os.W_OK):
             self.place(MEASUREMENTS).unlink(missing_ok=True)
             files.write(self.path / MANIFEST, stored.changed(curves=curves).encode())
+        if self.place(MENDING).exists():
+            self.place(MENDING).unlink(missing_ok=True)
 
     def can_take(self, jobs: Iterable[Job]) -> bool:
         is_writable = os.access(self.place(JOBS), os.W_OK)

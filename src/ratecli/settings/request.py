@@ -136,9 +136,12 @@ class GateSettings(Record):
         "Likewise for an upper bound. compare bounds each curve's exponent minus that of the "
         "first curve, or of --versus."
     )
+    max_error: float | None = Option(None, quantity, "E").help(
+        "A gate on the level: the error at the largest size is at most E. A score is at least E."
+    )
     strict: bool = Switch().help("Let no warning pass: exit 3 instead of 0.")
     allow: tuple[str, ...] = Option((), _codes, "CODE,...").help(
-        "The warnings that --strict lets pass, even if they put an exponent in doubt."
+        "The warnings that a gate lets pass, even if they put a number in doubt."
     )
     max_ratio: float | None = Option(None, quantity, "R", heading="Comparison").help(
         "A gate on the level: at each shared size, an arm's error may be at most R times the "

@@ -1,21 +1,23 @@
 """Errors that leave a curve's course: at its end, or in single runs."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from ratecli.arrays import Array, Index, Mask
-from ratecli.stats.intervals import basis, leading_weights
+from ratecli.stats.intervals import Estimate, basis, leading_weights
 from ratecli.stats.logs import Logs
 
 _LEAST_RISE, _GROWTH = 1e-3, 4  # a rise this many times the fall before it is plain growth
 _HINT, _ALARM = 0.15, 0.005  # the chances of such a rise on a plateau, and on the earlier slope
 _MOST_WIDENING = 1.55  # of Student's quantile over the normal one, or few sizes could show nothing
+_LEAST_DF = 4  # of an end's exponent, for the same reason
 _FEWEST_POOLED = 4  # sizes, whose repeats give the noise
 _BLOCKS, _FEWEST_IN_A_BLOCK = 12, 4
 # As shares of the earlier slope: one that is flat, and one that is flat if noise could explain it.
-_FLAT, _NEARLY_FLAT = 0.1, 1 / 3
+FLAT, _NEARLY_FLAT = 0.1, 1 / 3
 _SHORTEST_STALL = 0.3  # in log size, or a third of the whole range if that is less
 _LEAST_GAP = math.log(5)
 _DEVIATIONS = 4
@@ -58,8 +60,20 @@ def _stalls_from(logs: Logs, k: int, alarm: float) -> bool:
     def noise(weights: Array) -> float:
         return math.sqrt(variance * np.sum(weights**2 / logs.counts))
 
-    is_flat = after < max(_FLAT * before, ndtri(1 - _ALARM) * noise(late))
+    is_flat = after < max(FLAT * before, ndtri(1 - _ALARM) * noise(late))
     return bool(is_flat and before - after > _deviations(alarm, df) * noise(early - late))
+
+
+def end_slopes(logs: Logs) -> Iterator[tuple[Array, Estimate]]:
+    """Yield the positions and the exponent of the last step, the last two, and so on up to half."""
+    if len(logs.x) >= _BLOCKS * _FEWEST_IN_A_BLOCK:
+        logs = _in_blocks(logs)[1]
+    fewest = 2 if logs.design == "single" else 1  # steps before, which show the noise
+    for k in range(len(logs.x) - 2, max(fewest, (len(logs.x) - 1) // 2) - 1, -1):
+        weights = -leading_weights(logs.x[k:], 1)
+        variance, df = _scatter_of_repeats(logs, k) or _scatter_about_line(logs, k)
+        stderr = math.sqrt(variance * np.sum(weights**2 / logs.counts[k:]))
+        yield logs.x[k:], Estimate(float(weights @ logs.means[k:]), stderr, max(df, _LEAST_DF))
 
 
 def _in_blocks(logs: Logs) -> tuple[list[Index], Logs]:
@@ -122,7 +136,7 @@ def _scatter_about_line(logs: Logs, k: int) -> tuple[float, float]:
 
 def outliers(logs: Logs) -> Mask:
     if logs.design != "single":
-        return _failed_runs(logs)
+        return _failed_runs(logs) & (not logs.is_counted)
     wild = _wild_size(logs.x, logs.means)
     return np.zeros(len(logs.y), bool) if wild is None else logs.k == wild
 

@@ -11,7 +11,7 @@ from ratecli.stats.codes import Caution
 from ratecli.stats.evidence import is_on_known_target
 from ratecli.stats.intervals import Estimate
 from ratecli.stats.regression import Regression
-from ratecli.stats.shape import FEWEST_SIZES, drift, settled_share
+from ratecli.stats.shape import FEWEST_SIZES
 from ratecli.stats.table import size_text, suspects
 from ratecli.wording import abridged
 
@@ -111,28 +111,28 @@ def _rise(fit: Regression) -> float:
 
 
 def rising(fit: Regression) -> Iterator[Caution]:
-    if fit.turning_point is not None:
-        least = fit.sizes[fit.turning_point]
-        ends = f"{least:.10g}:" if fit.axis.step else f":{least:.10g}"
+    if (k := fit.turning_point) is not None:
         yield Caution(
             "rising",
-            f"The error is least at {fit.axis.at([least])}, and rises to {_rise(fit):.4g} times "
-            "that at the end, so it does not converge. Look for overfitting, instability or "
-            f"round-off. --range {ends} fits the part before.",
+            f"The error is least at {fit.axis.at([fit.sizes[k]])}, and rises to {_rise(fit):.4g} "
+            "times that at the end, so it does not converge. Look for overfitting, instability or "
+            f"round-off. {_part_before(fit, k)}",
         )
 
 
 def _stalled(fit: Regression) -> Iterator[Caution]:
-    if fit.stalling_point is not None:
-        start = fit.sizes[fit.stalling_point]
-        ends = f"{start:.10g}:" if fit.axis.step else f":{start:.10g}"
+    if (k := fit.stalling_point) is not None:
         yield Caution(
             "stalled",
-            f"The error stops falling at {fit.axis.at([start])}, so an exponent over all sizes "
-            "hides that it no longer converges. Look for a tolerance, a bias or noise that holds "
-            f"it up. If you expect a floor, add --floor or --limit; --range {ends} fits the part "
-            "before.",
+            f"The error stops falling at {fit.axis.at([fit.sizes[k]])}, so an exponent over all "
+            "sizes hides that it no longer converges. Look for a tolerance, a bias or noise that "
+            f"holds it up. If you expect a floor, add --floor or --limit. {_part_before(fit, k)}",
         )
+
+
+def _part_before(fit: Regression, k: int) -> str:
+    ends = f"{fit.sizes[k]:.10g}:" if fit.axis.step else f":{fit.sizes[k]:.10g}"
+    return f"--range {ends} fits the part before."
 
 
 def _correlated(fit: Regression) -> Iterator[Caution]:
@@ -241,20 +241,13 @@ def _why_no_interval(fit: Regression) -> str:
 
 
 def _unsettled(fit: Regression) -> Iterator[Caution]:
-    orders = fit.local_orders
-    if not (fit.options.deterministic and len(orders)) or fit.settled:
+    if not (fit.options.deterministic and fit.law) or fit.settled:
         return
-    spent, change = bool(fit.floor), drift(orders)
-    if change is None or len(orders) - spent < 2:
-        cause = f"{'Three' if spent else 'Two'} sizes cannot show that the order has settled"
-    elif math.isnan(change):
+    orders = ", ".join(f"{order:z.3f}" for order in fit.local_orders[-3:])
+    cause = f"The local orders end with {orders}, which does not show small changes that die away"
+    if np.isnan(fit.local_orders[-3:]).any():
         cause = "The last values lie on both sides of the fitted floor, so they have no order"
-    else:
-        cause = (
-            f"The local order, now {orders[-1]:z.2f}, moved by {change:.2g} in one of its last "
-            f"two steps, which is over {settled_share(orders, spent):.0%} of it"
-        )
-    yield Caution("not-settled", f"{cause}. Refine further.")
+    yield Caution("not-settled", f"{cause}. Refine further, since a lower order may take over.")
 
 
 def _no_decay(fit: Regression, first: str) -> Iterator[Caution]:

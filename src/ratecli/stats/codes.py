@@ -3,7 +3,8 @@
 Gates, verdicts, tables and figures all read a warning's severity:
 
 - note: read the exponent with care. Only --strict heeds it.
-- doubt: the exponent is not to be trusted. No gate rules on it, unless --allow names the warning.
+- rate: the exponent is not to be trusted. No gate rules on it, unless --allow names the warning.
+- doubt: likewise, and nor are the errors, so no gate rules on their level either.
 - fatal: likewise, and --allow makes no exception.
 """
 
@@ -11,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-Severity = Literal["note", "doubt", "fatal"]
+Severity = Literal["note", "rate", "doubt", "fatal"]
 
 
 class Kind(NamedTuple):
@@ -21,11 +22,11 @@ class Kind(NamedTuple):
 
 # Those of the statistics and of tables. subjects/checks adds its own.
 KINDS = {
-    "precision-floor": Kind("doubt", "rounding limits the error"),
-    "floor-unidentified": Kind("doubt", "the errors cannot tell it from the floor"),
-    "stalled": Kind("doubt", "the error has stopped falling"),
-    "exponential": Kind("doubt", "the error seems to fall faster than any power"),
-    "second-size": Kind("doubt", "another size changes too"),
+    "precision-floor": Kind("rate", "rounding limits the error"),
+    "floor-unidentified": Kind("rate", "the errors cannot tell it from the floor"),
+    "stalled": Kind("rate", "the error has stopped falling"),
+    "exponential": Kind("rate", "the error seems to fall faster than any power"),
+    "second-size": Kind("rate", "another size changes too"),
     "pooled-groups": Kind("doubt", "rows of different curves may have been pooled"),
     "dropped-rows": Kind("doubt", "errors are missing from the table"),
     "seeds-differ": Kind("doubt", "seeds of the first arm are missing"),
@@ -61,7 +62,7 @@ class Caution:
     exception: Severity | None = None  # its severity, where that is not the usual one of its code
     raises: tuple[
         tuple[str, Any], ...
-    ] = ()  # the higher settings that it advises, with their values
+    ] = ()  # the higher settings that it advises, and their values
 
     def __post_init__(self) -> None:
         assert self.code in KINDS, self.code

@@ -10,6 +10,7 @@ import numpy as np
 
 from ratecli.arrays import Index, Mask
 from ratecli.errors import InputError, flag
+from ratecli.stats.anomalies import end_slopes
 from ratecli.stats.codes import Caution
 from ratecli.stats.evidence import draws
 from ratecli.stats.fit import Fit
@@ -36,9 +37,13 @@ class Match(NamedTuple):
     difference: Estimate
     paired: bool
 
-    @property
-    def repeats(self) -> int:
-        return min(self.a.repeats, self.b.repeats)
+    def end_slopes(self) -> list[Estimate]:
+        """Return b's plain exponent less a's, over the last steps."""
+        a, b = self.a.logs, self.b.logs
+        if self.paired:
+            return [slope for _, slope in end_slopes(replace(b, y=b.y - a.y))]
+        ends = zip(end_slopes(a), end_slopes(b), strict=False)
+        return [new.minus(old) for (_, old), (_, new) in ends]
 
     def log_ratio(self, i: int, j: int) -> Estimate:
         """Of b's error at its jth size to a's at its ith."""
@@ -72,7 +77,7 @@ class Comparison:
 
     a: Fit
     b: Fit
-    match: Match  # with floors that nobody asked for only if both arms show one
+    match: Match  # with a floor in both arms, if both show one or either levels off
     plain: Match  # never with those
     p: float | None
     tests: int
@@ -80,6 +85,10 @@ class Comparison:
     @property
     def difference(self) -> Estimate:
         return self.match.difference
+
+    @property
+    def has_floors(self) -> bool:
+        return self.match is not self.plain
 
     @property
     def paired(self) -> bool:
@@ -118,9 +127,8 @@ class Comparison:
         """To resolve it, if the difference is as estimated."""
         if self.verdict != "unresolved" or self.of_scores:
             return None
-        return self.difference.repeats_to_clear(
-            0, self.match.repeats, 1 - (1 - self.a.level) / self.tests
-        )
+        repeats = min(self.match.a.repeats, self.match.b.repeats)
+        return self.difference.repeats_to_clear(0, repeats, 1 - (1 - self.a.level) / self.tests)
 
 
 def compare(*families: Sequence[Fit], first_only: bool = False) -> list[Comparison]:
@@ -139,9 +147,9 @@ def compare(*families: Sequence[Fit], first_only: bool = False) -> list[Comparis
             if (shared := _over_shared_sizes(a.plain, b.plain)) is None:
                 continue
             match = plain = _matched(*shared)
-            if a.floor_found and b.floor_found:
-                floored = [fit.with_floor_if_shown() for fit in shared]
-                match = _matched(*floored) if all(fit.floor_found for fit in floored) else plain
+            has_floor = a.levels_off or b.levels_off or (a.floor_found and b.floor_found)
+            if has_floor and min(len(fit.sizes) for fit in shared) > 3:
+                match = _matched(*(fit.with_floor() for fit in shared))
             pairs.append((a, b, match, plain))
     adjusted = holm([match.difference.p for _, _, match, _ in pairs])
     return [Comparison(*pair, p, len(pairs)) for pair, p in zip(pairs, adjusted, strict=True)]

@@ -14,6 +14,8 @@ from ratecli.stats.regression import Regression
 from ratecli.stats.table import FAILURE, RETRAINED, VALUE, Table
 
 DOUBLE_PRECISION = 1e-14  # below which a table's errors may be rounding alone
+_LEARNED = 0.7  # the share of a target's variance, below which a model has begun to learn it
+_CLOSE = 0.7  # the least of some errors over the greatest
 _TARGET = "a target and its samples"
 
 
@@ -120,6 +122,9 @@ def beats_baseline(fit: Regression) -> bool:
     if not len(fit.runs):
         return True
     last = fit.runs[fit.logs.by_size[-1]]
+    if not is_held_out(fit.data):  # where a constant's error is exact, and may be none at all
+        shares = last.error / (numbers(last, "baseline_error") + 1e-300)
+        return not _LEARNED < np.mean(shares) ** (1 + (fit.data.metric != "mse")) < 1e6
     gains = numbers(last, "baseline_error") - np.fmax(
         numbers(last, VALUE), 0 if has_limit(last) else last.error
     )
@@ -175,7 +180,9 @@ def precision_floor(fit: Regression) -> Iterator[Caution]:
         numbers(fit.runs, "resolution"),
         -np.diff(fit.centres) / np.diff(fit.logs.x),
     )
-    if np.any(resolution > 0):
+    if fit.logs.is_counted:
+        yield from _doubtful_zeros(fit)
+    elif np.any(resolution > 0):
         if len(sizes := fit.logs.sizes[share(fit, fit.runs.error <= resolution) >= 0.5]):
             yield _at_resolution(fit, f"At {fit.axis.at(sizes)}")
     elif len(orders) and fit.errors[-1] < DOUBLE_PRECISION and orders[-1] <= max(0, *orders) / 4:
@@ -184,6 +191,21 @@ def precision_floor(fit: Regression) -> Iterator[Caution]:
             f"The last error, {fit.errors[-1]:.2g}, is at the level of rounding and has stopped "
             "falling, so the exponent describes round-off. Leave such sizes out with --range.",
         )
+
+
+def _doubtful_zeros(fit: Regression) -> Iterator[Caution]:
+    """Counts that can be 0 differ by whole steps, so close ones beside a 0 are none."""
+    for size, runs in zip(fit.sizes, fit.logs.by_size, strict=True):
+        errors, where = np.unique(fit.runs.error[runs]), f"At {fit.axis.at([size])}"
+        if not errors.any():
+            message = f"{where}, no run makes a mistake. Test on more rows, or use --range."
+            yield Caution("precision-floor", message)
+            return
+        if len(errors) > 2 and not errors[0] and errors[1] > _CLOSE * errors[-1]:
+            message = (
+                f"{where}, an error of 0 lies far from the others. If that run failed, rerun it."
+            )
+            yield Caution("dropped-rows", message)
 
 
 def _at_resolution(fit: Regression, where: str) -> Caution:

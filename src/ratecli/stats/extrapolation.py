@@ -25,7 +25,6 @@ _BENT_RATIOS, _RECENT_RATIOS = np.geomspace(0.1, 1e4, 11), np.geomspace(0.01, 10
 _DAMPINGS = np.linspace(1e-9, 1.5, 16)[:, None]  # powers of the size by which a slope may shrink
 _FLOOR_PRIOR = 0.15  # of a floor's exact shape, beside those
 _FADING = 2
-_SOARING = 2  # a power of the size with which a falling curve does not begin to grow
 
 
 class Mixture(NamedTuple):
@@ -119,6 +118,7 @@ class Extrapolation:
         if (levels := self._seed_levels) is not None and (slope := self.fit.estimate):
             x = self.fit.logs.x
             lever = x[-1] - x.mean() + t / (self.fit.axis.dim or 1)
+            lever *= self.law.tangents(x[-1] + np.maximum(t, 0), x)[:, 1]  # but not of the floor
             variances += np.var(levels, ddof=1) / len(levels) + ((slope.stderr or 0) * lever) ** 2
         return Mixture(weights, means + self.anchor.correction(t, self._trend(t)), variances)
 
@@ -130,7 +130,7 @@ class Extrapolation:
     def _may_flatten(self) -> bool:
         """Not if the slope has grown at every step; without noise, at the last, or has settled."""
         slopes = np.diff(self._points.y) / np.diff(self._points.t)
-        grew = np.diff(slopes) * slopes[-1] > 0
+        grew = (np.diff(slopes) * slopes[-1] > 0) & (slopes[0] * slopes[-1] > 0)
         if self.fit.options.deterministic:
             return bool(len(grew) and not (grew[-1] or self.fit.settled))
         return self.df >= 1 and not (len(grew) > 1 and grew.all())
@@ -161,10 +161,7 @@ class Extrapolation:
         if len(t) < 4:
             return [straight(*self._points[:2])]
         lengths = [max(4, int(np.sum(t >= -np.log(factor) - ROUND_OFF))) for factor in _WINDOWS]
-        laws = {length: with_floor(t[-length:], y[-length:]) for length in set(lengths)}
-        for length, law in laws.items():
-            if law.bends and law.alpha < -_SOARING < 0 < self.law.alpha:
-                laws[length] = straight(t[-length:], y[-length:], alpha=0)
+        laws = {length: _levelling(t[-length:], y[-length:]) for length in set(lengths)}
         return [laws[length] for length in lengths]
 
     @cached_property
@@ -225,6 +222,14 @@ class Extrapolation:
         trends = Trends(self._points, bases, _RECENT_RATIOS * self._exactness, fading=_FADING)
         trust = min(1, _MOST_EVIDENCE / len(self._points.t))
         return Weighted(trends, trends.weights(np.array(prior), trust))
+
+
+def _levelling(t: Array, y: Array) -> Law:
+    """Fit a floor to the last sizes, as something that they approach.
+
+    Four noisy points are often fitted best by a steep power that leaves a floor, and so explodes.
+    """
+    return law if (law := with_floor(t, y)).alpha >= 0 else straight(t, y)
 
 
 def binned(t: Array, y: Array, counts: Array, width: float) -> tuple[Array, Array, Array]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -52,13 +52,24 @@ class Fit(Regression):
         """The first and the last size on each axis, if it has any."""
         return [(self.sizes[0], self.sizes[-1])] if self.sizes else []
 
+    def with_floor(self) -> Self:
+        """Return the fit with a floor that nobody asked for."""
+        return replace(self, options=replace(self.options, floor=True), floor_found=True)
+
     def with_floor_if_shown(self) -> "Fit":
         """The fit to report: this one, unless its errors show a floor that nobody asked for."""
-        if may_have_floor(self):
-            floored = replace(self, options=replace(self.options, floor=True), floor_found=True)
-            if shows_floor(self, floored):
-                return floored if is_sure(self, floored) else replace(floored, floor_unsure=True)
+        if may_have_floor(self) and shows_floor(self, floored := self.with_floor()):
+            return floored if is_sure(self, floored) else replace(floored, floor_unsure=True)
         return self
+
+    @cached_property
+    def levels_off(self) -> bool:
+        """Say whether a floor that nobody asked for is sure, or would be most of the last error."""
+        if self.floor_found and not self.floor_unsure:
+            return True
+        plain = self.plain
+        is_bent = may_have_floor(plain, _FEWEST_SIZES - 1) and plain.shape.departure
+        return bool(is_bent and _share(plain.with_floor()) > 0.5)
 
     @cached_property
     def error_cautions(self) -> list[Caution]:
@@ -89,32 +100,25 @@ class Fit(Regression):
 # too.
 
 
-def may_have_floor(plain: Regression) -> bool:
+def may_have_floor(plain: Regression, fewest: int = _FEWEST_SIZES) -> bool:
     """A quick look, which spares most curves the search for one.
 
-    The error from a known target holds no noise. If it levels off, the model is too small or
-    badly trained, and to fit that away would flatter it.
+    The error of a solver, or that from a known target, holds no noise. If it levels off, the
+    method is at fault, and to fit that away would flatter it.
     """
     options = plain.options
-    if options.no_floor or not options.is_power_law or len(plain.logs.x) < _FEWEST_SIZES:
+    if options.no_floor or not options.is_power_law or len(plain.logs.x) < fewest:
         return False
-    if is_on_known_target(plain.data) or (plain.alpha or 0) <= 0:
+    if options.deterministic or is_on_known_target(plain.data) or (plain.alpha or 0) <= 0:
         return False
-    if options.deterministic:
-        return plain.shape.departure == "flattening" or not plain.settled
     bend = plain.shape.bend
     leans = bend is not None and bend.value < 0 and (bend.p or 0) < _HINT
     return leans or plain.shape.departure in ("flattening", "irregular")
 
 
 def shows_floor(plain: Regression, floored: Regression) -> bool:
-    law = floored.law
-    if law is None or not law.bends or law.from_below or law.alpha <= 0:
-        return False
     if _share(floored) < LEAST_SHARE or floored.turning_point is not None:
         return False
-    if floored.options.deterministic:
-        return floored.settled
     if plain.interval and not floored.interval:  # the first size alone would decide the exponent
         return False
     is_needed = _is_rejected(plain, MISFIT_ALARM) or _is_above_zero(floored, FLOOR_ALARM)
@@ -133,8 +137,9 @@ def _is_rejected(plain: Regression, alarm: float) -> bool:
 
 def _share(floored: Regression) -> float:
     """Of the floor in the last error."""
-    assert floored.law is not None
-    return float(np.exp(floored.law.log_floor - floored.law(floored.logs.x).min()))
+    if (law := floored.law) is None or law.from_below or law.alpha <= 0:
+        return 0.0
+    return float(np.exp(law.log_floor - law(floored.logs.x).min()))
 
 
 def _is_above_zero(floored: Regression, alarm: float) -> bool:

@@ -11,10 +11,12 @@ from scipy.special import stdtr, stdtrit
 
 from ratecli.arrays import ROUND_OFF, Array
 from ratecli.stats.extrapolation import Extrapolation, Mixture, binned
+from ratecli.stats.logs import are_counts
 from ratecli.stats.regression import Regression
 
 _FURTHEST = math.log(1e12)  # beyond the sizes, in the search for one that reaches an error
-_NEAR = math.log(10)
+_SURPRISE = 0.03  # an exponent by which a classifier may leave even a perfect plateau
+_SOARING = 0.25  # a power of the size with which no rate of mistakes grows
 _HALVING = math.log(2) - 1e-9
 _NEGLIGIBLE = 1e-5  # as the weight of a trend
 
@@ -81,26 +83,44 @@ class Forecast:
     def band(self, sizes: Array) -> Array:
         """The forecast between its limits, as three rows."""
         t, tail = self.rule.position(sizes), (1 - self.fit.level) / 2
-        logs = np.array([self.rule.mean(t)] * 3)
+        logs = np.array([self.mean(t)] * 3)
         if self.rule.df >= 1:
             logs[0] = np.minimum(logs[0], self._quantile(t, tail))
             logs[2] = np.maximum(logs[2], self._quantile(t, 1 - tail))
-        return np.exp(np.clip(logs, -700, 700))
+        band = np.exp(np.clip(logs, -700, 700))
+        if (errors := self.fit.runs.error).min() == 0:  # less than one mistake in all may be none
+            band[0, band[0] < errors[errors > 0].min() / self.fit.repeats] = 0
+        return band.clip(max=self.fit.data.best_score or (1 if self._is_rate else math.inf))
 
-    def is_past_floor(self, error: float) -> bool:
-        """A forecast may pass a fitted floor, since it allows for that being wrong."""
-        fit, law = self.fit, self.fit.law
-        if fit.is_unknown or not (law and law.bends and law.alpha > 0):
-            return False
-        return bool((math.log(error) - law.log_floor) * (fit.centres[0] - fit.centres[-1]) <= 0)
+    @cached_property
+    def _is_rate(self) -> bool:
+        """Say whether the errors are shares of some test rows."""
+        fit, errors = self.fit, self.fit.runs.error
+        may_be = (
+            errors.max() <= 1 and (fit.alpha or 0) > -_SOARING and not fit.options.deterministic
+        )
+        return fit.data.metric == "error-rate" or bool(may_be and are_counts(errors))
+
+    def mean(self, t: Array) -> Array:
+        """Return the log error to expect. It never passes a stated floor, nor rises on noise."""
+        fit, law, mean = self.fit, self.rule.law, self.rule.mean(t)
+        rises = fit.grows or law.from_below or (fit.turning_point and not self._is_rate)
+        ahead = mean if rises else np.minimum(mean, self.rule.mean(np.zeros(1)))
+        if fit.law and fit.law.bends and fit.law.alpha > 0:
+            ahead = (np.minimum if law.from_below else np.maximum)(ahead, fit.law.log_floor)
+        return np.where(t > 0, ahead, mean)
+
+    def misread(self, error: float) -> float | None:
+        """Return its distance from --limit, if it can hardly be such a distance itself."""
+        distance = abs(error - (self.fit.data.limit or 0))
+        return distance if 0 < distance < error > max(self.fit.errors) else None
 
     def reach(self, error: float) -> Reach:
-        """The inverse of `predict`, which is followed past a fitted floor only for near sizes.
-
-        Values that grow reach the error from below.
-        """
+        """Invert `predict`. Values that grow reach the error from below."""
         fit, rule, y, tail = self.fit, self.rule, math.log(error), (1 - self.fit.level) / 2
         sign = 1 if fit.centres[0] >= fit.centres[-1] else -1
+        if self.misread(error):
+            return Reach(error, None, None)
 
         def first(margin: Callable[[Array], Array]) -> float | None:
             t = crossing(margin, float(rule.position(fit.logs.sizes[0])))
@@ -110,9 +130,7 @@ class Forecast:
             weights, means, variances = self._spread(t)
             return np.sum(weights * stdtr(rule.df, sign * (y - means) / np.sqrt(variances)), axis=0)
 
-        size = first(lambda t: sign * (y - rule.mean(t)))
-        if size and self.is_past_floor(error) and rule.position(np.array(size)) > _NEAR:
-            size = None
+        size = first(lambda t: sign * (y - self.mean(t)))
         if size is None and sign * (y - fit.centres[0]) >= 0:  # it has been there all along
             return Reach(error, fit.sizes[0], None)
         if rule.df < 1:
@@ -129,6 +147,7 @@ class Forecast:
         weights, means, variances = self.rule.spread(t)
         if self.trial:
             variances = variances + (self.trial.miss * np.maximum(t, 0) / self.trial.distance) ** 2
+        variances = variances + (_SURPRISE * self._is_rate * np.maximum(t, 0)) ** 2
         kept = weights.max(axis=1) > _NEGLIGIBLE
         return Mixture(weights[kept] / weights[kept].sum(axis=0), means[kept], variances[kept])
 

@@ -10,20 +10,28 @@ from ratecli.arrays import ROUND_OFF
 from ratecli.errors import InputError, flag, suggest
 from ratecli.settings.request import GateSettings
 from ratecli.stats.codes import KINDS, Caution, doubts, gist
-from ratecli.stats.compare import Comparison, Match, as_ratio
-from ratecli.stats.fit import Fit, Term
+from ratecli.stats.compare import Comparison, as_ratio
+from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
+from ratecli.stats.orders import Course
+
+Result = Literal["pass", "fail", "inconclusive"]
+Claim = Literal["exponent", "level", "failure"]  # the last is that an exponent misses its bounds
 
 USUAL_RATIO = 2  # of errors, which a bound on a difference from below implies
 _MOST_REPEATS = 10_000
 _MOST_REASONS = 3
+_RESULTS: tuple[Result, ...] = "fail", "inconclusive", "pass"
 
 
 @dataclass(frozen=True)
 class Ruling:
-    result: Literal["pass", "fail", "inconclusive"]
+    result: Result
     reason: str
     repeats_needed: int | None = None
+
+    def __bool__(self) -> bool:
+        return self.result == "pass"
 
 
 @dataclass(frozen=True)
@@ -35,9 +43,9 @@ class Gate(GateSettings):
             raise InputError(
                 f"{flag.min} {self.min:g} is above {flag.max} {self.max:g}. Swap them."
             )
-        if not self.strict and (self.allow or not self._demands):
+        if not (self.strict or self._demands):
             raise InputError(
-                f"{flag.allow} makes exceptions to {flag.strict}. Add {flag.strict}, or drop it."
+                f"{flag.allow} makes exceptions to a gate. Add one, such as {flag.min}, or drop it."
             )
         for code in self.allow:
             if code not in KINDS:
@@ -47,7 +55,7 @@ class Gate(GateSettings):
 
     def on_fits(self, fits: Sequence[Fit]) -> Ruling:
         """Bound every exponent; the joint law has two."""
-        judged = [fit for fit in fits if self._bounds and not self._doubt(fit)]
+        judged = [fit for fit in fits if self._bounds and not self._doubt(fit, "failure")]
         return self._overall([ruling for fit in judged for ruling in self._on_fit(fit)], fits)
 
     def on_differences(
@@ -55,70 +63,77 @@ class Gate(GateSettings):
     ) -> Ruling:
         """Bound each later arm's difference from the first of its family, and its level."""
         firsts, rulings = {fits[0] for fits in families}, []
-        for pair in comparisons:
-            if pair.a in firsts and self._demands and not any(map(self._doubt, (pair.a, pair.b))):
-                parts = self._on_pair(pair) if self._bounds else None, self._on_level(pair)
-                rulings.append(_gravest([part for part in parts if part]))
+        for pair in (pair for pair in comparisons if pair.a in firsts):
+            parts = []
+            if self._bounds and not (self._doubt(pair.a) or self._doubt(pair.b, "failure")):
+                parts.append(self._on_pair(pair))
+            if not any(self._doubt(fit, "level") for fit in (pair.a, pair.b)):
+                parts += self._on_ratio(pair)
+            rulings += [_gravest(parts)] if parts else []
         return self._overall(rulings, [fit for fits in families for fit in fits])
 
     # Exponents
 
     def _on_fit(self, fit: Fit) -> Iterator[Ruling]:
         subject = f"the {'plain slope' if fit.floor_found else 'exponent'} of {fit.label}"
-        for term in (terms := fit.plain.terms):
-            which = f" in {term.axis.symbol}" if len(terms) > 1 else ""
-            ruling = self._on_term(subject + which, fit.plain, term)
+        for axis, estimate, _ in (terms := (plain := fit.plain).terms):
+            if fit.options.deterministic:
+                ruling = self._on_order(f"The last local order of {fit.label}", fit.course)
+            elif len(terms) > 1:
+                ruling = self._on_interval(f"{subject} in {axis.symbol}", estimate, plain)
+            else:
+                ruling = self._on_interval(subject, estimate, plain, list(plain.end_slopes()))
+            if ruling.result == "fail" and axis.hint:
+                ruling = replace(ruling, reason=f"{ruling.reason} {axis.hint}")
             yield _unless_failed(ruling, _new_floor(fit)) if fit.floor_found else ruling
 
-    def _on_term(self, subject: str, fit: Fit, term: Term) -> Ruling:
-        if fit.options.deterministic:
-            subject = f"The last local order of {fit.label}"
-            ruling = self._on_order(subject, fit.local_orders[-1], fit.settled)
-        else:
-            ruling = self._on_interval(subject, term.estimate, fit.level, fit.repeats)
-        if ruling.result == "fail" and term.axis.hint:
-            ruling = replace(ruling, reason=f"{ruling.reason} {term.axis.hint}")
-        return _unless_exponential(ruling, fit, "--max", self.max)
-
     def _on_pair(self, pair: Comparison) -> Ruling:
-        a, b = pair.a, pair.b
-        subject = f"{b.label} - {a.label}"
-        found = a.floor_found or b.floor_found
-        ruling = self._on_match(f"the plain slopes' {subject}" if found else subject, pair.plain)
-        if b.floor_found and (pair.match is pair.plain or b.plain.stalling_point is not None):
-            ruling = _unless_failed(ruling, _new_floor(b))
-        elif b.floor_found and self._on_match(subject, pair.match).result != "pass":
-            reason = f"Above their floors, {subject} is not shown to meet {self._bounds}."
-            ruling = _unless_failed(ruling, f"{reason} Choose the law with --floor or --no-floor.")
-        ruling = _unless_exponential(ruling, b, "--max", self.max)
-        return _unless_exponential(ruling, a, "--min", self.min)
+        a, b, plain = pair.a, pair.b, pair.plain
+        subject, fewer = f"{b.label} - {a.label}", min(plain.a, plain.b, key=lambda f: f.repeats)
+        if a.options.deterministic:
+            old, new = plain.a.course, plain.b.course
+            highest = new.highest - min(old.last, old.limit) if old.settled else math.inf
+            settled = old.settled and new.settled
+            change = Course(new.last - old.last, new.limit - old.limit, highest, settled)
+            return self._on_order(f"The difference in last local order of {subject}", change)
+        slopes = "the plain slopes' " if a.floor_found or b.floor_found or pair.has_floors else ""
+        ends = plain.end_slopes() if a.plain.options.is_power_law else []
+        ruling = self._on_interval(slopes + subject, plain.difference, fewer, ends)
+        expected = a.floor_found or a.levels_off
+        if b.floor_found and not (expected and b.plain.stalling_point is None):
+            return _unless_failed(ruling, _new_floor(b))
+        if pair.has_floors and not self._on_interval(subject, pair.difference, fewer):
+            reason = f"Above a floor, {subject} is not shown to meet {self._bounds}."
+            return _unless_failed(ruling, f"{reason} Choose the law with --floor or --no-floor.")
+        return ruling
 
-    def _on_match(self, subject: str, match: Match) -> Ruling:
-        a, b = match.a, match.b
-        if not a.options.deterministic:
-            return self._on_interval(subject, match.difference, a.level, match.repeats)
-        return self._on_order(
-            f"The difference in last local order of {b.label} - {a.label}",
-            b.local_orders[-1] - a.local_orders[-1],
-            a.settled and b.settled,
-        )
+    def _on_order(self, subject: str, course: Course) -> Ruling:
+        subject, ends = f"{subject}, {course.last:z.3f},", sorted([course.last, course.limit])
+        if course.settled or course.highest < self.min - ROUND_OFF:
+            ruling = self._place(subject, *(ends if course.settled else [course.last] * 2))
+            if ruling.result != "inconclusive":
+                return ruling
+        heading = f"is heading for {course.limit:z.3f}" if course.settled else "has not settled"
+        return Ruling("inconclusive", f"{subject} {heading}. Refine further.")
 
-    def _on_order(self, subject: str, order: float, settled: bool) -> Ruling:
-        subject = f"{subject}, {order:z.3f},"
-        if not settled:
-            return Ruling("inconclusive", f"{subject} has not settled. Refine further.")
-        return self._place(subject, order, order)
-
-    def _on_interval(self, subject: str, estimate: Estimate, level: float, repeats: int) -> Ruling:
-        if (interval := estimate.interval(level)) is None:
+    def _on_interval(
+        self, subject: str, estimate: Estimate, fit: Fit, ends: Sequence[Estimate] = ()
+    ) -> Ruling:
+        """The average must meet the bounds, and none of the `ends` may resolvably miss them."""
+        if (interval := estimate.interval(fit.level)) is None:
             reason = f"There is no interval for {subject}. The warnings say what would give one."
             return Ruling("inconclusive", reason)
         low, high = interval
         ruling = self._place(f"The interval for {subject}, {low:z.3f} to {high:z.3f},", low, high)
+        for end in ends if ruling else ():
+            limits = end.interval(1 - (1 - fit.level) / len(ends)) or (end.value,) * 2
+            late = f"Over the last sizes, {subject} is about {end.value:z.2f}, which resolvably"
+            if (found := self._place(late, *limits)).result == "fail":
+                return Ruling("inconclusive", f"{found.reason} Look at the local exponents.")
         if ruling.result != "inconclusive":
             return ruling
         nearest = min(self.min, self.max, key=lambda bound: abs(bound - estimate.value))
-        needed = estimate.repeats_to_clear(nearest, repeats, level)
+        needed = estimate.repeats_to_clear(nearest, fit.repeats, fit.level)
         return Ruling("inconclusive", f"{ruling.reason} {advice(needed)}", needed)
 
     def _place(self, subject: str, low: float, high: float) -> Ruling:
@@ -134,13 +149,27 @@ class Gate(GateSettings):
 
     # Levels
 
-    def _on_level(self, pair: Comparison) -> Ruling | None:
+    def _on_error(self, fit: Fit) -> Ruling:
+        """A score must be at least --max-error, and anything else at most that."""
+        assert self.max_error is not None
+        data, last, sign = fit.data, fit.last_error, -1 if fit.data.best_score else 1
+        limits = last.interval(fit.level) or [last.value] * 2 * fit.options.deterministic
+        subject = f"At {fit.axis.at(fit.sizes[-1:])}, the {'score' if sign < 0 else 'error'} of "
+        if not limits:
+            return Ruling("inconclusive", f"{subject}{fit.label} has no interval. Add repeats.")
+        ends = sorted(map(data.as_value if sign < 0 else float, map(as_ratio, limits)))
+        subject += f"{fit.label}, {' to '.join(dict.fromkeys(f'{end:.4g}' for end in ends))},"
+        met = sum(sign * (end / self.max_error - 1) <= ROUND_OFF for end in ends)
+        verb = ("misses", "straddles", "meets")[met]
+        return Ruling(_RESULTS[met], f"{subject} {verb} --max-error {self.max_error:g}.")
+
+    def _on_ratio(self, pair: Comparison) -> list[Ruling]:
         """--max-ratio must be shown to hold. The usual ratio passes unless it seems not to."""
         if not (most := self.max_ratio or (USUAL_RATIO if math.isfinite(self.min) else None)):
-            return None
+            return []
         a, b, level, bound = pair.a.label, pair.b.label, pair.a.level, math.log(most) + ROUND_OFF
         if not (ratios := pair.plain.log_ratios()):
-            return Ruling("inconclusive", f"{b} has no error within the sizes of {a}.")
+            return [Ruling("inconclusive", f"{b} has no error within the sizes of {a}.")]
 
         def end(which: int, level: float) -> tuple[float, str]:
             """The highest of the lower (0) or upper (1) ends, and the ratio there in words."""
@@ -153,11 +182,11 @@ class Gate(GateSettings):
         remedy = "" if self.max_ratio else " If that is acceptable, allow it with --max-ratio."
         low, words = end(0, 1 - (1 - level) / len(ratios))  # any of the sizes could fail by chance
         if low > bound:
-            return Ruling("fail", f"{words}, which is over {limit}.{remedy}")
+            return [Ruling("fail", f"{words}, which is over {limit}.{remedy}")]
         high, words = end(1 if self.max_ratio else 0, level)
         if max(high, fmean(log.value for _, log in ratios)) > bound:
-            return Ruling("inconclusive", f"{words}, which may be over {limit}.{remedy}")
-        return Ruling("pass", f"{words}, and every size meets {limit}.") if self.max_ratio else None
+            return [Ruling("inconclusive", f"{words}, which may be over {limit}.{remedy}")]
+        return [Ruling("pass", f"{words}, and every size meets {limit}.")] * bool(self.max_ratio)
 
     # All together
 
@@ -168,34 +197,43 @@ class Gate(GateSettings):
 
     @property
     def _demands(self) -> str:
-        ratio = f"--max-ratio {self.max_ratio:g}" if self.max_ratio else ""
-        return " and ".join(filter(None, [self._bounds, ratio]))
+        levels = {"--max-ratio": self.max_ratio, "--max-error": self.max_error}
+        stated = (f"{name} {bound:g}" for name, bound in levels.items() if bound)
+        return " and ".join(filter(None, [self._bounds, *stated]))
 
     def _overall(self, rulings: list[Ruling], fits: Sequence[Fit]) -> Ruling:
         """One trusted failure fails all; short of that, one doubt leaves all in doubt."""
-        reasons = filter(None, (self._doubt(fit) or self._strict_refusal(fit) for fit in fits))
+        sound = (fit for fit in fits if self.max_error and not self._doubt(fit, "level"))
+        rulings += map(self._on_error, sound)
+        claim: Claim = "level" if self._demands and not self._bounds else "exponent"
+        reasons = filter(None, (self._doubt(f, claim) or self._strict_refusal(f) for f in fits))
         rulings += (Ruling("inconclusive", reason) for reason in reasons)
         if not rulings:
             return Ruling("pass", "No warning stands against --strict.")
-        if (found := _gravest(rulings)).result == "pass" and len(rulings) > 1:
-            return Ruling("pass", f"All {len(rulings):,} meet {self._demands}.")
+        if (found := _gravest(rulings)) and len(rulings) > 1:
+            return Ruling("pass", f"All {len(rulings):,} checks meet {self._demands}.")
         return found
 
-    def _doubt(self, fit: Fit) -> str | None:
-        """Why nothing may be ruled on it, if so."""
+    def _doubt(self, fit: Fit, claim: Claim = "exponent") -> str | None:
+        """Say why this may not be claimed of it, if so."""
         if fit.estimate is None:
             return f"There is no exponent for {fit.label}."
-        if fit.is_score and self._demands:
+        if fit.is_score and (self._bounds or self.max_ratio):
             remedy = f"Add --limit {fit.data.best_score:g}."
             return f"{fit.data.metric} is a score, and no error. {remedy}"
-        cautions = [*fit.cautions, *fit.plain.error_cautions]
+        cautions = [*fit.data.cautions, *fit.error_cautions, *fit.plain.error_cautions]
+        if claim == "level":
+            cautions = [caution for caution in cautions if caution.severity != "rate"]
+        elif claim == "exponent" or not fit.options.deterministic:  # exact orders show the shape
+            cautions += fit.cautions
         barred = [c for c in doubts(cautions) if c.severity == "fatal" or c.code not in self.allow]
         if not barred:
             return None
         remedy = "Mend that"
         if all(caution.severity != "fatal" for caution in barred):
-            remedy += f", or accept it with --strict {self._allowing(cautions)}"
-        return f"The exponent of {fit.label} is in doubt, as {gist(barred)}. {remedy}."
+            remedy += f", or accept it with {self._allowing(cautions if self.strict else barred)}"
+        what = "error" if claim == "level" else "exponent"
+        return f"The {what} of {fit.label} is in doubt, as {gist(barred)}. {remedy}."
 
     def _strict_refusal(self, fit: Fit) -> str | None:
         if not self.strict or all(caution.code in self.allow for caution in fit.cautions):
@@ -215,7 +253,7 @@ def advice(needed: int | None) -> str:
 
 def _gravest(rulings: Sequence[Ruling]) -> Ruling:
     """Those with the gravest result, as one."""
-    result = min((one.result for one in rulings), key=("fail", "inconclusive", "pass").index)
+    result = min((one.result for one in rulings), key=_RESULTS.index)
     found = [ruling for ruling in rulings if ruling.result == result]
     reasons = [ruling.reason for ruling in found[:_MOST_REASONS]]
     if more := len(found) - len(reasons):
@@ -233,10 +271,3 @@ def _new_floor(fit: Fit) -> str:
         f"The error of {fit.label} levels off at a floor that was not asked for, which in a solver "
         "often means a bug. If you do expect one, add --floor, or give it with --limit."
     )
-
-
-def _unless_exponential(ruling: Ruling, fit: Fit, name: str, bound: float) -> Ruling:
-    if math.isinf(bound) or not fit.exponential:
-        return ruling
-    reason = f"The error of {fit.label} seems to fall faster than any power, so {name} cannot hold."
-    return _unless_failed(ruling, reason)

@@ -28,13 +28,16 @@ from ratecli.stats.shape import Shape
 _VAGUE = 0.5  # of the exponent, as the half-width of its interval
 _FEWEST_REPEATS = 3
 _ROWS_PER_INPUT = 2  # below which even least squares has yet to reach its rate
-_DAMPINGS = np.linspace(-0.25, 1.35, 17)[:, None]  # powers of the size by which a slope may shrink
+_DAMPINGS = np.linspace(-0.25, 2.95, 33)[:, None]  # powers of the size by which a slope may shrink
+_PRIOR = np.exp(-2 * np.maximum(_DAMPINGS[:, 0] - 1, 0))  # over 1 only soon after a sudden fall
 _SLACK = 0.25  # of a gain in the log error, for each doubling that it lies from the last size
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOutFit(Fit):
     """Where the gains say next to nothing of the exponent, its numbers are the plain slope's."""
+
+    levels_off = False  # which its law allows for already
 
     def with_floor_if_shown(self) -> Self:
         """It always has one. If no forecast was asked for, it makes that for twice the rows."""
@@ -145,6 +148,13 @@ class HeldOutFit(Fit):
             "well. If you know the noise's error, give it with --limit."
         )
 
+    @property
+    def last_error(self) -> Estimate:
+        """The repeats share their rows, so it allows for the luck of the whole file too."""
+        found = super().last_error
+        stderr = math.hypot(found.stderr or 0, Tail(self).luck)
+        return Estimate(found.value, stderr, found.df or 1)
+
     def band(self, sizes: Array) -> Array:
         """The law, within the interval of the average errors."""
         assert self.law is not None
@@ -199,7 +209,7 @@ class Tail(Extrapolation):
         before = np.maximum(measured[0] - t, 0) * self._first_slope  # below the measured sizes
         scatter = 2 * np.interp(t, measured, np.sum(self._deviations**2, axis=0))
         gains = slopes * ahead
-        variances = doubts * ahead**2 + (_SLACK * gains) ** 2 + before**2 + scatter + self._luck**2
+        variances = doubts * ahead**2 + (_SLACK * gains) ** 2 + before**2 + scatter + self.luck**2
         return Mixture(weights + 0 * t, level + before - gains, variances + 1e-18)
 
     @cached_property
@@ -211,10 +221,14 @@ class Tail(Extrapolation):
         slack = _SLACK * (1 - t[1:] / math.log(2))
         precision = 1 / (noise + (slack * gains) ** 2)
         precision *= t[1:] >= min(t[-3:][0], -3.5 * math.log(2))
+        if np.all(gains[-2:] ** 2 > 9 * noise[-2:]) and min(gains[-2:]) > 0:
+            precision[: max(0, min(np.argmax(gains / np.diff(t)), len(gains) - 2))] = (
+                0  # a slow start
+            )
         doubts = 1 / (shapes**2 @ precision)
         slopes = shapes * precision @ gains * doubts
         misfits = (gains - slopes[:, None] * shapes) ** 2 @ precision
-        weights = np.exp((misfits.min() - misfits) / 2)
+        weights = _PRIOR * np.exp((misfits.min() - misfits) / 2)
         return (weights / weights.sum())[:, None], slopes[:, None], doubts[:, None]
 
     @property
@@ -241,7 +255,7 @@ class Tail(Extrapolation):
         return float(np.nan_to_num(numbers(self.fit.runs, "held_out_share"), nan=1).mean())
 
     @cached_property
-    def _luck(self) -> float:
+    def luck(self) -> float:
         """The standard error of the log error, if all the file's rows were held out."""
         fit, last = self.fit, self.fit.logs.by_size[-1]
         stderrs = np.nan_to_num(numbers(fit.runs, "held_out_stderr")[last])

@@ -33,7 +33,7 @@ class JointFit(JointRegression):
         self.check()
         if self.options.floor or self.options.no_floor or len(self.points) < _FEWEST_POINTS:
             return self
-        floored = replace(self, options=replace(self.options, floor=True), floor_found=True)
+        floored = self.with_floor()
         floor = floored.surface.floor or 0
         if floor < LEAST_SHARE * self.means.min() or floored._strays or not floored.can_balance:
             return self

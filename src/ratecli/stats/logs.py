@@ -10,6 +10,9 @@ from ratecli.arrays import Array, Index
 from ratecli.settings.request import Average
 from ratecli.stats.table import Table
 
+_FEWEST_COUNTS = 6  # errors, which show a common step beyond chance
+_MOST_STEPS, _MOST_ROWS = 1000, 100_001  # in the least error, and in a set of test rows
+
 
 @dataclass(frozen=True, eq=False)
 class Logs:
@@ -20,13 +23,24 @@ class Logs:
     k: Index
     r: Index | None
     y: Array
+    is_counted: bool = False
 
     @classmethod
     def of(cls, runs: Table) -> "Logs":
+        """If a run made no mistake, y is the tangent of the logarithm at each size's mean.
+
+        A size with no mistake at all is given half of the least that any run made.
+        """
         position = runs.axis.position(runs.size)
         x, first, k = np.unique(position, return_index=True, return_inverse=True)
         r = None if runs.seed is None else np.unique(runs.seed, return_inverse=True)[1]
-        return cls(runs.size[first], x, k, r, np.log(runs.error))
+        if runs.error.all():
+            return cls(runs.size[first], x, k, r, np.log(runs.error))
+        least = runs.error[runs.error > 0].min(initial=1)
+        means = (np.maximum(np.bincount(k, runs.error), least / 2) / np.bincount(k))[k]
+        shares = runs.error / means
+        y = np.log(means) + shares - (np.bincount(k, shares) / np.bincount(k))[k]
+        return cls(runs.size[first], x, k, r, y, is_counted=True)
 
     @cached_property
     def design(self) -> Literal["seeds", "repeats", "single"]:
@@ -70,7 +84,7 @@ class Logs:
 
     def centres(self, average: Average) -> Array:
         """The log of the average error at each size."""
-        if average == "log":
+        if average == "log" or self.is_counted:
             return self.means
         totals = np.full(len(self.x), -np.inf)
         np.logaddexp.at(totals, self.k, self.y)
@@ -79,7 +93,17 @@ class Logs:
     def omissions(self, average: Average) -> Array:
         """How far its size's centre would move without each run. Every size needs two runs."""
         others, centres = self.counts[self.k] - 1, self.centres(average)[self.k]
-        if average == "log":
+        if average == "log" or self.is_counted:
             return (centres - self.y) / others
         rest = others + 1 - np.exp(self.y - centres)  # in units of the mean
         return np.log(np.maximum(rest, np.finfo(float).eps) / others)
+
+
+def are_counts(errors: Array) -> bool:
+    """Say whether all are multiples of one step, as rates of mistakes are. Then 0 is a result."""
+    positive = errors[(errors > 0) & (errors < np.inf)]
+    if len(positive) < _FEWEST_COUNTS:
+        return False
+    lowest = np.unique(positive)[: 2 * _FEWEST_COUNTS]
+    steps = np.outer(np.arange(1, min(_MOST_STEPS / lowest[0], _MOST_ROWS)), lowest)
+    return bool(np.any(np.all(abs(steps - steps.round().clip(1)) < 0.02, axis=1)))

@@ -1,6 +1,7 @@
 """One curve's exponent: error ~ constant * size^-alpha, or constant * step^alpha."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -9,13 +10,14 @@ import numpy as np
 
 from ratecli.arrays import ROUND_OFF, Array
 from ratecli.errors import InputError, flag
-from ratecli.stats.anomalies import final_rise, final_stall
-from ratecli.stats.intervals import Estimate, jackknife, per_seed, welch
+from ratecli.stats.anomalies import FLAT, end_slopes, final_rise, final_stall
+from ratecli.stats.intervals import Estimate, jackknife, leading_weights, per_seed, welch
 from ratecli.stats.law import Law, extrapolated, straight
 from ratecli.stats.logs import Logs
 from ratecli.stats.options import Options
+from ratecli.stats.orders import Course, course, rounding_of
 from ratecli.stats.series import Series
-from ratecli.stats.shape import Shape, has_settled, of_exact, of_noisy
+from ratecli.stats.shape import Shape, of_exact, of_noisy
 from ratecli.stats.table import Axis, Table, plain_size, without_copies
 
 Method = Literal[
@@ -91,6 +93,10 @@ class Regression:
             return int(logs.r.max()) + 1
         return int(logs.counts.max(initial=0))
 
+    @property
+    def average(self) -> str:
+        return "mean" if self.logs.is_counted else self.options.average
+
     @cached_property
     def centres(self) -> Array:
         return self.logs.centres(self.options.average)
@@ -99,7 +105,7 @@ class Regression:
     def errors(self) -> list[float]:
         """The average at each size. A lone error keeps its digits."""
         errors = np.exp(self.centres)
-        lone = self.logs.counts[self.logs.k] == 1
+        lone = (self.logs.counts[self.logs.k] == 1) & (self.runs.error > 0)
         errors[self.logs.k[lone]] = self.runs.error[lone]
         return errors.tolist()
 
@@ -108,11 +114,19 @@ class Regression:
         """The exponent between each size and the next: with a floor, of the distance from it."""
         return self._orders(self.law)
 
+    @cached_property
+    def course(self) -> Course:
+        """Say where the local orders are heading, if nothing is random. It needs a law."""
+        assert self.law is not None
+        return self._course(self.law)
+
+    def _course(self, law: Law) -> Course:
+        rounding = rounding_of(np.array(self.errors)) / np.exp(law.distances(self.centres))
+        return course(self.logs.x, self._orders(law), rounding, spent=law.bends)
+
     @property
     def settled(self) -> bool:
-        """A fitted floor can make any two orders agree, so it leaves one fewer as evidence."""
-        orders = self.local_orders
-        return has_settled(orders, spent=self.law is not None and self.law.bends)
+        return self.law is not None and self.course.settled
 
     def _orders(self, law: Law | None) -> Array:
         centres = law.distances(self.centres) if law else self.centres
@@ -126,11 +140,7 @@ class Regression:
         if not self.options.is_power_law:
             law = self.options.family.fit(x, self.centres)
             # Without noise, the coarse sizes' higher-order terms are what spoils the floor.
-            if (
-                self.options.deterministic
-                and law.bends
-                and not has_settled(self._orders(law), True)
-            ):
+            if self.options.deterministic and law.bends and not self._course(law).settled:
                 return extrapolated(x, self.centres) or law
             return law
         return straight(x, self.centres, self._per_seed.value if self._per_seed else None)
@@ -251,9 +261,22 @@ class Regression:
     @cached_property
     def stalling_point(self) -> int | None:
         """The size from which the error no longer falls, where the law says that it does."""
-        if self.law is None or self.law.bends or self.options.deterministic:
+        if self.law is None or self.law.bends or self.turning_point is not None:
             return None
-        return final_stall(self.logs) if self.turning_point is None else None
+        if not self.options.deterministic:
+            return final_stall(self.logs)
+        flat = FLAT * max(abs(self.local_orders))
+        still = np.flatnonzero(abs(self.local_orders) >= flat)[-1] + 1
+        return min(int(still), len(self.sizes) - 2) if abs(self.course.limit) < flat else None
+
+    def end_slopes(self) -> Iterator[Estimate]:
+        """Yield the exponent over the last steps. With a floor, it is of the distance from that."""
+        law, logs = self.law, self.logs
+        assert law is not None
+        for x, found in end_slopes(replace(logs, y=logs.y - law(logs.x)[logs.k])):
+            scale = law.alpha / (-leading_weights(x, 1) @ law(x) or ROUND_OFF) if law.bends else 1
+            stderr = abs(scale) * (found.stderr or 0)
+            yield Estimate(law.alpha + scale * found.value, stderr, found.df)
 
     @property
     def grows(self) -> bool:
@@ -265,7 +288,7 @@ class Regression:
     @property
     def is_score(self) -> bool:
         """Whether the values are a rising score, whose slope is no rate of convergence."""
-        return self.data.best_score is not None and (self.alpha or 0) < 0
+        return bool(self.data.best_score and self.data.limit is None and (self.alpha or 0) < 0)
 
     @property
     def is_unknown(self) -> bool:
@@ -291,6 +314,15 @@ class Regression:
         moves = self._omissions[logs.by_size[k]]
         parts = math.sqrt(1 - 1 / count) * (moves.mean() - moves)  # the jackknife
         return Estimate(value, float(np.linalg.norm(parts)), count - 1.0, parts)
+
+    @property
+    def last_error(self) -> Estimate:
+        """Estimate the log error at the last size. Without repeats, use the law's scatter."""
+        found = self.centre(-1)
+        if found.stderr is None and not self.options.deterministic and self.series.df:
+            scatter = np.linalg.norm(self.series.residuals) / math.sqrt(self.series.df)
+            return Estimate(found.value, float(scatter), self.series.df)
+        return found
 
     @cached_property
     def _omissions(self) -> Array:

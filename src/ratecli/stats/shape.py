@@ -75,23 +75,6 @@ def of_exact(logs: Logs, orders: Array) -> Shape:
     return Shape()
 
 
-def drift(orders: Array) -> float | None:
-    """The larger of the last two changes in the local order."""
-    return float(abs(np.diff(orders[-3:])).max()) if len(orders) > 1 else None
-
-
-def settled_share(orders: Array, spent: bool = False) -> float:
-    """The most drift, as a share of the last order. A lone change says less than two."""
-    return 0.05 if len(orders) - spent > 2 else 0.02
-
-
-def has_settled(orders: Array, spent: bool = False) -> bool:
-    """`spent` says that one order went into fitting a floor."""
-    if len(orders) - spent < 2:
-        return False
-    return bool((drift(orders) or 0) <= settled_share(orders, spent) * abs(orders[-1]) + ROUND_OFF)
-
-
 def _bend(logs: Logs) -> Estimate | None:
     weights = leading_weights(logs.x, 2)
     curvature = per_seed(logs, 2) if logs.design == "seeds" else None

@@ -109,6 +109,7 @@ class Table:
     cautions: tuple[Caution, ...] = ()  # about how they were read
     source: Source | None = None
     limit: float | None = None  # from which the errors are the distances of the user's values
+    side: int = 0  # of the limit on which those values lie: -1, 1, or 0 for both
     best_score: float | None = None  # if the values are named like a score, the best there is
     second: Second | None = None  # for the joint law
     metric_label: str | None = None  # the user's name for it
@@ -139,6 +140,10 @@ class Table:
         seeds = np.array([seed_number(str(row.seed)) for row in rows], np.int64)
         return cls(label, axis, metric, size, error, seeds, evidence)
 
+    def as_value(self, error: float) -> float:
+        """Return it in the units of the user's values. A score lies below its limit."""
+        return error if self.limit is None else self.limit + (self.side or -1) * error
+
     def __len__(self) -> int:
         return len(self.size)
 
@@ -160,6 +165,10 @@ def seed_number(name: str) -> int:
     if whole.isdecimal() and len(whole) < 19 and not fraction.strip("0"):
         return int(whole)
     return -1 - (int.from_bytes(blake2b(ascii(name).encode(), digest_size=8).digest()) >> 1)
+
+
+def side_of(values: Array, limit: float | None) -> int:
+    return int(np.any(values > (limit or 0))) - int(np.any(values < (limit or 0)))
 
 
 def plain_size(size: float) -> float:
@@ -209,6 +218,8 @@ def without_copies(runs: Table) -> Table:
 
 def suspects(runs: Table) -> int:
     """How many of the rows that `without_copies` kept look like copies all the same."""
+    if not runs.error.all():  # counts often agree
+        return 0
     y = np.log(runs.error)
     if runs.seed is None:
         # A copy may have lost digits, so a gap counts as a tie if it is far too small for chance.
@@ -244,6 +255,8 @@ def winners(place: Index, setting: Index, errors: Array) -> Mask:
     A setting with a run that diverged, whose error is NaN, loses to any other.
     """
     trial = combined(place, setting)
-    means = np.bincount(trial, np.nan_to_num(np.log(errors), nan=np.inf)) / np.bincount(trial)
+    means = np.bincount(trial, np.nan_to_num(np.log(errors + 1e-300), nan=np.inf)) / np.bincount(
+        trial
+    )
     order = np.lexsort((trial, means[trial], place))
     return np.isin(trial, trial[order[np.unique(place[order], return_index=True)[1]]])

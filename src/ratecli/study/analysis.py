@@ -125,8 +125,9 @@ class Question:
     def check(self, view: View, joint: bool) -> None:
         """Refuse what cannot be asked of such a result."""
         self.options.check_law(joint)
-        if self.within and joint:
-            raise InputError(f"{flag.within} compares laws in one size, and this has two. Drop it.")
+        if joint and (self.within or (self.gate and self.gate.max_error)):
+            name = flag.within if self.within else flag.max_error
+            raise InputError(f"{name} is for a law in one size, and this has two. Drop it.")
         if self.gate and self.gate.max_ratio and view != "comparison":
             raise InputError(
                 f"{flag.max_ratio} bounds one arm's error by another's. Compare two, or drop it."
@@ -173,7 +174,7 @@ class Question:
         if gate := self.gate:
             low, high = (bound if math.isfinite(bound) else None for bound in (gate.min, gate.max))
             found |= {"min": low, "max": high, "strict": gate.strict, "allow": gate.allow}
-            found |= {"max_ratio": gate.max_ratio} if gate.max_ratio else {}
+            found |= {k: v for k in ("max_ratio", "max_error") if (v := getattr(gate, k))}
         found |= {"within": self.within} if self.within else {}
         return found | ({"versus": self.versus} if self.versus else {})
 

@@ -7,17 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from ratecli.arrays import Array
 from ratecli.problems.theory import NoPrediction, Prediction
 from ratecli.stats.choice import fit_table
 from ratecli.stats.codes import Caution
 from ratecli.stats.compare import least_sufficient
 from ratecli.stats.evidence import evidence_columns, has_limit, is_held_out, is_on_known_target
 from ratecli.stats.fit import Fit
+from ratecli.stats.logs import are_counts
 from ratecli.stats.options import Options
-from ratecli.stats.table import STEP_SIZE, VALUE, Axis, Row, Second, Table
+from ratecli.stats.table import STEP_SIZE, VALUE, Axis, Row, Second, Table, side_of
 from ratecli.subjects.arms import Case, Study, arm_settings
 from ratecli.subjects.base import Mend, Result, Results, Subject
 from ratecli.subjects.checks import CHECKS
+from ratecli.tables.values import best_score
 from ratecli.wording import abridged, spelled
 
 _NO_FAULT = "width-limited", "diverged"  # the grid measures the first; its fit counts the second
@@ -69,6 +72,10 @@ class Curve:
     def renamed(self, label: str) -> "Curve":
         return replace(self, fit=replace(self.fit, data=replace(self.fit.data, label=label)))
 
+    def noted(self, note: str) -> "Curve":
+        data = replace(self.fit.data, notes=(*self.fit.data.notes, note))
+        return replace(self, fit=replace(self.fit, data=data)) if note else self
+
     def setting(self, name: str) -> Any:
         """None where it has no effect."""
         return self._settings.get(name)
@@ -114,14 +121,16 @@ def measured_curves(
     curves = []
     for name, (label, key) in curve_labels(study, options).items():
         subject, case = study.arms[label], study.cases.get(label)
-        found = [as_error(result, subject, options.limit, key) for result in by_label[label]]
+        found, values = as_errors(by_label[label], subject, options.limit, key)
         axis = Axis(subject.against, step=subject.against == STEP_SIZE)
         rows = [result.row for result in found]
         present = set(subject.blank_evidence).union(*(row.evidence for row in rows))
         columns = {name: kind for name, kind in evidence_columns(CHECKS).items() if name in present}
         data = replace(
             Table.of(name, axis, key or subject.metric, rows, columns),
-            limit=options.limit if subject.takes_limit else None,
+            limit=(limit := options.limit if subject.takes_limit else None),
+            side=side_of(values, limit),
+            best_score=best_score(key or subject.metric, values, limit),
             settings=subject.settings(),
             cautions=(*_incomplete(subject, len(rows)), *cautions.get(label, ())),
         )
@@ -161,7 +170,7 @@ def require_exponents(curves: Sequence[Curve], fewest: int) -> None:
     bare = [curve.fit for curve in curves if curve.fit.alpha is None]
     if bare and len(curves) - len(bare) < fewest:
         data = bare[0].data
-        sizes = set(data.size[data.error > 0].tolist())
+        sizes = set(data.size[data.error >= 0].tolist())
         bare[0].options.check_sizes(sizes, f"Measure {data.label} at more, or check the columns.")
 
 
@@ -172,13 +181,21 @@ def grouped(curves: Iterable[Curve], key: Callable[[Curve], Hashable]) -> list[l
     return list(groups.values())
 
 
-def as_error(result: Result, subject: Subject, limit: float | None, key: str | None) -> Result:
-    """A result holds what was measured, so that a stored one serves any limit and key."""
-    if not subject.takes_limit:
-        return result
-    row = subject.with_error_from(result.row, key) if key else result.row
+def as_errors(
+    results: Sequence[Result], subject: Subject, limit: float | None, key: str | None
+) -> tuple[list[Result], Array]:
+    """Return them with their errors, and what was measured, which serves any limit and key."""
+    rows = [subject.with_error_from(one.row, key) if key else one.row for one in results]
+    values = np.array([row.error for row in rows], float)
+    if subject.takes_limit:
+        is_counted = not subject.is_deterministic and are_counts(abs(values - (limit or 0)))
+        rows = [_as_error(row, subject, limit, is_counted) for row in rows]
+    return [replace(one, row=row) for one, row in zip(results, rows, strict=True)], values
+
+
+def _as_error(row: Row, subject: Subject, limit: float | None, is_counted: bool) -> Row:
     if (value := row.error) is None:
-        return replace(result, row=row)
+        return row
     if limit is not None:
         others = {k: row.evidence.get(k) for k in subject.blank_evidence if k.endswith("_error")}
         distances = {name: abs(other - limit) for name, other in others.items() if other}
@@ -186,10 +203,10 @@ def as_error(result: Result, subject: Subject, limit: float | None, key: str | N
             row, error=abs(value - limit), evidence=row.evidence | distances | {VALUE: value}
         )
     if limit is None and value < 0:
-        row = row.failed(f"it gave {value:g}, which is no error unless --limit says from what")
-    elif not row.error:
-        row = row.failed(f"it gave {value:g}, and an error of 0 has no logarithm")
-    return replace(result, row=row)
+        return row.failed(f"it gave {value:g}, which is no error unless --limit says from what")
+    if not (row.error or is_counted):
+        return row.failed(f"it gave {value:g}, and an error of 0 has no logarithm")
+    return row
 
 
 def _as_run(subject: Subject, results: Sequence[Result]) -> Subject:

@@ -13,9 +13,11 @@ from ratecli.runs.workers import seconds
 from ratecli.study.curves import Curve
 from ratecli.subjects.arms import Study
 from ratecli.subjects.base import Subject
+from ratecli.wording import as_flag, spelled
 
 MOST_ROUNDS = 3
 BUDGET = 300  # seconds of one core, for any one measuring of a curve, as --dry-run estimates them
+UNFINISHED = "This run was stopped while it mended a default. To finish, repeat its command."
 
 _ALSO_SET_BY = {"width_growth": "width"}  # to raise the first would change the second
 
@@ -30,6 +32,14 @@ def mended(study: Study, groups: Sequence[Sequence[Curve]]) -> Study | None:
             if all(_cost(subject) <= BUDGET for subject in raised.values()):
                 arms |= raised
     return None if arms == study.arms else replace(study, arms=arms)
+
+
+def why_stopped(study: Study, curves: Sequence[Curve]) -> str:
+    """Say what a run that has finished mending would still have raised, if anything."""
+    advised = _advised(study, curves).items()
+    flags = " ".join(f"{as_flag(name)} {spelled(v)}".removesuffix(" true") for name, v in advised)
+    limit = f"{MOST_ROUNDS} rounds, and {BUDGET // 60} minutes of one core for a curve"
+    return flags and f"Mending stopped at its budget of {limit}. To go on, add {flags}."
 
 
 def _advised(study: Study, curves: Sequence[Curve]) -> dict[str, Any]:

@@ -115,7 +115,7 @@ def _require_every_exponent(analysis: Analysis) -> None:
     """If the exponents are the point, a curve without one is an error."""
     if analysis.shows_errors or not (bare := [c for c in analysis.measured if c.fit.alpha is None]):
         return
-    require_exponents([c for c in bare if all(row.error for row in c.rows)], len(bare))
+    require_exponents([c for c in bare if all(row.status == "ok" for row in c.rows)], len(bare))
     label = bare[0].fit.label
     if any(row.status == "failed" for row in bare[0].rows):
         raise RunError(f"Too many runs of {label} failed to fit an exponent. See the warning.")

@@ -14,7 +14,7 @@ from ratecli.runs.folder import Folder
 from ratecli.runs.workers import Workers, measure, seconds
 from ratecli.stats.codes import Caution
 from ratecli.stats.options import Options
-from ratecli.study.curves import as_error, keys_of
+from ratecli.study.curves import as_errors, keys_of
 from ratecli.study.request import Request
 from ratecli.subjects.arms import Study
 from ratecli.subjects.base import Job, Result, Results
@@ -97,7 +97,7 @@ class Recheck:
 def _errors(job: Job, result: Result, options: Options) -> list[float]:
     """One for each key that is fitted, or 0 where there is none."""
     keys = keys_of(job.subject, options)
-    return [as_error(result, job.subject, options.limit, key).row.error or 0 for key in keys]
+    return [as_errors([result], job.subject, options.limit, k)[0][0].row.error or 0 for k in keys]
 
 
 def _sample(jobs: Sequence[Job], every_size: bool) -> list[Job]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ratecli.activations import ACTIVATIONS
 from ratecli.errors import InputError, flag
 from ratecli.files import anchored
-from ratecli.runs.folder import Folder
+from ratecli.runs.folder import MENDING, Folder
 from ratecli.settings import FIT
 from ratecli.settings.options import split_list
 from ratecli.stats.choice import fit_table
@@ -17,6 +17,7 @@ from ratecli.stats.evidence import evidence_columns
 from ratecli.stats.options import Options
 from ratecli.study.analysis import Analysis, View, analyse_study
 from ratecli.study.curves import Curve, grouped, joined, measured_curves, require_exponents
+from ratecli.study.mending import UNFINISHED
 from ratecli.study.plan import NO_KEYS
 from ratecli.study.request import Request
 from ratecli.study.within import EVERY_PAIR, check_comparable
@@ -120,6 +121,7 @@ def refit(folder: Folder, options: Options, fewest: int, own_averages: bool = Fa
     results = read_results(folder, study.chains)
     show_failures(results, options)
     curves = measured_curves(study, results, options, own_averages)
+    curves = [curve.noted(UNFINISHED * folder.place(MENDING).exists()) for curve in curves]
     fitted = sum(curve.fit.alpha is not None for curve in curves)
     if len(results) < len(study.jobs) and fitted < min(fewest, len(curves)):
         raise InputError(

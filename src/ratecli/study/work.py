@@ -9,7 +9,7 @@ from functools import partial
 from ratecli import console, files
 from ratecli.errors import InputError, RunError, flag
 from ratecli.runs.encoding import measurements_csv
-from ratecli.runs.folder import MEASUREMENTS, Folder, read_manifest
+from ratecli.runs.folder import MEASUREMENTS, MENDING, Folder, read_manifest
 from ratecli.runs.local import local_workers
 from ratecli.runs.manifest import Manifest
 from ratecli.runs.workers import Workers, at_once, available_cores, measure, seconds, shard
@@ -17,8 +17,8 @@ from ratecli.stats.codes import Caution
 from ratecli.stats.options import Options
 from ratecli.stats.table import FAILURE
 from ratecli.study.analysis import Question
-from ratecli.study.curves import Curve, as_error, grouped, joined, keys_of, measured_curves
-from ratecli.study.mending import MOST_ROUNDS, mended
+from ratecli.study.curves import Curve, as_errors, grouped, joined, keys_of, measured_curves
+from ratecli.study.mending import MOST_ROUNDS, mended, why_stopped
 from ratecli.study.plan import refuse_unanswerable
 from ratecli.study.recheck import Recheck
 from ratecli.study.request import Request
@@ -144,6 +144,8 @@ class Work:
         work = self._continued(replace(self, study=raised, chains=chains, results=found, stored=0))
         if folder and not folder.can_take(job for chain in work._left() for job in chain):
             return None
+        if folder and work._left():
+            folder.place(MENDING).touch()
         return replace(work, rounds=self.rounds + 1)
 
     def _continued(self, work: "Work") -> "Work":
@@ -224,6 +226,7 @@ class Work:
     def curves(self) -> list[Curve]:
         options = self.request.question.options
         curves = measured_curves(self.study, self.results, options, cautions=self.cautions)
+        curves = [curve.noted(why_stopped(self.study, [curve])) for curve in curves]
         rows = [result.row for curve in curves for result in curve.results]
         if rows and all(row.status == "diverged" for row in rows):
             raise RunError(f"Every run diverged. Lower {flag.lr}, or scale the target down.")
@@ -241,7 +244,7 @@ class Work:
                 proven.add(job.label)
                 found.update(measure([(job,)], {}, workers))
                 for key in keys_of(job.subject, options):
-                    row = as_error(found[job], job.subject, options.limit, key).row
+                    row = as_errors([found[job]], job.subject, options.limit, key)[0][0].row
                     if row.error is None:
                         console.note(found[job].stderr, quiet=False)
                         raise InputError(

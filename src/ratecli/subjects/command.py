@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from ratecli.errors import InputError, flag
+from ratecli.numerals import is_number
 from ratecli.problems.base import Description
 from ratecli.settings.curve import Measure, Program
 from ratecli.settings.options import Given
@@ -20,6 +21,9 @@ from ratecli.stats.table import FAILURE, OWN_COLUMNS, STEP_SIZE, Row
 from ratecli.subjects import shell
 from ratecli.subjects.base import Job, Result, Subject
 from ratecli.subjects.checks import CHECKS
+from ratecli.tables.from_log import named_values
+from ratecli.tables.names import role
+from ratecli.tables.sheet import LOOKAHEAD
 from ratecli.usercode import hash_files, short_hash, source_files
 from ratecli.wording import abridged, count
 
@@ -202,7 +206,7 @@ def _is_script(word: str) -> bool:
 
 
 def numbers_in(output: str) -> dict[str, float]:
-    """The last line is a number, or a JSON object with some. ValueError says why it is not."""
+    """Read a last line that is a number or JSON, or else the names and values of a log."""
     if not (lines := output.strip().splitlines()):
         raise ValueError("it printed nothing")
     line = lines[-1].strip()
@@ -210,8 +214,16 @@ def numbers_in(output: str) -> dict[str, float]:
         values = json.loads(line) if line.startswith("{") else {ERROR: _FORTRAN.sub("e", line)}
         if found := {key: float(value) for key, value in values.items() if _is_number(value)}:
             return found
+    named = {k: v for text in lines[-LOOKAHEAD:] for k, v in named_values(text, role).items()}
+    if len(errors := [name for name in named if role(name) == "error"]) == 1:
+        named[ERROR] = named[errors[0]]
+    found = {
+        key: float(v) for key, value in named.items() if _is_number(v := _FORTRAN.sub("e", value))
+    }
+    if found and (errors or named_values(line, role)) and not (is_number(line) or line[0] == "{"):
+        return found
     shown = line if len(line) <= _SHOWN else f"{line[: _SHOWN - 3]}..."
-    raise ValueError(f"its last line, {shown!r}, is no finite number, nor JSON that holds one")
+    raise ValueError(f"its last line, {shown!r}, is no finite number, and names none")
 
 
 def _is_number(value: Any) -> bool:

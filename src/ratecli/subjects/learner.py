@@ -141,6 +141,10 @@ class Learner(Subject):
     def extent_settings(self) -> Collection[str]:
         return *super().extent_settings, "samples", "widths", "check"
 
+    @property
+    def method(self) -> int:
+        return super().method + self.problem.method
+
     def fingerprints(self) -> dict[str, str]:
         return self.problem.fingerprints()
 

@@ -104,7 +104,7 @@ class TrainedNetworks(Learner):
 
     @property
     def method(self) -> int:
-        return self.solver.method(self.largest)
+        return self.solver.method(self.largest) + self.problem.method
 
     @property
     def extent_settings(self) -> Collection[str]:

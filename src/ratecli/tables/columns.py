@@ -12,6 +12,7 @@ from ratecli.settings.request import ColumnSettings
 from ratecli.stats.table import OWN_COLUMNS
 from ratecli.tables.names import (
     Role,
+    counts_unknowns,
     folded,
     is_glued,
     is_held_out,
@@ -174,7 +175,8 @@ def _recognised(
         matches = beside if beside or roles == ("seed",) else matches
     if roles != ("error",):  # a constant is a setting
         varying = [i for i in matches if _varies(sheet, i)]
-        matches = varying or matches[:1]
+        of_mesh = [i for i in varying if counts_unknowns(free[i]) and "count" in roles]
+        matches = of_mesh or varying or matches[:1]  # a solver's steps only follow from its mesh
     elif len(matches) == 1:
         _refuse_error_bar(sheet, matches[0], free)
     if len(matches) > 1:
@@ -220,31 +222,46 @@ def listed(sheet: Sheet) -> str:
     return ", ".join(names) + (", ..." if len(sheet.names) > _MOST_LISTED else "")
 
 
-# A table with a column for each repeat, rewritten with a row for each.
+# A table with a column for each repeat or size, rewritten with a row for each.
 
 
 def lengthened(sheet: Sheet, reading: Reading) -> tuple[Sheet, Reading]:
-    repeats = _repeat_columns(sheet, reading)
-    kept, names = [i for i in range(len(sheet.names)) if i not in repeats], sheet.names
-    headings = np.repeat(np.array([names[i] for i in repeats], TEXT), len(sheet.lines))
-    endings = {re.split(r"\d[\W_]+", names[i])[-1] for i in repeats}  # as loss in seed0/loss
-    metric = endings.pop() if len(endings) == 1 and all(endings) else "error"
-    if metric in (names[i] for i in kept):
-        metric += " of the repeats"
-    seeds = [names[i] for i in kept if role(names[i]) == "seed"]
+    """Sizes head the columns if numbers follow one name, which may be like "depth / width"."""
+    names = sheet.names.copy()
+    corner, *wide = [i for i, cells in enumerate(sheet.columns) if (cells != "").any()] or [0]
+    numbered = [is_number(names[i]) and names[i] != str(i + 1) for i in wide]
+    if reading.repeat_columns:
+        wide, across = _repeat_columns(sheet, reading), _REPEAT
+        others = [name for i, name in enumerate(names) if i not in wide]
+        endings = {re.split(r"\d[\W_]+", names[i])[-1] for i in wide}  # as loss in seed0/loss
+        metric = endings.pop() if len(endings) == 1 and all(endings) else "error"
+        metric += " of the repeats" * (metric in others)
+        seeds = [reading.seed_column] if reading.seed_column else []
+        seed = ",".join([*(seeds or (name for name in others if role(name) == "seed")), _REPEAT])
+        reading = replace(reading, error_column=metric, seed_column=seed, repeat_columns=None)
+    elif sum(numbered) > 2 and all(is_number(names[i]) for i in wide) and not reading.error_column:
+        down, across, *_ = *re.split(r" ?[\\/] ?", names[corner]), "size"
+        names[corner], across = (
+            ("curve", down) if role(down) == "size" == across else (down, across)
+        )
+        by = reading.by or (None if role(down) == "seed" else names[corner])
+        metric, reading = "error", replace(reading, by=by)
+    else:
+        return sheet, reading
+    kept = [i for i in range(len(sheet.names)) if i not in wide]
+    headings = np.repeat(np.array([sheet.names[i] for i in wide], TEXT), len(sheet.lines))
     longer = replace(
         sheet,
-        names=[*(names[i] for i in kept), _REPEAT, metric],
+        names=[*(names[i] for i in kept), across, metric],
         columns=[
-            *(np.tile(sheet.columns[i], len(repeats)) for i in kept),
+            *(np.tile(sheet.columns[i], len(wide)) for i in kept),
             headings,
-            np.concatenate([sheet.columns[i] for i in repeats]),
+            np.concatenate([sheet.columns[i] for i in wide]),
         ],
-        lines=np.tile(sheet.lines, len(repeats)),
+        lines=np.tile(sheet.lines, len(wide)),
         headings={len(kept) + 1: headings},
     )
-    seed = ",".join([*([reading.seed_column] if reading.seed_column else seeds), _REPEAT])
-    return longer, replace(reading, error_column=metric, seed_column=seed, repeat_columns=None)
+    return longer, reading
 
 
 def _repeat_columns(sheet: Sheet, reading: Reading) -> list[int]:

@@ -50,8 +50,7 @@ def read_curves(
     asked = f"{reading.seed_column},{reading.by}".replace(" ", "").split(",")
     if groups.BLOCK in set(asked) - set(map(str.lower, sheet.names)):
         sheet = groups.with_blocks(sheet)
-    if reading.repeat_columns:
-        sheet, reading = lengthened(sheet, reading)
+    sheet, reading = lengthened(sheet, reading)
     columns = find_columns(sheet, reading)
     values = Values(groups.filled_down(sheet, columns), columns, reading, limits)
     return list(_Curves(values).of(evidence))
@@ -109,6 +108,7 @@ class _Curves:
                     (*doubts, *self._dropped(rows[lost[rows]])),
                     Source(kept, [c for k, c in enumerate(self.sheet.columns) if k not in used]),
                     reading.limit,
+                    values.sides.get(column, 0),
                     best_score,
                     self._second(kept),
                     seed_names=values.seed_names,
@@ -145,7 +145,8 @@ class _Curves:
         """The usable rows; with --best-of, those of the best setting at each size of each curve."""
         values, usable = self.values, self.values.usable(column)
         if self.columns.tuned and usable.any():
-            errors = values.errors[column][usable] ** (-1 if values.best_score(column) else 1)
+            rises = values.best_score(column) and values.reading.limit is None
+            errors = (values.errors[column][usable] + 1e-300) ** (-1 if rises else 1)
             place = combined(self.group[usable], values.point[usable])
             usable[usable.copy()] = winners(
                 place, self.sheet.keys(self.columns.tuned)[usable], errors
@@ -178,7 +179,10 @@ class _Curves:
 
     def _doubts(self, column: int, usable: Mask) -> tuple[Caution, ...]:
         sheet, columns, runs = self.sheet, self.columns, self._runs(column, usable)
-        mixtures = list(check_mixture(sheet, columns, runs))
+        sizes = [
+            own[runs.rows] for own in (self.values.size, self.values.second) if own is not None
+        ]
+        mixtures = list(check_mixture(sheet, columns, runs, np.column_stack(sizes)))
         mixtures += second_sizes(sheet, columns, runs) if columns.second is None else ()
         own = (replace(caution, exception=self._excuse) for caution in sheet.cautions)
         return *own, *self._unknown_statuses(), *self.cautions, *mixtures

@@ -25,9 +25,12 @@ _VALUE = (
     rf"(?: (?:{'|'.join(UNITS)})(?! ?[=:]|\w))?"
 )
 _PAIR = re.compile(rf"({_WORD}(?: [\w./@][\w./@-]*){{0,8}}?) *(?:= *|: *(?={_NUMERAL}))({_VALUE})")
+_COUNTED = re.compile(r"(?<![=:] )(?<![^ ])(\d[\d,]*) ([^\W\d]+)(?=[.,;:]?\s*$|[,;] )")  # 25 cells
 _SPACED = re.compile(rf"((?:{_WORD} ){{0,5}}?({_WORD}))(?: is)? +(?={_NUMERAL})")
 _PROSE = {"at", "after", "by", "for", "from", "in", "of", "on", "than", "to", "with", "x"}
-_DECORATION = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\x08|(?<![\d:])\d\d?:\d\d:\d\d([.,]\d+)?")
+_DECORATION = re.compile(
+    r"\x1b\[[\d;]*[A-Za-z]|\x08| is(?= ?[:=])|(?<![\d:])\d\d?:\d\d:\d\d([.,]\d+)?"
+)
 _UNFINISHED_BAR = re.compile(r"\s*(\d+)/(?!\1\b)\d+ [\[\u2501]|.*(?<!\d)\d\d?%\|")
 _DATE = re.compile(r"\d+([-:./,]\d+)+T?")
 _PYTHON = str.maketrans("", "", "{'}")  # what a printed dictionary adds
@@ -36,7 +39,7 @@ _PYTHON = str.maketrans("", "", "{'}")  # what a printed dictionary adds
 def is_log(start: list[Line], role_of: RoleOf) -> bool:
     """Whether most lines with numbers name them, under no header."""
     texts = [text for _, text in start if not text.startswith(COMMENTS)]
-    rows = [_pairs(text, role_of).keys() - {_PREFIX} for text in texts]
+    rows = [named_values(text, role_of).keys() - {_PREFIX} for text in texts]
     roles = {role_of(name) for name in _recurring(rows)}
     known = "error" in roles and bool(roles & SIZE_ROLES)
     named = [
@@ -54,7 +57,7 @@ def is_log(start: list[Line], role_of: RoleOf) -> bool:
 
 def read_log(source: str, lines: Iterable[Line], role_of: RoleOf) -> Sheet:
     role_of = cache(role_of)
-    found = [(line, text, _pairs(text, role_of)) for line, text in lines]
+    found = [(line, text, named_values(text, role_of)) for line, text in lines]
     recurring = _recurring(pairs for *_, pairs in found)  # other names are those of prose
     if {"step", "iter"} <= recurring:  # nanoGPT's names for one count
         for *_, pairs in found:
@@ -120,11 +123,12 @@ def _recurring(rows: Iterable[Iterable[str]]) -> set[str]:
     return {name for name, count in Counter(k for row in rows for k in row).items() if count > 1}
 
 
-def _pairs(text: str, role_of: RoleOf) -> Pairs:
+def named_values(text: str, role_of: RoleOf) -> Pairs:
     """The words before the first name are the prefix, or on a line without a size belong to it."""
     text = _DECORATION.sub("", text[:2000].translate(_PYTHON if text.startswith("{'") else {}))
     if text.startswith(COMMENTS) or _UNFINISHED_BAR.match(text):
         return {}
+    text = _COUNTED.sub(lambda m: f"{m[2]}={m[1]}" if role_of(m[2]) in SIZE_ROLES else m[0], text)
     text = _SPACED.sub(partial(_with_sign, role_of, bool(_PAIR.search(text))), text)
     if not (found := list(_PAIR.finditer(text))):
         return {}

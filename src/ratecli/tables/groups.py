@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
+from shlex import quote
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,10 @@ from ratecli.arrays import Array, Index
 from ratecli.errors import InputError, filled_in, flag
 from ratecli.numerals import is_number, number
 from ratecli.stats.codes import Caution
+from ratecli.stats.equal_sizes import EqualSizes
 from ratecli.stats.table import clash, combined, distinct
 from ratecli.tables.columns import Columns
-from ratecli.tables.names import is_origin, is_second_size, role
+from ratecli.tables.names import is_origin, is_outcome, is_second_size, role
 from ratecli.tables.sheet import HEADED, TEXT, Sheet, levels
 from ratecli.tables.values import Values
 from ratecli.wording import abridged
@@ -102,8 +104,8 @@ def second_sizes(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Caution
         yield Caution(
             "second-size",
             f"{name} {'grows with' if together else 'varies beside'} {own}, so the exponent mixes "
-            f"the effects of both. Fit both with --size-column {own},{name}; or measure with "
-            f"{name} fixed, and if several rows share it, add --by {name}.",
+            f"the effects of both. Fit both with --size-column {quote(f'{own},{name}')}; or measure "
+            f"with {name} fixed, and if several rows share it, add --by {quote(name)}.",
         )
 
 
@@ -134,7 +136,18 @@ def dividers(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Divider]:
             yield Divider(column, codes, all(values) and not any(map(is_number, values[:20])))
 
 
-def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Caution]:
+def _moving_columns(sheet: Sheet, columns: Columns, runs: Runs, sizes: Array) -> Iterator[int]:
+    """Yield the unused columns with which the error changes, other than errors and scores."""
+    tried = [k for k in columns.unused if not is_outcome(sheet.names[k])]
+    test = EqualSizes(runs.group, sizes, runs.seed, runs.error)
+    for column in tried:
+        cells, codes = levels(sheet.columns[column][runs.rows])
+        values = np.array([number(cell, ",."[not cell.count(",")], True) for cell in cells])
+        if test.is_moved_by(codes, values[codes], len(tried)):
+            yield column
+
+
+def check_mixture(sheet: Sheet, columns: Columns, runs: Runs, sizes: Array) -> Iterator[Caution]:
     """Refuse the runs if they cannot be one curve for each group, and warn if they may not be."""
     rows, group, size, seed, errors = runs
     cell = combined(group, size) if seed is None else combined(group, size, seed)
@@ -144,7 +157,7 @@ def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Cautio
     def remedy(culprits: list[Divider]) -> str:
         names = [sheet.names[one.column] for one in culprits] or ["COLUMN"]
         by, tuned = (
-            ",".join([*(sheet.names[k] for k in given if not columns.own), *names])
+            quote(",".join([*(sheet.names[k] for k in given if not columns.own), *names]))
             for given in (columns.by, columns.tuned)
         )
         best = f"If that is a setting that was tuned, add {flag.best_of} {tuned}. "
@@ -159,7 +172,7 @@ def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Cautio
         apart = "give each its own seed"
         if mending:
             seeds = (sheet.names[k] for k in (*columns.seeds, mending[0].column))
-            apart = f"add {flag.seed_column} {','.join(seeds)}"
+            apart = f"add {flag.seed_column} {quote(','.join(seeds))}"
         raise InputError(
             f"{sheet.source}, {sheet.unit}s {first} and {second}: the same size and seed have "
             f"different errors. {remedy(mending[:1] or found[:2])} If they are separate runs, "
@@ -169,9 +182,18 @@ def check_mixture(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Cautio
         name = sheet.names[mending[0].column]
         raise InputError(
             f"In {sheet.source}, the column {name} tells apart the rows that share a size. "
-            f"{remedy(mending[:1])} If they are repeats, add {flag.seed_column} {name}."
+            f"{remedy(mending[:1])} If they are repeats, add {flag.seed_column} {quote(name)}."
         )
-    for one in found:
+    moving = list(_moving_columns(sheet, columns, runs, sizes))
+    for column in moving:
+        yield Caution(
+            "pooled-groups",
+            f"At equal sizes, the error changes with {sheet.names[column]}, so the exponent mixes "
+            f"in its effect. Keep the rows in which it is fixed. "
+            f"{filled_in(remedy([Divider(column, rows, False)]))} If it is an outcome of the "
+            "runs, let a gate --allow pooled-groups.",
+        )
+    for one in (one for one in found if one.column not in moving):
         name, parts = sheet.names[one.column], one.parts
         renames_seeds = seed is not None and distinct(group, seed) == distinct(group, parts)
         splits_sizes = clashing and distinct(cell, parts) > distinct(cell)

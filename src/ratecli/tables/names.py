@@ -125,6 +125,11 @@ def is_statistic(name: str) -> bool:
     return bool({*words[:1], *words[-1:]} & _SUMMARIES)
 
 
+def is_outcome(name: str) -> bool:
+    words = set(words_of(name))
+    return bool(words & (_ERRORS | _SCORES)) or is_glued(name) or name.lower() in _DERIVED
+
+
 def is_rate(name: str) -> bool:
     return bool({"rate", "order", "eoc", "ratio"} & set(words_of(name)))
 

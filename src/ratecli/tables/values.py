@@ -10,7 +10,8 @@ import numpy as np
 from ratecli.arrays import Array, Index, Mask
 from ratecli.errors import InputError, flag
 from ratecli.numerals import is_number
-from ratecli.stats.table import combined, seed_number
+from ratecli.stats.logs import are_counts
+from ratecli.stats.table import combined, seed_number, side_of
 from ratecli.tables.columns import Columns, Reading
 from ratecli.tables.files import UNCALCULATED
 from ratecli.tables.names import counts_training, folded, is_score, is_summary, role
@@ -31,6 +32,12 @@ def refuse_totals(sheet: Sheet) -> None:
             f"{sheet.place(-1, 0)}: {sheet.cell(-1, 0)} sums up the other rows, and is not one of "
             "them. Remove that row."
         )
+
+
+def best_score(name: str, values: Array, limit: float | None) -> float | None:
+    """Return the best there is, if these values are named like a score."""
+    ends = [end for end in (1.0, 100.0) if not np.any(values > end)]
+    return next(iter(ends if limit is None else [limit]), None) if is_score(name) else None
 
 
 class Values:
@@ -63,7 +70,7 @@ class Values:
         if columns.second is not None:
             seconds = read_numbers(sheet, columns.second, self.numeric, sizes=True)
             self.second = self._positive(columns.second, seconds, self.outside)
-        self.seed_names: dict[int, str] = {}
+        self.seed_names, self.sides = dict[int, str](), dict[int, int]()
         self.seed, self.seeded = self._seeds()
         self.errors = {column: self._errors(column) for column in columns.errors}
 
@@ -80,13 +87,10 @@ class Values:
         return combined(self.point) if self.seed is None else combined(self.point, self.seed)
 
     def usable(self, column: int) -> Mask:
-        return (self.diverged | (self.errors[column] > 0)) & (self.point > 0) & self.seeded
+        return (self.diverged | (self.errors[column] >= 0)) & (self.point > 0) & self.seeded
 
     def best_score(self, column: int) -> float | None:
-        if self.reading.limit is not None or not is_score(self.sheet.names[column]):
-            return None
-        highest = np.nanmax(self.errors[column])
-        return 1.0 if highest <= 1 else 100.0 if highest <= 100 else None
+        return best_score(self.sheet.names[column], self.errors[column], self.reading.limit)
 
     def lost(self, column: int) -> Mask:
         """The rows that should have had this error."""
@@ -103,12 +107,14 @@ class Values:
             if len(beyond) and is_score(self.sheet.names[column]) and np.any(values < limit):
                 fault = f"{self.sheet.cell(beyond[0], column)} is above {flag.limit} {limit:g}"
                 raise self._refusal(beyond, column, fault, "Give the best score that is possible")
-            values = abs(values - limit)
+            self.sides[column], values = side_of(values[~self.outside], limit), abs(values - limit)
         values = np.where(unsuccessful, np.nan, values)
         return self._positive(column, values, unsuccessful | self.outside)
 
     def _positive(self, column: int, values: Array, excused: Mask) -> Array:
         valid = (values > 0) & (values < math.inf)
+        if column not in self.sizes and np.any(values == 0) and are_counts(values[~excused]):
+            valid |= values == 0
         invalid = np.flatnonzero(~valid & ~excused & (self.sheet.columns[column] != ""))
         sizes = values if column in self.sizes else self.size
         hopeless = len(invalid) and not np.any(sizes[valid] != sizes[valid][:1])

@@ -1,4 +1,4 @@
-"""The warnings that only a data set's errors can raise."""
+"""The warnings about learning from samples, most of which only a data set can raise."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ from ratecli.subjects.checks.declaring import NEAR_THE_LEAST, check
 LIMIT_MARGIN = 2  # standard errors of the held-out error
 
 
-@check("noise-floor", "doubt", "the error includes the noise in the data", held_out_rows=float)
+@check("noise-floor", "rate", "the error includes the noise in the data", held_out_rows=float)
 def _noise_floor(fit: Regression) -> Iterator[str]:
     if is_held_out(fit.data) and fit.options.no_floor and not has_limit(fit.data):
         yield (
@@ -31,7 +31,7 @@ def _noise_floor(fit: Regression) -> Iterator[str]:
 
 @check(
     "nothing-learned",
-    "doubt",
+    "rate",
     "the model does no better than a guess",
     baseline_error=float,
     held_out_share=float,
@@ -43,9 +43,9 @@ def _nothing_learned(fit: Regression) -> Iterator[str]:
         in_time = numbers(last, "held_out_share").max() == 1 and fit.data.metric not in OF_CLASSES
         guess = "a constant or the row before," if in_time else "a constant,"
         yield (
-            f"At {fit.axis.at(fit.sizes[-1:])}, the model is not clearly better than {guess} whose "
-            f"error is {numbers(last, 'baseline_error').mean():.3g}. Check the inputs, or try "
-            "another model."
+            f"At {fit.axis.at(fit.sizes[-1:])}, the model is hardly better than {guess} whose "
+            f"error is {numbers(last, 'baseline_error').mean():.3g}. Use more samples or fewer "
+            "inputs, or try another model."
         )
 
 

@@ -43,6 +43,11 @@ def _times(fit: Regression, name: str, factor: float) -> Any:
     return factor * (fit.data.settings.get(name) or 0)
 
 
+def _is_built(fit: Regression) -> bool:
+    """Say whether no descent moved any of its networks' hidden layers."""
+    return bool(np.all((numbers(fit.runs, "descended") == 0) & (numbers(fit.runs, "depth") > 0)))
+
+
 def bound_effect(fit: Regression) -> Effect | None:
     """A network that was not retrained never came near its bound, so it would not change."""
     unbounded = numbers(fit.runs, "unbounded_error")
@@ -88,16 +93,15 @@ def _width_limited(fit: Regression) -> Iterator[str | Advice]:
     )
 
 
-@check("too-wide", "doubt", "the network overfits the small samples", width=float, start=str)
+@check("too-wide", "doubt", "the network overfits the small samples", width=float, descended=bool)
 def _too_wide(fit: Regression) -> Iterator[str]:
     """Plain least squares blows up as its coefficients near n, which would steepen the curve."""
-    width, start = numbers(fit.runs, "width"), fit.runs.evidence.get("start", np.array([""]))
-    is_even, is_deep = (np.strings.startswith(start, name) for name in ("even", "structured"))
-    settings = fit.data.settings  # which the CSV of a run lacks
+    width, settings = numbers(fit.runs, "width"), fit.data.settings  # a run's CSV has no settings
     is_tuned = settings.get("width") == AUTO if settings else len(set(width)) > 1
-    if is_tuned or not np.any(is_even | is_deep) or fit.axis.name != "samples":
+    is_linear = settings.get("solver") == "linear" if settings else _is_built(fit)
+    if is_tuned or not is_linear or fit.axis.name != "samples":
         return
-    coefficients = np.where(is_deep, width**2 / 2, width)
+    coefficients = np.where(numbers(fit.runs, "depth") > 2, width**2 / 2, width)
     if len(sizes := fit.runs.size[fit.runs.size < SAMPLES_EACH * coefficients]):
         yield (
             f"At {fit.axis.at(sizes)}, there are under {SAMPLES_EACH} samples for each fitted "
@@ -128,12 +132,11 @@ def _optimizer_limited(fit: Regression) -> Iterator[Advice]:
     how, steps = "Training for longer", _times(fit, "steps", CHECK_FACTOR)
     remedy = f"Try --steps {steps}" if steps else "Try four times the --steps"
     raises = {"steps": steps} if steps else {}
-    is_built = fit.axis.name == "width" and np.all(numbers(fit.runs, "descended") == 0)
-    if is_built and not fit.data.settings.get("polish"):
+    if fit.axis.name == "width" and _is_built(fit) and not fit.data.settings.get("polish"):
         how, remedy, raises = "Descent", "Add --polish", {"polish": True}
     elif fit.data.settings.get("solver") == "linear":
         how, remedy = "Moving the hidden layers", "Use --solver lm"
-    elif not np.any(numbers(fit.runs, "depth") > 0) and "depth" in fit.runs.evidence:  # a module
+    elif fit.data.settings.get("model", "network") != "network":
         remedy += ", and leave any --lr at its default"
     elif fit.axis.name == "width" and np.any(numbers(fit.runs, "lr") > 0):
         remedy += ", or better --solver lm"
@@ -213,7 +216,7 @@ def _undersampled(fit: Regression) -> Iterator[Advice]:
 
 @check(
     "series-resolved",
-    "doubt",
+    "rate",
     "at these sizes the target is smoother than stated",
     series_resolved=bool,
 )
