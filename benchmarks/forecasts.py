@@ -4,7 +4,7 @@ python benchmarks/forecasts.py [--tables 400] [--seed 0] [PUBLISHED.csv...]
 
 Without files, it simulates. The files are those of Alabdulmohsin, Neyshabur and Zhai, "Revisiting
 Neural Scaling Laws in Language and Vision" (NeurIPS 2022), with the columns Domain, Task, Model,
-Seen Examples, Loss and Training.
+Seen Examples, Loss and Training; or curves of LCDB, with openmlid, learner, n and e0 to e4.
 """
 
 import argparse
@@ -91,13 +91,33 @@ def report_published(paths: list[Path]) -> None:
         )
 
 
+def report_classifiers(path: Path) -> None:
+    curves = defaultdict(list)
+    for row in csv.DictReader(path.read_text().splitlines()):
+        curves[row.pop("openmlid"), row.pop("learner")].append(list(row.values()))
+    print("| Times the size | Median miss | Of the last value | Covered | Highest |")
+    print("|---:" * 5 + "|")
+    for factor in 4, 16:
+        found = []
+        for sizes, *errors in (np.array(rows, float).T for rows in curves.values()):
+            known, actual = np.array(errors)[:, sizes <= sizes[-1] / factor], np.mean(errors, 0)[-1]
+            _, error, ci = ratecli.fit(sizes[: known.shape[1]], known).predict(sizes[-1])
+            misses = abs(error - actual), abs(known[:, -1].mean() - actual)
+            found.append((*misses, ci[0] <= actual <= ci[1], error))
+        ours, last, covered, forecasts = np.transpose(found)
+        figures = f"{np.median(ours):.4f} | {np.median(last):.4f} | {covered.mean():.0%}"
+        print(f"| {factor} | {figures} | {forecasts.max():.2f} |")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("published", nargs="*", type=Path)
     parser.add_argument("--tables", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    if arguments.published:
+    if arguments.published and arguments.published[0].read_text().startswith("openmlid"):
+        report_classifiers(arguments.published[0])
+    elif arguments.published:
         report_published(arguments.published)
     else:
         report_simulation(arguments.tables, arguments.seed)

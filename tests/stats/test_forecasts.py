@@ -169,13 +169,91 @@ def test_a_floor_with_one_value_per_size_has_an_interval_that_covers(count, rho)
     assert np.mean(covered) >= 0.92
 
 
-def test_what_is_predicted_nearby_is_reached_even_past_a_fitted_floor():
-    past_floor = 0
+def test_no_forecast_passes_a_stated_floor():
     for seed in range(8):
         noise = np.random.default_rng(seed).lognormal(0, 0.02, (5, len(SIZES)))
         rate = ratecli.fit(SIZES, (1 + (SIZES / 64) ** -2) * noise, floor=True)
-        error = rate.predict(8000).error
-        past_floor += error < rate.floor
-        assert rate.reach(error).size <= 8001
-        assert rate.reach(0.5).size is None
-    assert past_floor
+        assert rate.predict(8000).error >= rate.floor * (1 - 1e-12)
+        assert rate.reach(0.999 * rate.floor).size is None
+
+
+def test_a_flat_curve_has_a_flat_forecast():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        sizes = np.round(16 * 2 ** (np.arange(rng.integers(4, 16)) / 2))
+        errors = 0.4 * rng.lognormal(0, 0.03, (rng.choice([1, 5]), len(sizes)))
+        rate = ratecli.fit(sizes, errors.squeeze())
+        assert 0.3 < rate.predict(16 * sizes[-1]).error < 0.5
+
+
+def long(sizes, values, name="error"):
+    rows = (f"{n},{r},{v}" for r, own in enumerate(values) for n, v in zip(sizes, own, strict=True))
+    return "\n".join([f"n,seed,{name}", *rows])
+
+
+@pytest.mark.parametrize("flags", ["", "--drop-invalid"])
+def test_in_a_counted_error_0_is_a_result(cli, flags):
+    sizes = 32 * 2 ** np.arange(8)
+    errors = np.random.default_rng(0).binomial(500, 4 / sizes, (20, 8)) / 500
+    fit = cli(f"fit - --predict 8192 --plot f.png --json {flags}", long(sizes, errors)).fit
+    assert (fit["errors"], fit["average"]) == (pytest.approx(errors.mean(0)), "mean")
+    assert (fit["alpha"], fit["floor"], fit["trusted"]) == (pytest.approx(1, abs=0.1), None, True)
+    assert fit["predictions"][0]["ci"][0] < 4 / 8192 < fit["predictions"][0]["ci"][1] < 0.003
+    assert ratecli.fit(sizes, 1 - errors, limit=1).alpha == pytest.approx(fit["alpha"])
+
+
+@pytest.mark.parametrize(("digits", "status"), [(4, 3), (12, 2)])
+def test_the_0_of_a_failed_run_passes_no_gate(cli, digits, status):
+    errors = (np.random.default_rng(0).lognormal(0, 0.05, (5, len(SIZES))) * 9 / SIZES).round(
+        digits
+    )
+    errors[2, -1] = 0
+    assert cli("fit - --min 0.1", long(SIZES, errors)).status == status
+
+
+@pytest.fixture
+def scores():
+    sizes, rng = 150 * 2 ** np.arange(6), np.random.default_rng(1)
+    values = 0.72 - 0.2 / sizes**0.5 + rng.normal(0, 0.02, (8, 1)) + rng.normal(0, 0.01, (8, 6))
+    return long(sizes, values, "auc")
+
+
+def test_a_score_s_forecast_stays_near_the_last_scores(cli, scores):
+    fit = cli("fit - --error-column auc --floor --predict 19200 --json", scores).fit
+    low, high = fit["predictions"][0]["ci"]
+    assert 0.6 < low < 0.72 < high < 0.85
+
+
+def test_with_a_limit_forecasts_are_also_in_the_column_s_units(cli, scores):
+    line = "fit - --error-column auc --limit 1 --predict 19200 --reach 0.76"
+    fit, prose = cli(f"{line} --json", scores).fit, cli(line, scores).prose
+    assert fit["predictions"][0]["value"] == pytest.approx(0.72, abs=0.03)
+    assert (fit["reach"]["size"], "--reach 0.24" in prose, "auc itself" in prose) == (None, 1, 1)
+
+
+@pytest.mark.parametrize("limit", ["", "--limit 1"])
+def test_a_score_must_be_at_least_the_bound_on_the_level(cli, scores, limit):
+    line = f"fit - --error-column auc {limit} --max-error"
+    assert [cli(f"{line} {bound}", scores).status for bound in (0.6, 0.72, 0.8)] == [0, 3, 1]
+
+
+def test_a_square_array_with_a_row_for_each_size_is_refused():
+    sizes = np.array([100, 200, 400, 800, 1600])
+    errors = sizes**-0.6 * np.random.default_rng(0).lognormal(0, 0.1, (5, 5))
+    assert ratecli.fit(sizes, errors).alpha == pytest.approx(0.6, abs=0.1)
+    with pytest.raises(ratecli.InputError, match="transpose"):
+        ratecli.fit(sizes, errors.T)
+
+
+@pytest.mark.slow
+def test_least_squares_on_many_inputs_is_forecast_above_its_noise():
+    from sklearn.linear_model import LinearRegression
+
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1000, 200))
+    y = x @ rng.normal(size=200) + rng.normal(size=1000)
+    (rate,) = ratecli.measure(data=(x, y), model=LinearRegression(), quiet=True).fits
+    for n in 1400, 7000:
+        _, error, (low, high) = rate.predict(n)
+        assert low < 1 + 200 / (n - 201) < high
+        assert error >= (rate.floor or 0)

@@ -162,3 +162,20 @@ def test_precision_adds_repeats_to_the_mended_run(cli):
     fit, read = cli(line).fit, cli("fit run --json").fit
     assert fit["mended"]
     assert (fit["repeats"], fit["mended"], fit["errors"]) == (3, read["mended"], read["errors"])
+
+
+def test_a_mend_that_the_budget_stops_says_how_to_go_on(cli, monkeypatch):
+    monkeypatch.setattr(mending, "BUDGET", 0)
+    (note,) = cli(FIT).fit["notes"]
+    assert re.search(r"stopped at its budget.*add --bound \d", note)
+
+
+def test_a_run_that_was_stopped_while_it_mended_says_so(cli, monkeypatch):
+    run = TrainedNetworks.run
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            TrainedNetworks, "run", lambda self, *a: 1 / 0 if self.mended else run(self, *a)
+        )
+        assert cli(f"{FIT} --out run").status == 4
+    assert cli("fit run --json").fit["notes"] == [mending.UNFINISHED]
+    assert cli(f"{FIT} --out run").fit["notes"] == cli("fit run --json").fit["notes"] == []

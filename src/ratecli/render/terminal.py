@@ -171,8 +171,8 @@ def _difference(pair: Comparison) -> str:
     if pair.a.is_unknown or pair.b.is_unknown:
         last = next(pair.levels(slice(-1, None)), None)
         return f"{text}unknown." + (f" {_level(pair, last)}" if last else "")
-    if (pair.a.floor_found or pair.b.floor_found) and not a.floor_found:
-        text += "in the plain slopes, as not both show a floor here, "
+    if not pair.a.floor_found == pair.b.floor_found == a.floor_found:
+        text += "with a floor in each, " if a.floor_found else "in the plain slopes, "
     if pair.a.exponential or pair.b.exponential:
         text += "in average slope over this range only, "
     text += words.with_interval(pair.difference, pair.a.level, sign="+")

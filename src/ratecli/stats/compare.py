@@ -77,18 +77,15 @@ class Comparison:
 
     a: Fit
     b: Fit
-    match: Match  # with a floor in both arms, if both show one or either levels off
-    plain: Match  # never with those
+    match: Match  # the one to report: `floored`, if it has sizes to spare
+    plain: Match  # with no floor that nobody asked for
+    floored: Match | None  # with one in each arm, if both show one or either levels off
     p: float | None
     tests: int
 
     @property
     def difference(self) -> Estimate:
         return self.match.difference
-
-    @property
-    def has_floors(self) -> bool:
-        return self.match is not self.plain
 
     @property
     def paired(self) -> bool:
@@ -146,12 +143,11 @@ def compare(*families: Sequence[Fit], first_only: bool = False) -> list[Comparis
                 break
             if (shared := _over_shared_sizes(a.plain, b.plain)) is None:
                 continue
-            match = plain = _matched(*shared)
-            has_floor = a.levels_off or b.levels_off or (a.floor_found and b.floor_found)
-            if has_floor and min(len(fit.sizes) for fit in shared) > 3:
-                match = _matched(*(fit.with_floor() for fit in shared))
-            pairs.append((a, b, match, plain))
-    adjusted = holm([match.difference.p for _, _, match, _ in pairs])
+            plain, floored, count = _matched(*shared), None, min(len(f.sizes) for f in shared)
+            if count > 3 and (a.levels_off or b.levels_off or (a.floor_found and b.floor_found)):
+                floored = _matched(*(fit.with_floor() for fit in shared))
+            pairs.append((a, b, floored if floored and count > 4 else plain, plain, floored))
+    adjusted = holm([match.difference.p for _, _, match, *_ in pairs])
     return [Comparison(*pair, p, len(pairs)) for pair, p in zip(pairs, adjusted, strict=True)]
 
 

@@ -59,7 +59,7 @@ class EqualSizes:
         for group in np.unique(self.group) if is_smooth else ():
             rows = self.group == group
             logs = np.log(self.sizes[rows] / self.sizes[rows].mean(0))
-            surface = polyvander2d(*logs.T, [2, 2])
+            surface = polyvander2d(logs[:, 0], logs[:, 1], [2, 2])
             weights, _, rank, _ = np.linalg.lstsq(surface, columns[rows])
             columns[rows], df = columns[rows] - surface @ weights, df - int(rank)
         return columns, df - 2

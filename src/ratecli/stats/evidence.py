@@ -15,7 +15,7 @@ from ratecli.stats.table import FAILURE, RETRAINED, VALUE, Table
 
 DOUBLE_PRECISION = 1e-14  # below which a table's errors may be rounding alone
 _LEARNED = 0.7  # the share of a target's variance, below which a model has begun to learn it
-_CLOSE = 0.7  # the least of some errors over the greatest
+_FEW = 5.5  # mistakes
 _TARGET = "a target and its samples"
 
 
@@ -194,14 +194,15 @@ def precision_floor(fit: Regression) -> Iterator[Caution]:
 
 
 def _doubtful_zeros(fit: Regression) -> Iterator[Caution]:
-    """Counts that can be 0 differ by whole steps, so close ones beside a 0 are none."""
+    """A count of 0 has counts of a few steps beside it."""
+    step = np.diff(np.unique(fit.runs.error)).min(initial=1)
     for size, runs in zip(fit.sizes, fit.logs.by_size, strict=True):
         errors, where = np.unique(fit.runs.error[runs]), f"At {fit.axis.at([size])}"
         if not errors.any():
             message = f"{where}, no run makes a mistake. Test on more rows, or use --range."
             yield Caution("precision-floor", message)
             return
-        if len(errors) > 2 and not errors[0] and errors[1] > _CLOSE * errors[-1]:
+        if not errors[0] and errors[1] > _FEW * step:
             message = (
                 f"{where}, an error of 0 lies far from the others. If that run failed, rerun it."
             )

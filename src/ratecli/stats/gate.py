@@ -45,7 +45,7 @@ class Gate(GateSettings):
             )
         if not (self.strict or self._demands):
             raise InputError(
-                f"{flag.allow} makes exceptions to a gate. Add one, such as {flag.min}, or drop it."
+                f"{flag.allow} is for a gate. Add {flag.min} or {flag.strict}, or drop it."
             )
         for code in self.allow:
             if code not in KINDS:
@@ -96,13 +96,13 @@ class Gate(GateSettings):
             settled = old.settled and new.settled
             change = Course(new.last - old.last, new.limit - old.limit, highest, settled)
             return self._on_order(f"The difference in last local order of {subject}", change)
-        slopes = "the plain slopes' " if a.floor_found or b.floor_found or pair.has_floors else ""
+        slopes = "the plain slopes' " if a.floor_found or b.floor_found or pair.floored else ""
         ends = plain.end_slopes() if a.plain.options.is_power_law else []
         ruling = self._on_interval(slopes + subject, plain.difference, fewer, ends)
         expected = a.floor_found or a.levels_off
         if b.floor_found and not (expected and b.plain.stalling_point is None):
             return _unless_failed(ruling, _new_floor(b))
-        if pair.has_floors and not self._on_interval(subject, pair.difference, fewer):
+        if pair.floored and not self._on_interval(subject, pair.floored.difference, fewer):
             reason = f"Above a floor, {subject} is not shown to meet {self._bounds}."
             return _unless_failed(ruling, f"{reason} Choose the law with --floor or --no-floor.")
         return ruling

@@ -220,17 +220,12 @@ class Regression:
 
     @property
     def _ends_slower(self) -> bool:
-        """Whether the last half's interval lies below the whole's.
-
-        Near a floor the noise shrinks, so the bend test, which the first sizes swamp, can miss it.
-        """
-        last = max(3, len(self.logs.x) // 2)
+        """Near a floor the noise shrinks, so the bend test, which the first sizes swamp, errs."""
         if self.logs.design == "single" or not (self.options.is_power_law and self.interval):
             return False
-        if not np.mean(self.local_orders[1 - last :]) < _SLOWER * self.interval[0]:
-            return False
-        tail = self.refit(self.runs[self.logs.k >= len(self.logs.x) - last]).interval
-        return tail is not None and tail[1] < self.interval[0] > 0
+        *_, half = self.end_slopes()
+        highest = (half.interval(self.level) or (0, 0))[1]
+        return half.value < _SLOWER * self.interval[0] and highest < self.interval[0] > 0
 
     @cached_property
     def correlation(self) -> float:
@@ -274,7 +269,8 @@ class Regression:
         law, logs = self.law, self.logs
         assert law is not None
         for x, found in end_slopes(replace(logs, y=logs.y - law(logs.x)[logs.k])):
-            scale = law.alpha / (-leading_weights(x, 1) @ law(x) or ROUND_OFF) if law.bends else 1
+            slope = -float(leading_weights(x, 1) @ law(x)) or ROUND_OFF
+            scale = law.alpha / slope if law.bends else 1
             stderr = abs(scale) * (found.stderr or 0)
             yield Estimate(law.alpha + scale * found.value, stderr, found.df)
 

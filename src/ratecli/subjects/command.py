@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from ratecli.errors import InputError, flag
-from ratecli.numerals import is_number
 from ratecli.problems.base import Description
 from ratecli.settings.curve import Measure, Program
 from ratecli.settings.options import Given
@@ -210,17 +209,15 @@ def numbers_in(output: str) -> dict[str, float]:
     if not (lines := output.strip().splitlines()):
         raise ValueError("it printed nothing")
     line = lines[-1].strip()
-    with suppress(ValueError, RecursionError):
-        values = json.loads(line) if line.startswith("{") else {ERROR: _FORTRAN.sub("e", line)}
-        if found := {key: float(value) for key, value in values.items() if _is_number(value)}:
-            return found
-    named = {k: v for text in lines[-LOOKAHEAD:] for k, v in named_values(text, role).items()}
-    if len(errors := [name for name in named if role(name) == "error"]) == 1:
-        named[ERROR] = named[errors[0]]
-    found = {
-        key: float(v) for key, value in named.items() if _is_number(v := _FORTRAN.sub("e", value))
-    }
-    if found and (errors or named_values(line, role)) and not (is_number(line) or line[0] == "{"):
+    values: dict[str, Any] = {}
+    try:
+        values = json.loads(line) if line[0] == "{" else {ERROR: float(_FORTRAN.sub("e", line))}
+    except (ValueError, RecursionError):
+        for text in lines[-LOOKAHEAD:] if line[0] != "{" else ():
+            values |= {k: _FORTRAN.sub("e", v) for k, v in named_values(text, role).items()}
+        if len(errors := [name for name in values if role(name) == "error"]) == 1:
+            values[ERROR] = values[errors[0]]
+    if found := {key: float(value) for key, value in values.items() if _is_number(value)}:
         return found
     shown = line if len(line) <= _SHOWN else f"{line[: _SHOWN - 3]}..."
     raise ValueError(f"its last line, {shown!r}, is no finite number, and names none")

@@ -104,8 +104,8 @@ def second_sizes(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Caution
         yield Caution(
             "second-size",
             f"{name} {'grows with' if together else 'varies beside'} {own}, so the exponent mixes "
-            f"the effects of both. Fit both with --size-column {quote(f'{own},{name}')}; or measure "
-            f"with {name} fixed, and if several rows share it, add --by {quote(name)}.",
+            f"the effects of both. Fit both with --size-column {quote(f'{own},{name}')}; or "
+            f"measure with {name} fixed, and if several rows share it, add --by {quote(name)}.",
         )
 
 
@@ -139,6 +139,8 @@ def dividers(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Divider]:
 def _moving_columns(sheet: Sheet, columns: Columns, runs: Runs, sizes: Array) -> Iterator[int]:
     """Yield the unused columns with which the error changes, other than errors and scores."""
     tried = [k for k in columns.unused if not is_outcome(sheet.names[k])]
+    if columns.second is None:  # where `second_sizes` tells of some
+        tried = [k for k in tried if not is_second_size(sheet.names[k], sheet.names[columns.size])]
     test = EqualSizes(runs.group, sizes, runs.seed, runs.error)
     for column in tried:
         cells, codes = levels(sheet.columns[column][runs.rows])

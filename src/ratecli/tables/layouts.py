@@ -184,7 +184,9 @@ def find_header(source: str, start: list[Line], is_name: Callable[[str], bool]) 
             f"{source} holds no table. Write a header such as n,error, and a row for each run."
         )
     _, header, view = max(ranked, key=lambda found: found[0])
-    if not _known(header.names, is_name) and any(map(is_number, header.names)):
+    corner, *cells = filter(None, header.names)
+    has_sizes = len(cells) > 2 and all(map(str.isdecimal, cells)) and not is_number(corner)
+    if not (_known(header.names, is_name) or has_sizes) and any(map(is_number, header.names)):
         return replace(header, line=header.line - 1, text="", names=[""] * len(header.names))
     for line, cells in view.rows.items():
         if line < header.line and view.numbers[line] > max(1, sum(map(bool, cells)) / 2):
