@@ -26,28 +26,31 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import ratecli
 
 Array = np.ndarray
+Held = tuple[bool, float, bool]  # the forecast, the ratio of its ends, and the gain
 
 
-def forecast_holds(
-    x: Any, y: Any, whole: ratecli.Rate, seed: int, **settings: Any
-) -> tuple[bool, float]:
-    """From a file with a quarter of the rows: whether it does, and the ratio of its ends."""
+def forecast_holds(x: Any, y: Any, whole: ratecli.Rate, seed: int, **settings: Any) -> Held:
+    """Forecast from a file with a quarter of the rows, and check that on the whole file."""
     rows = np.sort(np.random.default_rng(seed).permutation(len(y))[: len(y) // 4])
-    (part,) = ratecli.measure(data=(x[rows], y[rows]), seed=seed, quiet=True, **settings).fits
+    report = ratecli.measure(data=(x[rows], y[rows]), seed=seed, quiet=True, **settings)
+    (part,), (fields,) = report.fits, report.to_dict()["fits"]
     low, high = part.predict(whole.sizes[-1]).ci
-    return low <= whole.errors[-1] <= high, high / low
+    twice = {"samples": [part.sizes[-1], 2 * part.sizes[-1]], "metric": fields["metric"]}
+    later = ratecli.measure(data=(x, y), seed=seed + 1, repeats=60, quiet=True, **settings | twice)
+    gain, (least, most) = -np.diff(later.fits[0].errors)[0], fields["gain"]["ci"]
+    return low <= whole.errors[-1] <= high, high / low, least <= gain <= most
 
 
-def summarise_forecasts(found: list[tuple[bool, float]]) -> None:
-    held, ratios = np.transpose(found)
+def summarise_forecasts(found: list[Held]) -> None:
+    held, ratios, gains = np.transpose(found)
     print(
         f"\nForecasts from a quarter hold {held.sum():.0f} of {len(held)} times. The median ratio "
-        f"of their ends is {np.median(ratios):.2f}."
+        f"of their ends is {np.median(ratios):.2f}. The gains hold {gains.sum():.0f} times."
     )
 
 
@@ -133,7 +136,7 @@ def real_sets() -> Iterator[tuple[str, bool, Array, Array]]:
 def estimators(classes: bool) -> list[Any]:
     if classes:
         return [
-            LogisticRegression(max_iter=500),
+            make_pipeline(StandardScaler(), LogisticRegression(max_iter=500)),
             KNeighborsClassifier(3),
             RandomForestClassifier(30),
         ]
@@ -161,7 +164,7 @@ def real(seed: int) -> None:
             for jobs in 1, 2:
                 start = time.perf_counter()
                 *_, scores = model_selection.learning_curve(
-                    make_pipeline(MinMaxScaler(), clone(model).set_params(**seeded)),
+                    clone(model).set_params(**seeded),
                     *(x, y),
                     train_sizes=fit.sizes,
                     cv=splits,

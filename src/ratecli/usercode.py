@@ -182,6 +182,13 @@ def hash_files(paths: Iterable[Path]) -> str:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check it.") from error
 
 
+def hash_code(function: Any) -> str:
+    """Hash a function that has no file by its own code, as far as that shows."""
+    code = getattr(function, "__code__", None)
+    text = repr((code.co_code, code.co_consts, code.co_names) if code else function)
+    return short_hash(re.sub('0x[0-9a-f]+|file ".*?", line \\d+', "", text).encode())
+
+
 def hash_values(values: Iterable[float]) -> str:
     """To eight digits, so that another machine's rounding seldom changes it."""
     return short_hash(" ".join(f"{value:z.7e}" for value in values).encode())

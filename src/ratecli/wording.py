@@ -17,10 +17,10 @@ def listing(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
-def abridged(items: Iterable[str]) -> str:
+def abridged(items: Iterable[str], most: int = _MOST_LISTED) -> str:
     listed = list(items)
-    more = len(listed) - _MOST_LISTED
-    return ", ".join(listed[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+    more = len(listed) - most
+    return ", ".join(listed[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def dashed(setting: str) -> str:

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from torch import nn
 
 import ratecli
-from ratecli.problems.splits import Splitter
+from ratecli.data.splits import Splitter
 
 
 def blobs(classes, rows=1500):

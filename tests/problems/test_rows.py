@@ -13,10 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import ratecli
-from ratecli.problems.splits import Splitter
+from ratecli.data.dataset import read_dataset
+from ratecli.data.splits import Splitter
 from ratecli.settings.curve import DataFile
 from ratecli.subjects.registry import resolve
-from ratecli.tables.dataset import read_dataset
 from ratecli.usercode import afresh
 
 LINEAR = """

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ratecli
-from ratecli.problems.splits import Splitter
+from ratecli.data.splits import Splitter
 
 
 @given(st.integers(0, 10**6), st.integers(1, 12), st.booleans(), st.booleans())

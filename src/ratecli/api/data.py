@@ -1,51 +1,46 @@
-"""A data set in memory, as the setting `data`."""
+"""A data set in memory, as the settings `data`, `test`, `group` and `time`."""
 
-from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 from ratecli.errors import InputError, flag
-from ratecli.tables.frames import is_table, sheet_of
+from ratecli.tables.frames import is_table
 from ratecli.usercode import Carried
-
-_NAME = "the data"
 
 
 def with_data_carried(keywords: dict[str, Any]) -> dict[str, Any]:
-    """Beside a pair (x, y), `group` and `time` may be arrays too."""
-    if isinstance(data := keywords.get("data"), str | PathLike | None):
-        return keywords
-    is_pair = isinstance(data, tuple | list) and len(data) == 2
-    if not (is_pair or is_table(data) or getattr(getattr(data, "dtype", None), "names", None)):
-        raise InputError(
-            f"{flag.data} takes a file, a data frame, a dict of columns or a pair (x, y), and not "
-            f"{type(data).__name__}."
+    found = keywords.copy()
+    for name in "data", "test", "group", "time":
+        if isinstance(value := keywords.get(name), str | PathLike | None):
+            continue
+        if name in ("group", "time"):
+            found[name] = Carried(name, value) if hasattr(value, "__len__") else value
+            continue
+        found[name] = Carried(
+            f"the {name} rows".replace("data rows", "data"), pair := _pair(name, value)
         )
-    extra = {
-        k: v
-        for k in ("group", "time")
-        if hasattr(v := keywords.get(k), "__len__") and not isinstance(v, str)
-    }
-    if is_pair and keywords.get("response") is not None:
-        raise InputError(f"In a pair (x, y), y is the response. Drop {flag.response}.")
-    if is_pair:
-        extra["response"] = _one_column(data[1])
-    sheet = sheet_of(_NAME, data[0] if is_pair else data, extra)
-    names = sheet.names[: len(sheet.names) - len(extra)]
-    for setting, column in extra.items():
-        name = getattr(column, "name", None)
-        name = name if isinstance(name, str) and name else setting.replace("response", "y")
-        if setting == "response" and name in names:
-            raise InputError(f"x has a column {name}, as y is named. Take the response out of x.")
-        while name in names:
-            name += " again"
-        names.append(name)
-        keywords = keywords | {setting: name}
-    return keywords | {"data": Carried(_NAME, replace(sheet, names=names))}
+        if name == "data" and pair[1] is not None:
+            if keywords.get("response") is not None:
+                raise InputError(f"In a pair (x, y), y is the response. Drop {flag.response}.")
+            own = getattr(pair[1], "name", None)
+            found["response"] = own if own and isinstance(own, str) else "y"
+    return found
 
 
-def _one_column(y: Any) -> Any:
-    shape = getattr(y, "shape", ())
-    if len(shape) > 1 and tuple(shape[1:]) != (1,):
-        raise InputError(f"y has the shape {tuple(shape)}. Give one value for each row.")
-    return y[next(iter(y.columns))] if hasattr(y, "columns") else y
+def _pair(name: str, data: Any) -> tuple[Any, Any]:
+    if isinstance(data, tuple | list) and len(data) == 2:
+        return data[0], data[1]
+    if is_table(data) or getattr(getattr(data, "dtype", None), "names", None):
+        return data, None
+    from torch.utils.data import Dataset, default_collate
+
+    if isinstance(data, Dataset) and len(pair := default_collate(_items(data))) == 2:
+        return pair[0], pair[1]
+    raise InputError(
+        f"{flag(name)} takes a file, a data frame, a dict of columns, a pair (x, y) or a torch "
+        f"Dataset of pairs, and not this {type(data).__name__}."
+    )
+
+
+def _items(dataset: Any) -> list[Any]:
+    return [dataset[k] for k in range(len(dataset))] if hasattr(dataset, "__len__") else [*dataset]

@@ -160,7 +160,7 @@ class Loss:
     @property
     def of_zero(self) -> float:
         """The objective of a network that gives 0 everywhere."""
-        return self.objective(lambda x: 0 * x[:, :1], 1).item()
+        return self.objective(lambda x: 0 * x.flatten(1)[:, :1], 1).item()
 
     def newton(self, output: Tensor, iteration: int) -> tuple[Loss, Callable[[Tensor], Tensor]]:
         """The least squares of a Newton step from this output, and what that step must lower."""

@@ -4,7 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from ratecli.activations import ACTIVATIONS
+from ratecli.arrays import Array
 from ratecli.nets.losses import Loss
 from ratecli.settings.curve import Model, Training
 from ratecli.settings.options import Record
@@ -40,6 +43,11 @@ class Points(ABC):
     def labels(self) -> tuple[Any, ...]:
         """The user's names for the classes."""
         return ()
+
+    @property
+    def example(self) -> Array:
+        """Return a few points on which to try a model."""
+        return np.full((3, self.dim), 0.5)
 
     @property
     def has_plain_loss(self) -> bool:

@@ -24,6 +24,7 @@ _MOST_LOG_LOSS = -math.log(np.finfo(float).eps)  # of one row, as in scikit-lear
 
 OF_NUMBERS = "mse", "l2", "linf", "rmse", "mae"  # the metrics of a data set
 OF_CLASSES = "error-rate", "log-loss"
+OF_ROWS = OF_NUMBERS + OF_CLASSES
 ROOTS = "l2", "rmse", "h1", "h2", "residual"
 
 

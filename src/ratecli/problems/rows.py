@@ -1,24 +1,27 @@
 """Learning from the rows of a data set: the error on rows that were held out."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ratecli import usercode
+from ratecli.data.splits import Shares, Splitter
 from ratecli.errors import InputError, flag, suggest
 from ratecli.problems.base import Description
-from ratecli.problems.metrics import OF_CLASSES, OF_NUMBERS
+from ratecli.problems.metrics import OF_CLASSES, OF_NUMBERS, OF_ROWS
 from ratecli.problems.row_sample import RowSample
 from ratecli.problems.samples import Learning
-from ratecli.problems.splits import Shares, Splitter
 from ratecli.settings.curve import DataFile, Model, TargetSettings, Training
 from ratecli.settings.options import Given, derived
-from ratecli.tables.dataset import Dataset, read_dataset
 from ratecli.usercode import Carried, cached
-from ratecli.wording import abridged, count, listing
+from ratecli.wording import abridged, count
 
+if TYPE_CHECKING:
+    from ratecli.data.dataset import Dataset
+
+_LOPSIDED = 0.85  # the share of one class, from which few models beat always guessing it
 _MANY = 10_000  # rows, from which more are held out: that resolves a smaller excess over the noise
 _MOST_SIZES, _ENOUGH_SIZES, _SMALL, _SMALLEST = 9, 5, 16, 8  # of the default sizes
 _FEWEST_STEPS = 1000
@@ -30,13 +33,14 @@ class Contents:
     """What was found in a file, so that its stored run can be described without it."""
 
     rows: int
-    dim: int
+    dim: int  # once they are encoded
     inputs: tuple[str, ...]
     notes: tuple[str, ...]
     classes: tuple[Any, ...] = ()
     group: str = ""  # the column, if rows are split by one
     time: str = ""
     shares: tuple[int, ...] = ()  # if they are not those of independent rows
+    other_split: tuple[Any, ...] = ()  # as in `data/dependence.py`
 
 
 @dataclass(frozen=True)
@@ -62,30 +66,42 @@ class FromRows(Learning):
         return late
 
     def examined(self, given: Given, seed: int, most_samples: int) -> Self:
+        from ratecli.data.dataset import read_dataset
+
         self._refuse_contradictions(given)
         try:
-            found = self.dataset if "metric" in given else read_dataset(self.file)
+            found = read_dataset(replace(self.file, task=self._task(given) or self.file.task))
         except InputError as error:
             error.setting = "data"
             raise
-        rows = len(found.y)
-        held_out = self.file.held_out or (0.4 if rows >= _MANY else 0.2)
-        shares = _splitter(found, held_out).shares
+        file, rows, metric, notes = self.file, len(found.y), self.metric, found.notes
+        if found.classes and "metric" not in given:
+            metric, most = OF_CLASSES[0], np.bincount(found.y.astype(int)).max() / rows
+            if most >= _LOPSIDED:
+                metric = "roc_auc" if len(found.classes) == 2 else "balanced_accuracy"
+                notes += (
+                    f"The classes are imbalanced: {most:.0%} of the rows are in one. An error rate "
+                    f"would hide a model's skill, so the metric is {metric}.",
+                )
+        held_out = None if file.test else file.held_out or (0.4 if rows >= _MANY else 0.2)
+        shares, inputs = _splitter(found, held_out or 0).shares, found.encoding.inputs
+        is_declared = file.group or file.test or any(found.split_by)
         contents = Contents(
             rows,
-            len(found.varying),
-            found.inputs,
-            (*found.notes, *_exactness(found)),
+            sum(one.width for one in inputs),
+            tuple(one.name for one in inputs),
+            notes,
             found.classes,
             *found.split_by,
-            () if shares == Shares.of(rows, held_out) else tuple(shares),
+            () if shares == Shares.of(rows, held_out or 0) else tuple(shares),
+            () if is_declared else tuple(found.other_split or ()),
         )
         problem = self.changed(
             response=found.response,
             ignore=found.ignored,
             held_out=held_out,
             contents=contents,
-            metric=OF_CLASSES[0] if found.classes and "metric" not in given else self.metric,
+            metric=metric,
         )
         if "samples" not in given:
             problem = problem.changed(samples=problem._default_sizes(most_samples))
@@ -132,15 +148,27 @@ class FromRows(Learning):
             )
         if self.selection == "test":
             raise InputError(f"{flag.select} test would let tuning see the held-out rows. Drop it.")
-        if "metric" in given and self.metric not in (known := OF_NUMBERS + OF_CLASSES):
-            raise InputError(
-                f"{flag.metric} cannot be {self.metric}. {suggest(self.metric, known)}"
-            )
-        if "metric" in given and self.file.task not in (None, self._task):
+        if self.file.test and self.file.held_out:
+            raise InputError(f"{flag.test} gives the held-out rows. Drop {flag.held_out}.")
+        if (task := self._task(given)) and self.file.task not in (None, task):
             raise InputError(
                 f"{flag.metric} {self.metric} does not go with {flag.task} {self.file.task}. Drop "
                 "one."
             )
+
+    def _task(self, given: Given) -> str | None:
+        """Return the one that a given metric calls for."""
+        from ratecli.data.scoring import NAMES, task_of
+
+        if "metric" not in given or usercode.is_function(self.metric):
+            return None
+        if self.metric not in (*OF_ROWS, *NAMES):
+            others = f"Choose from {', '.join(OF_ROWS)}, a scorer of scikit-learn, or file.py:NAME."
+            remedy = suggest(self.metric, [*OF_ROWS, *NAMES], others)
+            raise InputError(f"{flag.metric} cannot be {self.metric}. {remedy}")
+        return (
+            "regress" if self.metric in OF_NUMBERS else task_of(self.metric.replace("error-", ""))
+        )
 
     def inapplicable(self) -> dict[str, str]:
         reason = f"with {flag.data}, which takes the target's place"
@@ -149,18 +177,15 @@ class FromRows(Learning):
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        return OF_CLASSES if self.classes else OF_NUMBERS
+        return tuple(dict.fromkeys([*(OF_CLASSES if self.classes else OF_NUMBERS), self.metric]))
 
     @property
-    def _task(self) -> str:
-        return "classify" if self.metric in OF_CLASSES else "regress"
+    def dataset(self) -> "Dataset":
+        from ratecli.data.dataset import Dataset, read_dataset
 
-    @property
-    def dataset(self) -> Dataset:
-        data = self.file.data
-        if isinstance(data, Carried) and isinstance(data.value, Dataset):
+        if isinstance(data := self.file.data, Carried) and isinstance(data.value, Dataset):
             return data.value
-        return read_dataset(replace(self.file, task=self._task))
+        return read_dataset(replace(self.file, task="classify" if self.classes else "regress"))
 
     @property
     def shares(self) -> Shares:
@@ -187,17 +212,28 @@ class FromRows(Learning):
         return super().at_size(size, model, training)
 
     def split(self, seed: int, size: int, parameters: int = 0) -> RowSample:
-        return RowSample(self, seed, size, lambda: self._source)
+        names = "other_split", "on_random_rows", "on_blocks"
+        doubts = dict(zip(names, self.contents.other_split, strict=False))
+        return RowSample(self, seed, size, lambda: self._source, doubts)
 
     @property
-    def _source(self) -> tuple[Dataset, Splitter]:
+    def _source(self) -> "tuple[Dataset, Splitter]":
         return (found := self.dataset), _splitter(found, self.file.held_out or 0)
 
     def fingerprints(self) -> dict[str, str]:
-        return {"data": self.dataset.fingerprint}
+        found, metric = {"data": self.dataset.fingerprint}, self.metric
+        if isinstance(metric, Carried):
+            return found | {"metric": usercode.hash_code(metric.value)}
+        return found | (
+            {"metric": usercode.hash_reference(metric)} if usercode.is_reference(metric) else {}
+        )
 
     def portable(self) -> Self:
-        return self.changed(data=Carried(str(self.file.data), self.dataset))
+        """The data set holds whatever else was given in memory."""
+        values = self.file.values()
+        names = {name: str(values[name]) for name in ("test", "group", "time") if values[name]}
+        data = Carried(str(self.file.data), self.dataset)
+        return self.changed(data=data, metric=usercode.portable(self.metric), **names)
 
     @property
     def _how(self) -> str:
@@ -207,19 +243,24 @@ class FromRows(Learning):
 
     def describe(self) -> Description:
         name, contents, shares = str(self.file.data), self.contents, self.shares
-        about = "about " if contents.group and not contents.time else ""
+        about = "about " * bool(contents.group and not contents.time)
         rows = [
             f"{contents.rows:,} in all",
             f"{about}{shares.test:,} held out for the error",
             f"{about}{shares.validation:,} for tuning" if self.selection == "validation" else "",
         ]
         how = ": the latest are held out" if contents.time else ", anew for each repeat"
+        how += ", with the classes in proportion" if self.classes else ""
         scope = (
-            "Rows are split "
-            f"{self._how}{how}{', with the classes in proportion' if self.classes else ''}. "
-            f"Intervals are over draws from the rows of {name} alone. They do not allow for how "
+            f"The error is on {self.file.test}"
+            if self.file.test
+            else f"Rows are split {self._how}{how}"
+        )
+        scope += (
+            f". Intervals are over draws from the rows of {name} alone. They do not allow for how "
             "another such file would differ."
         )
+        other = contents.other_split
         notes, response = (*contents.notes, scope), str(self.file.response)
         response += f" ({self.classes} classes)" if self.classes else ""
         fields = {
@@ -230,6 +271,7 @@ class FromRows(Learning):
             "time": contents.time or None,
             "held_out_rows": shares.test,
             "validation_rows": shares.validation,
+            "other_split": {"flag": other[0], "ratio": other[2] / other[1]} if other else None,
             "notes": notes,
         }
         return Description(
@@ -242,11 +284,8 @@ class FromRows(Learning):
 
 
 @cached(8)
-def _splitter(data: Dataset, held_out: float) -> Splitter:
-    units = np.arange(len(data.y)) if data.together is None else data.together
-    return Splitter(units, held_out, data.y.astype(int) if data.classes else None, data.time)
-
-
-def _exactness(data: Dataset) -> Iterator[str]:
-    if data.exact:
-        yield f"{data.response} follows exactly from {listing(data.exact.inputs)}."
+def _splitter(data: "Dataset", held_out: float) -> Splitter:
+    rows = data.own_rows
+    units = np.arange(rows) if data.together is None else np.unique(data.together, False, True)[1]
+    classes = data.y[:rows].astype(int) if data.classes else None
+    return Splitter(units, held_out, classes, data.time, len(data.y) - rows)

@@ -7,11 +7,12 @@ from dataclasses import asdict
 from typing import Any
 
 from ratecli.problems.theory import Prediction
-from ratecli.render import forecasts
+from ratecli.render import answer, forecasts
 from ratecli.stats.codes import Caution
 from ratecli.stats.compare import Comparison
 from ratecli.stats.evidence import optimizer_effect
 from ratecli.stats.fit import Term
+from ratecli.stats.held_out import HeldOutForecast
 from ratecli.stats.joint import JointFit
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve
@@ -92,6 +93,8 @@ def fit_fields(curve: Curve) -> Object:
         per_parameter = fit.against("parameters")
         fields["alpha_parameters"] = per_parameter and per_parameter.value
         fields["lower_bounds"] = curve.lower_bounds
+    if isinstance(fit.forecast, HeldOutForecast):
+        fields |= {"gain": fit.forecast.gain._asdict(), "answer": answer.sentence(curve)}
     if fit.method == "gains":
         fields["fitted_from"] = fit.ends[0][0]
     if per_cell := fit.against("cells"):

@@ -34,11 +34,18 @@ class Answers:
     @cached_property
     def reach(self) -> Reach | None:
         error = self.forecast.fit.options.reach
+        if error and self.forecast.fit.data.is_of_score:
+            error = max(1 - error, 1e-300)
         return self.forecast.reach(error) if error else None
 
     @property
     def _is_misread(self) -> bool:
         return bool(self.reach and self.forecast.misread(self.reach.error))
+
+    @property
+    def _has_other_units(self) -> bool:
+        data = self.forecast.fit.data
+        return bool((data.limit and data.side) or data.is_of_score)
 
     @property
     def hint(self) -> str:
@@ -56,7 +63,7 @@ class Answers:
             said = f"the {words.metric([fit])} is {what} at {where}"
             limits = limits.replace(" to no limit", " or more, and perhaps never")
             yield heading, said + (f" ({interval} {limits})" if limits else "")
-        for size, error, ci in self.predictions if fit.data.limit and fit.data.side else ():
+        for size, error, ci in self.predictions if self._has_other_units else ():
             value, *ends = (f"{fit.data.as_value(one):.5g}" for one in (error, *(ci or ())))
             limits = f" ({' to '.join(sorted(ends, key=float))})" * bool(ends)
             yield "", f"At {self._at(size, True)}, {fit.data.metric} itself is {value}{limits}."
@@ -101,10 +108,10 @@ class Answers:
 
     def fields(self) -> dict[str, Any]:
         trial, data = self.forecast.trial, self.forecast.fit.data
-        is_distance = data.limit is not None and data.side
         return {
             "predictions": [
-                one._asdict() | ({"value": data.as_value(one.error)} if is_distance else {})
+                one._asdict()
+                | ({"value": data.as_value(one.error)} if self._has_other_units else {})
                 for one in self.predictions
             ],
             "reach": self.reach

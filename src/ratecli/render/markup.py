@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from ratecli.render import forecasts, grids, lines, verdicts, words
+from ratecli.render import answer, forecasts, grids, lines, verdicts, words
 from ratecli.render.layout import numeric_columns
 from ratecli.render.lines import notes
 from ratecli.stats.joint import JointFit
@@ -98,6 +98,7 @@ def fitted(analysis: Analysis) -> Iterator[str]:
 
 
 def _notes(analysis: Analysis, shows_theory: bool) -> Iterator[str]:
+    yield from answer.sentences(analysis)
     yield from fitted(analysis)
     if analysis.comparisons:
         yield verdicts.of_comparison(analysis)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ratecli.render import forecasts, grids, lines, verdicts, words
+from ratecli.render import answer, forecasts, grids, lines, verdicts, words
 from ratecli.render.layout import columns, headed, paragraphs, wrap
 from ratecli.render.lines import case_lines, notes, setup_lines
 from ratecli.stats.compare import Comparison, Level
@@ -17,7 +17,8 @@ _MANY = "among several intervals one may miss 0 by chance, and p allows for that
 def text(analysis: Analysis) -> str:
     if analysis.shows_errors:
         return _errors(analysis) if len(analysis.curves) == 1 else _each_measured(analysis)
-    return _comparison(analysis) if analysis.view == "comparison" else _fit(analysis)
+    rest = _comparison(analysis) if analysis.view == "comparison" else _fit(analysis)
+    return paragraphs(*map(wrap, answer.sentences(analysis)), rest.rstrip("\n"))
 
 
 def _fit(analysis: Analysis) -> str:

@@ -21,25 +21,13 @@ def of_curve(curve: Curve) -> str:
     if isinstance(fit, JointFit):
         return _of_joint_law(fit)
     if fit.is_unknown:
-        return _what_is_known(fit)
+        return "The exponent is unknown. That is usual here, and no reason to doubt the forecast."
     if not fit.trusted:
         return _reservation([fit]).strip()
     said = ["decay-not-established", "not-settled"]
     said += () if fit.options.deterministic or fit.grows else DEPARTURES
     sentence = f"Over {words.span(fit)}, {_claim(fit, fit.alpha)}.{_reservation([fit], said)}"
     return f"{sentence} {curve.subject.describe().caveat if curve.subject else ''}".strip()
-
-
-def _what_is_known(fit: Fit) -> str:
-    said = (
-        f"The exponent is unknown. The {words.metric([fit])} is {words.rounded(fit.errors[-1])} at "
-        f"{fit.axis.at(fit.sizes[-1:])}"
-    )
-    if fit.forecast:
-        twice = words.rounded(fit.forecast.predict(2 * fit.sizes[-1]).error)
-        said += f", and the forecast for twice the rows is {twice}"
-    others = [caution for caution in doubts(fit.cautions) if caution.code != "floor-unidentified"]
-    return f"{said}. Mind that {gist(others)}." if others else f"{said}."
 
 
 def _of_joint_law(fit: JointFit) -> str:

@@ -23,12 +23,14 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MEANS = {"log": "geometric", "mean": "arithmetic"}
 
 
-def metric(fits: Sequence[Regression]) -> str:
+def metric(fits: Sequence[Regression], as_measured: bool = False) -> str:
     if label := fits[0].data.metric_label:
         return label
     names = {fit.data.metric for fit in fits}
     text = METRICS.get(name := names.pop(), name) if len(names) == 1 else "error"
-    limits = {fit.data.limit for fit in fits}
+    if fits[0].data.is_of_score and not as_measured:
+        return f"1 - {text}"
+    text, limits = text.removeprefix("neg_"), {fit.data.limit for fit in fits}
     limit = limits.pop() if len(limits) == 1 else None
     return text if limit is None else f"distance of {text} from {limit:.12g}"
 

@@ -4,11 +4,12 @@ import logging
 import pickle
 import time
 import uuid
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
 from threading import Condition, Event, Lock, Thread
@@ -42,16 +43,18 @@ class _Cluster:
     topic: str = field(default_factory=lambda: f"ratecli-{uuid.uuid4().hex}")
     # By key. Dask drops a task whose future nothing refers to.
     pending: dict[str, tuple[Any, Job, Done]] = field(default_factory=dict)
+    sent: dict[str, Any] = field(default_factory=dict)  # each subject, as a task, so only once
     starts: Counter[str] = field(default_factory=Counter)
 
     def submit(self, job: Job, earlier: Result | None, urgency: float, done: Done) -> None:
-        subject, values = self.portable[job.label]
-        order = pickle.dumps((replace(job, subject=subject), earlier, values))
+        order = pickle.dumps((vars(job) | {"subject": None}, earlier))
         release = __version__, job.subject.method
-        with self._explained(job):
-            future = self.client.submit(
-                perform_remotely, release, order, self.topic, pure=False, priority=urgency
-            )
+        with self._explained(job), warnings.catch_warnings(action="ignore"):  # of large tasks
+            if job.label not in self.sent:
+                contents = pickle.dumps(self.portable[job.label])
+                self.sent[job.label] = self.client.submit(bytes, contents, pure=False)
+            arguments = release, self.sent[job.label], order, self.topic
+            future = self.client.submit(perform_remotely, *arguments, pure=False, priority=urgency)
         self.pending[future.key] = future, job, done
         future.add_done_callback(self._fetch)
 
@@ -192,19 +195,18 @@ def _connect(address: str) -> Any:
 # What a Dask worker does with a job.
 
 
-def perform_remotely(release: tuple[str, int], order: bytes, topic: str) -> Result:
+def perform_remotely(release: tuple[str, int], sent: bytes, order: bytes, topic: str) -> Result:
     """It tells the `topic` that it has begun."""
     from distributed import get_worker
 
     with _PREPARING:
-        job, earlier, values = (
-            pickle.loads(order) if release[0] == __version__ else (None, None, {})
-        )
-        if job is None or job.subject.method != release[1]:
+        subject, values = _arrived(sent) if release[0] == __version__ else (None, {})
+        if subject is None or subject.method != release[1]:
             raise InputError(
                 f"It has ratecli {__version__}, not {release[0]}. Install one version."
             )
-        prepared, own_values = _prepared(job.subject)
+        fields, earlier = pickle.loads(order)
+        job, (prepared, own_values) = Job(**fields | {"subject": subject}), _prepared(subject)
     if name := changed_function(values, own_values):
         raise InputError(
             f"The function of {flag(name)} gives other values than here. Give the workers the "
@@ -229,6 +231,9 @@ def turn_on_accelerator(prepared: Subject) -> Iterator[None]:
         with _TURNS:
             _load[device] -= share
             _TURNS.notify_all()
+
+
+_arrived = lru_cache(maxsize=64)(pickle.loads)
 
 
 @lru_cache(maxsize=64)

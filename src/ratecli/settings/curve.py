@@ -101,8 +101,8 @@ class Measure(Record):
     )
     metric: str = Option("mse", text, "NAME").help(
         "mse, l2, linf or h1; for poisson also h2 or residual; with --data also rmse or mae, and "
-        "for classes error-rate or log-loss. Default: {default}, or l2 against width, or "
-        "error-rate."
+        "for classes error-rate or log-loss, any scorer of scikit-learn, or file.py:function that "
+        "gives a loss. Default: {default}, or l2 against width, or error-rate."
     )
 
 
@@ -139,6 +139,9 @@ class DataFile(Record):
 
     data: str | None = Option(None, text, "FILE", optional=True).help(
         "Learn from the rows of this table, in place of a target."
+    )
+    test: str | None = Option(None, text, "FILE", optional=True).help(
+        "Your own held-out rows, in the same form as the data."
     )
     response: str | None = Option(None, str, "COLUMN", optional=True).help(
         "The column to learn from all the others."
@@ -206,8 +209,8 @@ class Model(Record):
     heading = "Network"
 
     model: str | None = Option(None, text, "NAME", optional=True).help(
-        "network (default), spline, kernel, or file.py:function that returns a torch module or an "
-        "object with fit and predict."
+        "network (default), spline, kernel, boosting, or file.py:function that returns a torch "
+        "module or an object with fit and predict."
     )
     activation: str = Option("gelu", _activation, "NAME").help(
         f"{', '.join(ACTIVATIONS)}, or file.py:function. Default: {{default}}."

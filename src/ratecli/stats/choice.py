@@ -15,7 +15,7 @@ def fit_table(data: Table, options: Options, checks: Sequence[Check] = ()) -> Fi
     """The fit to report, in as many sizes as the table has."""
     kind = JointFit if data.second else Fit
     if kind is Fit and is_held_out(data):
-        if data.metric == "error-rate":  # which is 0 in a repeat without mistakes
+        if data.is_of_shares:
             options = replace(options, average="mean")
         is_plain = options.no_floor or options.law or options.deterministic or has_limit(data)
         kind = Fit if is_plain else HeldOutFit

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from ratecli.arrays import Array, Mask
 from ratecli.stats.codes import Caution
 from ratecli.stats.regression import Regression
-from ratecli.stats.table import FAILURE, RETRAINED, VALUE, Table
+from ratecli.stats.table import BEST, FAILURE, RETRAINED, VALUE, Table
 
 DOUBLE_PRECISION = 1e-14  # below which a table's errors may be rounding alone
 _LEARNED = 0.7  # the share of a target's variance, below which a model has begun to learn it
@@ -50,7 +50,7 @@ class Check(NamedTuple):
 
 def evidence_columns(checks: Sequence[Check]) -> dict[str, type]:
     """Those that a fit keeps, for these checks and for itself."""
-    own = dict.fromkeys(("parameters", "cells", "resolution", VALUE), float) | {FAILURE: str}
+    own = dict.fromkeys(("parameters", "cells", "resolution", VALUE, BEST), float) | {FAILURE: str}
     return own | {name: kind for one in checks for name, kind in one.reads.items()}
 
 
@@ -111,7 +111,9 @@ def is_held_out(data: Table) -> bool:
 
 
 def has_limit(data: Table) -> bool:
-    return data.limit is not None or not np.isnan(numbers(data, VALUE)).all()
+    return data.limit is not None or (
+        BEST not in data.evidence and not np.isnan(numbers(data, VALUE)).all()
+    )
 
 
 def beats_baseline(fit: Regression) -> bool:
@@ -125,8 +127,8 @@ def beats_baseline(fit: Regression) -> bool:
     if not is_held_out(fit.data):  # where a constant's error is exact, and may be none at all
         shares = last.error / (numbers(last, "baseline_error") + 1e-300)
         return not _LEARNED < np.mean(shares) ** (1 + (fit.data.metric != "mse")) < 1e6
-    gains = numbers(last, "baseline_error") - np.fmax(
-        numbers(last, VALUE), 0 if has_limit(last) else last.error
+    gains = numbers(last, "baseline_error") - (
+        numbers(last, VALUE) if has_limit(last) else last.error
     )
     if np.isnan(gains).any() or len(gains) < 2:
         return not np.any(gains <= 0)
@@ -211,7 +213,7 @@ def _doubtful_zeros(fit: Regression) -> Iterator[Caution]:
 
 def _at_resolution(fit: Regression, where: str) -> Caution:
     code, settings = "precision-floor", fit.data.settings
-    if fit.data.metric == "error-rate":
+    if fit.data.is_of_shares:
         remedy = "Use --metric log-loss, or raise --held-out."
         return Caution(code, f"{where}, most repeats make no mistake. {remedy}")
     cause = (

@@ -85,8 +85,8 @@ class Forecast:
         t, tail = self.rule.position(sizes), (1 - self.fit.level) / 2
         logs = np.array([self.mean(t)] * 3)
         if self.rule.df >= 1:
-            logs[0] = np.minimum(logs[0], self._quantile(t, tail))
-            logs[2] = np.maximum(logs[2], self._quantile(t, 1 - tail))
+            logs[0] = np.minimum(logs[0], self._quantile(self._spread(t), tail))
+            logs[2] = np.maximum(logs[2], self._quantile(self._spread(t), 1 - tail))
         band = np.exp(np.clip(logs, -700, 700))
         if (errors := self.fit.runs.error).min() == 0:  # less than one mistake in all may be none
             band[0, band[0] < errors[errors > 0].min() / self.fit.repeats] = 0
@@ -151,8 +151,8 @@ class Forecast:
         kept = weights.max(axis=1) > _NEGLIGIBLE
         return Mixture(weights[kept] / weights[kept].sum(axis=0), means[kept], variances[kept])
 
-    def _quantile(self, t: Array, chance: float) -> Array:
-        (weights, means, variances), df = self._spread(t), self.rule.df
+    def _quantile(self, mixture: Mixture, chance: float) -> Array:
+        (weights, means, variances), df = mixture, self.rule.df
         scales = np.sqrt(variances)
         each = means + scales * stdtrit(df, chance)
 
@@ -160,7 +160,9 @@ class Forecast:
             k = columns.astype(int)
             return np.sum(weights[:, k] * stdtr(df, (y - means[:, k]) / scales[:, k]), 0) - chance
 
-        return _roots(excess, each.min(0) - ROUND_OFF, each.max(0) + ROUND_OFF, np.arange(len(t)))
+        return _roots(
+            excess, each.min(0) - ROUND_OFF, each.max(0) + ROUND_OFF, np.arange(len(means.T))
+        )
 
 
 def crossing(margin: Callable[[Array], Array], start: float) -> float | None:

@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
+import numpy as np
+
 from ratecli.arrays import ROUND_OFF
 from ratecli.errors import InputError, flag, suggest
 from ratecli.settings.request import GateSettings
 from ratecli.stats.codes import KINDS, Caution, doubts, gist
 from ratecli.stats.compare import Comparison, as_ratio
+from ratecli.stats.evidence import numbers
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
 from ratecli.stats.orders import Course
@@ -152,11 +155,18 @@ class Gate(GateSettings):
     def _on_error(self, fit: Fit) -> Ruling:
         """A score must be at least --max-error, and anything else at most that."""
         assert self.max_error is not None
-        data, last, sign = fit.data, fit.last_error, -1 if fit.data.best_score else 1
+        data, last, sign = (
+            fit.data,
+            fit.last_error,
+            -1 if fit.data.best_score or fit.data.is_of_score else 1,
+        )
         limits = last.interval(fit.level) or [last.value] * 2 * fit.options.deterministic
         subject = f"At {fit.axis.at(fit.sizes[-1:])}, the {'score' if sign < 0 else 'error'} of "
         if not limits:
             return Ruling("inconclusive", f"{subject}{fit.label} has no interval. Add repeats.")
+        if data.is_of_score and self.max_error <= 1 - np.mean(numbers(fit.runs, "baseline_error")):
+            cause = f"{data.metric} is a score, and a guess reaches --max-error {self.max_error:g}."
+            return Ruling("inconclusive", f"{cause} Give the least score, or another --metric.")
         ends = sorted(map(data.as_value if sign < 0 else float, map(as_ratio, limits)))
         subject += f"{fit.label}, {' to '.join(dict.fromkeys(f'{end:.4g}' for end in ends))},"
         met = sum(sign * (end / self.max_error - 1) <= ROUND_OFF for end in ends)

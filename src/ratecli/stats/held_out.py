@@ -7,7 +7,7 @@ exponent is then unknown, and what remains is the measured errors and a forecast
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -30,6 +30,7 @@ _FEWEST_REPEATS = 3
 _ROWS_PER_INPUT = 2  # below which even least squares has yet to reach its rate
 _DAMPINGS = np.linspace(-0.25, 2.95, 33)[:, None]  # powers of the size by which a slope may shrink
 _PRIOR = np.exp(-2 * np.maximum(_DAMPINGS[:, 0] - 1, 0))  # over 1 only soon after a sudden fall
+_OWN_LUCK = 0.3  # of a file's luck in the level, the share that is in its slope too
 _SLACK = 0.25  # of a gain in the log error, for each doubling that it lies from the last size
 
 
@@ -169,11 +170,34 @@ class HeldOutFit(Fit):
         return HeldOutForecast(self) if self.law else None
 
 
+class Gain(NamedTuple):
+    """From twice the `size`, at which the error is `error`."""
+
+    size: int
+    error: float
+    gain: float
+    ci: tuple[float, float] | None
+
+
 @dataclass(frozen=True, eq=False)
 class HeldOutForecast(Forecast):
+    fit: HeldOutFit
+
     @staticmethod
     def rule_for(fit: Any) -> Extrapolation:
         return Tail(fit)
+
+    @cached_property
+    def gain(self) -> Gain:
+        """The level's own luck is the same at both sizes, so it is no part of this interval."""
+        rule, t, tail = Tail(self.fit), np.array([0, math.log(2)]), (1 - self.fit.level) / 2
+        now, then = np.exp(self.mean(t)).tolist()
+        found = Gain(self.fit.sizes[-1], now, now - then, None)
+        if rule.df < 1:
+            return found
+        ends = (self._quantile(rule.falls(t[1:]), chance).item() for chance in (tail, 1 - tail))
+        low, high = (-now * math.expm1(-end) for end in ends)
+        return found._replace(ci=(min(low, found.gain), max(high, found.gain)))
 
     def _spread(self, t: Array) -> Mixture:
         """The trial's miss is mostly the noise of one size, which is counted already."""
@@ -203,14 +227,20 @@ class Tail(Extrapolation):
 
     def spread(self, t: Array) -> Mixture:
         """More rows are other rows, so it allows for the luck of this whole file too."""
-        weights, slopes, doubts = self._posterior
-        measured, ahead = self.position(self.fit.logs.sizes), _fall(t) - _fall(np.minimum(t, 0))
+        (weights, gains, variances), measured = self.falls(t), self.position(self.fit.logs.sizes)
         level = np.interp(t, measured, self._centres)
         before = np.maximum(measured[0] - t, 0) * self._first_slope  # below the measured sizes
         scatter = 2 * np.interp(t, measured, np.sum(self._deviations**2, axis=0))
-        gains = slopes * ahead
-        variances = doubts * ahead**2 + (_SLACK * gains) ** 2 + before**2 + scatter + self.luck**2
-        return Mixture(weights + 0 * t, level + before - gains, variances + 1e-18)
+        variances += before**2 + scatter + self.luck**2
+        return Mixture(weights, level + before - gains, variances)
+
+    def falls(self, t: Array) -> Mixture:
+        """Say how far the log error falls from the last size to each of these positions."""
+        weights, slopes, doubts = self._posterior
+        gains = slopes * (ahead := _fall(t) - _fall(np.minimum(t, 0)))
+        own_rows = (_OWN_LUCK * self.luck) ** 2
+        variances = (doubts + own_rows) * ahead**2 + (_SLACK * gains) ** 2
+        return Mixture(weights + 0 * t, gains, variances + 1e-18)
 
     @cached_property
     def _posterior(self) -> tuple[Array, Array, Array]:
@@ -238,7 +268,7 @@ class Tail(Extrapolation):
     @cached_property
     def _centres(self) -> Array:
         """An error rate is not known to be below half a mistake in the file."""
-        least = 0.5 / self._rows if self.fit.data.metric == "error-rate" else 1e-300
+        least = 0.5 / self._rows if self.fit.data.is_of_shares else 1e-300
         return np.maximum(self.fit.centres, math.log(least))
 
     @cached_property
@@ -259,10 +289,10 @@ class Tail(Extrapolation):
         """The standard error of the log error, if all the file's rows were held out."""
         fit, last = self.fit, self.fit.logs.by_size[-1]
         stderrs = np.nan_to_num(numbers(fit.runs, "held_out_stderr")[last])
-        if fit.data.metric != "error-rate":
+        if not fit.data.is_of_shares:
             return rms(stderrs / np.exp(fit.logs.y[last])) * math.sqrt(self._share)
         error = min(1, math.exp(self._centres[-1]))
-        if_independent = math.sqrt((1 - error) / (error * self._rows))
+        if_independent = math.sqrt((1 - error) / (error * self._rows)) * (not fit.data.is_of_score)
         return max(rms(stderrs) / error * math.sqrt(self._share), if_independent)
 
 

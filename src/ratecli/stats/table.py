@@ -16,6 +16,7 @@ OWN_COLUMNS = "label", "against", "metric", "size", "seed", "error", "status"
 RETRAINED = "retrained_error"  # the evidence of the optimizer check
 FAILURE = "failure"  # that of a failed run: why it failed
 VALUE = "value"  # what was measured, if the error is its distance from --limit
+BEST = "best_score"  # of a scorer, whose score is then the `VALUE`
 STEP_SIZE = "step-size"  # the name of the one measured axis that is a step
 
 # In CSV, a label that starts like this gets an apostrophe before it.
@@ -142,7 +143,19 @@ class Table:
 
     def as_value(self, error: float) -> float:
         """Return it in the units of the user's values. A score lies below its limit."""
+        if self.is_of_score:
+            return 1 - error
         return error if self.limit is None else self.limit + (self.side or -1) * error
+
+    @property
+    def is_of_score(self) -> bool:
+        """Say whether its errors are a scorer's distances from the best score, 1."""
+        return bool(np.any(self.evidence.get(BEST, 0) == 1))
+
+    @property
+    def is_of_shares(self) -> bool:
+        """Say whether a repeat may well have no error at all."""
+        return self.metric == "error-rate" or self.is_of_score
 
     def __len__(self) -> int:
         return len(self.size)

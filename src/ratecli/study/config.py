@@ -28,7 +28,7 @@ Flags = ChainMap[str, Any]  # those that the user typed, then those of a config 
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _RIVALS = {"format": "json", "json": "format", "jobs": "scheduler"}  # a flag also wins over these
 _RIVALS |= {"floor": "no_floor", "no_floor": "floor"}
-_FUNCTIONS = "target", "activation", "model"
+_FUNCTIONS = "target", "activation", "model", "metric"
 
 _OWN_AXES = {"approx": "width", "construct": "width", "generalize": "samples"}
 
@@ -177,7 +177,13 @@ class Config:
     def _typed(self, key: Key, value: Any) -> str | bool | None:
         """As the command line would give it; None if it would not."""
         name, option = key.name, registry.options()[key.name]
-        if isinstance(value, Carried) and name not in (*_FUNCTIONS, "data"):
+        if isinstance(value, Carried) and name not in (
+            *_FUNCTIONS,
+            "data",
+            "test",
+            "group",
+            "time",
+        ):
             raise self._refusal(key, f"{key.text} takes no function. Give it a plain value.")
         if isinstance(value, Carried | None):
             return value
@@ -202,7 +208,8 @@ class Config:
     def _beside(self, name: str, text: str) -> str:
         """A file that a config names is looked for beside it first."""
         file = text.rpartition(":")[0] if is_reference(text) else text
-        is_file = name == "data" or (name in _FUNCTIONS and file.lower().endswith((".py", ".json")))
+        is_code = name in _FUNCTIONS and file.lower().endswith((".py", ".json"))
+        is_file = is_code or name in ("data", "test")
         if self.path and is_file and (self.path.parent / file).is_file():
             return str(self.path.parent / text)
         return text

@@ -130,7 +130,9 @@ def measured_curves(
             Table.of(name, axis, key or subject.metric, rows, columns),
             limit=(limit := options.limit if subject.takes_limit else None),
             side=side_of(values, limit),
-            best_score=best_score(key or subject.metric, values, limit),
+            best_score=best_score(key or subject.metric, values, limit)
+            if subject.takes_keys
+            else None,
             settings=subject.settings(),
             cautions=(*_incomplete(subject, len(rows)), *cautions.get(label, ())),
         )

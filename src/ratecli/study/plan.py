@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ratecli.errors import InputError, flag
 from ratecli.files import anchored
+from ratecli.problems.metrics import OF_ROWS
 from ratecli.problems.registry import read_problem
 from ratecli.problems.rows import FromRows
 from ratecli.settings import VARIABLE
@@ -99,6 +100,10 @@ def refuse_unanswerable(request: Request, study: Study) -> None:
         and not any(arm.takes_limit for arm in study.arms.values())
     ):
         raise InputError(NO_LIMIT)
+    if options.limit is not None and any(
+        arm.uses("data") and arm.metric not in OF_ROWS for arm in study.arms.values()
+    ):
+        raise InputError(f"{flag.limit} does not go with a scorer, whose floor is fitted. Drop it.")
     if options.error_column and not any(arm.takes_keys for arm in study.arms.values()):
         raise InputError(NO_KEYS)
     if view == "training" and len(study.jobs) > 1:
@@ -141,8 +146,7 @@ def _refuse_unsaveable(file: Path, study: Study) -> None:
         raise InputError(
             f"{flag.save} writes a torch module, and {job.subject.name} is none. Drop it."
         )
-    if (
-        file.resolve()
-        == anchored(Path(job.subject.settings()[source] or "").expanduser()).resolve()
-    ):
-        raise InputError(f"{flag.save} would overwrite the {source}. Choose another file.")
+    for name in source, "test":
+        read = anchored(Path(job.subject.settings().get(name) or "").expanduser())
+        if file.resolve() == read.resolve():
+            raise InputError(f"{flag.save} would overwrite the {name}. Choose another file.")

@@ -38,6 +38,7 @@ class Fitted:
     state: bytes | None = None  # from which it can be had again, if it is slow to train
     saved: Callable[[], dict[str, Any]] | None = None  # what --save writes, for torch.load
     decide: Callable[[Array], Array] | None = None  # on a class, if not by the highest odds
+    rank: Callable[[Array], Array] | None = None  # in place of log odds that it does not have
     units: Units = Units()  # of the model's own output
     hessian: Callable[[Array], Array] | None = None
 

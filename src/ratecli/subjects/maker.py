@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import math
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -25,6 +26,8 @@ class Form:
     is_module: bool = False
     takes_width: bool = False
     parameters: int = 0  # of a module, at the largest size
+    rows: str = "given"  # the form in which it takes a data set's, as in `RowSample`
+    configuration: str = "{}"  # of scikit-learn in the user's thread, as JSON
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,32 @@ class Maker:
             "to make a model", "It may ask for dim, width, seed and classes, by those names"
         ):
             if is_model(source):
-                return _unfitted(source) if _is_scikit(source) else copy.deepcopy(source)
+                made = _unfitted(source)
+                return self._reset(made) if setup.points.has_arbitrary_units else made
             made = source(**arguments)
             return _unfitted(made) if _is_fitted(made) else made
+
+    def _reset(self, model: Any) -> Any:
+        """A ready-made module may have learned the very rows that are held out."""
+        if hasattr(model, "fit") or not hasattr(model, "modules"):
+            return model
+        trained = [
+            p for p in model.parameters() if p.requires_grad and type(p).__name__ == "Parameter"
+        ]
+        for parameter in trained:
+            parameter.data.fill_(math.nan)
+        for part in reversed(list(model.modules())):
+            is_frozen = any(not p.requires_grad for p in part.parameters(recurse=False))
+            reset = getattr(part, "reset_parameters", getattr(part, "_reset_parameters", None))
+            if reset and not is_frozen and not getattr(part, "has_uninitialized_params", bool)():
+                reset()
+        if any(parameter.isnan().any() for parameter in trained):
+            raise InputError(
+                f"The module {self.reference} may have been trained on these rows, and has "
+                "parameters that cannot be reset. Pass a function that makes a new one instead.",
+                setting="model",
+            )
+        return model
 
     @contextmanager
     def blamed(self, doing: str, remedy: str = "Mend it") -> Iterator[None]:
@@ -98,6 +124,8 @@ def _is_fitted(model: Any) -> bool:
 
 
 def _unfitted(model: Any) -> Any:
+    if not hasattr(model, "get_params"):
+        return copy.deepcopy(model)
     from sklearn.base import clone
 
     return clone(model)

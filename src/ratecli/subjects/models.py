@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from statistics import median_low
 from typing import Any, ClassVar, Self
@@ -147,6 +148,39 @@ class Spline(OtherModel):
             lacking = unmet({f"s at most {_ORDER} for a cubic spline": regime.s <= _ORDER})
             return replace(best, unmet=lacking)
         return Prediction(regime.exponent(min(regime.s, _ORDER), 1), "guarantee", "cubic splines")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Boosting(OtherModel):
+    kind = "boosting"
+
+    def defaults(self, given: Given) -> dict[str, Any]:
+        if self.problem.is_exact:
+            raise InputError(f"{flag.model} boosting has no width. Use {flag.against} samples.")
+        return super().defaults(given)
+
+    def inapplicable(self) -> dict[str, str]:
+        reasons = super().inapplicable() | self._without_width("which has no width")
+        return reasons | {"select": f"{self.why_foreign('select')}, which fits itself"}
+
+    def seconds(self, job: Job) -> float:
+        return (0.1 + 1e-6 * job.size * self.problem.dim) * max(1, self.problem.classes - 1)
+
+    def memory(self, room: float) -> Memory:
+        return Memory(32 * self.job_sizes[-1] * (self.problem.dim + 2))
+
+    def fitting(self, job: Job) -> AbstractContextManager[object]:
+        from ratecli.subjects.own_job import as_a_job
+
+        return as_a_job(job.seed, is_alone=False)
+
+    def fit(self, job: Job, split: Split) -> Fitted | None:
+        from ratecli.subjects.own_job import fit_boosting
+
+        return fit_boosting(split)
+
+    def describe(self) -> Description:
+        return self._described("Model", ["scikit-learn's histogram gradient boosting"])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -57,7 +57,14 @@ class Trainable:
         self.classes, dtype = setup.points.classes, DTYPES[setup.training.dtype]
         self._kind: dict[str, Any] = {"dtype": dtype, "device": setup.training.device}
         self.module = module._apply(lambda part: _cast(part, dtype)).to(setup.training.device)
-        self.predict(np.full((3, setup.points.dim), 0.5))  # which also shapes a lazy module
+        example, self._input = setup.points.example, dtype
+        try:
+            self.predict(example)  # which also shapes a lazy module
+        except InputError:
+            if example.dtype.kind not in "iu":
+                raise
+            self._input = torch.long  # as an embedding takes them
+            self.predict(example)
         trained = (p for p in module.parameters() if p.requires_grad)
         self.parameters = sorted(trained, key=lambda p: not p.is_complex())  # to keep pairs aligned
         if not self.parameters:
@@ -81,9 +88,9 @@ class Trainable:
     def output(self, x: Tensor) -> Tensor:
         """In standard units. The module gets a copy of x, which it may alter."""
         wanted = f"(n, {self.classes}) log odds" if self.classes else "n numbers"
-        shape = f"It must map a tensor of shape (n, {x.shape[1]}) to {wanted}"
+        shape = f"It must map a tensor of shape (n, {', '.join(map(str, x.shape[1:]))}) to {wanted}"
         with self.maker.blamed(f"on {len(x):,} points", shape):
-            y = self.module(x.clone())
+            y = self.module(x.to(self._input, copy=True))
         shapes: list[tuple[int, ...]] = [(len(x), self.classes)] if self.classes else []
         shapes += [(len(x),), (len(x), 1)] if self.classes <= 2 else []
         if getattr(y, "shape", None) not in shapes or y.is_complex():
@@ -201,7 +208,9 @@ def train_module(setup: Setup, split: Split, maker: Maker, checked: bool) -> Fit
 def restore_module(setup: Setup, maker: Maker, state: bytes) -> Fitted:
     model = _Training(setup, maker).model
     model.at(model.tensor(np.frombuffer(state, "<f8")))
-    saved = {name: tensor.clone() for name, tensor in model.module.state_dict().items()}
+    for part in *model.module.parameters(), *model.module.buffers():
+        part.data = part.data.clone()  # or each would be saved with the whole of `state`
+    saved = dict(model.module.state_dict())
     return model.fitted(saved=saved.copy, units=model.units)
 
 

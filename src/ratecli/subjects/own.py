@@ -12,7 +12,7 @@ from ratecli.nets.setup import MOST_TUNED, Setup
 from ratecli.nets.solvers.adam import AdamSolver
 from ratecli.nets.widths import Ladder
 from ratecli.problems.base import Description, Split
-from ratecli.problems.metrics import OF_CLASSES, OF_NUMBERS
+from ratecli.problems.row_sample import RowSample
 from ratecli.settings.curve import Repetition, Training
 from ratecli.settings.options import Given, derived
 from ratecli.stats.table import Row
@@ -64,8 +64,7 @@ class OwnModel(OtherModel):
             if "data" in given and not given.keys() & {"task", "metric"}:
                 task = declared_task(subject.largest, subject.maker)
                 if task and (task == "classify") != bool(subject.problem.classes):
-                    metric = OF_CLASSES[0] if task == "classify" else OF_NUMBERS[0]
-                    subject = super().complete({**given, "metric": metric})
+                    subject = super().complete({**given, "task": task}).changed(task=None)
             if subject.problem.is_exact and not subject.maker.takes_width:
                 raise InputError(
                     f"{flag.model} {subject.name} takes no width, so it cannot go against width. "
@@ -105,6 +104,14 @@ class OwnModel(OtherModel):
 
         setup = replace(self.largest, model=self.model)  # the same, whatever the sizes
         return super().fingerprints() | {"model": fingerprint(setup, self.maker)}
+
+    @property
+    def method(self) -> int:
+        return super().method + self.uses("data")
+
+    def split(self, seed: int, size: int) -> Split:
+        found = super().split(seed, size)
+        return replace(found, form=self.form.rows) if isinstance(found, RowSample) else found
 
     def portable(self) -> Self:
         return super().portable().changed(model=usercode.portable(self.maker.reference))
@@ -146,7 +153,7 @@ class OwnModel(OtherModel):
     def fitting(self, job: Job) -> AbstractContextManager[object]:
         from ratecli.subjects.own_job import as_a_job
 
-        return as_a_job(job.seed, self.is_one_job)
+        return as_a_job(job.seed, self.is_one_job, self.form.configuration)
 
     def fit(self, job: Job, split: Split) -> Fitted | None:
         setup = self.setup_on(split)
@@ -184,4 +191,6 @@ class OwnModel(OtherModel):
     def describe(self) -> Description:
         title = "" if self.form.title in self.name else self.form.title
         training = ("Adam", self._steps_phrase) if self.form.is_module else ()
-        return self._described("Model", [self.name, title, *self._class_phrases()], *training)
+        found = self._described("Model", [self.name, title, *self._class_phrases()], *training)
+        note = f"{self.name} cannot take text or gaps, so its inputs are encoded and scaled."
+        return found._replace(notes=[*found.notes, *[note] * (self.form.rows == "encoded")])

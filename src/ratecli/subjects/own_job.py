@@ -1,22 +1,28 @@
 """Try a user's model out, and fit an estimator, with the same chance in every run."""
 
+import copy
+import json
 import random
 import re
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
+from joblib import parallel_config
 from threadpoolctl import ThreadpoolController
 
 from ratecli.arrays import Array, stream
 from ratecli.errors import InputError, flag
 from ratecli.nets.setup import Setup
+from ratecli.problems.base import Split
+from ratecli.problems.row_sample import RowSample
 from ratecli.subjects.learner import Fitted
 from ratecli.subjects.maker import Form, Maker, own_task
 from ratecli.subjects.module_job import Trainable
@@ -24,7 +30,7 @@ from ratecli.targets.differences import has_two_derivatives
 from ratecli.usercode import hash_values, short_hash
 
 _GENERATORS = threading.RLock()  # they are the whole process's, so its threads take turns
-_POINTS = 16
+_POINTS, _TRIAL_ROWS = 16, 300
 _OTHER_SIZES = "Mend it, or choose other sizes"
 
 
@@ -48,10 +54,18 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 @contextmanager
-def as_a_job(seed: int, is_alone: bool) -> Iterator[None]:
-    """Beside other jobs, its libraries get one thread, since more would only fight for cores."""
-    with seeded(seed), _thread_pools(len(sys.modules)).limit(limits=None if is_alone else 1):
-        yield
+def as_a_job(seed: int, is_alone: bool, configuration: str = "{}") -> Iterator[None]:
+    """Beside other jobs, its libraries get one thread, since more would only fight for cores.
+
+    It starts no workers of joblib's, whose generators would not be seeded.
+    """
+    with seeded(seed), parallel_config("sequential"), ExitStack() as stack:
+        if settings := json.loads(configuration):
+            import sklearn
+
+            stack.enter_context(sklearn.config_context(**settings))
+        with _thread_pools(len(sys.modules)).limit(limits=None if is_alone else 1):
+            yield
 
 
 @lru_cache(1)
@@ -69,8 +83,12 @@ def try_out(setup: Setup, maker: Maker) -> Form:
     with seeded(0):
         made = maker.make(replace(setup, seed=0))
         if isinstance(made, torch.nn.Module) and not hasattr(made, "fit"):
+            rows = "given"
+            if isinstance(points := setup.points, RowSample):
+                rows = "array" if points.data.encoding.is_plain else "encoded"
+                setup = replace(setup, points=replace(points, form=rows))
             count = Trainable(made, setup.changed(device="cpu"), maker).count
-            return Form(type(made).__name__, True, maker.takes_width, count)
+            return Form(type(made).__name__, True, maker.takes_width, count, rows)
     # Some, such as a stack of models, have `predict` only once they are fitted.
     if not (hasattr(made, "fit") and "predict" in dir(type(made)) + dir(made)):
         raise InputError(
@@ -83,7 +101,23 @@ def try_out(setup: Setup, maker: Maker) -> Form:
             f"The model {maker.reference} can only {own_task(made)}, and is to predict {has}. "
             f"Choose another, or another {flag.task} or {flag.metric}."
         )
-    return Form(type(made).__name__, False, maker.takes_width)
+    configuration = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else {}
+    rows = _rows_for(setup, maker)
+    return Form(type(made).__name__, False, maker.takes_width, 0, rows, json.dumps(configuration))
+
+
+def _rows_for(setup: Setup, maker: Maker) -> str:
+    """Its rows are encoded only if it fails on their text or gaps, and not on their encoding."""
+    if not isinstance(points := setup.points, RowSample) or points.data.encoding.is_plain:
+        return "given"
+    gaps = points.data.table[: points.data.own_rows].isna().to_numpy().argmax(axis=0)
+    rows = np.unique([*gaps, *points.places["sample"][:_TRIAL_ROWS]])
+    for form in "given", "encoded":
+        with seeded(0), suppress(InputError), warnings.catch_warnings(action="ignore"):
+            x = replace(points, form=form, size=min(points.size, _TRIAL_ROWS)).inputs(rows)
+            _fit(maker.make(setup), x, points.data.y[rows], points.labels, maker)
+            return form
+    return "given"
 
 
 def is_smooth(setup: Setup, maker: Maker) -> bool:
@@ -104,20 +138,16 @@ def is_smooth(setup: Setup, maker: Maker) -> bool:
 
 def fingerprint(setup: Setup, maker: Maker) -> str:
     """Of a model that has no file: how it describes itself, and what it makes of a small sample."""
-    classes = setup.points.classes
-    x = stream(0, "fingerprint").random((max(4 * _POINTS, 8 * classes), setup.points.dim))
-    y = (
-        np.argsort(np.argsort(x[:, 0])) * classes // len(x)
-        if classes
-        else np.sin(5 * x.sum(axis=1))
-    )
+    x = stream(0, "fingerprint").random((4 * _POINTS, setup.points.dim))
     with seeded(0), maker.blamed("on a small sample"):
         made = maker.make(replace(setup, seed=0))
         plain = {k: v for k, v in vars(made).items() if isinstance(v, int | float | str | tuple)}
         text = re.sub("0x[0-9a-f]+", "", f"{made!r} {plain}")
+        if isinstance(setup.points, RowSample):  # invented rows might not suit it
+            settings = made.get_params() if hasattr(made, "get_params") else ""
+            return short_hash(re.sub("0x[0-9a-f]+", "", f"{text} {settings}").encode())
         if hasattr(made, "fit"):
-            fitted = _fit(made, x, y.astype(float), setup.points.labels, maker)
-            values = (fitted.decide or fitted.predict)(x[:_POINTS] ** 2)
+            values = _fit(made, x, np.sin(5 * x.sum(axis=1)), (), maker).predict(x[:_POINTS] ** 2)
         else:
             values = Trainable(made, setup.changed(device="cpu"), maker).predict(x)
     return short_hash(f"{text} {hash_values(values.ravel().tolist())}".encode())
@@ -134,25 +164,25 @@ def fit_estimator(setup: Setup, maker: Maker, metric: str) -> Fitted:
     return fitted
 
 
-def _fit(estimator: Any, x: Array, y: Array, labels: tuple[Any, ...], maker: Maker) -> Fitted:
+def _fit(estimator: Any, x: Any, y: Array, labels: tuple[Any, ...], maker: Maker) -> Fitted:
     """It gets copies of the points, which it may alter, and the user's own labels."""
-    remedy = "Mend it, knowing that its inputs are an array scaled to [0,1], or choose other sizes"
+    remedy = _OTHER_SIZES
     if labels and not np.ptp(y):
         remedy = "They all have one class. Choose larger sizes, or a split that leaves it others"
     with maker.blamed(f"to fit {len(y):,} points", remedy):
-        estimator.fit(x.copy(), np.array(labels)[y.astype(int)] if labels else y.copy())
+        estimator.fit(copy.deepcopy(x), np.array(labels)[y.astype(int)] if labels else y.copy())
     places = {label: place for place, label in enumerate(labels)}
     predicting = f"to predict from {len(y):,} points", _OTHER_SIZES
 
-    def predict(x: Array) -> Array:
+    def predict(x: Any) -> Array:
         with maker.blamed(*predicting):
-            values = np.asarray(estimator.predict(x.copy()), None if labels else np.float64)
-        if values.shape not in ((len(x),), (len(x), 1)):
+            values = np.asarray(estimator.predict(copy.deepcopy(x)), None if labels else np.float64)
+        if values.shape not in ((count := _count(x),), (count, 1)):
             raise InputError(
-                f"The model {maker.reference} predicted the shape {values.shape} for {len(x):,} "
+                f"The model {maker.reference} predicted the shape {values.shape} for {count:,} "
                 "points. It must give one value for each."
             )
-        return values.reshape(len(x))
+        return values.reshape(count)
 
     def decide(x: Array) -> Array:
         with maker.blamed(*predicting):
@@ -166,12 +196,37 @@ def _fit(estimator: Any, x: Array, y: Array, labels: tuple[Any, ...], maker: Mak
 
     def log_odds(x: Array) -> Array:
         """A class that the sample lacks has no chance."""
-        chances = np.zeros((len(x), len(labels)))
+        chances = np.zeros((_count(x), len(labels)))
         if not hasattr(estimator, "predict_proba"):
             return chances * np.nan
         with maker.blamed(*predicting), np.errstate(divide="ignore"):
             seen = getattr(estimator, "classes_", np.unique(np.array(labels)[y.astype(int)]))
-            chances[:, [places[label] for label in seen]] = estimator.predict_proba(x.copy())
+            chances[:, [places[k] for k in seen]] = estimator.predict_proba(copy.deepcopy(x))
             return np.log(chances)
 
-    return Fitted(estimator, log_odds, decide=decide) if labels else Fitted(estimator, predict)
+    def margins(x: Any) -> Array:
+        """They rank the rows for a score such as AUC, and are kept too small to saturate."""
+        with maker.blamed(*predicting):
+            found = np.ravel(estimator.decision_function(copy.deepcopy(x)))
+        return np.column_stack([0 * found, found / (abs(found).max() or 1)])
+
+    if not labels:
+        return Fitted(estimator, predict)
+    ranks = hasattr(estimator, "decision_function") and not hasattr(estimator, "predict_proba")
+    rank = margins if ranks and len(labels) == 2 else None
+    return Fitted(estimator, log_odds, decide=decide, rank=rank)
+
+
+def _count(rows: Any) -> int:
+    return int(rows.shape[0]) if hasattr(rows, "shape") else len(rows)
+
+
+def fit_boosting(split: Split) -> Fitted:
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    kind = HistGradientBoostingClassifier if split.classes else HistGradientBoostingRegressor
+    loss = split.loss(plain=True)
+    model = kind(
+        min_samples_leaf=max(2, min(20, len(loss.y) // 20))
+    )  # or a small sample is one leaf
+    return _fit(model, loss.x, loss.y, split.labels, Maker("boosting"))

@@ -11,7 +11,7 @@ from ratecli.subjects.base import Subject
 from ratecli.subjects.command import Command
 from ratecli.subjects.construction import ConstructedNetworks
 from ratecli.subjects.maker import Maker
-from ratecli.subjects.models import Kernel, Spline
+from ratecli.subjects.models import Boosting, Kernel, Spline
 from ratecli.subjects.network import TrainedNetworks
 from ratecli.subjects.own import OwnModel
 from ratecli.usercode import is_function, is_reference
@@ -21,10 +21,16 @@ SUBJECTS: list[type[Subject]] = [
     ConstructedNetworks,
     Spline,
     Kernel,
+    Boosting,
     OwnModel,
     Command,
 ]
-MODELS: dict[str, type[Subject]] = {"network": TrainedNetworks, "spline": Spline, "kernel": Kernel}
+MODELS: dict[str, type[Subject]] = {
+    "network": TrainedNetworks,
+    "spline": Spline,
+    "kernel": Kernel,
+    "boosting": Boosting,
+}
 
 
 def of_kind(kind: str) -> type[Subject]:

@@ -4,8 +4,7 @@ The file is for `torch.load(weights_only=True)`. Only the user's own objects are
 """
 
 import io
-import pickle
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -19,13 +18,16 @@ from torch import Tensor
 from ratecli import console, usercode
 from ratecli.activations import ACTIVATIONS
 from ratecli.arrays import Array
+from ratecli.data import new_rows
+from ratecli.data.encoding import Encoding, Input
+from ratecli.data.frames import with_rows
 from ratecli.errors import InputError, describe, refuse_newer
 from ratecli.nets.dense import FORMAT, Architecture, Network, as_module, join
 from ratecli.nets.losses import Units
-from ratecli.problems.row_sample import RowSample, Scaling
+from ratecli.problems.row_sample import RowSample, Scaling, as_array
 from ratecli.subjects.learner import Fitted, Learner
 from ratecli.subjects.module_job import standard_output
-from ratecli.tables.encoding import Encoding, Input
+from ratecli.tables.frames import is_table
 from ratecli.wording import abridged
 
 _MOST_OFFSET = 1e3  # times an input's range, beyond which float32 would lose its digits
@@ -39,28 +41,33 @@ class Predictor:
     _fields: dict[str, Any]
     _own: Any = None  # the fitted model; or for our network, any activation of the user's
     _reference: str = ""  # to the user's code, which is saved with it
+    _encoders: dict[str, Any] = field(default_factory=dict)  # skrub's, by their columns
 
     @classmethod
     def of(
         cls, subject: Learner, split: RowSample, fitted: Fitted, errors: dict[str, float]
     ) -> Self:
         data, model = split.data, subject.model
+        encoding, scaling = split.encoder if split.form == "encoded" else (data.encoding, None)
+        encoders = {k: v for k, v in encoding.learned.items() if not isinstance(v, float)}
         described = {
             "response": data.response,
-            "columns": list(data.encoding.columns),
-            "inputs": [[name, list(categories)] for name, categories in data.encoding.inputs],
+            "columns": list(data.columns),
+            "inputs": [[one.name, list(one.categories), *one[2:]] for one in encoding.inputs],
+            "medians": {k: v for k, v in encoding.learned.items() if k not in encoders},
+            "is_frame": is_table(data.x),
             "classes": list(data.classes),
             "errors": errors,
         }
         fields = {"format": FORMAT, "data": described}
-        if subject.uses("activation") and fitted.saved:
-            state = _on_raw_inputs((saved := fitted.saved())["state_dict"], split)
+        if subject.uses("activation") and fitted.saved and scaling:
+            state = _on_raw_inputs((saved := fitted.saved())["state_dict"], scaling)
             is_ours = model.activation in ACTIVATIONS
             own = None if is_ours else usercode.load_function(model.activation)
-            return cls(saved | fields | {"state_dict": state}, own, model.activation)
-        scaling = {name: torch.tensor(part) for name, part in split.scaling._asdict().items()}
-        rest = {"scaling": scaling, "units": vars(fitted.units), "truncate": model.truncate}
-        return cls(fields | rest, fitted.model, model.model or "")
+            return cls(saved | fields | {"state_dict": state}, own, model.activation, encoders)
+        parts = scaling and {name: torch.tensor(part) for name, part in scaling._asdict().items()}
+        rest = {"scaling": parts, "units": vars(fitted.units), "truncate": model.truncate}
+        return cls(fields | rest, fitted.model, model.model or "", encoders)
 
     @property
     def errors(self) -> dict[str, float]:
@@ -78,12 +85,13 @@ class Predictor:
 
     @cached_property
     def model(self) -> Any:
-        """It takes the inputs in the user's units, with text as columns of 0 and 1."""
+        """It takes the inputs as it was given them: as they are, or encoded in the user's units."""
         fields = self._fields
         if "scaling" not in fields:
             own = self._own and usercode.Carried("<activation>", self._own)
             return _network(fields["state_dict"], own or fields["activation"], fields["truncate"])
-        scaling = Scaling(**{name: part.numpy() for name, part in fields["scaling"].items()})
+        parts = fields["scaling"]
+        scaling = parts and Scaling(**{name: part.numpy() for name, part in parts.items()})
         if hasattr(self._own, "fit") or not isinstance(self._own, torch.nn.Module):
             return ScaledEstimator(self._own, scaling)
         output = len(self.classes), fields["truncate"], Units(**fields["units"])
@@ -92,7 +100,7 @@ class Predictor:
     def predict(self, x: Any) -> NDArray[Any]:
         """The response for each row of a frame, a dict of columns or an array."""
         if not isinstance(self.model, torch.nn.Module):
-            return np.ravel(self.model.predict(self._encoding.read(x)))
+            return np.ravel(self.model.predict(self._read(x)))
         outputs = self._outputs(x)
         return np.array(self.classes)[outputs.argmax(1)] if self.classes else outputs[:, 0].numpy()
 
@@ -102,7 +110,7 @@ class Predictor:
             return self._outputs(x).softmax(1).numpy()
         if not (self.classes and hasattr(self._own, "predict_proba")):
             raise InputError("This model gives no chances of classes. Use predict.")
-        found = self.model.predict_proba(self._encoding.read(x))
+        found = self.model.predict_proba(self._read(x))
         chances = np.zeros((len(found), len(self.classes)))
         seen = getattr(self._own, "classes_", sorted(self.classes))
         chances[:, [self.classes.index(label) for label in seen]] = found
@@ -120,12 +128,20 @@ class Predictor:
     @cached_property
     def _encoding(self) -> Encoding:
         data = self._fields["data"]
-        return Encoding(
-            tuple(data["columns"]), tuple(Input(k, tuple(v)) for k, v in data["inputs"])
-        )
+        inputs = tuple(Input(name, tuple(labels), *rest) for name, labels, *rest in data["inputs"])
+        return Encoding(inputs, data.get("medians", {}) | self._encoders)
+
+    def _read(self, x: Any) -> Any:
+        data, is_encoded = self._fields["data"], self._fields.get("scaling", True)
+        if not (is_encoded or data["is_frame"]):
+            return with_rows(x)
+        frame = new_rows.inputs_of(x, data["columns"], self.inputs)
+        if is_encoded:
+            return self._encoding(new_rows.checked(frame, self._encoding, "medians" not in data))
+        return x[self.inputs] if hasattr(x, "columns") and {*self.inputs} <= {*x.columns} else frame
 
     def _outputs(self, x: Any) -> Tensor:
-        rows = torch.tensor(self._encoding.read(x))
+        rows = torch.tensor(as_array(self._read(x)))
         rows = rows if "scaling" in self._fields else rows.to(self.model[0].weight.dtype)
         with torch.no_grad():
             return torch.cat(list(map(self.model.eval(), rows.split(_ROWS_AT_ONCE)))).double()
@@ -137,11 +153,12 @@ def as_bytes(model: Predictor | Fitted) -> bytes:
         if not model.saved:
             raise InputError("Only a torch module is saved from a target. Pickle its model.")
         fields = model.saved()
-    elif model._own is None:
-        fields = model._fields
     else:
-        pickled = bytearray(usercode.pickled(model._own, model._reference))
-        fields = model._fields | {"pickle": torch.frombuffer(pickled, dtype=torch.uint8)}
+        fields = model._fields.copy()
+        for name, value in ("pickle", model._own), ("encoders", model._encoders or None):
+            if value is not None:
+                pickled = bytearray(usercode.pickled(value, model._reference))
+                fields[name] = torch.frombuffer(pickled, dtype=torch.uint8)
     torch.save(fields, file := io.BytesIO())
     return file.getvalue()
 
@@ -151,20 +168,22 @@ def from_bytes(contents: bytes, place: str, allow_pickle: bool) -> Predictor:
         fields = torch.load(io.BytesIO(contents), weights_only=True)
         refuse_newer(fields["format"], FORMAT, place)
         fields["data"]
-    except (pickle.UnpicklingError, RuntimeError, LookupError, TypeError, EOFError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # a damaged file fails in many ways
         raise InputError(
-            f"{place} is no model that train has saved from a data set. One of a target is for "
-            "torch.load."
+            f"{place} is damaged, or no model that train has saved from a data set. One of a "
+            "target is for torch.load."
         ) from error
-    if (pickled := fields.pop("pickle", None)) is None:
-        return Predictor(fields)
-    if not allow_pickle:
+    pickled = {name: fields.pop(name) for name in ("pickle", "encoders") if name in fields}
+    if pickled and not allow_pickle:
         raise InputError(
             f"{place} holds pickled objects, and loading those can run any code. If you trust the "
             "file, add allow_pickle=True."
         )
     try:
-        return Predictor(fields, usercode.unpickled(pickled.numpy().tobytes()))
+        own = {name: usercode.unpickled(part.numpy().tobytes()) for name, part in pickled.items()}
+        return Predictor(fields, own.get("pickle"), "", own.get("encoders", {}))
     except Exception as error:  # its libraries fail in their own ways
         raise InputError(
             f"{place} failed to load ({describe(error)}). Install the libraries that it was "
@@ -172,13 +191,12 @@ def from_bytes(contents: bytes, place: str, allow_pickle: bool) -> Predictor:
         ) from error
 
 
-def _on_raw_inputs(state: dict[str, Tensor], split: RowSample) -> dict[str, Tensor]:
+def _on_raw_inputs(state: dict[str, Tensor], scaling: Scaling) -> dict[str, Tensor]:
     """The first layer takes over the scaling."""
-    columns, low, factor = map(torch.tensor, split.scaling)
+    _, low, factor = map(torch.tensor, scaling)
     weights = state["0.weight"].double() * factor
-    first = weights.new_zeros(len(weights), split.data.x.shape[1]).index_copy(1, columns, weights)
     dtype = torch.float64 if (low * factor).abs().max() > _MOST_OFFSET else state["0.weight"].dtype
-    folded = state | {"0.weight": first, "0.bias": state["0.bias"] - weights @ low}
+    folded = state | {"0.weight": weights, "0.bias": state["0.bias"] - weights @ low}
     return {name: part.to(dtype) for name, part in folded.items()}
 
 
@@ -191,34 +209,43 @@ def _network(state: dict[str, Tensor], activation: str, truncate: float | None) 
 
 @dataclass(frozen=True)
 class ScaledEstimator:
-    """The fitted `estimator`, behind the scaling of its inputs."""
+    """The fitted `estimator`, behind any scaling of its inputs."""
 
     estimator: Any
-    scaling: Scaling
+    scaling: Scaling | None
+
+    def _scaled(self, x: Any) -> Any:
+        return self.scaling(np.asarray(x, float)) if self.scaling else x
 
     def predict(self, x: Any) -> Any:
-        scaled = self.scaling(np.asarray(x, float))
+        scaled = self._scaled(x)
         if hasattr(self.estimator, "predict"):
             return self.estimator.predict(scaled)
         return self.estimator(scaled[:, 0].clip(0, 1))  # a spline
 
     def predict_proba(self, x: Any) -> Any:
-        return self.estimator.predict_proba(self.scaling(np.asarray(x, float)))
+        return self.estimator.predict_proba(self._scaled(x))
 
 
 class ScaledModule(torch.nn.Module):
     """The trained `module`, between the user's units and its own. It gives (n, 1), or log odds."""
 
     def __init__(
-        self, module: torch.nn.Module, scaling: Scaling, output: tuple[int, Any, Units]
+        self, module: torch.nn.Module, scaling: Scaling | None, output: tuple[int, Any, Units]
     ) -> None:
         super().__init__()
         self.module, self.output = module, output
-        for name, part in scaling._asdict().items():
+        for name, part in scaling._asdict().items() if scaling else ():
             self.register_buffer(name, torch.tensor(part))
 
     def forward(self, x: Tensor) -> Tensor:
-        columns, low, factor = self.buffers(recurse=False)
         dtype, units = next(self.module.parameters()).real.dtype, self.output[2]
-        y = standard_output(self.module(((x[:, columns] - low) * factor).to(dtype)), *self.output)
-        return y.to(x.dtype).reshape(len(x), -1) * units.scale + units.shift
+        if scaling := list(self.buffers(recurse=False)):
+            columns, low, factor = scaling
+            x = (x[:, columns] - low) * factor
+        embeds = any(
+            isinstance(k, torch.nn.Embedding | torch.nn.EmbeddingBag) for k in self.modules()
+        )
+        y = self.module(x.long() if embeds and not x.is_floating_point() else x.to(dtype))
+        y = standard_output(y, *self.output).to(torch.promote_types(x.dtype, dtype))
+        return y.reshape(len(x), -1) * units.scale + units.shift

@@ -16,7 +16,7 @@ from ratecli.errors import InputError, describe
 from ratecli.files import anchored
 from ratecli.numerals import is_number
 from ratecli.stats.codes import Caution
-from ratecli.tables.frames import as_text, sheet_of
+from ratecli.tables.frames import sheet_of
 from ratecli.tables.from_json import read_json, read_json_lines
 from ratecli.tables.from_log import is_log, read_log
 from ratecli.tables.from_text import read_text
@@ -33,6 +33,7 @@ _JSON_LINE = re.compile(r"\s*\{.*\}\s*")
 UNCALCULATED = "Open it in a spreadsheet program and save it, so that its formulas are calculated"
 
 _SWELLING = 100  # the factor by which a Parquet file may grow as it is unpacked
+_MOST_NOTES = 30  # rows of a sheet that only explains the others
 _HARMLESS = 10**8  # bytes, to which any may grow
 _UNUSED_SHEET = re.compile(r"(Sheet|Tabelle|Feuil|Hoja|Foglio|Blad|Planilha) ?\d*")
 
@@ -41,15 +42,17 @@ def source_name(path: str) -> str:
     return "stdin" if path == "-" else path
 
 
-def read_sheet(path: str, role_of: RoleOf, as_data: bool = False) -> Sheet:
-    """A data set keeps any columns that come as numbers, and leaves out hidden sheets."""
+def read_sheet(path: str, role_of: RoleOf) -> Sheet:
+    found = path.value if isinstance(path, Carried) else read_table(path, role_of, as_data=False)
+    return found if isinstance(found, Sheet) else sheet_of(source_name(path), found)
+
+
+def read_table(path: str, role_of: RoleOf, as_data: bool) -> Any:
+    """Return a sheet, or Arrow's table of a Parquet file. A data set has no hidden sheets."""
     source = source_name(path)
-    if isinstance(path, Carried):
-        found = path.value
-    else:
-        found = unpacked(source, _read_bytes(source, path), MAX_BYTES + 1, as_data)
-    if isinstance(found, Sheet):
-        return found if as_data else as_text(found)
+    found = unpacked(source, _read_bytes(source, path), MAX_BYTES + 1, as_data)
+    if not isinstance(found, Unpacked):
+        return found
     data = _within_limit(source, found.text)
     encoding = _encoding(source, data)
 
@@ -124,7 +127,7 @@ class Unpacked(NamedTuple):
     hidden: Sequence[str] = ()  # the sheets that were left out
 
 
-def unpacked(source: str, data: bytes, most: int, as_data: bool) -> Unpacked | Sheet:
+def unpacked(source: str, data: bytes, most: int, as_data: bool) -> Any:
     """Up to `most` bytes of a compressed file. Any other file is returned as it is."""
     try:
         if data.startswith(b"\x1f\x8b"):
@@ -148,7 +151,7 @@ def unpacked(source: str, data: bytes, most: int, as_data: bool) -> Unpacked | S
         ) from error
 
 
-def _from_parquet(source: str, data: bytes, most: int) -> Sheet:
+def _from_parquet(source: str, data: bytes, most: int) -> Any:
     import pyarrow.parquet
 
     file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
@@ -157,7 +160,7 @@ def _from_parquet(source: str, data: bytes, most: int) -> Sheet:
             f"{source} is too large: unpacked, it is over the limit of {most // 10**6} MB. Keep "
             "only the columns and curves that you need."
         )
-    return sheet_of(source, file.read())
+    return file.read()
 
 
 def _from_workbook(source: str, data: bytes, only_visible: bool) -> Unpacked:
@@ -173,7 +176,8 @@ def _from_workbook(source: str, data: bytes, only_visible: bool) -> Unpacked:
         rows = _rows(sheet, typed)
         cells = [cell for row in rows.values() for cell in row.values()]
         spelled = sum(isinstance(cell, str) and is_number(cell) for cell in cells)
-        if spelled > 3 or any(isinstance(cell, int | float) for cell in cells):
+        is_long = only_visible and len(rows) > _MOST_NOTES  # a data set may be all text
+        if is_long or spelled > 3 or any(isinstance(cell, int | float) for cell in cells):
             width = range(1, max(map(max, rows.values())) + 1)
             lines = (map(rows[k].get, width) if k in rows else () for k in range(1, max(rows) + 1))
             csv.writer(text).writerows([[f"# {sheet.title}"], *lines])

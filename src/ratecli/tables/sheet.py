@@ -54,7 +54,6 @@ class Sheet:
     headings: Mapping[int, Text] = field(default_factory=dict)  # of cells gathered into a column
     is_log: bool = False  # whether each row names its own values
     merged: Sequence[int] = ()  # the columns in which one cell stood for several rows
-    declared: Mapping[int, str] = field(default_factory=dict)  # by a frame: text or categories
 
     @classmethod
     def of(

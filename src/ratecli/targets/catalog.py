@@ -118,10 +118,10 @@ class Data:
 class Observed(Target):
     """Values that are known at some points, and nowhere else."""
 
-    smoothness, description = None, "in the data"
+    dim, smoothness, description = 0, None, "in the data"
 
     def __init__(self, x: Array, y: Array) -> None:
-        self.dim, self._x, self._y = x.shape[1], x, y
+        self._x, self._y = x, y
 
     def _values(self, x: Array) -> Array:
         assert x is self._x

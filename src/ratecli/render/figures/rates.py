@@ -75,6 +75,9 @@ def _draw_panel(axes: Axes, panel: Panel, looks: Mapping[str, Style]) -> list[En
         if curve.lower_bounds:
             axes.plot(fit.sizes, curve.lower_bounds, ":", color=style.colour, lw=1)
             keys["the least error of any such ReLU network"] = Line2D([], [], c="grey", ls=":")
+        if fit.floor and not fit.is_unknown and min(fit.errors) < 30 * fit.floor:
+            axes.axhline(fit.floor, ls="-.", color=style.colour, lw=0.7)
+            keys["the fitted floor"] = Line2D([], [], c="grey", ls="-.", lw=0.7)
         if answers := forecasts.answers(fit):
             sizes.append(_draw_forecast(axes, fit, answers, style))
             dashed = Line2D([], [], color="grey", ls="--", lw=1, marker="o", mfc="white", ms=4)
@@ -92,7 +95,7 @@ def _draw_panel(axes: Axes, panel: Panel, looks: Mapping[str, Style]) -> list[En
 def _draw_curve(axes: Axes, fit: Fit, style: Style) -> Line2D:
     colour, marker = style
     dense = len(fit.runs) > _MOST_VECTORS
-    least = 1e-9 if fit.data.metric == "error-rate" else 0  # a logarithmic axis has no room for 0
+    least = 1e-9 if fit.data.is_of_shares else 0  # a logarithmic axis has no room for 0
     runs, errors = (np.ma.masked_less(one, least) for one in (fit.data.error, fit.errors))
     axes.plot(fit.data.size, runs, ".", color=colour, ms=3.5, mew=0, alpha=0.3, rasterized=dense)
     size = 4 if len(fit.sizes) < 50 else 1

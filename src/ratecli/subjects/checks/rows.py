@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ratecli.problems.metrics import OF_CLASSES
 from ratecli.stats.evidence import (
     beats_baseline,
     has_limit,
@@ -40,12 +39,33 @@ def _noise_floor(fit: Regression) -> Iterator[str]:
 def _nothing_learned(fit: Regression) -> Iterator[str]:
     if not beats_baseline(fit):
         last = fit.runs[fit.logs.by_size[-1]]
-        in_time = numbers(last, "held_out_share").max() == 1 and fit.data.metric not in OF_CLASSES
-        guess = "a constant or the row before," if in_time else "a constant,"
+        is_lopsided = (
+            fit.data.metric == "error-rate" and numbers(last, "baseline_error").max() < 0.3
+        )
+        remedy = "Use more samples or fewer inputs, or try another model."
+        if is_lopsided:
+            remedy = "The classes are imbalanced, so --metric log-loss may show some skill."
         yield (
-            f"At {fit.axis.at(fit.sizes[-1:])}, the model is hardly better than {guess} whose "
-            f"error is {numbers(last, 'baseline_error').mean():.3g}. Use more samples or fewer "
-            "inputs, or try another model."
+            f"At {fit.axis.at(fit.sizes[-1:])}, the model is hardly better than a guess, whose "
+            f"error is {numbers(last, 'baseline_error').mean():.3g}. {remedy}"
+        )
+
+
+@check(
+    "split-undeclared",
+    "doubt",
+    "related rows may flatter the error",
+    other_split=str,
+    on_random_rows=float,
+    on_blocks=float,
+)
+def _split_undeclared(fit: Regression) -> Iterator[str]:
+    if flag := next(iter(fit.runs.evidence.get("other_split", ())), ""):
+        random, blocks = (numbers(fit.runs, name)[0] for name in ("on_random_rows", "on_blocks"))
+        yield (
+            f"Rows depend on each other. A quick model has the error {random:.3g} on random rows, "
+            f"as they are split here, and {blocks:.3g} on whole blocks of them. For new subjects "
+            f"or times, add {flag}. For new rows like these, add --group none."
         )
 
 

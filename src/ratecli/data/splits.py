@@ -1,5 +1,6 @@
 """How the rows of a data set are shared out, so that no held-out row has a relative in training."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -21,7 +22,7 @@ class Shares(NamedTuple):
 
     @classmethod
     def of(cls, rows: int, held_out: float) -> "Shares":
-        test = max(1, round(held_out * rows))
+        test = math.ceil(held_out) * max(1, round(held_out * rows))
         validation = max(1, min(round(_VALIDATION_SHARE * rows), _MOST_VALIDATION))
         return cls(test, validation, rows - test - validation)
 
@@ -34,16 +35,18 @@ class Splitter:
     held_out: float
     classes: Index | None = None  # each row's, if they are to be stratified
     time: Array | None = None
+    given: int = 0  # the rows of --test, which come after these. `held_out` is then 0
 
     @cached_property
     def shares(self) -> Shares:
         """Large units make the first two vary. Every seed's pool has at least the third."""
         if self.time is not None:
-            return Shares(*map(len, self._by_time))
+            test, validation, pool = map(len, self._by_time)
+            return Shares(self.given or test, validation, pool)
         test, validation, pool = Shares.of(len(self.units), self.held_out)
         second, largest = np.sort(np.append(0, self._lengths))[-2:].tolist()
         most = max(test + validation, test + largest, largest + second)
-        return Shares(test, validation, pool + test + validation - most)
+        return Shares(self.given or test, validation, pool + test + validation - most)
 
     def drawn(self, seed: int, size: int) -> dict[str, Index]:
         """Each purpose's rows. A smaller sample is the start of a larger one."""
@@ -54,11 +57,13 @@ class Splitter:
             order = order[np.isin(order, self.units[pool])]
         else:
             ends, (aim, more, _) = np.cumsum(self._lengths[order]), self.shares
-            first = max(1, int(np.searchsorted(ends, aim, "right")))
+            aim *= not self.given
+            first = aim and max(1, int(np.searchsorted(ends, aim, "right")))
             second = max(first + 1, int(np.searchsorted(ends, aim + more, "right")))
             test, validation = map(self._rows_of, (order[:first], order[first:second]))
             order = order[second:]
         sample = self._rows_of(self._stratified(order, rng, each_at_once=True)[:size])[:size]
+        test = len(self.units) + np.arange(self.given) if self.given else test
         return {"test": test, "validation": validation, "sample": sample}
 
     def _stratified(self, order: Index, rng: Generator, each_at_once: bool = False) -> Index:
@@ -100,7 +105,7 @@ class Splitter:
         times, cuts = self.time[order], list[int]()
         for share in nominal.test, nominal.validation:  # equal times stay together
             end = cuts[-1] if cuts else len(order)
-            cuts.append(int(np.searchsorted(times, times[max(0, end - share)])))
+            cuts.append(int(np.searchsorted(times, times[max(0, end - share)])) if share else end)
         pool, validation, test = np.split(order, cuts[::-1])
         return [
             test,
