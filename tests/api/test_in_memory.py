@@ -53,6 +53,8 @@ def test_an_index_of_dates_and_arrays_of_groups_split_the_rows(frame):
         split(drifting.set_index(pd.date_range("2020", periods=400)), response="y")["split"]
         == "time"
     )
+    periods = pd.period_range("2020", periods=400, freq="M")
+    assert split(drifting.set_index(periods), response="y")["split"] == "time"
     found = split((frame[["year"]], frame["y"]), group=np.arange(400) // 8)
     assert (found["split"], found["inputs"]) == ("groups", ["year"])
 
@@ -61,10 +63,9 @@ def test_an_index_of_dates_and_arrays_of_groups_split_the_rows(frame):
     ("data", "words"),
     [
         (np.ones((50, 2)), "a pair"),
-        ((np.ones((50, 2)), np.ones(49)), "y has 49|response has 49"),
+        ((np.ones((50, 2)), np.ones(49)), r"y has the shape \(49, 1\)"),
         ((np.ones((50, 2)), np.ones((50, 2))), "one value for each row"),
         (({"y": [1, 2]}, [1, 2]), "Take the response out"),
-        ((np.array([1, np.nan, 3]), [0.5, 1, 2]), "row 2, column x1"),
         (pd.DataFrame({"a": [1, 2]}), "needs the column to learn"),
     ],
 )
@@ -124,7 +125,7 @@ def test_rows_that_a_model_cannot_take_are_named(frame):
     trained = ratecli.train(data=frame, response="y", model=LinearRegression())
     for rows, words in [
         (frame.drop(columns="mass"), "lacks the column mass"),
-        (frame.assign(colour="green"), "'green', and not one of blue, red, tan"),
+        (frame.assign(colour="green"), "'green', and not one of Blue, red, tan"),
         (frame.assign(year=np.nan), "row 1: year"),
         (np.ones((3, 2)), r"shape \(n, 4\)"),
     ]:

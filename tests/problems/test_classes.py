@@ -28,8 +28,8 @@ def blobs(classes, rows=1500):
 @pytest.mark.parametrize(
     ("model", "metric", "scoring"),
     [
-        (SVC(class_weight={"b": 3}), "error-rate", "accuracy"),
-        (LogisticRegression(), "log-loss", "neg_log_loss"),
+        (make_pipeline(MinMaxScaler(), SVC(class_weight={"b": 3})), "error-rate", "accuracy"),
+        (make_pipeline(MinMaxScaler(), LogisticRegression()), "log-loss", "neg_log_loss"),
     ],
 )
 def test_errors_are_those_of_scikit_learn(model, metric, scoring):
@@ -38,7 +38,7 @@ def test_errors_are_those_of_scikit_learn(model, metric, scoring):
     report = ratecli.measure(data=(x, y), model=model, metric=metric, repeats=4, jobs=1)
     draws = [splitter.drawn(seed, splitter.shares.pool) for seed in range(4)]
     *_, scores = learning_curve(
-        *(make_pipeline(MinMaxScaler(), model), x, y),
+        *(model, x, y),
         train_sizes=report.fits[0].sizes,
         cv=[(rows["sample"], rows["test"]) for rows in draws],
         scoring=scoring,
@@ -81,6 +81,7 @@ def test_every_model_nears_the_best_possible(classes, settings):
         ("y", ["1.0", "1", "0"], "classify"),
         ("label", [str(k) for k in range(40)], "classify"),
         ("y", [str(k) for k in range(40)], "regress"),
+        ("species_richness", [str(k) for k in range(40)], "regress"),
         ("visit_count", ["0", "1", "2"], "regress"),
         ("y", ["0.5", "1.5"], "regress"),
     ],
@@ -91,7 +92,6 @@ def test_the_task_is_found_from_the_response(cli, name, values, task):
     found = cli(f"train --data d.csv --response {name} --steps 2 --no-check --json").json
     assert found["data"]["task"] == task
     assert found["settings"]["metric"] == ("mse" if task == "regress" else "error-rate")
-    assert len(values) != 3 or task == "regress" or len(found["data"]["classes"]) == 2
 
 
 def test_a_model_or_a_metric_settles_what_whole_numbers_are():

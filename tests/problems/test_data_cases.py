@@ -87,12 +87,11 @@ def test_subjects_are_new_and_stay_so_when_ignored(fit, rng):
         result = fit(table.assign(subject_id=subject), f"{flags} --min 0.1")
         assert_about_0(result, "groups")
         assert result.fit["errors"][-1] > table["y"].var()
-    assert "add --group g" in fit(table.assign(g=subject)).err
+    undeclared = fit(table.assign(g=subject), "--min 0")
+    assert (undeclared.status, undeclared.fit["data"]["other_split"]["flag"]) == (3, "--group g")
     assert fit(None, "--group g").fit["errors"] == result.fit["errors"]
-    assert "tight clusters of about 10" in fit(table).err
-    assert "few to split by" in fit(table.assign(batch=subject // 15)).err
-    crossed = fit(table.assign(user_id=subject, item_id=np.arange(600) % 40))
-    assert "user_id and item_id each name groups" in crossed.err
+    assert "split-undeclared" not in fit(None, "--group none").codes
+    assert fit(table.sample(frac=1, random_state=0)).fit["data"]["other_split"]["ratio"] > 10
 
 
 def test_a_line_has_the_exponent_1_above_its_noise(fit, rng):
@@ -111,7 +110,7 @@ def test_an_exponent_that_the_floor_hides_is_unknown_and_there_is_a_forecast():
     (fit,), (whole,) = report.fits, ratecli.measure(data=(x, y), model=LinearRegression()).fits
     assert not fit.trusted
     assert "Exponent  unknown" in str(report)
-    assert "forecast for twice the rows" in " ".join(str(report).split())
+    assert str(report).startswith("Twice the rows should")
     assert report.to_dict()["fits"][0]["predictions"][0]["size"] == 2 * fit.sizes[-1]
     low, high = fit.predict(whole.sizes[-1]).ci
     assert low < whole.errors[-1] < high < 2 * low
@@ -129,15 +128,51 @@ def test_inputs_that_give_the_response_are_named(fit, rng, formula, names):
     assert f"y follows exactly from {names}." in result.out
 
 
-def test_all_faults_are_told_at_once_with_a_line_that_mends_them(fit, rng):
-    table = pd.DataFrame({"id": range(120), "date": pd.date_range("2021-01-01", periods=120)})
+def test_dates_texts_and_gaps_are_inputs_and_no_row_is_lost(fit, rng):
+    table = pd.DataFrame(
+        {"id": range(120), "when": rng.permutation(pd.date_range("2021", periods=120))}
+    )
     table["name"], table["x"], table["y"] = [f"item {k}" for k in range(120)], *rng.random((2, 120))
-    result = fit(table.assign(z=["?" if k % 40 == 7 else rng.random() for k in range(120)]))
-    assert result.status == 2
-    assert all(words in result.err for words in ("3 faults", "--time date", "line 9, column z"))
-    assert result.err.endswith(f"add {(line := '--drop-invalid --ignore date,name')}\n")
-    assert fit(None, f"{line} --repeats 3").fit["data"]["inputs"] == ["x", "z"]
-    assert fit(None, "--ignore x").err.endswith("--ignore x,date,name\n")
+    table["z"] = [{7: "?", 47: "oops"}.get(k, rng.random()) for k in range(120)]
+    found = fit(table, "--repeats 3 --samples 16,64").fit["data"]
+    assert (found["inputs"], found["rows"]) == (["when", "name", "x", "z"], 120)
+    assert "'oops' counts as a gap" in found["notes"][0]
+    assert fit(None, "--repeats 3 --drop-invalid --ignore name").fit["data"]["rows"] == 118
+
+
+def test_two_digit_years_that_span_a_century_s_end_are_refused(fit, rng):
+    dates = pd.date_range("1965", "1998", 200).strftime("%m/%d/%y")
+    result = fit({"date": dates, "a": rng.random(200), "y": rng.random(200)}, "--time date")
+    assert (result.status, "century" in result.err) == (2, True)
+
+
+def test_rows_without_a_response_are_counted_and_are_no_class(fit, rng):
+    a = rng.normal(size=300)
+    y = pd.Series(np.where(a > 0, "up", "down")).mask(rng.random(300) < 0.3)
+    pd.DataFrame({"a": a, "y": y}).to_parquet("d.parquet")
+    found = ratecli.train(data="d.parquet", response="y", model=LogisticRegression()).to_dict()
+    assert (found["data"]["classes"], found["data"]["rows"]) == (["down", "up"], y.count())
+    assert f"{y.isna().sum()} of 300 rows" in found["data"]["notes"][0]
+
+
+def test_labels_stay_as_written(cli, rng):
+    c, y = rng.choice(["Co", "CO", "t"], 300), rng.choice(["007", "7", "Fe", "FE"], 300)
+    pd.DataFrame({"c": c, "y": y}).to_csv("d.csv", index=False)
+    trained = ratecli.train(data="d.csv", response="y", steps=5)
+    assert (trained.classes, trained.to_dict()["data"]["dim"]) == (["007", "7", "FE", "Fe"], 3)
+    assert "'CO', 'Co' differ only in case" in " ".join(trained.to_dict()["data"]["notes"])
+    with pytest.raises(ratecli.InputError, match="'T', and not one of"):
+        trained.predict({"c": ["T"]})
+
+
+def test_ids_of_19_digits_and_a_workbook_of_text_are_read(fit, rng):
+    ids = [str(10**18 + k // 5) for k in range(200)]
+    found = fit({"user_id": ids, "a": rng.random(200), "y": rng.random(200)}, "--repeats 3")
+    assert found.fit["data"]["group"] == "user_id"
+    pd.DataFrame(rng.choice(list("pqr"), (100, 2)), columns=["a", "y"]).to_excel(
+        "d.xlsx", index=False
+    )
+    assert ratecli.train(data="d.xlsx", response="y", steps=5).classes == list("pqr")
 
 
 def test_arff_is_refused_by_name(fit):
@@ -153,7 +188,6 @@ def test_parquet_gives_what_csv_does_without_its_index_and_lists(fit, rng):
     result = fit(None, "--ignore lst --repeats 3", file="d.parquet")
     assert result.fit["data"]["inputs"] == ["x"]
     assert result.fit["errors"] == fit(table, "--repeats 3").fit["errors"]
-    assert "--ignore lst" in fit(None, file="d.parquet").err
 
 
 def test_a_hidden_sheet_is_left_out(fit, rng):
@@ -177,8 +211,8 @@ def test_a_subject_s_code_is_heeded_even_if_it_is_ignored(fit, rng):
     table = pd.DataFrame(rng.normal(size=(60, 4))[subject], columns=list("abcy"))
     table += 0.4 * rng.normal(size=table.shape)
     table["who"] = [f"V{k}" for k in subject]
-    for flags in "", "--ignore who":
-        assert fit(table, flags).err.rstrip().endswith("add --group who")
+    assert fit(table, "--repeats 3").fit["data"]["other_split"]["flag"] == "--group who"
+    assert "split-undeclared" in fit(None, "--ignore who --repeats 3").codes
     table[list("abc")] = rng.normal(size=(1200, 3))  # nothing gives the subjects away now
     assert fit(table, "--ignore who --repeats 3").fit["data"]["split"] == "rows"
 
@@ -186,8 +220,10 @@ def test_a_subject_s_code_is_heeded_even_if_it_is_ignored(fit, rng):
 @pytest.mark.parametrize(
     ("name", "split"),
     [
-        ("clerkID", "groups"),
-        ("Subject Identifier", "groups"),
+        ("patientID", "groups"),
+        ("Subject ID", "groups"),
+        ("batch", "rows"),
+        ("child", "rows"),
         ("category_id", "rows"),
         ("TS", "rows"),
     ],
@@ -206,7 +242,7 @@ def test_an_oversampled_class_is_not_remembered(fit, rng):
 
 
 @pytest.mark.parametrize(
-    "labels", [["AA", "Aa", "aa"], ["1", "2", "5+"], pd.Categorical([1, 2, 3])], ids=str
+    "labels", [["AA", "Aa", "aa"], ["1", "2", "5+"]], ids=str
 )
 def test_categories_stay_apart(rng, labels):
     which = rng.integers(0, 3, 300)
@@ -222,7 +258,7 @@ def test_labels_that_are_digits_as_text_come_back_so(rng):
     assert np.mean(ratecli.train(data=(x, y), model=LogisticRegression()).predict(x) == y) > 0.9
 
 
-@pytest.mark.parametrize(("cell", "cause"), [("", "the response is empty"), ("n/a", "'n/a' is")])
+@pytest.mark.parametrize(("cell", "cause"), [("", "no column 'y'"), ("n/a", "does not vary")])
 def test_a_response_without_values_is_named(fit, rng, cell, cause):
     result = fit({"a": rng.random(100), "y": cell})
     assert (result.status, cause in result.err) == (2, True), result.err

@@ -1,4 +1,4 @@
-"""Responses that nothing predicts get no trusted exponent, and their honest twins keep theirs."""
+"""Responses that nothing predicts pass no gate, and their honest twins keep their exponent."""
 
 from datetime import date, timedelta
 
@@ -94,14 +94,14 @@ BOTH = {
     "discrete copies": lambda *a: copies(*a, levels=12),
     "copies in few cells": lambda *a: copies(*a, levels=3),
     "ids": lambda *a: sorted_with_ids(*a, "Sample ID"),
-    "ids by no name": lambda *a: sorted_with_ids(*a, "q"),
     "subjects": lambda *a: groups(*a, "patientid"),
-    "subjects as text": lambda *a: groups(*a, "Batch", as_text=True),
     "timestamps": lambda *a: in_time(*a, "timestamp", 1.7e9 + 60.5 * np.arange(ROWS)),
-    "days": lambda *a: in_time(*a, "day", np.arange(ROWS) // 2),
     "nothing amiss": lambda *a: discrete(*a, 6),
 }
 LEAKY = {
+    "ids by no name": lambda *a: sorted_with_ids(*a, "q"),
+    "subjects as text": lambda *a: groups(*a, "Batch", as_text=True),
+    "days": lambda *a: in_time(*a, "day", np.arange(ROWS) // 2),
     "near copies": lambda *a: copies(*a, jitter=1e-4),
     "subjects by no name": lambda *a: groups(*a, "g"),
     "text by no name": lambda *a: groups(*a, "who", as_text=True),
@@ -127,7 +127,7 @@ HONEST = {
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("kind", BOTH | LEAKY)
-def test_an_unpredictable_response_gets_no_trusted_exponent(kind, seed):
+def test_an_unpredictable_response_passes_no_gate(kind, seed):
     rng = np.random.default_rng([seed, len(kind)])
 
     def noise(x, effect=None):
@@ -141,14 +141,8 @@ def test_an_unpredictable_response_gets_no_trusted_exponent(kind, seed):
     if kind != "copies in few cells":  # which rounding to two classes makes honest repeats
         tasks += [(KNeighborsClassifier(1), data | {"y": data["y"] > np.median(data["y"])})]
     for model, table in tasks:
-        try:
-            (fit,) = ratecli.measure(data=table, response="y", model=model, repeats=8, jobs=1).fits
-        except ratecli.InputError as error:
-            refusal = str(error)
-            assert kind in LEAKY, refusal
-            assert any(word in refusal for word in ("add group", "add time", "copies"))
-        else:
-            assert not fit.trusted, (model, fit)
+        settings = {"model": model, "repeats": 8, "jobs": 1, "min": 0}
+        assert not (report := ratecli.measure(data=table, response="y", **settings)).gate, report
 
 
 @pytest.mark.slow
@@ -173,4 +167,44 @@ def test_honest_repeats_are_split_at_random(kind):
     rng = np.random.default_rng(3)
     data = HONEST[kind](rng, lambda x: x.sum(1) + 0.3 * rng.standard_normal(len(x)))
     found = ratecli.train(data=data, response="y", model=LinearRegression()).to_dict()["data"]
-    assert (found["split"], found["dim"], len(found["notes"])) == ("rows", 3, 1)
+    assert (found["split"], found["dim"]) == ("rows", 3)
+    assert kind == "a rounded response" or len(found["notes"]) == 1
+
+
+def other_split(table):
+    found = ratecli.train(data=table, response="y", model=DecisionTreeRegressor(), samples=32)
+    assert bool(other := found.to_dict()["data"]["other_split"]) == (
+        "split-undeclared" in found.warnings
+    )
+    return other
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["sid", "cow", None])
+@pytest.mark.parametrize("count", [5, 12, 20, 40])
+def test_subjects_in_blocks_are_found_under_any_name(count, name):
+    rng = np.random.default_rng(count)
+    subject = np.arange(1200) * count // 1200
+    x = 2 * rng.normal(size=(count, 6))[subject] + rng.normal(size=(1200, 6))
+    y = x[:, 0] / 2 + rng.normal(size=count)[subject] + 0.3 * rng.normal(size=1200)
+    ids = {name: [f"S{k}" for k in subject] if name == "cow" else subject} if name else {}
+    found = other_split(columns(x, y=y, **ids))
+    assert (found["flag"], found["ratio"] > 1.5) == (
+        f"--group {name}" if name else "--time order",
+        True,
+    )
+
+
+@pytest.mark.slow
+def test_honest_files_with_tempting_names_are_seldom_held_back():
+    held = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        n, levels = rng.choice([200, 600, 2000]), rng.choice([4, 12, 30, 80])
+        x, code = rng.normal(size=(n, 3)).round(rng.choice([1, 3])), rng.integers(0, levels, n)
+        y = np.sin(x[:, 0]) + x[:, 1] + rng.normal(size=levels)[code] + 0.3 * rng.standard_t(3, n)
+        name = ["batch", "child", "key", "time", "site"][seed % 5]
+        held += bool(
+            other_split(columns(x, y=y, **{name: code if seed % 2 else [*map(chr, code + 200)]}))
+        )
+    assert held <= 2

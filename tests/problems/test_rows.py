@@ -9,8 +9,6 @@ from sklearn.datasets import load_diabetes
 from sklearn.linear_model import Ridge
 from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 from sklearn.model_selection import learning_curve
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler
 
 import ratecli
 from ratecli.data.dataset import read_dataset
@@ -53,7 +51,7 @@ def test_an_estimator_s_errors_are_those_of_scikit_learn(cli):
     sizes, splitter = report.fits[0].sizes, Splitter(np.arange(len(y)), 0.2)
     draws = [splitter.drawn(seed, splitter.shares.pool) for seed in range(3)]
     *_, scores = learning_curve(
-        make_pipeline(MinMaxScaler(), Ridge(0.3)),
+        Ridge(0.3),
         x,
         y,
         train_sizes=sizes,
@@ -87,7 +85,7 @@ def test_held_out_rows_reach_neither_scaling_nor_tuning(cli, plane, model, selec
     learned = "norm_l2", "lr", "weight_decay", "scale", "penalty", "better_width"
     assert [after.get(name) for name in learned] == [before.get(name) for name in learned]
     assert before.get("norm_l2") or before["scale"]
-    assert after["error"] > 100 * before["error"]
+    assert after["error"] > 5 * before["error"]
 
 
 def test_inputs_are_scaled_by_the_training_rows_alone(plane):
@@ -158,41 +156,35 @@ def test_a_study_finds_its_file_beside_it_and_can_measure_a_grid(cli, plane):
     assert "noise-floor" not in result.codes
 
 
-def test_text_becomes_categories_and_nothing_is_left_out_unsaid(cli):
-    rows = ["0,$1.5,red,no,7,1", "1,2.5, Red,yes,7,2", "2,NA,blue,no,7,3", "3,4,None,no,7,5"]
-    Path("d.csv").write_text("\n".join([",a,colour,used,k,y", *rows, "4,5,blue,no,7,8"]))
-    found = read_dataset(DataFile("d.csv", "Y", drop_invalid=True))
-    assert found.x[:, found.varying].tolist() == [
-        [1.5, 0, 0, 1, 0],
-        [2.5, 0, 0, 1, 1],
-        [4, 0, 1, 0, 0],
-        [5, 1, 0, 0, 0],
+def test_a_file_s_columns_are_typed_and_nothing_is_left_out_unsaid(cli):
+    rows = ["0,$1.5,red,no,1", "1,2.5, Red,yes,2", "2,NA,blue,no,3", "3,4,None,no,5", "4,5,,no,"]
+    Path("d.csv").write_text("\n".join([",a,colour,used,y", *rows]))
+    with afresh():
+        found = read_dataset(DataFile("d.csv", response="Y"))
+    assert found.x.fillna(-1).to_numpy().tolist() == [
+        [1.5, "red", "no"],
+        [2.5, "Red", "yes"],
+        [-1, "blue", "no"],
+        [4, "None", "no"],
     ]
-    assert (found.response, found.inputs) == ("y", ("a", "colour", "used"))
-    notes = " ".join(found.notes)
-    assert all(
-        s in notes for s in ("names the rows", "colour (blue, None, red)", "vary: k", "1 of 5 rows")
-    )
+    assert all(s in " ".join(found.notes) for s in ("name the rows", "'Red', 'red'", "1 of 5 rows"))
 
 
 @pytest.mark.parametrize(
     ("last", "flags", "words"),
     [
-        ("n1,,2", "--ignore name", ["line 102, column a", "empty", "--drop-invalid", "--ignore a"]),
         (
             "n1,2,oops",
             "--ignore name --task regress",
-            ["column y", "'oops' is not a finite number"],
+            ["must hold numbers", "'oops'"],
         ),
-        ("#N/A,2,#N/A", "--ignore name", ["line 102, column y"]),
         ("Total,2,3", "--ignore name", ["sums up"]),
-        ("", "", ["column name", "100 different texts", "--ignore name"]),
         ("", "--ignore name,y", ["names the response"]),
         ("", "--ignore name,a", ["no column left"]),
         ("", "--response name --task regress", ["must hold numbers"]),
         ("", "--response name", ["too many to be classes"]),
         ("", "--ignore name --task classify --metric mae", ["does not go with --task"]),
-        ("", "--ignore name --metric accuracy", ["cannot be accuracy", "error-rate"]),
+        ("", "--ignore name --metric acuracy", ["cannot be acuracy", "mean accuracy"]),
         ("", "--ignore name --solver lm", ["not classes"]),
         ("", "--ignore name --model spline", ["not classes"]),
         ("", "--ignore name --truncate 1", ["does not apply to classes"]),

@@ -47,7 +47,7 @@ def test_a_holdout_keeps_to_the_split_too(split):
     data = rng.random((300, 1)), rng.random(300)
     trained = ratecli.train(data=data, model="spline", select="holdout", **{split: column})
     sample = trained._one.split
-    held, kept = (column[sample.places["sample"][k]] for k in (sample.holdout, ~sample.holdout))
+    held, kept = (column[sample.places[purpose]] for purpose in ("holdout", "fitting"))
     assert len(held) > 30
     assert not set(held) & set(kept)
     assert split == "group" or kept.max() < held.min()

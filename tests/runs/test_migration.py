@@ -7,9 +7,11 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
+import ratecli
 from ratecli.runs.workers import measure
 
 TESTS = Path(__file__).parents[1]
@@ -22,7 +24,7 @@ TRAIN = (
 
 WRITTEN = [  # the command that made each run. What it printed lies beside the run
     (release, line)
-    for release in ("0.1.0", "0.2.0")
+    for release in ("0.1.0", "0.2.0", "0.3.0")
     for line in (TESTS / "fixtures" / release / "commands.txt").read_text().splitlines()
 ]
 
@@ -154,3 +156,10 @@ def test_a_run_of_a_replaced_solver_is_in_doubt_and_is_not_extended(cli):
     assert result.fit["alpha"] == pytest.approx(slope_in("deep-1", "relu"))
     assert "local-optimum" in result.codes
     assert "measures it differently" in cli(f"{line} --widths 4,6,8,12,16 --repeats 2").err
+
+
+@pytest.mark.parametrize("name", ["network", "estimator", "module", "classes"])
+def test_a_release_s_model_of_a_data_set_predicts_as_it_did(name):
+    model = ratecli.load_model(f"0.3.0/{name}.pt", allow_pickle=name in ("estimator", "module"))
+    expected = json.loads(Path("0.3.0/predictions.json").read_text())[name]
+    assert model.predict(pd.read_csv("0.3.0/rows.csv").head(5)).tolist() == pytest.approx(expected)

@@ -31,7 +31,7 @@ class Dataset:
     test_x: Any
     y: Array  # with classes, each row's place among them
     response: str  # as the file spells it
-    ignored: tuple[str, ...]  # likewise
+    ignored: pd.DataFrame  # whose columns may still name groups
     columns: tuple[str, ...]  # all but the response
     classes: tuple[Any, ...]
     own_rows: int  # those that are not of --test
@@ -65,7 +65,7 @@ class Dataset:
     @cached_property
     def other_split(self) -> dependence.OtherSplit | None:
         lone = np.unique(self.together, True)[1] if self.together is not None else slice(None)
-        rows = self.table.iloc[lone]
+        rows = pd.concat([self.table, self.ignored], axis=1).iloc[lone]
         return dependence.other_split(rows, self.y[lone], self.encoding, bool(self.classes))
 
     @cached_property
@@ -89,7 +89,7 @@ def read_dataset(file: DataFile) -> Dataset:
     if (key := replace(file, held_out=None)) not in known:
         found = _dataset(file)
         task = "classify" if found.classes else "regress"
-        settled = replace(key, response=found.response, ignore=found.ignored, task=task)
+        settled = replace(key, response=found.response, ignore=tuple(found.ignored), task=task)
         known[key] = known[settled] = found
     return known[key]
 
@@ -102,7 +102,8 @@ def _datasets(source: str | None) -> dict[DataFile, Dataset]:
 def _dataset(file: DataFile) -> Dataset:
     notes, source = list[str](), str(file.data)
     x, table, y = _loaded(file.data, file, notes)
-    ignored = [columns.find(table, flag.ignore, name, source) for name in file.ignore]
+    named = {columns.find(table, flag.ignore, name, source) for name in file.ignore}
+    ignored = [name for name in table if name in named]
     if y.name in ignored:
         raise InputError(f"{flag.ignore} names the response, {y.name}. Take it out.")
     group, time = _splitting(file, x, table.drop(columns=y.name, errors="ignore"), y, notes)
@@ -123,7 +124,8 @@ def _dataset(file: DataFile) -> Dataset:
         fault = f"a response, {y.name}, that does not vary" if inputs else "no column left"
         raise InputError(f"{source} has {fault}, so there is nothing to learn. Check it.")
     others = tuple(name for name in table if name != y.name)
-    data = Dataset(x, test_x, values, str(y.name), tuple(ignored), others, classes, own_rows, ())
+    spare = table[ignored].iloc[kept].reset_index(drop=True)
+    data = Dataset(x, test_x, values, str(y.name), spare, others, classes, own_rows, ())
     groups = None if group is None else group[kept]
     together = dependence.units(data.table[:own_rows], values[:own_rows], groups)
     if groups is None and file.group:
@@ -221,7 +223,7 @@ def _taken(x: Any, places: Index) -> Any:
 def _findings(data: Dataset, file: DataFile) -> list[str]:
     notes = [*columns.look_alikes(data.response, data.classes)]
     notes += (note for k in data.encoding.inputs for note in columns.look_alikes(*k[:2]))
-    if data.classes and type(data.classes[0]) is int and not file.task:
+    if len(data.classes) > 2 and type(data.classes[0]) is int and not file.task:
         notes.append(
             f"The {len(data.classes)} values of {data.response} are taken for classes. If they are "
             "amounts, add --task regress."

@@ -109,7 +109,7 @@ def _ways(
         )
 
     likeliest = min((k for k in repeated if repeated[k].max() >= _MANY), key=left, default=None)
-    if likeliest and len(table.columns) > 1:
+    if likeliest and any(one.name != likeliest for one in encoding.inputs):
         blocks = repeated[likeliest]
         yield f"--group {shlex.quote(likeliest)}", np.argsort(blocks), blocks, likeliest
     plain = [one.name for one in encoding.inputs if not any(one[1:])]

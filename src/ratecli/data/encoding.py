@@ -73,7 +73,8 @@ class Encoding:
             found = np.zeros((len(cells), one.features))  # since few rows may give fewer
             if encoder := self.learned.get(one.name):
                 own = encoder.transform(cells.to_frame()).to_numpy(float)[:, : one.features]
-                found[:, : own.shape[1]] = pd.DataFrame(own).fillna(encoder.centres_)
+                low, middle, high = encoder.quantiles_[:, : one.features]
+                found[:, : own.shape[1]] = np.where(np.isnan(own), middle, own.clip(low, high))
             return found
         gaps = ~np.isfinite(values := _numbers(cells))
         filled = np.where(gaps, self.learned.get(one.name, np.nan), values)
@@ -98,5 +99,5 @@ def _vectorizer(cells: pd.Series) -> Any:
     )
     with warnings.catch_warnings(action="ignore"):  # that a small sample has few features
         features = encoder.fit_transform(cells.to_frame())
-    encoder.centres_ = dict(enumerate(features.median().fillna(0)))
+    encoder.quantiles_ = features.quantile([0, 0.5, 1]).fillna(0).to_numpy().round(6)
     return encoder

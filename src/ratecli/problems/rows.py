@@ -98,7 +98,7 @@ class FromRows(Learning):
         )
         problem = self.changed(
             response=found.response,
-            ignore=found.ignored,
+            ignore=tuple(found.ignored),
             held_out=held_out,
             contents=contents,
             metric=metric,
