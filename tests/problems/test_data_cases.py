@@ -241,9 +241,7 @@ def test_an_oversampled_class_is_not_remembered(fit, rng):
     assert result.fit["errors"][-1] > 0.4
 
 
-@pytest.mark.parametrize(
-    "labels", [["AA", "Aa", "aa"], ["1", "2", "5+"]], ids=str
-)
+@pytest.mark.parametrize("labels", [["AA", "Aa", "aa"], ["1", "2", "5+"]], ids=str)
 def test_categories_stay_apart(rng, labels):
     which = rng.integers(0, 3, 300)
     frame = pd.DataFrame({"kind": pd.Series(labels).take(which), "a": rng.random(300)})

@@ -30,7 +30,7 @@ _FEWEST_REPEATS = 3
 _ROWS_PER_INPUT = 2  # below which even least squares has yet to reach its rate
 _DAMPINGS = np.linspace(-0.25, 2.95, 33)[:, None]  # powers of the size by which a slope may shrink
 _PRIOR = np.exp(-2 * np.maximum(_DAMPINGS[:, 0] - 1, 0))  # over 1 only soon after a sudden fall
-_OWN_LUCK = 0.3  # of a file's luck in the level, the share that is in its slope too
+_OWN_LUCK = 0.5  # of a file's luck in the level, the share that is in its slope too
 _SLACK = 0.25  # of a gain in the log error, for each doubling that it lies from the last size
 
 
@@ -255,9 +255,15 @@ class Tail(Extrapolation):
             precision[: max(0, min(np.argmax(gains / np.diff(t)), len(gains) - 2))] = (
                 0  # a slow start
             )
-        doubts = 1 / (shapes**2 @ precision)
-        slopes = shapes * precision @ gains * doubts
-        misfits = (gains - slopes[:, None] * shapes) ** 2 @ precision
+        slopes, used = (
+            (shapes * precision @ gains / (shapes**2 @ precision))[:, None],
+            precision > 0,
+        )
+        # A damping that expects less of an early gain than was measured gets that much less slack.
+        precision = used / (noise + (slack * np.minimum(abs(gains), abs(slopes * shapes))) ** 2)
+        doubts = 1 / np.sum(shapes**2 * precision, axis=1)
+        slopes = slopes[:, 0]
+        misfits = np.sum((gains - slopes[:, None] * shapes) ** 2 * precision, axis=1)
         weights = _PRIOR * np.exp((misfits.min() - misfits) / 2)
         return (weights / weights.sum())[:, None], slopes[:, None], doubts[:, None]
 
