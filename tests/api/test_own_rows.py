@@ -198,7 +198,7 @@ def test_a_module_is_saved_at_its_own_size_and_a_cut_file_is_refused(tmp_path):
         )
 
     ratecli.train(data=(X, Y), model=deep, steps=2, check=False, save=(file := tmp_path / "m.pt"))
-    assert len(contents := file.read_bytes()) < 600_000
-    file.write_bytes(contents[:5000])
+    assert file.stat().st_size < 600_000
+    file.write_bytes(file.read_bytes()[:5000])
     with pytest.raises(ratecli.InputError, match="damaged"):
         ratecli.load_model(file)

@@ -50,11 +50,15 @@ def test_a_job_that_diverges_harms_no_other(cli, monkeypatch):
         assert found["error"] is None if found["size"] == 32 else found == lone
 
 
+# A job that is cancelled while Python frees an object hears nothing of it, and runs to its end.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_a_launch_that_fails_ends_the_run_and_leaves_nobody_waiting(cli, monkeypatch):
     gather(monkeypatch, lambda _: 1 / 0)
-    assert cli(LINE).status == 4
-    with company._TURN:
-        assert company._TURN.wait_for(lambda: not company._members, 60)
+    for _ in range(10):  # each time, the other jobs are cancelled at another point
+        assert cli(LINE).status == 4
+        assert company._TURN.acquire(timeout=60)
+        assert company._CHANGE.wait_for(lambda: not company._members, 60)
+        company._TURN.release()
 
 
 def test_an_engine_that_cannot_load_gives_way_to_torch_and_says_so(cli, monkeypatch):

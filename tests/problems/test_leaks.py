@@ -173,9 +173,8 @@ def test_honest_repeats_are_split_at_random(kind):
 
 def other_split(table):
     found = ratecli.train(data=table, response="y", model=DecisionTreeRegressor(), samples=32)
-    assert bool(other := found.to_dict()["data"]["other_split"]) == (
-        "split-undeclared" in found.warnings
-    )
+    other = found.to_dict()["data"]["other_split"]
+    assert bool(other) == ("split-undeclared" in found.warnings)
     return other
 
 

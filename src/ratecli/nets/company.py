@@ -7,9 +7,9 @@ its turn when it asks for a training, and the last to ask launches them all.
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from typing import TypeVar
 
 from torch import Tensor
 
@@ -17,24 +17,27 @@ from ratecli.nets.adam import Order
 
 TrainAll = Callable[[Sequence[Order]], Sequence[Tensor]]
 Request = tuple[Order, Future[Tensor]]
+T = TypeVar("T")
 
-_TURN = threading.Condition()
+# A cancelled job gets an exception at any line of Python. So the lock is taken only by a plain
+# `with`, which runs none: a Condition's or a generator's could be left holding it for ever.
+_TURN = threading.RLock()
+_CHANGE = threading.Condition(_TURN)
 _members: set[int] = set()  # the threads whose jobs may yet ask
 _asked: dict[int, Request] = {}
 
 
-@contextmanager
-def membership() -> Iterator[None]:
+def in_turns(job: Callable[[], T]) -> T:
     """Run a job in turns with others. No launch leaves without it."""
     thread = threading.get_ident()
     try:
         _members.add(thread)
         with _TURN:
-            yield
+            return job()
     finally:
         _members.discard(thread)
         with _TURN:
-            _TURN.notify_all()  # the others may have waited only for this one
+            _CHANGE.notify_all()  # the others may have waited only for this one
 
 
 def trained(train_all: TrainAll, order: Order) -> Tensor:
@@ -47,7 +50,7 @@ def trained(train_all: TrainAll, order: Order) -> Tensor:
                 if _members.copy() <= _asked.keys():
                     _launch(train_all)
                 else:
-                    _TURN.wait()
+                    _CHANGE.wait(1)  # a cancelled job may leave without a word
         finally:
             _asked.pop(thread, None)
     return answer.result()
@@ -65,4 +68,4 @@ def _launch(train_all: TrainAll) -> None:
             for thread, thetas in zip(requests, found, strict=True):
                 _asked.pop(thread)[1].set_result(thetas)
     finally:
-        _TURN.notify_all()
+        _CHANGE.notify_all()

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 NO_MISTAKES = 1e-15  # stands for an error rate of 0, which has no logarithm
 _STRETCHES = 10  # of the latest rows, which are taken to be independent of each other
+_AT_ONCE = 2**15  # rows, to save memory
 _HALVINGS = 3  # of the held-out rows, from which a score gets its standard error
 
 
@@ -105,10 +106,13 @@ class RowSample(Sample):
         return {}
 
     def inputs(self, rows: Index) -> Any:
-        if self.form == "encoded":
-            encoding, scaling = self.encoder
-            return scaling(encoding(self.data.table.iloc[rows]))
-        return self.data.rows(rows) if self.form == "given" else as_array(self.data.rows(rows))
+        if self.form != "encoded":
+            return self.data.rows(rows) if self.form == "given" else as_array(self.data.rows(rows))
+        encoding, scaling = self.encoder
+        x = np.empty((len(rows), len(scaling.columns)))
+        for part in (slice(start, start + _AT_ONCE) for start in range(0, len(rows), _AT_ONCE)):
+            x[part] = scaling(encoding(self.data.table.iloc[rows[part]]))
+        return x
 
     def score(self, model: Predictor) -> float:
         """A count of mistakes or a score is too coarse to choose by."""

@@ -9,7 +9,7 @@ import torch
 
 from ratecli.activations import ACTIVATIONS
 from ratecli.nets.balls import Ball, norms
-from ratecli.nets.company import membership
+from ratecli.nets.company import in_turns
 from ratecli.nets.dense import Network, as_module, count_pieces, saved_fields
 from ratecli.nets.devices import VERSIONS, own_stream, pinned_arithmetic
 from ratecli.nets.search import Trained, train
@@ -27,13 +27,20 @@ _MOST_PIECES = 10**5  # that are worth counting
 
 
 def run(subject: Learner, job: Job, narrower: Result | None, threads: int, checked: bool) -> Result:
+    work = partial(_run, subject, job, narrower, threads, checked)
+    if subject.training.shares_launches:
+        return in_turns(work)
+    with own_stream(torch.device(subject.training.device)):
+        return work()
+
+
+def _run(
+    subject: Learner, job: Job, narrower: Result | None, threads: int, checked: bool
+) -> Result:
     """The network is kept for a wider job to start from, or if it is the curve's only one."""
     setup = subject.setup_on(split := subject.split(job.seed, job.size))
     device, row, kept = subject.training.device, job.row(None), None
-    with (
-        pinned_arithmetic(subject.model.activation in ACTIVATIONS),
-        membership() if subject.training.shares_launches else own_stream(torch.device(device)),
-    ):
+    with pinned_arithmetic(subject.model.activation in ACTIVATIONS):
         trained = train(setup, threads, _restored(subject, narrower) if narrower else None)
         error, of_points = split.measured(trained.network) if trained else (math.inf, {})
         if trained and math.isfinite(error):

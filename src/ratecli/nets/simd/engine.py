@@ -83,15 +83,16 @@ def train(
 
 
 def _tiles(form: Form, sizes: Sizes, adam: Adam, loss: Loss) -> np.ndarray:
-    """(batches, tiles, rows, TILE), as in `Gradient`. A sample that only pads has no weight."""
+    """(batches, blocks, rows, TILE), as in `Gradient`. A sample that only pads has no weight."""
     n, height = loss.y.shape[-1], form.first_height + 2
-    rows = np.zeros((height, sizes.tiles * sizes.samples), f"float{form.bits}")
-    (room,) = _zeros(form, sizes.batches * sizes.tiles * height * TILE)
-    for step, tiles in enumerate(room.reshape(sizes.batches, -1, height, TILE)):
+    used = sizes.abreast * sizes.samples
+    rows = np.zeros((height, sizes.blocks * used), f"float{form.bits}")
+    (room,) = _zeros(form, sizes.batches * sizes.blocks * height * TILE)
+    for step, blocks in enumerate(room.reshape(sizes.batches, -1, height, TILE)):
         batch = loss.batch(step)
         rows[0], rows[1 : form.dim + 1, :n] = 1, adam.inputs(batch.x).numpy().T
         rows[-2:, :n] = batch.y.numpy(), 2 * batch.weights.numpy()
-        tiles[..., : sizes.samples] = rows.reshape(height, sizes.tiles, -1).swapaxes(0, 1)
+        blocks[..., :used] = rows.reshape(height, sizes.blocks, -1).swapaxes(0, 1)
     return room
 
 
@@ -138,7 +139,7 @@ def _descend(form: Form, places: Sequence[Memory], counts: Sequence[Index]) -> N
     for step in loop(sizes.steps):
         for p in loop(sizes.parameters, form.lanes):
             (a.gradient + p).store(0.0)
-        data = a.data + divmod(step, sizes.batches)[1] * sizes.tiles * (
+        data = a.data + divmod(step, sizes.batches)[1] * sizes.blocks * (
             (form.first_height + 2) * TILE
         )
         Gradient(form, sizes, a.theta, a.gradient, data, (c.low, c.high), scratch).add()

@@ -63,7 +63,8 @@ class Gradient:
         if form.deep:
             self._transpose()
         for t in loop(sizes.tiles):
-            tile = self.data + t * ((form.first_height + 2) * TILE)
+            block, place = divmod(t, sizes.abreast)
+            tile = self.data + block * ((form.first_height + 2) * TILE) + place * sizes.samples
             self._shallow(tile) if form.is_simple else self._general(tile)
         for g in loop(sizes.groups) if form.is_simple else ():
             if not form.keeps_values:

@@ -93,6 +93,8 @@ class Sizes(NamedTuple):
     batches: Any
     tiles: Any  # in a batch
     samples: Any  # in a tile
+    abreast: Any  # the tiles that lie side by side in a block of the data, which is TILE wide
+    blocks: Any  # of each batch
     width: Any
     height: Any  # of a later layer's matrix, without the bias
     groups: Any
@@ -132,8 +134,9 @@ class Layout:
         outer = inner + (a.depth - 2) * neurons * (1 + height)
         signals = (1 + form.keeps_values) * (a.depth - 1) * neurons
         samples = self._tile_size(n, signals * self.bits // 8)
+        tiles, abreast = math.ceil(n / samples), TILE // samples
         return Sizes(
-            *(steps, batches, math.ceil(n / samples), samples, a.width, height),
+            *(steps, batches, tiles, samples, abreast, math.ceil(tiles / abreast), a.width, height),
             *(neurons // form.group, a.depth - 2, inner, outer, outputs),
             *(outer + outputs * (neurons + form.lanes), neurons + _SPARE),
         )
