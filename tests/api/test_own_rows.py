@@ -151,6 +151,7 @@ def test_imbalanced_classes_get_a_metric_that_shows_the_skill():
     (fit,), prose = report.to_dict()["fits"], " ".join(str(report).split())
     assert (fit["metric"], "imbalanced" in prose, bool(report.gate)) == ("roc_auc", True, True)
     assert "nothing-learned" not in report.fits[0].warnings
+    assert report.fits[0].reach(0.6).size == fit["reach"]["size"]
     assert "already reach 0.6." in fit["answer"]
     assert fit["predictions"][0]["value"] == pytest.approx(0.72, abs=0.05)
     assert ratecli.measure(**settings, repeats=3, max_error=0.05).gate.result == "inconclusive"

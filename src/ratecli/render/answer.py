@@ -56,6 +56,8 @@ def _reaching(fit: Fit) -> str:
         return ""
     goal, size = f"{fit.options.reach:g}", answers.reach.size
     goal = f"{100 * fit.options.reach:g}%" if fit.data.metric == "error-rate" else goal
+    if not size and any(answers.reach.ci or ()):
+        return f"; {goal} may never be reached"
     if not size:
         return f"; no foreseeable number of rows reaches {goal}"
     if size <= fit.sizes[-1]:

@@ -34,8 +34,6 @@ class Answers:
     @cached_property
     def reach(self) -> Reach | None:
         error = self.forecast.fit.options.reach
-        if error and self.forecast.fit.data.is_of_score:
-            error = max(1 - error, 1e-300)
         return self.forecast.reach(error) if error else None
 
     @property
