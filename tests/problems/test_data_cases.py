@@ -271,3 +271,10 @@ def test_a_forecast_allows_for_the_luck_of_few_subjects(rng):
     (fit,) = ratecli.measure(data=rows, model=LogisticRegression(), **settings).fits
     error, (low, high) = fit.errors[-1], fit.predict(2800).ci
     assert np.log(high / low) > 2 * 1.96 * np.sqrt((1 - error) / (error * 100)) * 0.9
+
+
+def test_a_row_of_units_changes_nothing(fit, rng):
+    table = pd.DataFrame({"rooms": rng.integers(1, 6, 200), "area": rng.random(200)})
+    clean = fit(table.assign(y=table.rooms + rng.normal(size=200)), model="line")
+    Path("d.csv").write_text(Path("d.csv").read_text().replace("\n", "\n-,m2,$\n", 1))
+    assert fit(None, model="line").fit["errors"] == clean.fit["errors"]

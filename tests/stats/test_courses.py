@@ -164,7 +164,7 @@ def test_a_program_s_output_is_read_as_a_log(cli):
 
 def test_a_log_in_sentences(cli):
     log = "".join(
-        f"Pass {k}\nThe mesh has {n:.0f} unknowns.\n"
+        f"Pass {k}\nThe mesh has {n:.0f}\N{NO-BREAK SPACE}unknowns.\n"
         f"CG stopped at step: {9 + 7 * k}, residual: 1e-13\n"
         f"L2 error is: {2 / n}\nH1 error is: {3 / n**0.5}\n"
         for k, n in enumerate(N)
@@ -180,6 +180,12 @@ def test_sizes_across_the_header(cli, corner, form):
     text = "\n".join(form.format(" | ".join(map(str, row))) for row in rows)
     fits = cli("fit - --json", text).json["fits"]
     assert {f["label"]: f["alpha"] for f in fits} == pytest.approx({"2": 1, "3": 2, "4": 2.5})
+
+
+def test_a_missing_size_in_the_header_is_not_made_up(cli):
+    rows = "first,0.5,0.25,0.125,0.0625"
+    assert cli("fit - --json", f"method,2,4,8,16\n{rows}").fit["alpha"] == pytest.approx(1)
+    assert cli("fit -", f"method,,4,8,16\n{rows}").status == 2
 
 
 def test_advice_quotes_a_column_s_name(cli):

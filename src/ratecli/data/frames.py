@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,9 +29,22 @@ def read_frame(path: str, roles: dict[str, Role], notes: list[str]) -> pd.DataFr
     refuse_totals(sheet)
     notes += (caution.message for caution in sheet.cautions)
     filled = [k for k, cells in enumerate(sheet.columns) if (cells != "").any()]
+    responses = [k for k in filled if roles.get(folded(sheet.names[k])) == "error"]
+    if len(responses) == 1:
+        sheet = _with_responses(sheet, responses[0], filled, notes)
     frame = pd.DataFrame({k: _typed(sheet, k, filled, notes) for k in filled}, copy=False)
-    frame.columns = [sheet.names[k] for k in filled]
+    frame.columns = [str(sheet.names[k]) for k in filled]
     return frame
+
+
+def _with_responses(sheet: Sheet, column: int, peers: list[int], notes: list[str]) -> Sheet:
+    """Leave out the other rows first, so that a row of units cannot turn numbers into text."""
+    told = list[str]()
+    kept = np.asarray(pd.notna(_typed(sheet, column, peers, told)))
+    if kept.all() or not kept.any():
+        return sheet
+    notes += *told, f"Left out for having no response: {(~kept).sum():,} of {len(kept):,} rows."
+    return replace(sheet, columns=[cells[kept] for cells in sheet.columns], lines=sheet.lines[kept])
 
 
 def _typed(sheet: Sheet, column: int, peers: list[int], notes: list[str]) -> Any:

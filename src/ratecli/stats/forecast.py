@@ -116,7 +116,7 @@ class Forecast:
         return distance if 0 < distance < error > max(self.fit.errors) else None
 
     def reach(self, error: float) -> Reach:
-        """Invert `predict`. Values that grow reach the error from below. A score is given as such."""
+        """Invert `predict`, for an error or a score. Values that grow reach it from below."""
         error = max(1 - error, 1e-300) if self.fit.data.is_of_score else error
         fit, rule, y, tail = self.fit, self.rule, math.log(error), (1 - self.fit.level) / 2
         sign = 1 if fit.centres[0] >= fit.centres[-1] else -1

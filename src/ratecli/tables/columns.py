@@ -22,7 +22,7 @@ from ratecli.tables.names import (
     may_be_bar_of,
     role,
 )
-from ratecli.tables.sheet import TEXT, Sheet, numerators
+from ratecli.tables.sheet import TEXT, Sheet, Unnamed, numerators
 from ratecli.wording import abridged
 
 _MOST_LISTED = 30
@@ -216,7 +216,7 @@ def _is_step(sheet: Sheet, column: int) -> bool:
 def listed(sheet: Sheet) -> str:
     """A column that is known by its number is shown with its last cell."""
     names = [
-        f"{name} (ending in {sheet.cell(-1, i)})" if name == str(i + 1) else name
+        f"{name} (ending in {sheet.cell(-1, i)})" if isinstance(name, Unnamed) else name
         for i, name in enumerate(sheet.names[:_MOST_LISTED])
     ]
     return ", ".join(names) + (", ..." if len(sheet.names) > _MOST_LISTED else "")
@@ -229,7 +229,7 @@ def lengthened(sheet: Sheet, reading: Reading) -> tuple[Sheet, Reading]:
     """Sizes head the columns if numbers follow one name, which may be like "depth / width"."""
     names = sheet.names.copy()
     corner, *wide = [i for i, cells in enumerate(sheet.columns) if (cells != "").any()] or [0]
-    numbered = [is_number(names[i]) and names[i] != str(i + 1) for i in wide]
+    numbered = [is_number(names[i]) and not isinstance(names[i], Unnamed) for i in wide]
     if reading.repeat_columns:
         wide, across = _repeat_columns(sheet, reading), _REPEAT
         others = [name for i, name in enumerate(names) if i not in wide]
@@ -239,7 +239,7 @@ def lengthened(sheet: Sheet, reading: Reading) -> tuple[Sheet, Reading]:
         seeds = [reading.seed_column] if reading.seed_column else []
         seed = ",".join([*(seeds or (name for name in others if role(name) == "seed")), _REPEAT])
         reading = replace(reading, error_column=metric, seed_column=seed, repeat_columns=None)
-    elif sum(numbered) > 2 and all(is_number(names[i]) for i in wide) and not reading.error_column:
+    elif len(wide) > 2 and all(numbered) and not reading.error_column:
         down, across, *_ = *re.split(r" ?[\\/] ?", names[corner]), "size"
         names[corner], across = (
             ("curve", down) if role(down) == "size" == across else (down, across)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ratecli.errors import InputError, describe
-from ratecli.tables.sheet import MAX_COLUMNS, TEXT, Sheet, Text
+from ratecli.tables.sheet import MAX_COLUMNS, TEXT, Sheet, Text, Unnamed
 
 
 def is_table(value: Any) -> bool:
@@ -30,7 +30,7 @@ def sheet_of(source: str, table: Any) -> Sheet:
         raise InputError(f"In {source}, the columns differ in their rows: {found}. Align them.")
     if not any(lengths) or len(named) > MAX_COLUMNS:
         raise InputError(f"{source} must have rows, and up to {MAX_COLUMNS:,} columns. Check it.")
-    names = [" ".join(name.split()) or str(k) for k, (name, _) in enumerate(named, 1)]
+    names = [" ".join(name.split()) or Unnamed(k) for k, (name, _) in enumerate(named, 1)]
     return Sheet(source, names, [cells for _, cells in named], np.arange(max(lengths)) + 1, "row")
 
 

@@ -126,6 +126,7 @@ def _recurring(rows: Iterable[Iterable[str]]) -> set[str]:
 def named_values(text: str, role_of: RoleOf) -> Pairs:
     """The words before the first name are the prefix, or on a line without a size belong to it."""
     text = _DECORATION.sub("", text[:2000].translate(_PYTHON if text.startswith("{'") else {}))
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
     if text.startswith(COMMENTS) or _UNFINISHED_BAR.match(text):
         return {}
     text = _COUNTED.sub(lambda m: f"{m[2]}={m[1]}" if role_of(m[2]) in SIZE_ROLES else m[0], text)

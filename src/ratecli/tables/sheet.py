@@ -32,6 +32,10 @@ _CHUNK = 1000  # rows that are Python objects at one time
 _SAMPLE = 2000  # cells in which a column's decimal mark should show
 
 
+class Unnamed(str):
+    """A column without a name is known by its number."""
+
+
 class Break(NamedTuple):
     """Where the rows start again, after some lines that hold none."""
 
@@ -59,10 +63,7 @@ class Sheet:
     def of(
         cls, source: str, names: Sequence[str], records: Iterable[Record], **rest: Any
     ) -> "Sheet":
-        """A record has a cell for each name so far; `names` may grow as the records are drawn.
-
-        A column without a name is known by its number.
-        """
+        """A record has a cell for each name so far; `names` may grow as the records are drawn."""
         records, filled, room = iter(records), 0, _CHUNK
         lines: list[Index] = []
         columns: list[Text] = []
@@ -88,7 +89,7 @@ class Sheet:
         if not columns:
             raise InputError(f"{source} has no rows of data. Check the step that wrote it.")
         columns = [column[:filled] for column in columns]
-        known = [" ".join(name.split()) or str(i) for i, name in enumerate(names, 1)]
+        known = [" ".join(name.split()) or Unnamed(i) for i, name in enumerate(names, 1)]
         return cls(source, known, columns, np.concatenate(lines), **rest)
 
     def lacking(self, parts: Iterable[str]) -> "Sheet":
