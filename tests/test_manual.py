@@ -111,7 +111,7 @@ def test_the_commands_page_is_that_of_the_command_line():
 def test_every_warning_is_explained_under_its_severity():
     page = (ROOT / "docs" / "warnings.md").read_text("utf-8")
     sections = dict(re.findall(r"^## (\w+).*\n((?:(?!## ).*\n)*)", page, re.MULTILINE))
-    headings = {"note": "Notes", "doubt": "Doubts", "fatal": "Faults"}
+    headings = {"note": "Notes", "rate": "Doubts", "doubt": "Doubts", "fatal": "Faults"}
     misplaced = (
         c for c, kind in KINDS.items() if f"`{c}`" not in sections[headings[kind.severity]]
     )

@@ -15,6 +15,7 @@ from ratecli.stats.table import BEST, FAILURE, RETRAINED, VALUE, Table
 
 DOUBLE_PRECISION = 1e-14  # below which a table's errors may be rounding alone
 _LEARNED = 0.7  # the share of a target's variance, below which a model has begun to learn it
+_SLIGHT = 0.02  # of a guess's error; related rows that no test finds can fake so small a gain
 _FEW = 5.5  # mistakes
 _TARGET = "a target and its samples"
 
@@ -134,7 +135,8 @@ def beats_baseline(fit: Regression) -> bool:
         return not np.any(gains <= 0)
     share = min(0.5, numbers(last, "held_out_share").mean())
     stderr = gains.std(ddof=1) * math.sqrt(1 / len(gains) + share / (1 - share))
-    return bool(gains.mean() > stdtrit(len(gains) - 1, 0.975) * stderr)
+    slight = _SLIGHT * abs(numbers(last, "baseline_error").mean())
+    return bool(gains.mean() > max(stdtrit(len(gains) - 1, 0.975) * stderr, slight))
 
 
 def is_on_known_target(data: Table) -> bool:
