@@ -122,6 +122,12 @@ class Trials:
 
 
 # Tune Adam. A grid that the user gives is trained in full; otherwise candidates share work.
+#
+# The error hardly depends on the learning rate, so short runs choose it. They cannot choose the L2
+# coefficient, which acts slowly. So one run with a light penalty takes most of the steps, and
+# branches from it finish under heavier ones. That order matters: a penalty removes a neuron
+# quickly, and a lighter one does not bring it back. The best branch then gets one more of the same
+# length.
 
 
 @dataclass(frozen=True)
