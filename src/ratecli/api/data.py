@@ -4,21 +4,21 @@ from os import PathLike
 from typing import Any
 
 from ratecli.errors import InputError, flag
+from ratecli.settings.curve import DataFile
 from ratecli.tables.frames import is_table
 from ratecli.usercode import Carried
 
 
 def with_data_carried(keywords: dict[str, Any]) -> dict[str, Any]:
     found = keywords.copy()
-    for name in "data", "test", "group", "time":
+    for name in DataFile.IN_MEMORY:
         if isinstance(value := keywords.get(name), str | PathLike | None):
             continue
         if name in ("group", "time"):
             found[name] = Carried(name, value) if hasattr(value, "__len__") else value
             continue
-        found[name] = Carried(
-            f"the {name} rows".replace("data rows", "data"), pair := _pair(name, value)
-        )
+        pair = _pair(name, value)
+        found[name] = Carried("the data" if name == "data" else "the test rows", pair)
         if name == "data" and pair[1] is not None:
             if keywords.get("response") is not None:
                 raise InputError(f"In a pair (x, y), y is the response. Drop {flag.response}.")

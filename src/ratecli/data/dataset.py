@@ -13,7 +13,7 @@ from ratecli.arrays import Array, Index
 from ratecli.data import columns, dependence
 from ratecli.data.encoding import Encoding, Input
 from ratecli.data.exact import Exact, exact_inputs
-from ratecli.data.frames import as_frame, read_frame, with_rows
+from ratecli.data.frames import as_frame, left_out, read_frame, with_rows
 from ratecli.errors import InputError, flag
 from ratecli.settings.curve import DataFile
 from ratecli.tables.names import Role, folded
@@ -70,7 +70,7 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        """It is of the values, so that saving the file in another way changes nothing."""
+        """Hash the values, so that saving the file in another way changes nothing."""
         digest = sha256(f"{self.own_rows}".encode() * (self.test_x is not None))
         for start in range(0, len(self.y), _AT_ONCE):
             rows = slice(start, start + _AT_ONCE)
@@ -84,7 +84,7 @@ class Dataset:
 
 
 def read_dataset(file: DataFile) -> Dataset:
-    """It is read once, even if what it finds is then stated in the settings."""
+    """Read each data set once, even if the settings later state what was found in it."""
     known = _datasets(file.data)
     if (key := replace(file, held_out=None)) not in known:
         found = _dataset(file)
@@ -210,10 +210,10 @@ def _usable(
         whole &= table[inputs].notna().all(axis=1)
     if inputs and inputs != list(table.columns):
         x = _safe_indexing(x, table.columns.get_indexer(inputs).tolist(), axis=1)
-    if lost := len(y) - len(kept := np.flatnonzero(whole)):
-        cause = "an empty cell" if file.drop_invalid else "having no response"
-        notes.append(f"Left out for {cause}: {lost:,} of {len(y):,} rows.")
-    return _taken(x, kept) if lost else x, kept
+    if len(kept := np.flatnonzero(whole)) == len(y):
+        return x, kept
+    notes.append(left_out(whole, "an empty cell") if file.drop_invalid else left_out(whole))
+    return _taken(x, kept), kept
 
 
 def _taken(x: Any, places: Index) -> Any:

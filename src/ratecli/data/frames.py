@@ -43,8 +43,12 @@ def _with_responses(sheet: Sheet, column: int, peers: list[int], notes: list[str
     kept = np.asarray(pd.notna(_typed(sheet, column, peers, told)))
     if kept.all() or not kept.any():
         return sheet
-    notes += *told, f"Left out for having no response: {(~kept).sum():,} of {len(kept):,} rows."
+    notes += *told, left_out(kept)
     return replace(sheet, columns=[cells[kept] for cells in sheet.columns], lines=sheet.lines[kept])
+
+
+def left_out(kept: Any, cause: str = "having no response") -> str:
+    return f"Left out for {cause}: {(~kept).sum():,} of {len(kept):,} rows."
 
 
 def _typed(sheet: Sheet, column: int, peers: list[int], notes: list[str]) -> Any:

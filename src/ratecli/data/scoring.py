@@ -27,7 +27,7 @@ def best_of(name: str) -> float | None:
 
 
 class _Numbers(RegressorMixin, BaseEstimator):
-    """It stands for a model, and is given the places of rows in place of their inputs."""
+    """A scorer takes this for a model. It is given row numbers, and looks up their values."""
 
     def __init__(self, values: Array) -> None:
         self.values = values
@@ -62,7 +62,7 @@ class Scorer:
         output: Array,
         decided: Array | None = None,
     ) -> "Scorer":
-        """With classes, `output` has log odds, or NaN from a model that has only `decided`."""
+        """Wrap predictions. For classes, `output` has log odds, or NaN beside `decided`."""
         if not classes:
             return cls(name, y, _Numbers(output))
         labels: Any = np.array(classes)

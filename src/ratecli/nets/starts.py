@@ -130,11 +130,8 @@ def _ridge_output(architecture: Architecture, theta: Tensor, loss: Loss) -> Tens
     features, y = in_float64(torch.cat(parts)), in_float64(y)
     classes = architecture.classes
     y = _ODDS * torch.eye(classes).to(y)[y.long()] if classes else y[:, None]
-    output, centre, level = (
-        y.new_zeros(architecture.width + 1, y.shape[1]),
-        features.mean(0),
-        y.mean(0),
-    )
+    output = y.new_zeros(architecture.width + 1, y.shape[1])
+    centre, level = features.mean(0), y.mean(0)
     weights = readout.cross_validated(features - centre, y - level)
     output[:-1:stride], output[-1] = weights, (level - centre @ weights).nan_to_num(0)
     return output.to(theta)

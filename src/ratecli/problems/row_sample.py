@@ -145,10 +145,11 @@ class RowSample(Sample):
     @cached_property
     def _test_units(self) -> Index:
         data, rows = self.data, self.places["test"]
-        if data.time is not None and data.test_x is None:
+        if data.test_x is not None:
+            return rows
+        if data.time is not None:
             return np.arange(len(rows)) * _STRETCHES // len(rows)
-        is_grouped = data.together is not None and data.test_x is None
-        return data.together[rows] if data.together is not None and is_grouped else rows
+        return rows if data.together is None else data.together[rows]
 
     def _by_rows(self, model: Predictor) -> tuple[float, dict[str, Any]]:
         metric = self.problem.metric
@@ -179,20 +180,13 @@ class RowSample(Sample):
 
         y, metric, rng = self.probe("test").values, self.problem.metric, stream(self.seed, "halves")
         scorer, every = self._scorer(model, metric), np.arange(len(y))
-        counts = np.bincount(y.astype(int), minlength=self.classes) if self.classes else None
-        usual = (
-            np.full(len(y), y.mean()) if counts is None else np.log(counts + 1e-9) + 0 * y[:, None]
-        )
-        halves = (
-            rng.random(self._test_units.max() + 1)[self._test_units] < 0.5 for _ in range(_HALVINGS)
-        )
-        gaps = np.array(
-            [
-                scorer.error(every[h]) - scorer.error(every[~h])
-                for h in halves
-                if 0 < h.sum() < len(y)
-            ]
-        )
+        usual = np.full(len(y), y.mean())
+        if self.classes:
+            counts = np.bincount(y.astype(int), minlength=self.classes)
+            usual = np.tile(np.log(counts + 1e-9), (len(y), 1))
+        halves = rng.random((_HALVINGS, self._test_units.max() + 1))[:, self._test_units] < 0.5
+        pairs = ((every[half], every[~half]) for half in halves if 0 < half.sum() < len(y))
+        gaps = np.array([scorer.error(one) - scorer.error(other) for one, other in pairs])
         error, gaps, best = scorer.error(every), gaps[np.isfinite(gaps)], best_of(metric)
         found = {
             "held_out_stderr": math.sqrt(np.mean(gaps**2)) / 2 if len(gaps) else None,

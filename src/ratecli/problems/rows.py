@@ -166,9 +166,9 @@ class FromRows(Learning):
             others = f"Choose from {', '.join(OF_ROWS)}, a scorer of scikit-learn, or file.py:NAME."
             remedy = suggest(self.metric, [*OF_ROWS, *NAMES], others)
             raise InputError(f"{flag.metric} cannot be {self.metric}. {remedy}")
-        return (
-            "regress" if self.metric in OF_NUMBERS else task_of(self.metric.replace("error-", ""))
-        )
+        if self.metric in OF_ROWS:
+            return "classify" if self.metric in OF_CLASSES else "regress"
+        return task_of(self.metric)
 
     def inapplicable(self) -> dict[str, str]:
         reason = f"with {flag.data}, which takes the target's place"
@@ -223,17 +223,17 @@ class FromRows(Learning):
     def fingerprints(self) -> dict[str, str]:
         found, metric = {"data": self.dataset.fingerprint}, self.metric
         if isinstance(metric, Carried):
-            return found | {"metric": usercode.hash_code(metric.value)}
-        return found | (
-            {"metric": usercode.hash_reference(metric)} if usercode.is_reference(metric) else {}
-        )
+            found["metric"] = usercode.hash_code(metric.value)
+        elif usercode.is_reference(metric):
+            found["metric"] = usercode.hash_reference(metric)
+        return found
 
     def portable(self) -> Self:
         """The data set holds whatever else was given in memory."""
         values = self.file.values()
-        names = {name: str(values[name]) for name in ("test", "group", "time") if values[name]}
-        data = Carried(str(self.file.data), self.dataset)
-        return self.changed(data=data, metric=usercode.portable(self.metric), **names)
+        names: dict[str, Any] = {k: str(values[k]) for k in DataFile.IN_MEMORY if values[k]}
+        names["data"] = Carried(names["data"], self.dataset)
+        return self.changed(metric=usercode.portable(self.metric), **names)
 
     @property
     def _how(self) -> str:

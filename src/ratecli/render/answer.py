@@ -20,14 +20,11 @@ def sentences(analysis: Analysis) -> list[str]:
 
 def sentence(curve: Curve) -> str:
     """Return nothing unless it is a curve of held-out errors with a forecast."""
-    fit, fields = curve.fit, curve.subject.describe().fields if curve.subject else {}
-    on = (
-        "the test rows"
-        if curve.setting("test")
-        else _ON[fields.get("data", {}).get("split", "rows")]
-    )
+    fit = curve.fit
     if not (isinstance(fit, HeldOutFit) and isinstance(fit.forecast, HeldOutForecast)):
         return ""
+    fields = curve.subject.describe().fields.get("data", {}) if curve.subject else {}
+    on = "the test rows" if curve.setting("test") else _ON[fields.get("split", "rows")]
     gain, data = fit.forecast.gain, fit.data
     is_rate, name = data.metric == "error-rate", words.metric([fit], as_measured=True)
     scale = 100 if is_rate else 1

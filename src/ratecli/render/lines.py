@@ -98,10 +98,8 @@ def _last_order(fit: Fit) -> str:
     text = f"{words.order(orders[-1])} between the last two sizes"
     if not fit.settled or fit.exponential:
         return text
-    most = (
-        math.floor(300 * max(abs(orders[-1] - orders[-2]), abs(orders[-1] - fit.course.limit)) + 1)
-        / 100
-    )
+    change = max(abs(orders[-1] - orders[-2]), abs(orders[-1] - fit.course.limit))
+    most = math.floor(300 * change + 1) / 100
     return f"{text}; refining further should change it by under {most:.2f}"
 
 

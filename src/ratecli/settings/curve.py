@@ -137,6 +137,8 @@ class TargetSettings(Record):
 class DataFile(Record):
     heading = "Your own data"
 
+    IN_MEMORY = "data", "test", "group", "time"  # the settings that may hold arrays or frames
+
     data: str | None = Option(None, text, "FILE", optional=True).help(
         "Learn from the rows of this table, in place of a target."
     )

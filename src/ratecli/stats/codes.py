@@ -60,9 +60,7 @@ class Caution:
     code: str  # a key of KINDS
     message: str
     exception: Severity | None = None  # its severity, where that is not the usual one of its code
-    raises: tuple[
-        tuple[str, Any], ...
-    ] = ()  # the higher settings that it advises, and their values
+    raises: tuple[tuple[str, Any], ...] = ()  # the higher settings that it advises, with values
 
     def __post_init__(self) -> None:
         assert self.code in KINDS, self.code

@@ -85,8 +85,9 @@ class Forecast:
         t, tail = self.rule.position(sizes), (1 - self.fit.level) / 2
         logs = np.array([self.mean(t)] * 3)
         if self.rule.df >= 1:
-            logs[0] = np.minimum(logs[0], self._quantile(self._spread(t), tail))
-            logs[2] = np.maximum(logs[2], self._quantile(self._spread(t), 1 - tail))
+            spread = self._spread(t)
+            logs[0] = np.minimum(logs[0], self._quantile(spread, tail))
+            logs[2] = np.maximum(logs[2], self._quantile(spread, 1 - tail))
         band = np.exp(np.clip(logs, -700, 700))
         if (errors := self.fit.runs.error).min() == 0:  # less than one mistake in all may be none
             band[0, band[0] < errors[errors > 0].min() / self.fit.repeats] = 0

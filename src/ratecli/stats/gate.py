@@ -155,11 +155,8 @@ class Gate(GateSettings):
     def _on_error(self, fit: Fit) -> Ruling:
         """A score must be at least --max-error, and anything else at most that."""
         assert self.max_error is not None
-        data, last, sign = (
-            fit.data,
-            fit.last_error,
-            -1 if fit.data.best_score or fit.data.is_of_score else 1,
-        )
+        data, last = fit.data, fit.last_error
+        sign = -1 if data.best_score or data.is_of_score else 1
         limits = last.interval(fit.level) or [last.value] * 2 * fit.options.deterministic
         subject = f"At {fit.axis.at(fit.sizes[-1:])}, the {'score' if sign < 0 else 'error'} of "
         if not limits:

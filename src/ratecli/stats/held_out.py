@@ -252,20 +252,16 @@ class Tail(Extrapolation):
         precision = 1 / (noise + (slack * gains) ** 2)
         precision *= t[1:] >= min(t[-3:][0], -3.5 * math.log(2))
         if np.all(gains[-2:] ** 2 > 9 * noise[-2:]) and min(gains[-2:]) > 0:
-            precision[: max(0, min(np.argmax(gains / np.diff(t)), len(gains) - 2))] = (
-                0  # a slow start
-            )
-        slopes, used = (
-            (shapes * precision @ gains / (shapes**2 @ precision))[:, None],
-            precision > 0,
-        )
+            steepest = min(int(np.argmax(gains / np.diff(t))), len(gains) - 2)
+            precision[: max(0, steepest)] = 0  # a slow start
+        slopes = (shapes * precision @ gains / (shapes**2 @ precision))[:, None]
+        used = precision > 0
         # A damping that expects less of an early gain than was measured gets that much less slack.
         precision = used / (noise + (slack * np.minimum(abs(gains), abs(slopes * shapes))) ** 2)
         doubts = 1 / np.sum(shapes**2 * precision, axis=1)
-        slopes = slopes[:, 0]
-        misfits = np.sum((gains - slopes[:, None] * shapes) ** 2 * precision, axis=1)
+        misfits = np.sum((gains - slopes * shapes) ** 2 * precision, axis=1)
         weights = _PRIOR * np.exp((misfits.min() - misfits) / 2)
-        return (weights / weights.sum())[:, None], slopes[:, None], doubts[:, None]
+        return (weights / weights.sum())[:, None], slopes, doubts[:, None]
 
     @property
     def _first_slope(self) -> float:

@@ -268,8 +268,7 @@ def winners(place: Index, setting: Index, errors: Array) -> Mask:
     A setting with a run that diverged, whose error is NaN, loses to any other.
     """
     trial = combined(place, setting)
-    means = np.bincount(trial, np.nan_to_num(np.log(errors + 1e-300), nan=np.inf)) / np.bincount(
-        trial
-    )
+    logs = np.nan_to_num(np.log(errors + 1e-300), nan=np.inf)
+    means = np.bincount(trial, logs) / np.bincount(trial)
     order = np.lexsort((trial, means[trial], place))
     return np.isin(trial, trial[order[np.unique(place[order], return_index=True)[1]]])

@@ -18,6 +18,7 @@ from yaml import MappingNode, Node, ScalarNode
 
 from ratecli.errors import InputError, suggest
 from ratecli.settings import IN_A_CASE, OPTIONS, VARIABLE
+from ratecli.settings.curve import DataFile
 from ratecli.settings.options import split_list
 from ratecli.subjects import registry
 from ratecli.usercode import Carried, given, is_model, is_reference
@@ -177,13 +178,7 @@ class Config:
     def _typed(self, key: Key, value: Any) -> str | bool | None:
         """As the command line would give it; None if it would not."""
         name, option = key.name, registry.options()[key.name]
-        if isinstance(value, Carried) and name not in (
-            *_FUNCTIONS,
-            "data",
-            "test",
-            "group",
-            "time",
-        ):
+        if isinstance(value, Carried) and name not in (*_FUNCTIONS, *DataFile.IN_MEMORY):
             raise self._refusal(key, f"{key.text} takes no function. Give it a plain value.")
         if isinstance(value, Carried | None):
             return value

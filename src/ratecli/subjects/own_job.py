@@ -226,7 +226,5 @@ def fit_boosting(split: Split) -> Fitted:
 
     kind = HistGradientBoostingClassifier if split.classes else HistGradientBoostingRegressor
     loss = split.loss(plain=True)
-    model = kind(
-        min_samples_leaf=max(2, min(20, len(loss.y) // 20))
-    )  # or a small sample is one leaf
-    return _fit(model, loss.x, loss.y, split.labels, Maker("boosting"))
+    leaf = max(2, min(20, len(loss.y) // 20))  # or a small sample would be one leaf
+    return _fit(kind(min_samples_leaf=leaf), loss.x, loss.y, split.labels, Maker("boosting"))

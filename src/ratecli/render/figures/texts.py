@@ -85,18 +85,11 @@ def entitle(figure: Figure, analysis: Analysis) -> None:
 
 
 def _shared_settings(analysis: Analysis) -> list[str]:
+    sources = {(s.values().get("response"), s.values().get("data")) for s in analysis.subjects}
+    response, data = sources.pop() if len(sources) == 1 else (None, None)
+    if data:
+        return [f"{response}, learned from {Path(data).name}"]
     shared: dict[str, list[str]] = {}
-    if (
-        len(
-            names := {
-                (s.values().get("response"), s.values().get("data")) for s in analysis.subjects
-            }
-        )
-        == 1
-    ):
-        response, data = names.pop()
-        if data:
-            return [f"{response}, learned from {Path(data).name}"]
     for subject in analysis.subjects:
         for heading, phrases in subject.describe().phrases.items():
             shared[heading] = [one for one in shared.get(heading, phrases) if one in phrases]

@@ -39,15 +39,13 @@ def _noise_floor(fit: Regression) -> Iterator[str]:
 def _nothing_learned(fit: Regression) -> Iterator[str]:
     if not beats_baseline(fit):
         last = fit.runs[fit.logs.by_size[-1]]
-        is_lopsided = (
-            fit.data.metric == "error-rate" and numbers(last, "baseline_error").max() < 0.3
-        )
+        baselines = numbers(last, "baseline_error")
         remedy = "Use more samples or fewer inputs, or try another model."
-        if is_lopsided:
+        if fit.data.metric == "error-rate" and baselines.max() < 0.3:
             remedy = "The classes are imbalanced, so --metric log-loss may show some skill."
         yield (
             f"At {fit.axis.at(fit.sizes[-1:])}, the model is hardly better than a guess, whose "
-            f"error is {numbers(last, 'baseline_error').mean():.3g}. {remedy}"
+            f"error is {baselines.mean():.3g}. {remedy}"
         )
 
 
