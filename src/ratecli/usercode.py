@@ -182,8 +182,11 @@ def hash_files(paths: Iterable[Path]) -> str:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check it.") from error
 
 
-def hash_code(function: Any) -> str:
-    """Hash a function that has no file by its own code, as far as that shows."""
+def hash_function(text: str) -> str:
+    """Hash a function by its file, or if it has none by its own code, as far as that shows."""
+    if not isinstance(text, Carried):
+        return hash_reference(text)
+    function = text.value
     code = getattr(function, "__code__", None)
     text = repr((code.co_code, code.co_consts, code.co_names) if code else function)
     return short_hash(re.sub('0x[0-9a-f]+|file ".*?", line \\d+', "", text).encode())

@@ -144,10 +144,11 @@ def test_scikit_learn_s_configuration_reaches_the_jobs():
 
 
 def test_imbalanced_classes_get_a_metric_that_shows_the_skill():
-    x = RNG.normal(size=(3000, 2))
-    y = RNG.random(3000) < 1 / (1 + np.exp(2.9 - 0.85 * x[:, 0]))
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(3000, 2))
+    y = rng.random(3000) < 1 / (1 + np.exp(2.9 - 0.85 * x[:, 0]))
     settings = {"data": (x, y), "model": LogisticRegression(), "samples": "128..2048", "jobs": 1}
-    report = ratecli.measure(**settings, repeats=8, reach=0.6, max_error=0.62)
+    report = ratecli.measure(**settings, repeats=8, reach=0.6, max_error=0.55)
     (fit,), prose = report.to_dict()["fits"], " ".join(str(report).split())
     assert (fit["metric"], "imbalanced" in prose, bool(report.gate)) == ("roc_auc", True, True)
     assert "nothing-learned" not in report.fits[0].warnings

@@ -184,7 +184,7 @@ def test_a_user_s_model_has_its_width_tuned_too(cli):
     result = cli(f"fit --model m.py:tree --width auto {flags}")
     small, _, large, _ = (row["width"] for row in result.json["measurements"])
     assert small < large < 256
-    assert "optimizer-unchecked" not in result.codes
+    assert "optimizer-unchecked" in result.codes
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def test_merging_twice_is_merging_once_and_keeps_a_smooth_fit():
 def test_a_network_of_merged_samples_is_that_of_the_samples(settings, monkeypatch):
     learner = subject(solver="linear", **settings)
     split = learner.split(0, 50_000)
-    quick = train(learner.setup_on(split)).network
+    quick = train(learner.setup_on(split, split.size)).network
     monkeypatch.setattr(TargetSample, "condensed_rows", lambda self, coefficients=None: self.size)
     exact = train(learner.setup(0, 50_000)).network
     loss = split.loss()

@@ -98,7 +98,7 @@ def test_a_formula_s_hessian_is_autograd_s(text, function):
 
 
 @pytest.mark.parametrize("dim", [1, 2])
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", [name for name in FAMILIES if name != "teacher"])  # kinks
 def test_a_family_s_curvature_is_the_change_in_its_gradient(name, dim):
     recipe = Recipe(dim, None if FAMILIES[name].smoothness == np.inf else 4.0)
     target, x = make_target(name, recipe, stream(0, "target")), points(dim, 1100 if dim == 1 else 9)

@@ -103,7 +103,8 @@ def test_a_release_s_run_opens_whole_and_gives_what_that_release_printed(
     for old, new in zip(printed["measurements"], result.json["measurements"], strict=True):
         assert old.items() <= new.items()
     for old, new in zip(printed["fits"], result.json["fits"], strict=True):
-        for key in "label", "sizes", "settings", "activation":
+        assert old["settings"].items() <= new["settings"].items()
+        for key in "label", "sizes", "activation":
             assert new.get(key) == old.get(key)
         was, now = old["theory"] or {}, new["theory"] or {}
         assert {*was.pop("unmet", ())} <= {*now.pop("unmet", ())}  # it names more assumptions

@@ -196,7 +196,7 @@ def test_predictions_that_are_not_finite_pass_no_gate(cli):
         ("fit --model m.py:Neighbours --bound 3", "which fits itself"),
         ("approx --model m.py:Neighbours", "takes no width"),
         ("fit --model b.py:number", "returned int"),
-        ("fit --model b.py:needy", "It may ask for dim, width, seed and classes"),
+        ("fit --model b.py:needy", "It may ask for dim, width, seed, classes, activation"),
         ("fit --model b.py:wide", "the shape (3, 2)"),
         ("fit --model b.py:narrow", "shape (n, 5)"),
         ("fit --model b.py:Leaver", "SystemExit"),

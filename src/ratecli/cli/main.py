@@ -116,5 +116,6 @@ def main(report: Callable[[int], None]) -> NoReturn:
     if status:  # a worker may be deep in compiled code, and a normal exit would wait for it
         sys.stderr.flush()
         os._exit(status)
-    gc.freeze()  # or the exit would spend half a second sweeping torch's objects
+    if "triton" not in sys.modules:  # which would report its objects as leaks
+        gc.freeze()  # or the exit would spend half a second sweeping torch's objects
     sys.exit(0)

@@ -50,8 +50,9 @@ def construct(call: Call) -> int:
 
 
 @takes(
-    ["dim", "smoothness", *_NETWORK, "samples", *_OUTPUT],
+    ["dim", "intrinsic_dim", "smoothness", *_NETWORK, "samples", *_OUTPUT],
     dim="Input dimension. Default: 1.",
+    intrinsic_dim="The dimension in which the targets or the inputs vary. Default: all.",
     smoothness="The targets' s. Default: 4.",
     samples="One sample size, for the schedule and the covering number. Default: 1024.",
     format="table (default) or json.",
@@ -84,8 +85,8 @@ def target(
         str | None,
         argument(
             "[TARGET]",
-            "fourier (default), sobolev, lacunary, cusp, compositional, quadratic, a formula "
-            "in x1..xd, a saved target, or file.py:function.",
+            "fourier (default), sobolev, lacunary, cusp, compositional, quadratic, teacher, "
+            "a formula in x1..xd, a saved target, or file.py:function.",
         ),
     ] = None,
 ) -> int:

@@ -211,7 +211,7 @@ def _descend(
         for tile in tiles:
             gradient += _tile_gradient(adam, theta, tile)
         if not tiles:
-            gradient += _whole_gradient(adam, theta, loss.batch(clock), progress)
+            gradient += whole_gradient(adam, theta, loss.batch(clock), progress)[1]
         clock.add_(1)
         mean.lerp_(gradient, 1 - BETA1)
         square.lerp_(gradient.square(), 1 - BETA2)  # an overflow turns into NaN, and shows
@@ -255,12 +255,16 @@ def _tile_gradient(adam: Adam, theta: Tensor, tile: _Tile) -> Tensor:
     return gradient.unflatten(0, (-1, slabs)).sum(1) if slabs > 1 else gradient
 
 
-def _whole_gradient(adam: Adam, theta: Tensor, loss: Loss, progress: Tensor) -> Tensor:
-    """Of any other loss, which may evaluate or differentiate the networks wherever it likes."""
+@torch.enable_grad()
+def whole_gradient(
+    adam: Adam, theta: Tensor, loss: Loss, progress: Tensor | float
+) -> tuple[Tensor, Tensor]:
+    """Return any loss and its gradient. It may evaluate or differentiate the networks anywhere."""
     theta, unlimited = theta.detach().requires_grad_(), replace(adam.architecture, truncate=None)
 
     def outputs(x: Tensor) -> Tensor:
         y = unlimited.output(theta, adam.inputs(x)).movedim(0, -1)
         return y.clamp(*adam.truncation) if adam.architecture.truncate else y
 
-    return torch.autograd.grad(loss.objective(outputs, progress).sum(), theta)[0]
+    value = loss.objective(outputs, progress).sum()
+    return value.detach(), torch.autograd.grad(value, theta)[0]

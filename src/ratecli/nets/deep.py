@@ -1,11 +1,12 @@
-"""Approximate with a deep network: from the structured start, from depth 2, and by descent.
+"""Approximate with a deep network, as the best of a list of candidates.
 
-Descent from an even start makes poor use of W^2 weights, and poorer as W grows. It runs only where
-the trial of `pilot.py` finds that it can win at every width.
+The structured start, an even fit of depth 2 and the network of the width before are always on the
+list. Descent from an even start makes poor use of W^2 weights, and poorer as W grows. So it joins
+only where the trial of `pilot.py` finds that it can win, and then at every width.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from torch import Tensor
@@ -22,7 +23,6 @@ from ratecli.nets.solvers.squares import CHECKING_STEPS, LM_STEPS, DeepSolver
 from ratecli.nets.task import Task
 from ratecli.nets.tuning import Winner
 
-_WITHIN_REACH = 8.0  # times the best error, from which descent at depth 2 may catch up
 _BRIEF = 8  # steps
 
 
@@ -32,7 +32,6 @@ class _Core:
 
     task: Task
     found: Found
-    had_descent: bool = False  # whether descent from even starts had its turn
 
     @cached_property
     def score(self) -> float:
@@ -49,18 +48,53 @@ class DeepSearch(LevenbergSearch):
     """It has no penalty, so `decay` is always 0."""
 
     def solve(self, decay: float) -> Found:
-        task, found = self.task, [self._passed_on]
-        if self._descends_in_full and task.model.depth > 3:
+        task, found = self.task, [self._core.deepened(self.task)]
+        if self._can("descent in all layers"):
             found.append(self.challenge(decay, super().solve(decay), found[0]))
         if self.narrower is not None:
             wider = starts.widened(task.architecture, found[0].theta, self.narrower, task.ball)
             found.append(Found(wider, "narrower", descended=False))
-        if self._plan.folds:
+        if "folds" in self._plan.candidates:
             found.append(Found(pilot.folded(task), "folded", descended=False))
-            is_promising = self._score(found[-1]) < PROMISING * min(map(self._score, found))
-            if is_promising and _can_descend(task):
-                found.append(Found(self._descend(task, decay, found[-1].theta, 1), "folded"))
+        if self._can("folds") and self._score(found[-1]) < PROMISING * min(map(self._score, found)):
+            found.append(Found(self._descend(task, decay, found[-1].theta, 1), "folded"))
         return min(found, key=self._score)
+
+    @cached_property
+    def _core(self) -> _Core:
+        """Return the best of the candidates that fit with fewer layers, and pass the output on."""
+        task, candidates = self.task, self._plan.candidates
+        two, three = LevenbergSearch(task.at_depth(2)), task.at_depth(3)
+        descends = "descent at depth 2" in candidates
+        theta = two.solve(0.0).theta if descends else two.even_fit()
+        shallow = _Core(two.task, Found(theta, "shallow", descends)).deepened(three)
+        cores = [self._structured(task), _Core(three, shallow)]
+        if "descent at depth 3" in candidates and _can_descend(three):
+            search = LevenbergSearch(three, narrower=self.narrower if three is task else None)
+            cores.insert(0, _Core(three, search.challenge(0.0, search.solve(0.0), shallow)))
+        return min(cores, key=lambda core: core.score)
+
+    def _structured(self, task: Task) -> _Core:
+        cores = (task.at_depth(depth) for depth in range(3, self._plan.deepest + 1))
+        built = [_Core(core, Found(structured.built(core), "structured", False)) for core in cores]
+        best = min(built, key=lambda core: core.score)
+        if not (task.training.polish and _can_descend(best.task)):
+            return best
+        theta = pilot.polished(best.task, start := best.found.theta, task.training.steps)
+        return _Core(best.task, Found(theta, "structured", descended=theta is not start))
+
+    @cached_property
+    def _plan(self) -> pilot.Plan:
+        return pilot.plan_for(self.task)
+
+    def _can(self, candidate: pilot.Candidate) -> bool:
+        return candidate in self._plan.candidates and _can_descend(self.task)
+
+    @property
+    def _moves_all_layers(self) -> bool:
+        return self._can("descent at depth 3") or self._can("descent in all layers")
+
+    # For the checks
 
     def useful_depth(self, winner: Winner) -> int:
         task, core = self.task, self._core
@@ -71,7 +105,9 @@ class DeepSearch(LevenbergSearch):
     def shortfall(self) -> str | None:
         if not structured.has_start(self.task):
             return "no start"
-        if self._plan.descends and not _can_descend(self.task.at_depth(3)):
+        if "descent at depth 3" in self._plan.candidates and not _can_descend(
+            self.task.at_depth(3)
+        ):
             return "no descent"
         is_due = self.task.training.polish and not self.task.points.is_alone
         return "no descent" if is_due and not _can_descend(self._core.task) else None
@@ -80,7 +116,7 @@ class DeepSearch(LevenbergSearch):
         return super().retrained(winner) if _can_descend(self._core.task) else None
 
     def _harder(self, winner: Winner) -> list[Tensor]:
-        if self._descends_in_full:
+        if self._moves_all_layers:
             return super()._harder(winner)
         core, found = self._core.task, self._core.found
         longer = found._replace(theta=pilot.polished(core, found.theta, CHECKING_STEPS))
@@ -90,52 +126,7 @@ class DeepSearch(LevenbergSearch):
 
     def _again(self, task: Task, winner: Winner) -> list[Tensor]:
         found = [self._structured(task).deepened(task).theta]
-        return found + (super()._again(task, winner) if self._descends_in_full else [])
-
-    @cached_property
-    def _plan(self) -> pilot.Plan:
-        return pilot.plan_for(self.task)
-
-    @cached_property
-    def _core(self) -> _Core:
-        """The best of the structured start, of depth 2, and of descent at depth 3."""
-        task, built = self.task, self._structured(self.task)
-        shallow, three = task.at_depth(2), task.at_depth(3)
-        search = LevenbergSearch(shallow)
-        flat = _Core(shallow, Found(search.even_fit(), "shallow", descended=False))
-        if self._plan.descends or flat.score < _WITHIN_REACH * built.score:
-            flat = _Core(shallow, Found(search.solve(0.0).theta, "shallow"))
-        flat = _Core(three, flat.deepened(three))
-        descends = self._plan.descends or flat.score < CLEARLY_BETTER * built.score
-        if not descends or not _can_descend(three):
-            return min(built, flat, key=lambda core: core.score)
-        search = LevenbergSearch(three, narrower=self.narrower if three is task else None)
-        descended = _Core(three, search.challenge(0.0, search.solve(0.0), flat.found))
-        return replace(min(descended, built, key=lambda core: core.score), had_descent=True)
-
-    @cached_property
-    def _passed_on(self) -> Found:
-        return self._core.deepened(self.task)
-
-    @cached_property
-    def _descends_in_full(self) -> bool:
-        """Added layers distort the output under a tight bound, and descent may then mend that."""
-        task, core, theta = self.task, self._core, self._passed_on.theta
-        if not _can_descend(task):
-            return False
-        if core.had_descent or core.task is task:
-            return core.had_descent
-        least = max(core.score, task.points.resolution(task.network(theta)))
-        return CLEARLY_BETTER * task.score(theta) > least
-
-    def _structured(self, task: Task) -> _Core:
-        cores = (task.at_depth(depth) for depth in range(3, self._plan.deepest + 1))
-        built = [_Core(core, Found(structured.built(core), "structured", False)) for core in cores]
-        best = min(built, key=lambda core: core.score)
-        if not (task.training.polish and _can_descend(best.task)):
-            return best
-        theta = pilot.polished(best.task, start := best.found.theta, task.training.steps)
-        return _Core(best.task, Found(theta, "structured", descended=theta is not start))
+        return found + (super()._again(task, winner) if self._moves_all_layers else [])
 
 
 def _can_descend(task: Task) -> bool:
@@ -154,7 +145,7 @@ def shallow_rivals(task: Task) -> Iterator[Network]:
     """
     narrow = _by_default(task).changed(depth=2)
     wide = narrow.changed(width=DeepSolver().rival_width(task), steps=_BRIEF)
-    is_isolated = not task.is_structured or pilot.plan_for(task).descends
+    is_isolated = not task.is_structured or "descent at depth 3" in pilot.plan_for(task).candidates
     if is_isolated and _can_descend(wide) and pilot.has_isolated_features(task):
         yield wide.network(LevenbergSearch(wide).solve(0.0).theta)
     else:
@@ -186,6 +177,5 @@ def reference(task: Task) -> Network | None:
 def _by_default(task: Task) -> Task:
     """Return the task for the default solver, on its own device unless that has no QR."""
     device = "cpu" if task.training.device.startswith("mps") else task.training.device
-    return task.changed(
-        solver="lm", init="spread", steps=LM_STEPS, weight_decay=(0.0,), device=device
-    )
+    usual = task.changed(solver="lm", init="spread", steps=LM_STEPS, batch_size=None)
+    return usual.changed(weight_decay=(0.0,), device=device)

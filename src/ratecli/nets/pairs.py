@@ -22,7 +22,7 @@ from torch.nn.functional import pad
 
 from ratecli.nets import readout, signals
 from ratecli.nets.balls import Ball
-from ratecli.nets.dense import Architecture, affine
+from ratecli.nets.dense import Architecture, affine, with_ones
 from ratecli.nets.formulas import formula, natural_scale, straightest_point
 from ratecli.nets.losses import Loss
 from ratecli.nets.products import Products
@@ -47,6 +47,29 @@ class Frame(NamedTuple):
     is_graded: bool = False
 
 
+def layers(
+    architecture: Architecture, x: Tensor, ball: Ball, frame: Frame, rng: Generator
+) -> tuple[Tensor, Tensor]:
+    """Return the first layer, and each pair's weights for z, which are fitted at the points x."""
+    activation, width = architecture.activation, architecture.width
+    if architecture.dim == 1:
+        first, wanted = _waves(architecture, x, frame)
+    else:
+        first, wanted = _ridges(architecture, x, frame, rng)
+    first = shrunk(first, ball.share(0.4, width))
+    h = with_ones(formula(activation)(affine(first, x)))
+    carrier = pad(h.new_tensor([straightest_point(activation)]), (width, 0))
+    fitted = readout.solve_each(h, wanted, ball.share(0.6, width), 1e-10 * len(h))
+    return first, torch.column_stack([carrier, *fitted])
+
+
+def paired(architecture: Architecture, first: Tensor, z: Tensor, g: Tensor, e: float) -> Tensor:
+    """Return the network whose pairs have the sums z + e g and z - e g."""
+    weights = z.new_full([z.shape[1], 1], 0.5 / e)
+    second, last = torch.hstack([z + e * g, z - e * g]), torch.cat([weights, -weights])
+    return assembled(architecture, [first, second, pad(last, (0, 0, 0, 1))])
+
+
 def networks(
     architecture: Architecture,
     loss: Loss,
@@ -62,23 +85,16 @@ def networks(
     """
     if architecture.width < 2:
         return
-    activation, width = architecture.activation, architecture.width
-    if architecture.dim == 1:
-        first, wanted = _waves(architecture, loss.x, frame)
-    else:
-        first, wanted = _ridges(architecture, loss.x, frame, rng)
-    activate, room = formula(activation), ball.share(0.6, width)
-    first = shrunk(first, ball.share(0.4, width))
+    first, z = layers(architecture, loss.x, ball, frame, rng)
+    activate, room = formula(architecture.activation), ball.share(0.6, architecture.width)
 
     def hidden(part: Loss) -> Tensor:
         sums = signals.affine(first, part.signals.inputs())
         return signals.with_ones(part.signals.activated(activate, sums))
 
     h = hidden(loss)
-    if not h.square().sum().isfinite():
+    if not (h.square().sum() + z.sum()).isfinite():
         return
-    carrier = pad(h.new_tensor([straightest_point(activation)]), (width, 0))
-    z = torch.column_stack([carrier, *readout.solve_each(h[0], wanted, room, 1e-10 * len(h[0]))])
     centres = h @ z
 
     def factors(part: Loss) -> tuple[Tensor, Tensor]:
@@ -106,9 +122,7 @@ def networks(
             if math.sqrt(error) <= products.least and not loss.derivatives:
                 break
             g = products.corrected(g, loss.y - output)
-        weights = z.new_full([z.shape[1], 1], 0.5 / e)
-        second, last = torch.hstack([z + e * best, z - e * best]), torch.cat([weights, -weights])
-        return assembled(architecture, [first, second, pad(last, (0, 0, 0, 1))])
+        return paired(architecture, first, z, best, e)
 
     products, size = Products(loss, factors), loss.observed.norm().item() or 1.0
     ridge = max(products.ridge, _FIRST_RIDGE * math.sqrt(10 * slack) * products.least / size)

@@ -6,6 +6,7 @@ to choose for itself, that would flatten the curve, and large widths would pay t
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -30,11 +31,13 @@ _FIRST_GAIN, _LATER_GAIN = 0.005, 0.04  # of a step's error, and then of its squ
 _PEAKED = 9.0  # a kurtosis. Noise has 3, and errors at the boundary bring a random series up to 6
 
 
+Candidate = Literal["descent at depth 2", "descent at depth 3", "descent in all layers", "folds"]
+
+
 @dataclass(frozen=True)
 class Plan:
     deepest: int  # at which the structured start is built
-    descends: bool  # whether descent from even starts competes with it
-    folds: bool  # whether ReLU's folds do
+    candidates: frozenset[Candidate]  # which compete with it
 
 
 def plan_for(task: Task) -> Plan:
@@ -49,13 +52,23 @@ def _plan(task: Task) -> Plan:
         has_cubics = task.model.depth > 4 and splines.suits_cubics(task.loss)
         deepest = _DEEPEST_SPLINE if has_cubics else min(task.model.depth, 4)
     core, shallow = task.at_depth(min(deepest, 4)), task.at_depth(2)
-    error = core.score(structured.built(core))
+    error = core.score(built := structured.built(core))
     solver = Levenberg(shallow.architecture, shallow.loss, shallow.ball)
     rival = shallow.score(solver.train(LevenbergSearch(shallow).even_fit(), _SHALLOW_STEPS))
     if structured.is_creased(task):  # the weakest start, which descent at depth 3 may beat
         rival = min(rival, core.score(LevenbergSearch(core).solve(0.0).theta))
     descends = rival < CLEARLY_BETTER * error or has_isolated_features(task)
-    return Plan(deepest, descends, is_spline and task.score(folded(task)) < PROMISING * error)
+    whole = starts.deepened(task.architecture, core.network(built), core.loss.x, task.ball)
+    # Under a tight bound, the layers that pass the output on distort it, which descent may mend.
+    least = max(error, task.points.resolution(task.network(whole)))
+    is_distorted = CLEARLY_BETTER * task.score(whole) > least
+    joins: dict[Candidate, bool] = {
+        "descent at depth 2": descends or rival < PROMISING * error,
+        "descent at depth 3": descends,
+        "descent in all layers": task.model.depth > 3 and (descends or is_distorted),
+        "folds": is_spline and task.score(folded(task)) < PROMISING * error,
+    }
+    return Plan(deepest, frozenset(name for name in joins if joins[name]))
 
 
 def polished(core: Task, start: Tensor, steps: int) -> Tensor:

@@ -40,7 +40,7 @@ class Products:
         self._triangle.diagonal()[:-1] = self.ridge
         for part in loss.parts(max(_PANEL, _NUMBERS_AT_ONCE // count)):
             products = outer(*(factor.double() for factor in factors(part)))
-            _fold(self._triangle, part.rows(torch.column_stack([products, part.y])))
+            fold(self._triangle, part.rows(torch.column_stack([products, part.y])))
 
     @property
     def least(self) -> float:
@@ -49,7 +49,7 @@ class Products:
 
     def raise_ridge(self, ridge: float) -> None:
         if ridge > self.ridge:
-            _fold(self._triangle, self._triangle[:0], math.sqrt(ridge**2 - self.ridge**2))
+            fold(self._triangle, self._triangle[:0], math.sqrt(ridge**2 - self.ridge**2))
             self.ridge = ridge
 
     def fit(self) -> Tensor:
@@ -82,7 +82,7 @@ class Products:
         return torch.autograd.grad(self._loss.rows(values[:, None]).square().sum() / 2, values)[0]
 
 
-def _fold(triangle: Tensor, rows: Tensor, ridge: float = 0.0) -> None:
+def fold(triangle: Tensor, rows: Tensor, ridge: float = 0.0) -> None:
     """Overwrite R with that of [R; rows; ridge I], where I lacks the last column.
 
     Householder's method goes a panel at a time, and so passes over the zeros of R and of I.

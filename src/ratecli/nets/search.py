@@ -12,7 +12,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from ratecli.arrays import stream
-from ratecli.nets import company, starts
+from ratecli.nets import company, mirrored, optimizers, starts
 from ratecli.nets.adam import Adam, Candidate, Engine, Order, train_batch
 from ratecli.nets.dense import Network
 from ratecli.nets.formulas import probe
@@ -102,10 +102,12 @@ class Search(ABC):
 
     @property
     def _first_name(self) -> str:
-        return "torch" if self.task.training.init == "torch" else "spread"
+        return "spread" if (init := self.task.training.init) == "descent" else init
 
     def _first_start(self, task: Task, rng: Generator) -> Tensor:
         architecture, loss = task.architecture, task.loss
+        if task.training.init == "mirrored":
+            return mirrored.start(task)
         if task.training.init == "torch":
             return task.ball.project(starts.torch_default(architecture, loss.x, rng))
         return starts.inside(architecture, starts.spread(architecture, loss, rng), task.ball)
@@ -127,7 +129,7 @@ def train(setup: Setup, threads: int = 1, narrower: Network | None = None) -> Tr
     return resolve_name(solver_of(setup).search)(Task.of(setup), threads, layers).best()
 
 
-# Adam
+# Adam, and torch's other optimizers
 
 
 class AdamSearch(Search):
@@ -174,6 +176,8 @@ class AdamSearch(Search):
         architecture, loss = task.architecture, task.standard_loss
         if task.training.init == "torch":
             return self._first_start(task, rng)
+        if task.training.init == "mirrored":
+            return architecture.to_standard(self._first_start(task, rng), task.units)
         start = starts.spread(architecture, loss, rng)
         free = task.in_target_units(start)
         inside = starts.inside(architecture, free, task.ball)
@@ -193,6 +197,8 @@ class AdamSearch(Search):
         )
 
     def _engine(self) -> Engine:
+        if (solver := self.task.training.solver) != "adam":
+            return partial(optimizers.train, solver)
         if self.task.training.engine == "torch":
             return train_batch
         if self.task.training.shares_launches:
@@ -323,3 +329,18 @@ class LevenbergSearch(Search):
         steps = math.ceil(share * task.training.steps)
         theta = solver.train(start, steps)
         return theta if task.loss.of_squares else solver.refine(theta, steps)
+
+
+class MirroredSearch(LevenbergSearch):
+    """Descend in all the weights from the mirrored start, which has no rival."""
+
+    def solve(self, decay: float) -> Found:
+        task, start = self.task, self._first_start(self.task, stream(self.task.seed, "start"))
+        return Found(mirrored.descend(task, start, task.training.steps, decay), "mirrored")
+
+    def _harder(self, winner: Winner) -> list[Tensor]:
+        more = self.check_steps - self.task.training.steps
+        return [mirrored.descend(self.task, winner.theta, more, winner.weight_decay)]
+
+    def _again(self, task: Task, winner: Winner) -> list[Tensor]:
+        return [replace(self, task=task).solve(winner.weight_decay).theta]

@@ -14,6 +14,7 @@ from ratecli.settings.options import Record
 
 CHECK_FACTOR = 4  # the optimizer check's multiple of the steps
 MOST_DESCENDED = 2500  # parameters; a larger deep approximation has the structured start alone
+TWIN_WEIGHT = 300.0  # each output weight of the mirrored start, if the bound allows it
 MOST_TUNED = 1024  # neurons, or coefficients of a linear fit, that --width auto tries
 
 
@@ -71,6 +72,10 @@ class Points(ABC):
     @abstractmethod
     def loss(self, plain: bool = False) -> Loss:
         """In NumPy arrays. `plain` asks for the mean squared error, where there is a choice."""
+
+    def for_batches(self) -> Loss:
+        """Return the loss from whose points the batches are taken."""
+        return self.loss()
 
     def known_values(self) -> Loss:
         """Of the target, or else of a function that is rough where the target is."""

@@ -240,11 +240,14 @@ def widened(architecture: Architecture, fresh: Tensor, narrow: list[Tensor], bal
     return known + silent
 
 
-def deepened(architecture: Architecture, shallow: Network, x: Tensor, ball: Ball) -> Tensor:
+def deepened(
+    architecture: Architecture, shallow: Network, x: Tensor, ball: Ball, reach: float = 1e-30
+) -> Tensor:
     """Nearly the same function at the points x, with layers added that pass its output on.
 
-    Each is a network of depth 2 that has been fitted to the identity on the output's range. Its
-    neurons have gentle slopes, so that a few of them cancel each other's curvature to rounding.
+    Each is a network of depth 2 that has been fitted to the identity on the output's range, or
+    within `reach` if that is more. Its neurons have gentle slopes, so that a few of them cancel
+    each other's curvature to rounding.
     """
     *layers, last = shallow.architecture.layers(shallow.theta)
     if not (added := architecture.depth - shallow.architecture.depth):
@@ -252,7 +255,7 @@ def deepened(architecture: Architecture, shallow: Network, x: Tensor, ball: Ball
     outputs = affine(last, shallow.architecture.features(shallow.theta, x))
     if not outputs.isfinite().all():
         return x.new_full([architecture.parameters], math.nan)
-    middle, radius = outputs.mean(), max(1.2 * (outputs.max() - outputs.min()).item(), 1e-30)
+    middle, radius = outputs.mean(), max(1.2 * (outputs.max() - outputs.min()).item(), reach)
     into, out_of = _identity(architecture, x, radius, ball.share(0.4, added))
     last = torch.vstack([last[:-1], last[-1:] - middle])
     for _ in range(added):

@@ -61,6 +61,8 @@ class Task(Setup):
 
     @cached_property
     def _stated_loss(self) -> Loss:
+        if self.training.batch_size:
+            return self.points.for_batches()
         return self.points.condensed(self.coefficients) if self.is_condensed else self.points.loss()
 
     def tensor(self, array: Array) -> Tensor:

@@ -94,6 +94,8 @@ class Trials:
             return [low, high] if low else []
         if len(self.tried) >= MOST_TRIALS:
             return []
+        if name == "lr" and math.isinf(self.best.score):
+            return [low]
         return {"low": [low], "high": [high], None: []}[self.winning_end(name, margin)]
 
     def heavier(self, margin: float, factor: float) -> list[float]:

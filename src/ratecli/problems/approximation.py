@@ -19,6 +19,8 @@ from ratecli.settings.options import Given
 from ratecli.targets.base import Target
 
 _FEWEST_PARAMETERS = 128  # a smaller network gets as many points as this one
+_TEACHING = 240_000  # steps, as in Sharma and Kaplan's paper
+_FEWEST_IN_A_POOL, _POOL_EACH = 2**19, 64  # points, and points for each parameter
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Approximation(OnTarget):
 
     def defaults(self, given: Given) -> dict[str, Any]:
         precise = {"solver": "lm", "dtype": "float64", "weight_decay": 0}
+        if self.function.target == "teacher" and given.get("solver") != "lm":
+            precise = {"weight_decay": 0, "widths": (8, 12, 16, 24, 32)}
+            if given.get("solver") != "lbfgs":  # which needs the same loss at every step
+                precise |= {"batch_size": 256, "steps": _TEACHING}
         return precise | {"target": "sobolev", "metric": "l2", "repeats": 6}
 
     def examined(self, given: Given, seed: int, most_samples: int) -> Self:
@@ -42,6 +48,8 @@ class Approximation(OnTarget):
     def inapplicable(self) -> dict[str, str]:
         reasons = dict.fromkeys(SAMPLES_ONLY, "against width, where the target is known exactly")
         reasons["width"] = f"against width, which takes {flag.widths}"
+        if self.metric not in ("mse", "l2"):
+            reasons["batch_size"] = f"to a fit in the {self.metric} error"
         return super().inapplicable() | reasons
 
     @property
@@ -106,6 +114,12 @@ class FittingPoints(Split):
         steps = np.where(rule.x.T < 0.5, length, -length)
         x = np.vstack([rule.x, *(rule.x + np.outer(steps[k], np.eye(dim)[k]) for k in range(dim))])
         return WithQuotients(x, rule.target(x), rule.weights, steps)
+
+    def for_batches(self) -> Loss:
+        """Return a pool of points so large that its batches are as good as fresh ones."""
+        count = max(_FEWEST_IN_A_POOL, _POOL_EACH * self.parameters)
+        pool = self.problem.probe(self.seed, count, "batches")
+        return Loss(pool.x, pool.values, pool.weights)
 
     def probe(self, purpose: str, metric: str | None = None) -> Probe:
         return self.problem.probe(self.seed, self._count, purpose, metric)

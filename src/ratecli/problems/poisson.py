@@ -81,7 +81,7 @@ class Poisson(Approximation):
 
     def inapplicable(self) -> dict[str, str]:
         why = f"to {flag.problem} poisson, whose equation holds on the whole cube"
-        return super().inapplicable() | dict.fromkeys(("inputs", "truncate"), why)
+        return super().inapplicable() | dict.fromkeys(("inputs", "truncate", "batch_size"), why)
 
     @property
     def metrics(self) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ PROBLEMS: list[type[Problem]] = [  # the first that suits the settings is meant
 
 
 def read_problem(given: Given) -> Problem:
-    axes = dict.fromkeys(kind.against for kind in PROBLEMS)
+    axes = dict.fromkeys([*(kind.against for kind in PROBLEMS), "steps"])
     if (axis := given.get("against", Measure.against)) not in axes:
         raise InputError(f"{flag.against} cannot be {axis}. {suggest(axis, axes)}")
     return next(kind for kind in PROBLEMS if kind.suits(given)).read(given)

@@ -136,7 +136,7 @@ class FromRows(Learning):
             )
 
     def _refuse_contradictions(self, given: Given) -> None:
-        if self.measure.against != self.against:
+        if self.measure.against not in (self.against, "steps"):
             raise InputError(
                 f"{flag.data} has no exact function to approximate, so it cannot go against "
                 f"{self.measure.against}. Use {flag.against} width,samples, or compare {flag.vary} "
@@ -222,11 +222,9 @@ class FromRows(Learning):
 
     def fingerprints(self) -> dict[str, str]:
         found, metric = {"data": self.dataset.fingerprint}, self.metric
-        if isinstance(metric, Carried):
-            found["metric"] = usercode.hash_code(metric.value)
-        elif usercode.is_reference(metric):
-            found["metric"] = usercode.hash_reference(metric)
-        return found
+        return found | (
+            {"metric": usercode.hash_function(metric)} if usercode.is_function(metric) else {}
+        )
 
     def portable(self) -> Self:
         """The data set holds whatever else was given in memory."""

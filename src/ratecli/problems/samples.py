@@ -107,8 +107,17 @@ def observed(x: Array, y: Array) -> Probe:
 class FromSamples(Learning, OnTarget):
     """Of a known target, so that the error is that from the target itself, without the noise."""
 
+    @classmethod
+    def suits(cls, given: Given) -> bool:
+        return super().suits(given) or given["against"] == "steps"
+
     def defaults(self, given: Given) -> dict[str, Any]:
-        return {"dim": USUAL_DIM} if self.function.target in _IN_MANY_DIMENSIONS else {}
+        """Against steps, noise or a penalty would soon put a floor under the error."""
+        found = {"dim": USUAL_DIM} if self.function.target in _IN_MANY_DIMENSIONS else {}
+        if self.measure.against != "steps":
+            return found
+        is_noisy = "noise" in given and self.is_noisy
+        return found | {"samples": 2048} | ({} if is_noisy else {"noise": 0, "weight_decay": 0})
 
     @property
     def is_noisy(self) -> bool:

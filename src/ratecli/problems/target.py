@@ -17,7 +17,7 @@ from ratecli.problems.theory import NoPrediction, Regime
 from ratecli.settings.curve import DataFile, TargetSettings, beta_parameters
 from ratecli.settings.options import Given, derived
 from ratecli.targets.base import Recipe, Target, UserFunction
-from ratecli.targets.catalog import FAMILIES, Data, is_saved, refuse_poles, try_out
+from ratecli.targets.catalog import FAMILIES, Data, is_saved, refuse_poles, sampler_dim, try_out
 from ratecli.targets.expression import Expression
 from ratecli.targets.saved import load
 from ratecli.usercode import cached
@@ -37,6 +37,10 @@ class OnTarget(Problem):
         return self.function.dim or 1
 
     @property
+    def has_own_inputs(self) -> bool:
+        return usercode.is_function(self.function.inputs)
+
+    @property
     def draws(self) -> Data:
         stated = self.function
         recipe = Recipe(stated.dim, stated.smoothness, stated.frequency_scale, stated.intrinsic_dim)
@@ -45,6 +49,14 @@ class OnTarget(Problem):
     def examined(self, given: Given, seed: int, most_samples: int) -> Self:
         """Try the target out, at the cube's corners too, and note its dimension and smoothness."""
         stated = super().examined(given, seed, most_samples).function
+        if self.has_own_inputs and (dim := sampler_dim(stated.inputs)) != stated.dim:
+            if "dim" in given:
+                raise InputError(f"{stated.inputs} gives points of {dim} inputs. Drop {flag.dim}.")
+            return OnTarget.examined(self.changed(dim=dim), given, seed, most_samples)
+        if stated.target == "teacher" and not stated.dim:
+            return OnTarget.examined(
+                self.changed(dim=stated.intrinsic_dim or 3), given, seed, most_samples
+            )
         try:
             try_out(target := self.draws.draw_target(seed))
             if isinstance(target, Expression | UserFunction):
@@ -52,17 +64,18 @@ class OnTarget(Problem):
         except InputError as error:
             error.setting = "target"
             raise
-        if np.std(self.draws.distribute(np.linspace(0.01, 0.99, 9))) < _NARROWEST:
+        if self.draws.draw_inputs(0, 64).std(axis=0).max() < _NARROWEST:
             raise InputError(
                 f"{flag.inputs} {stated.inputs} puts all the inputs at nearly one point, where "
-                "there is nothing to learn. Use a and b nearer to 1, as in 'beta(2,5)'."
+                "there is nothing to learn. Spread them out, as 'beta(2,5)' does."
             )
         finite = target.smoothness != math.inf and stated.target in FAMILIES
         return self.changed(
             dim=target.dim,
             smoothness=target.smoothness if finite else stated.smoothness,
             target_smoothness=target.smoothness,
-            intrinsic_dim=target.intrinsic_dim,
+            intrinsic_dim=(stated.intrinsic_dim if self.has_own_inputs else None)
+            or target.intrinsic_dim,
         )
 
     def inapplicable(self) -> dict[str, str]:
@@ -72,8 +85,8 @@ class OnTarget(Problem):
         )
         if target != "fourier":
             reasons["frequency_scale"] = "to a target other than fourier"
-        if target != "compositional" and not is_saved(target):
-            reasons["intrinsic_dim"] = "to a target other than compositional"
+        if not (target in ("compositional", "teacher") or is_saved(target) or self.has_own_inputs):
+            reasons["intrinsic_dim"] = "to a target other than compositional or teacher"
         return reasons
 
     def regime(self) -> Regime | NoPrediction:
@@ -82,6 +95,8 @@ class OnTarget(Problem):
             return NoPrediction("the target's smoothness is unknown; declare it with --smoothness")
         if self.metric == "h1" and s <= 1:
             return NoPrediction("the h1 error needs a smoothness above 1")
+        if self.has_own_inputs and not stated.intrinsic_dim:
+            return NoPrediction("the inputs may lie on a manifold; declare it with --intrinsic-dim")
         own_dim = stated.intrinsic_dim or self.dim
         return Regime(s, self.dim, own_dim, self.metric, stated.inputs == "uniform")
 
@@ -94,15 +109,22 @@ class OnTarget(Problem):
         return _probe(self.draws, seed, count, purpose, (metric or self.metric) == "linf")
 
     def fingerprints(self) -> dict[str, str]:
+        found, inputs = {}, self.function.inputs
         if isinstance(target := self.function.target, usercode.Carried):
-            return {"target": usercode.hash_values(self._values_at_fixed_points(1024))}
-        if usercode.is_reference(target):
-            return {"target": usercode.hash_reference(target)}
-        return {"target": usercode.hash_files([Path(target)])} if is_saved(target) else {}
+            found["target"] = usercode.hash_values(self._values_at_fixed_points(1024))
+        elif usercode.is_reference(target):
+            found["target"] = usercode.hash_reference(target)
+        elif is_saved(target):
+            found["target"] = usercode.hash_files([Path(target)])
+        return found | ({"inputs": usercode.hash_function(inputs)} if self.has_own_inputs else {})
 
     def function_values(self) -> dict[str, list[float]]:
-        is_own = usercode.is_reference(self.function.target)
-        return {"target": self._values_at_fixed_points(256)} if is_own else {}
+        found = {}
+        if usercode.is_reference(self.function.target):
+            found["target"] = self._values_at_fixed_points(256)
+        if self.has_own_inputs:
+            found["inputs"] = self.draws.draw_inputs(0, 256).mean(axis=1).tolist()
+        return found
 
     def _values_at_fixed_points(self, count: int) -> list[float]:
         return self.draws.draw_target(0)(
@@ -110,9 +132,10 @@ class OnTarget(Problem):
         ).tolist()
 
     def portable(self) -> Self:
+        inputs = usercode.portable(self.function.inputs)
         if is_saved(target := self.function.target):
-            return self.changed(target=usercode.Carried(target, load(Path(target))))
-        return self.changed(target=usercode.portable(target))
+            return self.changed(target=usercode.Carried(target, load(Path(target))), inputs=inputs)
+        return self.changed(target=usercode.portable(target), inputs=inputs)
 
     def describe(self) -> Description:
         stated = self.function
@@ -133,6 +156,8 @@ def _probe(data: Data, seed: int, count: int, purpose: str, sup: bool) -> Probe:
     import torch  # for its Sobol points
 
     dim, rng = data.recipe.dim or 1, stream(seed, purpose)
+    if usercode.is_function(data.inputs):
+        return Probe(_target(data, seed), data.points(rng, count), np.full(count, 1 / count))
     if dim == 1 and purpose == "fitting":
         x = ((np.arange(count) + rng.uniform(0.4, 0.6)) / count)[:, None]
     else:

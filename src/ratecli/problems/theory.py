@@ -193,7 +193,7 @@ class Summary:
     @property
     def lifting_depth(self) -> int | None:
         """The depth from which Proposition 6.1 allows ReLU the theorems' rate in the width."""
-        return max(3, math.ceil(self.regime.s) + 1) if self.regime.d == 1 else None
+        return max(3, math.ceil(self.regime.s) + 1) if self.regime.inputs == 1 else None
 
     @property
     def minimax(self) -> float:
@@ -202,7 +202,7 @@ class Summary:
 
     @property
     def parameters(self) -> int:
-        return self.model.parameters(self.regime.d)
+        return self.model.parameters(self.regime.inputs)
 
     @property
     def log_covering_number(self) -> float | None:
@@ -214,6 +214,6 @@ class Summary:
         model, lipschitz = self.model, self.model.traits.lipschitz
         if lipschitz is None or math.isinf(lipschitz) or model.norm == "none":
             return None
-        q = 2 * max(1, lipschitz) * max(1, model.bound) * (max(model.width, self.regime.d) + 1)
+        q = 2 * max(1, lipschitz) * max(1, model.bound) * (max(model.width, self.regime.inputs) + 1)
         power = math.log(model.depth * self.n) + model.depth * math.log(q)
         return self.parameters * float(np.logaddexp(0, power))

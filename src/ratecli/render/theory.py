@@ -17,7 +17,11 @@ _ASSUMPTIONS = {
 
 def text(summary: Summary) -> str:
     model, known, regime = summary.model, summary.model.traits, summary.regime
-    setting = f"smoothness {regime.s:g}, {count(regime.d, 'dimension')}, {model.activation}"
+    setting = f"smoothness {regime.s:g}, {count(regime.inputs, 'dimension')}, {model.activation}"
+    intrinsic = (
+        f"The rates have the intrinsic dimension {regime.d} in place of {regime.inputs}. The "
+        "paper proves them only for the full dimension."
+    )
     verdicts = {True: "met", False: "not met", None: "unknown"}
     assumptions = [
         (number, f"{_ASSUMPTIONS[number]}: {verdicts[holds]}")
@@ -29,6 +33,7 @@ def text(summary: Summary) -> str:
         f"Mean squared error against sample size n\n{headed(_learning(summary))}",
         f"The networks of width {model.width}\n{headed(_capacity(summary))}",
         f"The paper's assumptions on the activation\n{headed(assumptions)}",
+        wrap(intrinsic) if regime.d < regime.inputs else "",
         wrap(
             "Constants are unknown in every rate above, and logarithms are left out. The numbers "
             "are those of the paper by Liu, Wang, Wu and Zhang, arXiv 2602.19691."
@@ -101,7 +106,8 @@ def json(summary: Summary) -> str:
     return as_json.document(
         {
             "smoothness": regime.s,
-            "dim": regime.d,
+            "dim": regime.inputs,
+            **({"intrinsic_dim": regime.d} if regime.d < regime.inputs else {}),
             "activation": model.activation,
             "depth": model.depth,
             "width": model.width,

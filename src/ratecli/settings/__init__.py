@@ -75,7 +75,6 @@ SAMPLES_ONLY = (
     "samples",
     "noise",
     "select",
-    "batch_size",
     "width",
     "width_growth",
     "bound_growth",

@@ -45,13 +45,16 @@ def beta_parameters(inputs: str) -> tuple[float, float]:
     number = r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d\d?)?)\s*"
     match = re.fullmatch(rf"beta\({number},{number}\)", inputs)
     if not match or not all(float(group) > 0 for group in match.groups()):
-        remedy = "Write uniform, or beta(a,b) with positive a and b, such as 'beta(2,5)'."
+        remedy = (
+            "Write uniform, file.py:NAME, or beta(a,b) with positive a and b, like 'beta(2,5)'."
+        )
         raise refusal(inputs, remedy)
     return float(match[1]), float(match[2])
 
 
 def _distribution(inputs: str) -> str:
-    beta_parameters(inputs)
+    if not is_function(inputs):
+        beta_parameters(inputs)
     return inputs
 
 
@@ -67,6 +70,12 @@ def _width(value: Any) -> int | str:
     if str(value).strip().isalpha():
         raise refusal(value, f"Give a whole number, or {AUTO}.")
     return whole()(value)
+
+
+def _steps(value: Any) -> int:
+    if re.search(r",|\.\.", str(value)):
+        raise refusal(value, f"Give one number, or for a curve add {flag.against} steps.")
+    return whole(1, 10**7)(value)
 
 
 def _order(value: Any) -> float:
@@ -92,8 +101,8 @@ class Measure(Record):
     heading = "Sweep"
 
     against: str = Option("samples", text, "AXIS").help(
-        "samples (default) for generalization, width for approximation, or width,samples for one "
-        "law in both."
+        "samples (default) for generalization, width for approximation, steps for training, or "
+        "width,samples for one law in both."
     )
     problem: str = Option("fit", choice("fit", "poisson"), "NAME", optional=True).help(
         "fit (default) the target's values; or poisson: solve -Δu = f, of which the target is the "
@@ -111,8 +120,8 @@ class TargetSettings(Record):
     heading = "Target"
 
     target: str = Option("fourier", text, "TARGET").help(
-        "fourier, sobolev, lacunary, cusp, compositional, quadratic, a formula in x1..xd, a saved "
-        "target, or file.py:function. Default: {default}, or sobolev against width."
+        "fourier, sobolev, lacunary, cusp, compositional, quadratic, teacher, a formula in x1..xd, "
+        "a saved target, or file.py:function. Default: {default}, or sobolev against width."
     )
     dim: int | None = Option(None, whole(1, MAX_DIM), "D").help(
         "Input dimension. Default: 5 for fourier and compositional against samples, else 1. For a "
@@ -126,10 +135,12 @@ class TargetSettings(Record):
         "Multiply the frequencies of fourier by this. Default: {default}."
     )
     intrinsic_dim: int | None = Option(None, whole(1, MAX_DIM), "K", optional=True).help(
-        "The directions in which compositional varies. Default: 1."
+        "The directions in which compositional (default 1) or teacher (default 3) varies, or the "
+        "dimension of the manifold on which your own inputs lie."
     )
     inputs: str = Option("uniform", _distribution, "LAW").help(
-        "uniform (default) or beta(a,b), for training and for the error."
+        "uniform (default), beta(a,b), or file.py:function that draws n points with rng. They are "
+        "for training and for the error."
     )
 
 
@@ -267,22 +278,24 @@ class Training(Record):
     heading = "Training"
 
     solver: str = Option("adam", text, "NAME").help(
-        "adam; lm (Levenberg-Marquardt), the default against width; or linear (least squares "
-        "without descent), the default for --width auto on a target of one or two dimensions."
+        "adam, adamw, sgd, lbfgs, muon, or file.py:function that returns a torch optimizer; lm "
+        "(Levenberg-Marquardt), the default against width; or linear (least squares without "
+        "descent), the default for --width auto on a target of one or two dimensions."
     )
-    init: str = Option("spread", choice("spread", "torch", "descent"), "NAME").help(
-        "The starting weights: spread (default) evenly over the inputs; torch's; or, against "
-        "width, descent, which leaves out the starts that are built for deep networks."
+    init: str = Option("spread", choice("spread", "torch", "mirrored", "descent"), "NAME").help(
+        "The starting weights: spread (default) evenly over the inputs; torch's; mirrored, from "
+        "which descent reaches the deep rate; or, against width, descent, which leaves out the "
+        "starts that are built for deep networks."
     )
     polish: bool = Switch(optional=True).help(
         "Go on from a deep network's structured start by descent. Default: only for a single "
         "width, to fit in the linf or h1 error, or if a check finds that the exponent needs it."
     )
-    steps: int = Option(1500, whole(1, 10**7), "T").help(
-        "Steps of the solver. Default: {default} for adam, 32 for lm."
+    steps: int = Option(1500, _steps, "T,...").help(
+        "Steps of the solver; against steps, a list or a range. Default: {default}, or 32 for lm."
     )
     batch_size: int | None = Option(None, whole(), "B", optional=True).help(
-        "Samples in each step of Adam. Default: all, or batches from a large data set."
+        "Points in each step. Default: all, but batches from a large data set or the teacher."
     )
     lr: tuple[float, ...] = Option((0.01, 0.04), ascending(positive), "RATE,...").help(
         "Learning rates to tune over. Default: {default}."

@@ -19,7 +19,7 @@ from yaml import MappingNode, Node, ScalarNode
 from ratecli.errors import InputError, suggest
 from ratecli.settings import IN_A_CASE, OPTIONS, VARIABLE
 from ratecli.settings.curve import DataFile
-from ratecli.settings.options import split_list
+from ratecli.settings.options import Option, split_list
 from ratecli.subjects import registry
 from ratecli.usercode import Carried, given, is_model, is_reference
 from ratecli.wording import dashed
@@ -29,8 +29,9 @@ Flags = ChainMap[str, Any]  # those that the user typed, then those of a config 
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _RIVALS = {"format": "json", "json": "format", "jobs": "scheduler"}  # a flag also wins over these
 _RIVALS |= {"floor": "no_floor", "no_floor": "floor"}
-_FUNCTIONS = "target", "activation", "model", "metric"
+_FUNCTIONS = "target", "activation", "model", "metric", "solver", "inputs"
 
+_OF_A_MODEL = Option(None, str, "VALUE")  # stands for an argument that a user's model declares
 _OWN_AXES = {"approx": "width", "construct": "width", "generalize": "samples"}
 
 _CASE_EXAMPLE = "Write it like case: {deep: {depth: 4, width: 16}, wide: {width: 256}}."
@@ -128,6 +129,12 @@ class Config:
         if key.name not in (*self.accepted, *self._without_flags):
             raise self._refusal(key, f"{key.text} does not apply to {self.command}. Drop it.")
 
+    def _check_known(self, key: Key) -> bool:
+        """Check a key of ours. Any other may be an argument of a model, which planning will see."""
+        if is_known := key.name in registry.options():
+            self._check(key)
+        return is_known
+
     @cached_property
     def _without_flags(self) -> set[str]:
         """The options that a subject or a problem declares for itself."""
@@ -137,11 +144,11 @@ class Config:
         if not isinstance(tree, dict | None):
             raise self._refusal(parent, "vary maps settings to lists, as in depth: [2, 4].")
         for key, value in self._entries(parent, tree or {}):
-            self._check(key)
+            is_known = self._check_known(key)
             if key.name == "case":
                 yield "case", dict(self._cases(key, value))
                 continue
-            if key.name not in (*VARIABLE, *self._without_flags):
+            if is_known and key.name not in (*VARIABLE, *self._without_flags):
                 if key.name in IN_A_CASE:
                     raise self._refusal(key, f"{key.text} varies only by case. {_CASE_EXAMPLE}")
                 raise self._refusal(key, f"{key.text} changes no measurement. Set it outside vary.")
@@ -167,8 +174,7 @@ class Config:
             seen.add(case)
             settings = {}
             for key, value in self._entries(title, {} if body is None else body):
-                self._check(key)
-                if key.name not in (*IN_A_CASE, *self._without_flags):
+                if self._check_known(key) and key.name not in (*IN_A_CASE, *self._without_flags):
                     raise self._refusal(
                         key, f"{key.text} cannot differ by case. Set it outside vary."
                     )
@@ -177,7 +183,7 @@ class Config:
 
     def _typed(self, key: Key, value: Any) -> str | bool | None:
         """As the command line would give it; None if it would not."""
-        name, option = key.name, registry.options()[key.name]
+        name, option = key.name, registry.options().get(key.name, _OF_A_MODEL)
         if isinstance(value, Carried) and name not in (*_FUNCTIONS, *DataFile.IN_MEMORY):
             raise self._refusal(key, f"{key.text} takes no function. Give it a plain value.")
         if isinstance(value, Carried | None):

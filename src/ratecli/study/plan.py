@@ -34,10 +34,10 @@ def _study(request: Request, settings: Given) -> Study:
     given, vary = dict(settings), dict(request.vary)
     axes = tuple(split_list(str(given.get("against", ""))))
     if other := [
-        axis for axis in axes if axis in VARIABLE and axis not in ("samples", "width", "widths")
+        k for k in axes if k in VARIABLE and k not in ("samples", "width", "widths", "steps")
     ]:
         raise InputError(
-            f"{flag.against} takes samples or width. To see the effect of {other[0]} on the "
+            f"{flag.against} takes samples, width or steps. To see the effect of {other[0]} on the "
             f"exponent, use ratecli compare {flag.vary} {other[0]}=A,B."
         )
     if sorted(axes) != ["samples", "width"]:
@@ -73,6 +73,8 @@ def _comparison(request: Request) -> Study:
 
 def _one_job(settings: Given) -> Given:
     given = {**settings, "repeats": 1}
+    if given.get("against") == "steps":
+        raise InputError(f"train makes one model. For a curve, use fit {flag.against} steps.")
     if "data" in given and "samples" not in given:
         (subject,) = resolve([given])
         assert isinstance(subject, Learner)

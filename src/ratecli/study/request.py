@@ -18,6 +18,7 @@ from ratecli.stats.gate import Gate
 from ratecli.stats.options import Options
 from ratecli.study.analysis import Naming, Question, View
 from ratecli.study.config import Flags, override
+from ratecli.subjects.maker import Maker
 from ratecli.subjects.registry import MODELS, makes_models
 from ratecli.usercode import is_reference
 from ratecli.wording import dashed
@@ -221,7 +222,7 @@ def vary_by_arguments(flags: Flags, arms: Arms, vary: Sequence[str]) -> None:
         if "network" in models:
             raise InputError("The activations already name networks. Drop the arm network.")
         models.insert(0, "network")
-    elif activations and flags.get("model", "network") != "network":
+    elif activations and not _has_activation(flags.get("model", "network")):
         raise InputError(
             f"{activations[0]} is an activation, which {flag.model} {flags['model']} lacks. To "
             "compare the two, name the model as an arm too."
@@ -244,6 +245,10 @@ def vary_by_arguments(flags: Flags, arms: Arms, vary: Sequence[str]) -> None:
         flags["vary"] = varied | flags.get("vary", {})
 
 
+def _has_activation(model: str) -> bool:
+    return model == "network" or bool(is_reference(model) and Maker(model).told({"activation": ""}))
+
+
 def _is_source(arm: str) -> bool:
     """An activation's name wins over a file's. What looks like neither is a misspelled one."""
     names = [name.strip() for name in arm.split(",")]
@@ -264,6 +269,6 @@ def _parse(vary: str) -> dict[str, list[str]]:
     choices = [
         choice for choice in VARIABLE if choice not in (*MUST_AGREE, *CONSTRUCTION, *PROGRAM)
     ]
-    if name not in (*choices, *MUST_AGREE):
+    if name in OPTIONS and name not in (*choices, *MUST_AGREE):  # any other may be a model's
         raise InputError(f"{flag.vary} cannot vary {name}. {suggest(name, map(dashed, choices))}")
     return {name: split_list(values)}

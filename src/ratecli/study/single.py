@@ -23,6 +23,7 @@ from ratecli.subjects.construction import ConstructedNetworks
 from ratecli.subjects.learner import Fitted, Learner
 from ratecli.subjects.network import TrainedNetworks
 from ratecli.targets.base import Target
+from ratecli.targets.families import within
 from ratecli.targets.saved import serialise
 
 if TYPE_CHECKING:
@@ -120,7 +121,8 @@ def describe_target(request: Request, sampled: bool) -> Described:
 
 
 def summarise_theory(request: Request) -> Summary:
-    defaults = {"smoothness": 4, "dim": 1, "samples": 1024}
+    defaults = {"smoothness": 4, "dim": request.settings.get("intrinsic_dim", 1), "samples": 1024}
+    defaults["target"] = "compositional"  # which has both a smoothness and an intrinsic dimension
     subject = TrainedNetworks.read(defaults | request.settings).with_activation_probed()
     refuse_idle([subject], request.settings)
     if len(subject.job_sizes) > 1:
@@ -130,4 +132,5 @@ def summarise_theory(request: Request) -> Summary:
             f"theory counts for one width, and tunes none. Give {flag.width} a number."
         )
     smoothness, dim = subject.values()["smoothness"], subject.problem.dim
-    return Summary(Regime(smoothness, dim, dim), subject.model, subject.job_sizes[0])
+    inner = within(dim, subject.values()["intrinsic_dim"] or dim)
+    return Summary(Regime(smoothness, dim, inner), subject.model, subject.job_sizes[0])

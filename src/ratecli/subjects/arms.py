@@ -10,11 +10,13 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from ratecli.errors import InputError, flag, suggest
+from ratecli.settings import VARIABLE
 from ratecli.settings.options import Given
 from ratecli.settings.request import Average
 from ratecli.stats.options import Options
 from ratecli.subjects.base import Chain, Job, Subject
-from ratecli.wording import spelled
+from ratecli.subjects.registry import options
+from ratecli.wording import dashed, spelled
 
 MAX_CURVES, MAX_JOBS = 1000, 10**6
 SELF_EVIDENT = "activation", "model", "command", "case"  # whose values need no name before them
@@ -131,6 +133,9 @@ def refuse_idle(subjects: Sequence[Subject], given: Given) -> None:
     """Raise unless each of the user's settings affects at least one of the subjects."""
     idle = [subject.idle(given) for subject in subjects]
     for name in idle[0]:
+        if all(name in reasons for reasons in idle) and name not in options():
+            remedy = suggest(name, map(dashed, VARIABLE), "Add it to your model's arguments.")
+            raise InputError(f"Cannot vary {name}, which is no setting here. {remedy}", name)
         if all(name in reasons for reasons in idle):
             why = ", nor ".join(dict.fromkeys(reasons[name] for reasons in idle))
             raise InputError(f"{flag(name)} does not apply {why}. Drop it.")

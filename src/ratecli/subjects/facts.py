@@ -17,6 +17,7 @@ _STARTS = {
     "respaced": "knots that share the error equally",
     "spread": "neurons of spread slopes",
     "torch": "torch's own start",
+    "mirrored": "the mirrored start, which ignores the target",
     "folded": "folds",
     "narrower": "the network of the width before",
 }

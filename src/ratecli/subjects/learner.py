@@ -7,15 +7,16 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
+from ratecli import usercode
 from ratecli.arrays import Array
-from ratecli.errors import flag
+from ratecli.errors import InputError, flag
 from ratecli.nets.losses import Units
 from ratecli.nets.setup import Setup
 from ratecli.problems.base import Description, Problem, Split
 from ratecli.problems.registry import read_problem
 from ratecli.problems.samples import USUAL_DIM
 from ratecli.settings.curve import AUTO, REFERENCE_SAMPLES, Model, Training
-from ratecli.settings.options import Given, in_json
+from ratecli.settings.options import Given, doublings, in_json
 from ratecli.stats.fit import Fit
 from ratecli.stats.table import Row
 from ratecli.subjects.base import Job, Result, Subject
@@ -60,16 +61,23 @@ class Learner(Subject):
     problem: Problem
     model: Model = Model()
     training: Training = Training()
+    budgets: tuple[int, ...] = ()  # against steps, those of its jobs, on the problem's last size
 
     # Settings
 
     @classmethod
     def read(cls, given: Given, **parts: Any) -> Self:
         problem = parts.pop("problem", None) or read_problem(given)
+        if problem.measure.against == "steps":
+            listed = Training.options()["steps"]._replace(reader=doublings)
+            steps = given.get("steps", "2..32" if given.get("solver") == "lm" else "128..4096")
+            parts["budgets"] = listed.read("steps", steps)
+            given = {**given, "steps": parts["budgets"][-1], "check": False}
         return super().read(cls._taken(given), problem=problem, **parts)
 
     def values(self) -> dict[str, Any]:
-        return self._taken(super().values() | ({"width": AUTO} if self.model.tunes_width else {}))
+        found = super().values() | ({"width": AUTO} if self.model.tunes_width else {})
+        return self._taken(found | ({"steps": self.budgets} if self.budgets else {}))
 
     @classmethod
     def _taken(cls, named: Given) -> dict[str, Any]:
@@ -78,6 +86,11 @@ class Learner(Subject):
     @classmethod
     def resolve(cls, arms: Sequence[Given]) -> Sequence[Self]:
         subjects = cls.complete_all(arms)
+        for subject, given in zip(subjects, arms, strict=True):
+            if subject.budgets and not subject.uses("steps"):
+                raise InputError(f"{subject.name} takes no steps here. Drop {flag.against} steps.")
+            if subject.budgets and "samples" in given and len(subject.problem.sizes) > 1:
+                raise InputError(f"{flag.against} steps takes one size in {flag.samples}.")
         targets = {subject.values().get("target") for subject in subjects} - {None}
         if len(targets) > 1:  # whose default dimensions may differ
             dim = max(subject.problem.dim for subject in subjects)
@@ -98,6 +111,8 @@ class Learner(Subject):
         if "weight_decay" not in settings:  # in few dimensions, good networks have steep neurons
             decays = tuple(round(min(problem.dim, USUAL_DIM) * decay, 12) for decay in decays)
         subject = replace(subject, problem=problem).changed(weight_decay=decays)
+        if subject.budgets and "samples" not in given:
+            subject = subject.changed(samples=problem.sizes[-1:])
         return subject.with_late_defaults(settings)
 
     def with_late_defaults(self, given: Given) -> Self:
@@ -122,6 +137,8 @@ class Learner(Subject):
         reasons = dict.fromkeys(unbounded, f"with {flag.norm} none")
         if self.model.tunes_width:
             reasons["width_growth"] = f"with {flag.width} auto, which finds the growth itself"
+        if self.budgets:
+            reasons["check"] = "against steps, where the error is meant to be the optimizer's"
         return self._taken(reasons | self.problem.inapplicable())
 
     @property
@@ -130,7 +147,7 @@ class Learner(Subject):
 
     @property
     def against(self) -> str:
-        return self.problem.against
+        return "steps" if self.budgets else self.problem.against
 
     @property
     def metric(self) -> str:
@@ -140,14 +157,17 @@ class Learner(Subject):
 
     @property
     def extent_settings(self) -> Collection[str]:
-        return *super().extent_settings, "samples", "widths", "check"
+        return *super().extent_settings, *(() if self.budgets else ("samples", "widths")), "check"
 
     @property
     def method(self) -> int:
         return super().method + self.problem.method
 
     def fingerprints(self) -> dict[str, str]:
-        return self.problem.fingerprints()
+        found, solver = self.problem.fingerprints(), self.training.solver
+        if usercode.is_function(solver) and self.uses("solver"):
+            found["solver"] = usercode.hash_function(solver)
+        return found
 
     def function_values(self) -> dict[str, list[float]]:
         return self.problem.function_values()
@@ -156,11 +176,11 @@ class Learner(Subject):
 
     @property
     def size_setting(self) -> str:
-        return self.problem.size_setting
+        return "steps" if self.budgets else self.problem.size_setting
 
     @property
     def job_sizes(self) -> tuple[Any, ...]:
-        return self.problem.sizes
+        return self.budgets or self.problem.sizes
 
     @property
     def takes_limit(self) -> bool:
@@ -171,19 +191,22 @@ class Learner(Subject):
         return self.repeats * len(self.job_sizes) == 1
 
     def setup(self, seed: int, size: int) -> Setup:
-        return self.setup_on(self.split(seed, size))
+        return self.setup_on(self.split(seed, size), size)
 
     def setup_of(self, row: Row) -> Setup:
         """With the width that won."""
         setup = self.setup(row.seed, row.size)
         return setup.changed(width=row.evidence["width"]) if self.model.tunes_width else setup
 
-    def setup_on(self, split: Split) -> Setup:
+    def setup_on(self, split: Split, size: int) -> Setup:
+        """Return the training for a job of this size, on points that may be drawn already."""
         model, training = self.problem.at_size(split.size, self.model, self.training)
+        training = replace(training, steps=size) if self.budgets else training
         return Setup(split, model, training, split.seed)
 
     def split(self, seed: int, size: int) -> Split:
         """This draws nothing. Any other model gets the points of a network of depth 2."""
+        size = self.problem.sizes[-1] if self.budgets else size
         model, _ = self.problem.at_size(size, self.model, self.training)
         return self.problem.split(seed, size, model.parameters(self.problem.dim))
 
@@ -192,7 +215,8 @@ class Learner(Subject):
         return self.setup(self.seeds[0], self.job_sizes[-1])
 
     def portable(self) -> Self:
-        return replace(self, problem=self.problem.portable())
+        solver = usercode.portable(self.training.solver)
+        return replace(self, problem=self.problem.portable()).changed(solver=solver)
 
     def session(self) -> AbstractContextManager[object]:
         from ratecli.nets.devices import arithmetic_restored
@@ -231,6 +255,9 @@ class Learner(Subject):
     @property
     def _steps_phrase(self) -> str:
         steps, batch = count(self.training.steps, "step"), self.training.batch_size
+        if self.budgets:
+            steps = f"each budget with its own schedule, on {self.problem.sizes[-1]:,} samples"
+            return f"{steps} in batches of {batch:,}" if batch else steps
         return f"{steps} on batches of {batch:,}" if batch else steps
 
     def _class_phrases(self) -> list[str]:

@@ -1,20 +1,23 @@
 """The user's function that makes a model, and what it may ask to be told."""
 
+import ast
 import copy
 import inspect
 import math
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from ratecli.errors import InputError, describe, is_out_of_memory
 from ratecli.nets.setup import Setup
-from ratecli.usercode import is_model, load_function
+from ratecli.settings.options import Given
+from ratecli.usercode import is_function, is_model, load_function
 
-_ARGUMENTS = "dim", "width", "seed", "classes"
+ALWAYS_TOLD = "dim", "width", "seed", "classes"
+OF_NETWORKS = "activation", "depth"  # told if the user gives them, or if it has no default
 _SEEDS = 2**32  # the most that NumPy's older generator and scikit-learn take
 
 
@@ -35,6 +38,18 @@ class Maker:
     """A model that was given ready-made is copied for each job, without what it has learned."""
 
     reference: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)  # beside those always told
+
+    def told(self, given: Given) -> dict[str, Any]:
+        """Return those of these settings that it declares, as the values that they spell."""
+        return {
+            name: _value(str(given[name]), asked.default)
+            for name, asked in self._asked.items()
+            if name in given and name not in ALWAYS_TOLD and asked.kind != asked.VAR_KEYWORD
+        }
+
+    def requires(self, name: str) -> bool:
+        return name in self._asked and not _is_optional(self._asked[name])
 
     @property
     def takes_width(self) -> bool:
@@ -48,15 +63,17 @@ class Maker:
     @property
     def is_for_models(self) -> bool:
         """As opposed to an activation, which must be given its input."""
-        return all(p.name in _ARGUMENTS or _is_optional(p) for p in self._asked.values())
+        return not any(map(self.requires, self._asked.keys() - {*ALWAYS_TOLD, *OF_NETWORKS}))
 
     def make(self, setup: Setup) -> Any:
         source = load_function(self.reference)
         told = setup.points.dim, setup.model.width, setup.seed % _SEEDS, setup.points.classes
-        arguments = {k: v for k, v in zip(_ARGUMENTS, told, strict=True) if k in self._asked}
-        with self.blamed(
-            "to make a model", "It may ask for dim, width, seed and classes, by those names"
-        ):
+        always = {k: v for k, v in zip(ALWAYS_TOLD, told, strict=True) if k in self._asked}
+        arguments = {**always, **self.arguments}
+        if "activation" in arguments and is_function(setup.model.activation):
+            arguments["activation"] = load_function(setup.model.activation)
+        names = ", ".join([*ALWAYS_TOLD, *OF_NETWORKS])
+        with self.blamed("to make a model", f"It may ask for {names}, and what you vary, by name"):
             if is_model(source):
                 made = _unfitted(source)
                 return self._reset(made) if setup.points.has_arbitrary_units else made
@@ -104,6 +121,15 @@ class Maker:
         source = load_function(self.reference)
         with self.blamed("to show its arguments", "Wrap it in a function"):
             return {} if is_model(source) else inspect.signature(source).parameters
+
+
+def _value(text: str, default: Any) -> Any:
+    """Read a number, a switch or a list, unless the argument's default shows that it takes text."""
+    with suppress(ValueError, SyntaxError):
+        found = ast.literal_eval(text.capitalize() if text.isalpha() else text)
+        if isinstance(found, int | float | list | tuple) and not isinstance(default, str):
+            return found
+    return text
 
 
 def _is_scikit(model: Any) -> bool:

@@ -68,7 +68,7 @@ class OtherModel(Learner):
         return dict.fromkeys(("width", "width_growth"), f"{self.why_foreign('width')}, {why}")
 
     def theory(self, rows: Sequence[Row]) -> Theory:
-        return self.problem.best_rate()
+        return None if self.budgets else self.problem.best_rate()
 
     def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
         fitted = [row for row in rows if row.error]

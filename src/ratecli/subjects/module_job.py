@@ -14,6 +14,7 @@ from ratecli.nets.adam import Candidate
 from ratecli.nets.balls import Ball, norms
 from ratecli.nets.devices import DTYPES
 from ratecli.nets.losses import Loss, Units
+from ratecli.nets.optimizers import descend
 from ratecli.nets.search import TOUCHING
 from ratecli.nets.setup import Setup
 from ratecli.nets.signals import hessians
@@ -134,8 +135,10 @@ class Trainable:
 class _Training:
     def __init__(self, setup: Setup, maker: Maker) -> None:
         self.points, self.ball = setup.points, Ball.of(setup.model)
+        self.solver, points = setup.training.solver, setup.points
         self.model = model = Trainable(maker.make(setup), setup, maker)
-        self.first, stated = model.state.clone(), setup.points.loss(plain=True)
+        self.first = model.state.clone()
+        stated = points.for_batches() if setup.training.batch_size else points.loss(plain=True)
         if setup.points.has_arbitrary_units:  # a target's stay as they are, as under --init torch
             model.units = stated.units()
         loss = stated.converted(model.tensor, model.units)
@@ -154,30 +157,30 @@ class _Training:
     def _objective(self, loss: Loss, progress: float) -> Tensor:
         return loss.objective(lambda x: self.model.output(x)[..., None], progress).sum()
 
-    def _gradient(self, loss: Loss, progress: float) -> Tensor:
-        """Plain squares are differentiated here, which saves a small module much of its time."""
-        if loss.is_plain:
-            output = self.model.output(loss.x)
-            pull = (output.detach() - loss.y).mul_(2 * loss.weights)
-        else:
-            output, pull = self._objective(loss, progress), None
-        parts = torch.autograd.grad(output, self.model.parameters, pull, materialize_grads=True)
-        return _flattened(parts)
+    @torch.enable_grad()
+    def _gradient(self, loss: Loss, progress: float) -> tuple[Tensor, Tensor]:
+        """Return the loss and its gradient. Plain squares are quicker to differentiate by hand."""
+        with self.model.maker.blamed("to give its gradient"):
+            if loss.is_plain:
+                output = self.model.output(loss.x)
+                pull = (misfit := output.detach() - loss.y) * (2 * loss.weights)
+                value = misfit @ pull / 2
+            else:
+                value, pull = (output := self._objective(loss, progress)).detach(), None
+            parts = torch.autograd.grad(output, self.model.parameters, pull, materialize_grads=True)
+        return value, _flattened(parts)
 
     def _descend(self, candidate: Candidate, steps: int, start: Tensor) -> Tensor:
         """A run that diverges gives a state that is not finite."""
-        model, theta = self.model.at(start), self.model.theta
-        optimizer = torch.optim.Adam([theta], weight_decay=candidate.weight_decay, fused=True)
+        model, theta, project = self.model.at(start), self.model.theta, self.ball.project
+        shapes = [(*p.shape, 2) if p.is_complex() else p.shape for p in model.parameters]
+
+        def objective(step: int) -> tuple[Tensor, Tensor]:
+            return self._gradient(self.loss.batch(step), step / steps)
+
         model.module.train()
-        theta.copy_(self.ball.project(theta))
-        with model.maker.blamed("to give its gradient"):
-            for step in range(steps):
-                theta.grad = self._gradient(self.loss.batch(step), step / steps)
-                cosine = (1 + math.cos(math.pi * step / steps)) / 2
-                optimizer.param_groups[0]["lr"] = candidate.lr * cosine
-                optimizer.step()
-                if self.ball.norm != "none":
-                    theta.copy_(self.ball.project(theta))
+        theta.copy_(project(theta))
+        descend(self.solver, theta, shapes, objective, project, candidate, steps)
         state, last = model.state.clone(), self._objective(self.loss.batch(0), 1).item()
         return state if last <= self.most_loss else state * math.nan
 

@@ -16,7 +16,7 @@ from ratecli.errors import InputError, flag
 from ratecli.nets.setup import Setup
 from ratecli.nets.solvers import DRAWING, solver_of
 from ratecli.nets.solvers.base import Solver
-from ratecli.nets.solvers.squares import DeepSolver
+from ratecli.nets.solvers.squares import DeepSolver, MirroredSolver
 from ratecli.problems.base import Description
 from ratecli.problems.samples import FromSamples
 from ratecli.problems.theory import Prediction, Theory
@@ -44,6 +44,8 @@ class TrainedNetworks(Learner):
     @classmethod
     def complete_all(cls, arms: Sequence[Given]) -> Sequence[Self]:
         subjects = super().complete_all(arms)
+        if any(subject.budgets for subject in subjects):
+            return subjects
         if all(map(_suits_linear_fit, subjects, arms)):
             return list(map(cls.complete, map(_linear_fit, subjects, arms)))
         if all(map(_suits_exact_fit, subjects, arms)):
@@ -63,8 +65,11 @@ class TrainedNetworks(Learner):
 
     def defaults(self, given: Given) -> dict[str, Any]:
         defaults = super().defaults(given)
-        if self.model.depth > 2:  # the parameters grow as the width squared
-            defaults["widths"] = 4, 6, 8, 12, 16
+        if (
+            self.model.depth > 2 and "batch_size" not in defaults
+        ):  # the parameters grow as the width squared
+            is_mirrored = self.training.init == "mirrored"
+            defaults["widths"] = (8, 12, 16, 24, 32) if is_mirrored else (4, 6, 8, 12, 16)
         stated = self.read({**defaults, **given})
         solver, extended = stated.solver, stated.training.extend if "extend" in given else ()
         if untuned := solver.inapplicable.keys() & extended:
@@ -72,7 +77,8 @@ class TrainedNetworks(Learner):
                 f"{flag.extend} cannot name {min(untuned)}, which {solver.title} lacks."
             )
         defaults["extend"] -= solver.inapplicable.keys()
-        return defaults | solver.defaults(stated.largest)
+        own = solver.defaults(stated.largest)
+        return defaults | {k: v for k, v in own.items() if not (k == "steps" and self.budgets)}
 
     def with_activation_probed(self) -> Self:
         if (activation := self.model.activation) in ACTIVATIONS:
@@ -137,7 +143,7 @@ class TrainedNetworks(Learner):
 
     def chains(self, label: str) -> list[Chain]:
         sizes, chained = self.job_sizes, self.solver.is_chained(self.largest)
-        everywhere = self.solver.checks_every_size
+        everywhere = self.solver.checks_every_size(self.largest)
         stride = 1 + chained + everywhere  # a chain's check costs as much as its widest fit
 
         def job(seed: int, k: int) -> Job:
@@ -216,14 +222,14 @@ class TrainedNetworks(Learner):
         return found._replace(caveat=upper_bound) if self.problem.is_exact else found
 
     def theory(self, rows: Sequence[Row]) -> Theory:
-        found = self.problem.network_rate(self.model)
+        found = None if self.budgets else self.problem.network_rate(self.model)
         if isinstance(found, Prediction) and any(row.evidence["target_clipped"] for row in rows):
             return replace(found, unmet=(*found.unmet, "a target within the truncation"))
         return found
 
     @property
     def width_schedule(self) -> float | None:
-        return self.problem.width_schedule
+        return None if self.budgets else self.problem.width_schedule
 
     @property
     def check_effort(self) -> str:
@@ -240,7 +246,7 @@ class TrainedNetworks(Learner):
 
 def _nears_rounding(subject: TrainedNetworks) -> bool:
     """Whether deep networks should converge faster than W^-6 on a line, to 1e-11 by W = 32."""
-    if not isinstance(subject.solver, DeepSolver) or subject.problem.dim > 1:
+    if not isinstance(subject.solver, DeepSolver | MirroredSolver) or subject.problem.dim > 1:
         return False
     rate = subject.changed(metric="l2").theory(())
     return isinstance(rate, Prediction) and rate.kind == "guarantee" and rate.alpha > 6
@@ -252,7 +258,8 @@ def _suits_linear_fit(subject: TrainedNetworks, given: Given) -> bool:
     if not (subject.model.tunes_width and isinstance(problem, FromSamples)):
         return False
     free = not (given.keys() & {"solver", "decay_growth", *_FOR_ADAM} or training.device == "mps")
-    is_low = (problem.function.intrinsic_dim or problem.dim) <= 2
+    is_flat = not problem.has_own_inputs  # so that a projection can find its directions
+    is_low = ((is_flat and problem.function.intrinsic_dim) or problem.dim) <= 2
     return (free and is_low) or training.solver == "linear"
 
 

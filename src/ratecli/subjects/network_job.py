@@ -38,7 +38,7 @@ def _run(
     subject: Learner, job: Job, narrower: Result | None, threads: int, checked: bool
 ) -> Result:
     """The network is kept for a wider job to start from, or if it is the curve's only one."""
-    setup = subject.setup_on(split := subject.split(job.seed, job.size))
+    setup = subject.setup_on(split := subject.split(job.seed, job.size), job.size)
     device, row, kept = subject.training.device, job.row(None), None
     with pinned_arithmetic(subject.model.activation in ACTIVATIONS):
         trained = train(setup, threads, _restored(subject, narrower) if narrower else None)
@@ -137,7 +137,7 @@ def _evidence(
 def _widened(subject: Learner, split: Split, best: Trained) -> tuple[float, int]:
     """The error and `width` of the best network found by doubling while that clearly helps."""
     while True:
-        setup = (doubled := _doubled(subject, best)).setup_on(split)
+        setup = (doubled := _doubled(subject, best)).setup_on(split, split.size)
         found, before = train(setup, best.search.threads), split.score(best.network)
         if found is None or (score := split.score(found.network)) >= before:
             break

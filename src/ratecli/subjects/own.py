@@ -1,5 +1,6 @@
 """A user's own model as a subject: a torch module, or anything with `fit` and `predict`."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -9,6 +10,7 @@ from typing import Any, Self
 from ratecli import usercode
 from ratecli.errors import InputError, flag
 from ratecli.nets.setup import MOST_TUNED, Setup
+from ratecli.nets.solvers import OPTIMIZERS, SOLVERS, solver_of
 from ratecli.nets.solvers.adam import AdamSolver
 from ratecli.nets.widths import Ladder
 from ratecli.problems.base import Description, Split
@@ -19,10 +21,11 @@ from ratecli.stats.table import Row
 from ratecli.subjects.base import Chain, Job, Memory, Result
 from ratecli.subjects.facts import bound_fact, norms_fact, width_fact
 from ratecli.subjects.learner import CHECKED_EVERY, Fitted
-from ratecli.subjects.maker import Form, Maker
+from ratecli.subjects.maker import OF_NETWORKS, Form, Maker
 from ratecli.subjects.models import OtherModel
+from ratecli.wording import spelled
 
-_OF_TRAINING = frozenset(Training.options()) - {"solver", "init", "polish", "engine"}
+_OF_TRAINING = frozenset(Training.options()) - {"init", "polish", "engine"}
 _OF_A_MODULE = _OF_TRAINING | {"norm", "bound", "bound_growth", "truncate"}
 _FEWER_STEPS = 3
 _TRAININGS = 2  # that tuning is worth
@@ -32,16 +35,36 @@ _LADDER, _RUNGS = Ladder(least=32, most=MOST_TUNED), 5  # and about how many of 
 @dataclass(frozen=True, kw_only=True)
 class OwnModel(OtherModel):
     kind = "model"
-    takes = _OF_A_MODULE | {"model", "width", "width_growth"}
+    takes = _OF_A_MODULE | {"model", "width", "width_growth", *OF_NETWORKS}
     reads_unseen = True
     most_default_samples = 65_536  # as its time may grow with their square
 
     form: Form = derived(Form(), Form)
+    arguments: str = derived("")  # as JSON: the settings that are passed on to its function
+
+    @classmethod
+    def read(cls, given: Given, **parts: Any) -> Self:
+        """Adam trains a module, if the solver is one that only our networks can have."""
+        is_ours = given.get("solver") in SOLVERS.keys() - OPTIMIZERS.keys()
+        return super().read({**given, "solver": "adam"} if is_ours else given, **parts)
+
+    def values(self) -> dict[str, Any]:
+        return {**super().values(), **self.maker.arguments}
+
+    def idle(self, given: Given) -> dict[str, str]:
+        reasons = super().idle(given)
+        if self.uses("solver") and given.get("solver") in SOLVERS.keys() - OPTIMIZERS.keys():
+            reasons["solver"] = f"to {self.name}, which takes {', '.join(OPTIMIZERS)} or your own"
+        return reasons
+
+    @property
+    def name(self) -> str:
+        return str(self.model.model)
 
     @property
     def maker(self) -> Maker:
         assert self.model.model is not None
-        return Maker(self.model.model)
+        return Maker(self.model.model, json.loads(self.arguments or "{}"))
 
     @property
     def derivatives(self) -> float | None:
@@ -52,19 +75,30 @@ class OwnModel(OtherModel):
         return math.inf if is_smooth(self.largest, self.maker) else 1
 
     def defaults(self, given: Given) -> dict[str, Any]:
-        own_width = self.maker.default_width
-        return super().defaults(given) | ({"width": own_width} if own_width else {})
+        defaults, own_width = super().defaults(given), self.maker.default_width
+        stated = self.read({**defaults, **given}).largest
+        defaults |= solver_of(stated).defaults(stated)
+        return defaults | ({"width": own_width} if own_width else {})
+
+    def _with_arguments(self, given: Given) -> Self:
+        """Pass on the settings that its function declares, unless they are for its training."""
+        maker, bare = self.maker, replace(self, arguments="")
+        required = {k: getattr(self.model, k) for k in OF_NETWORKS if maker.requires(k)}
+        told = maker.told({k: v for k, v in (required | {**given}).items() if not bare.uses(k)})
+        return replace(self, arguments=json.dumps(told) if told else "")
 
     @classmethod
     def complete(cls, given: Given) -> Self:
         from ratecli.subjects.own_job import declared_task, try_out
 
         try:
-            subject = super().complete(given)
+            subject = super().complete(given).changed(form=Form(is_module=True))
+            subject = subject._with_arguments(given)
             if "data" in given and not given.keys() & {"task", "metric"}:
                 task = declared_task(subject.largest, subject.maker)
                 if task and (task == "classify") != bool(subject.problem.classes):
                     subject = super().complete({**given, "task": task}).changed(task=None)
+                    subject = subject.changed(form=Form(is_module=True))._with_arguments(given)
             if subject.problem.is_exact and not subject.maker.takes_width:
                 raise InputError(
                     f"{flag.model} {subject.name} takes no width, so it cannot go against width. "
@@ -73,7 +107,7 @@ class OwnModel(OtherModel):
             if not subject.maker.takes_width:  # beside arms that do
                 subject = subject.changed(tunes_width=False)
             subject = replace(subject, form=try_out(subject.largest, subject.maker))
-            return subject.with_late_defaults(given)
+            return subject.with_late_defaults(given)._with_arguments(given)
         except InputError as error:
             error.setting = error.setting or "model"
             raise
@@ -95,15 +129,20 @@ class OwnModel(OtherModel):
             reason = f"{self.why_foreign('steps')}, which fits itself"
             untuned = () if self.model.tunes_width else ("select",)
             reasons |= dict.fromkeys([*sorted(_OF_A_MODULE), *untuned], reason)
-        return reasons
+        for name in OF_NETWORKS:
+            reasons[name] = f"{self.why_foreign(name)}, which has no argument named {name}"
+        return {name: why for name, why in reasons.items() if name not in self.maker.arguments}
 
     def fingerprints(self) -> dict[str, str]:
+        found, activation = super().fingerprints(), self.model.activation
+        if self.uses("activation") and usercode.is_function(activation):
+            found["activation"] = usercode.hash_function(activation)
         if usercode.is_reference(self.name):
-            return super().fingerprints() | {"model": usercode.hash_reference(self.name)}
+            return found | {"model": usercode.hash_reference(self.name)}
         from ratecli.subjects.own_job import fingerprint
 
         setup = replace(self.largest, model=self.model)  # the same, whatever the sizes
-        return super().fingerprints() | {"model": fingerprint(setup, self.maker)}
+        return found | {"model": fingerprint(setup, self.maker)}
 
     @property
     def method(self) -> int:
@@ -114,7 +153,8 @@ class OwnModel(OtherModel):
         return replace(found, form=self.form.rows) if isinstance(found, RowSample) else found
 
     def portable(self) -> Self:
-        return super().portable().changed(model=usercode.portable(self.maker.reference))
+        model, activation = map(usercode.portable, (self.maker.reference, self.model.activation))
+        return super().portable().changed(model=model, activation=activation)
 
     @property
     def check_effort(self) -> str:
@@ -156,7 +196,7 @@ class OwnModel(OtherModel):
         return as_a_job(job.seed, self.is_one_job, self.form.configuration)
 
     def fit(self, job: Job, split: Split) -> Fitted | None:
-        setup = self.setup_on(split)
+        setup = self.setup_on(split, job.size)
         if not self.model.tunes_width:
             return self._fit(setup, split, job.check)
 
@@ -190,7 +230,11 @@ class OwnModel(OtherModel):
 
     def describe(self) -> Description:
         title = "" if self.form.title in self.name else self.form.title
-        training = ("Adam", self._steps_phrase) if self.form.is_module else ()
-        found = self._described("Model", [self.name, title, *self._class_phrases()], *training)
+        told = [f"{name} {spelled(value)}" for name, value in self.maker.arguments.items()]
+        training = ["its own, which cannot be checked"]
+        if self.form.is_module:
+            training = [solver_of(self.largest).title, self._steps_phrase]
+        shape = [self.name, title, *told, *self._class_phrases()]
+        found = self._described("Model", shape, *training)
         note = f"{self.name} cannot take text or gaps, so its inputs are encoded and scaled."
         return found._replace(notes=[*found.notes, *[note] * (self.form.rows == "encoded")])

@@ -11,17 +11,17 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import betaincinv
 
-from ratecli.arrays import Array, stream
-from ratecli.errors import InputError, flag, suggest
+from ratecli.arrays import Array, stream, subnormals
+from ratecli.errors import InputError, describe, flag, suggest
 from ratecli.files import anchored
 from ratecli.settings.curve import beta_parameters
-from ratecli.targets import saved
+from ratecli.targets import families, saved
 from ratecli.targets.base import Recipe, Target, UserFunction, show_point
 from ratecli.targets.expression import Expression
-from ratecli.targets.families import Quadratic, compositional, cusp, fourier, lacunary, sobolev
-from ratecli.usercode import Carried, is_function
+from ratecli.usercode import Carried, is_function, load_function
 
 _RADII = 0.1 ** np.arange(0.5, 10.1, 0.5)  # of the boxes that close in on the most extreme value
+_AT_ONCE = 1024  # points that a user's sampler is asked for
 _POLE = 30  # the growth over the last five powers of ten: that of a distance to the power -0.3
 
 
@@ -31,18 +31,19 @@ _POLE = 30  # the growth over the last five powers of ten: that of a distance to
 @dataclass(frozen=True)
 class Family:
     draw: Callable[..., Target]  # from the dimension, the smoothness and a generator
-    smoothness: float  # the default, or inf for a family that has no other
+    smoothness: float | None  # the default, or inf for a family that has no other
     random: bool = True
     options: tuple[str, ...] = ()  # the further fields of a `Recipe` that it takes, as keywords
 
 
 FAMILIES = {
-    "fourier": Family(fourier, math.inf, options=("frequency_scale",)),
-    "sobolev": Family(sobolev, 4.0),
-    "lacunary": Family(lacunary, 1.5),
-    "cusp": Family(cusp, 1.5),
-    "compositional": Family(compositional, 2.0, options=("intrinsic_dim",)),
-    "quadratic": Family(lambda dim, _smoothness, _rng: Quadratic(dim), math.inf, random=False),
+    "fourier": Family(families.fourier, math.inf, options=("frequency_scale",)),
+    "sobolev": Family(families.sobolev, 4.0),
+    "lacunary": Family(families.lacunary, 1.5),
+    "cusp": Family(families.cusp, 1.5),
+    "compositional": Family(families.compositional, 2.0, options=("intrinsic_dim",)),
+    "quadratic": Family(lambda dim, *_: families.Quadratic(dim), math.inf, random=False),
+    "teacher": Family(families.teacher, None, options=("intrinsic_dim",)),
 }
 
 
@@ -99,7 +100,14 @@ class Data:
         return make_target(self.target, self.recipe, stream(seed, "target"))
 
     def draw_inputs(self, seed: int, n: int) -> Array:
-        return self.distribute(stream(seed, "inputs").random((n, self.recipe.dim or 1)))
+        return self.points(stream(seed, "inputs"), n)
+
+    def points(self, rng: Generator, n: int) -> Array:
+        """Draw n inputs. A user's come in shuffled blocks, so that any first few are a sample."""
+        if not is_function(self.inputs):
+            return self.distribute(rng.random((n, self.recipe.dim or 1)))
+        blocks = (sampled(self.inputs, rng) for _ in range(0, n, _AT_ONCE))
+        return np.vstack([rng.permutation(block) for block in blocks])[:n]
 
     def blocks(
         self, target: Target, seed: int, n: int, noise: float, most: int
@@ -107,12 +115,42 @@ class Data:
         """A noisy sample of the seed's target, in parts of at most so many points."""
         inputs, errors = stream(seed, "inputs"), stream(seed, "noise")
         for first in range(0, n, most):
-            x = self.distribute(inputs.random((min(most, n - first), self.recipe.dim or 1)))
+            x = self.points(inputs, min(most, n - first))
             yield x, target(x) + noise * errors.standard_normal(len(x))
 
     def distribute(self, unit: Array) -> Array:
         """Turn points that are uniform in the cube into points with the inputs' distribution."""
         return unit if self.inputs == "uniform" else betaincinv(*beta_parameters(self.inputs), unit)
+
+
+@subnormals(kept=True)
+def sampled(sampler: str, rng: Generator) -> Array:
+    """Return a block of points from a user's sampler."""
+    function = load_function(sampler)
+    remedy = "It is given n and rng, and must return an (n, d) array of numbers from 0 to 1."
+    try:
+        x = np.array(function(n=_AT_ONCE, rng=rng), float)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{sampler} failed ({describe(error)}). {remedy}", "inputs") from error
+    if x.ndim not in (1, 2) or len(x) != _AT_ONCE or not x.size:
+        fault = f"the shape {x.shape} for n = {_AT_ONCE}"
+    elif (outside := ~((x >= 0) & (x <= 1))).any():
+        fault = f"the coordinate {x[outside][0]:.6g}"
+    else:
+        return x.reshape(_AT_ONCE, -1)
+    raise InputError(f"{sampler} gave {fault}. {remedy}", "inputs")
+
+
+def sampler_dim(sampler: str) -> int:
+    """Return the dimension of a user's points, once it is known that rng alone decides them."""
+    first, again, other = (sampled(sampler, stream(seed, "probe")) for seed in (0, 0, 1))
+    if not np.array_equal(first, again) or np.array_equal(np.sort(first, 0), np.sort(other, 0)):
+        raise InputError(
+            f"{sampler} does not draw its points at random from rng, so a run could not be "
+            "repeated, or would be tested on its own samples. Draw them with rng alone.",
+            "inputs",
+        )
+    return int(first.shape[1])
 
 
 class Observed(Target):

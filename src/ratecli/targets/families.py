@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -18,6 +19,7 @@ from ratecli.wording import count
 FOURIER_FEATURES = 50
 SOBOLEV_TERMS = 2047
 LACUNARY_OCTAVES = 16
+TEACHER_WIDTH = 600
 _COSINES_AT_ONCE = 2**17
 _WORTH_A_TABLE = 1024  # points, beyond which
 
@@ -151,14 +153,19 @@ def compositional(
     dim: int, smoothness: float, rng: Generator, intrinsic_dim: int | None = None
 ) -> Series:
     """g(Ux), for a Sobolev series g in few dimensions, and a random U with orthonormal rows."""
-    if (inner := intrinsic_dim or 1) > dim:
-        raise InputError(
-            f"{flag.intrinsic_dim} {inner} is above the dimension, {dim}. Raise {flag.dim}."
-        )
+    inner = within(dim, intrinsic_dim or 1)
     g, directions = sobolev(inner, smoothness, rng), rng.standard_normal((dim, inner))
     frequencies = g.frequencies @ np.linalg.qr(directions)[0].T
     description = f"{g.description} in {count(inner, 'random direction')}"
     return Series(description, smoothness, frequencies, g.amplitudes, g.phases, inner)
+
+
+def within(dim: int, inner: int) -> int:
+    if inner > dim:
+        raise InputError(
+            f"{flag.intrinsic_dim} {inner} is above the dimension, {dim}. Raise {flag.dim}."
+        )
+    return inner
 
 
 def lacunary(dim: int, smoothness: float, rng: Generator) -> Series:
@@ -226,3 +233,44 @@ class Quadratic(Target):
 
     def _gradient(self, x: Array) -> Array:
         return 2 * x
+
+
+# Sharma and Kaplan's teacher (arXiv 2004.10802).
+
+
+@dataclass(eq=False)
+class Teacher(Target):
+    """A ReLU network without biases, of the first few coordinates of x - 1/2, plus `shift`."""
+
+    dim: int
+    smoothness: float | None
+    layers: list[Array]
+    shift: float = 0.0
+    description, is_stated = "a random ReLU network", True
+
+    def __post_init__(self) -> None:
+        self.intrinsic_dim = len(self.layers[0])
+
+    def _values(self, x: Array) -> Array:
+        first, second, last = self.layers
+        parts = np.array_split(x[:, : len(first)] - 0.5, len(x) // 512 + 1)
+        values = [((part @ first).clip(0) @ second).clip(0) @ last for part in parts]
+        return np.concatenate(values)[:, 0] + self.shift
+
+    def _gradient(self, x: Array) -> Array:
+        first, second, last = self.layers
+        sums = (x.real[:, : len(first)] - 0.5) @ first
+        slopes = (((sums.clip(0) @ second > 0) * last.T) @ second.T * (sums > 0)) @ first.T
+        return np.pad(slopes, ((0, 0), (0, self.dim - len(first))))
+
+
+def teacher(
+    dim: int, smoothness: float | None, rng: Generator, intrinsic_dim: int | None = None
+) -> Teacher:
+    """Draw weights of variance 1 / fan in, and give the output the mean 0 and the deviation 1."""
+    inner = within(dim, intrinsic_dim or dim)
+    shapes = pairwise([inner, TEACHER_WIDTH, TEACHER_WIDTH, 1])
+    layers = [rng.standard_normal(shape) / math.sqrt(shape[0]) for shape in shapes]
+    values = Teacher(dim, smoothness, layers)(rng.random((2048, inner)))
+    layers[-1] /= values.std()
+    return Teacher(dim, smoothness, layers, -float(values.mean() / values.std()))

@@ -13,7 +13,7 @@ from ratecli.settings.curve import MAX_DIM
 from ratecli.settings.options import from_json, in_json
 from ratecli.targets.base import Target
 from ratecli.targets.expression import Expression
-from ratecli.targets.families import Cusp, Quadratic, Series
+from ratecli.targets.families import Cusp, Quadratic, Series, Teacher
 
 FORMAT = 1
 
@@ -85,7 +85,22 @@ class _ExpressionRecord(_Record):
         return Expression(self.text, self.dim, smoothness)
 
 
-_AnyRecord = _SeriesRecord | _CuspRecord | _QuadraticRecord | _ExpressionRecord
+class _TeacherRecord(_Record):
+    kind: Literal["teacher"]
+    smoothness: _Smoothness | None
+    layers: tuple[list[_Numbers], list[_Numbers], list[_Numbers]]
+    shift: FiniteFloat
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        self.build()(np.zeros((1, self.dim)))  # which raises ValueError if the layers do not fit
+        return self
+
+    def build(self) -> Target:
+        return Teacher(self.dim, self.smoothness, list(map(np.array, self.layers)), self.shift)
+
+
+_AnyRecord = _SeriesRecord | _CuspRecord | _QuadraticRecord | _ExpressionRecord | _TeacherRecord
 _READER: TypeAdapter[_AnyRecord] = TypeAdapter(Annotated[_AnyRecord, Field(discriminator="kind")])
 
 
@@ -101,6 +116,9 @@ def serialise(target: Target) -> bytes:
             fields = {"kind": "cusp", "centre": target.centre.tolist()}
         case Quadratic():
             fields = {"kind": "quadratic"}
+        case Teacher():
+            layers = [layer.tolist() for layer in target.layers]
+            fields = {"kind": "teacher", "layers": layers, "shift": target.shift}
         case Expression():
             fields = {"kind": "expression", "text": target.description}
         case _:

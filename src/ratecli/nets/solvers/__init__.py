@@ -5,25 +5,38 @@ Times are those of one core in docs/runs.md.
 
 from ratecli.errors import InputError, flag, suggest
 from ratecli.nets.setup import Setup
-from ratecli.nets.solvers.adam import AdamSolver
+from ratecli.nets.solvers.adam import AdamSolver, TorchSolver
 from ratecli.nets.solvers.base import Solver
 from ratecli.nets.solvers.squares import LevenbergSolver, LinearSolver
+from ratecli.usercode import is_function
 
 DRAWING = 1e-7  # seconds, for each sample on a line
 
-SOLVERS: dict[str, Solver] = {
+OPTIMIZERS: dict[str, AdamSolver] = {  # which can train users' modules too
     "adam": AdamSolver(),
-    "lm": LevenbergSolver(),
-    "linear": LinearSolver(),
+    "adamw": TorchSolver("AdamW", is_decoupled=True),
+    "sgd": TorchSolver("SGD with momentum", follows_gradient=True),
+    "lbfgs": TorchSolver("L-BFGS", searches=True),
+    "muon": TorchSolver("Muon", is_decoupled=True),
 }
+SOLVERS: dict[str, Solver] = OPTIMIZERS | {"lm": LevenbergSolver(), "linear": LinearSolver()}
 
 
 def solver_of(setup: Setup) -> Solver:
-    if (name := setup.training.solver) not in SOLVERS:
-        raise InputError(f"{flag.solver} cannot be {name}. {suggest(name, SOLVERS)}")
-    if setup.training.init == "descent" and not setup.points.is_exact:
+    name, init = setup.training.solver, setup.training.init
+    if name not in SOLVERS and not is_function(name):
+        remedy = suggest(name, SOLVERS, f"Choose from {', '.join(SOLVERS)}, or file.py:function.")
+        raise InputError(f"{flag.solver} cannot be {name}. {remedy}")
+    if init == "descent" and not setup.points.is_exact:
         raise InputError(
             f"{flag.init} descent is for {flag.against} width. Against samples, Adam and "
             "Levenberg-Marquardt have no structured start to leave out. Drop it."
         )
-    return SOLVERS[name].variant(setup)
+    if init == "mirrored" and (setup.model.depth < 3 or setup.has_kink or setup.points.classes):
+        raise InputError(
+            f"{flag.init} mirrored needs {flag.depth} 3 or more, an activation without a kink, "
+            "such as tanh, and numbers to predict. Give it those, or drop it."
+        )
+    if init == "mirrored" and setup.model.width < 2:
+        raise InputError(f"{flag.init} mirrored puts neurons in pairs. Use widths of 2 or more.")
+    return (SOLVERS.get(name) or TorchSolver(name)).variant(setup)

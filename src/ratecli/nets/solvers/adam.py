@@ -1,12 +1,16 @@
-"""Adam's checks and costs."""
+"""The defaults, checks and costs of Adam, and of torch's other optimizers."""
 
-from ratecli.nets.setup import Setup
+from dataclasses import dataclass
+from typing import Any
+
+from ratecli.nets.setup import TWIN_WEIGHT, Setup
 from ratecli.nets.solvers.base import Solver
 from ratecli.settings.curve import Training
 
 NARROW = 64  # below this width, the width check tunes the L2 coefficient again
 RACE_SHARE, BRANCH_SHARE = 0.05, 0.2  # of Adam's steps, to try a rate and an L2 coefficient
 _FEWEST_CHECK_STEPS = 200  # of Adam, enough to show up a very short run
+_DECOUPLED_DECAYS = 0.03, 0.07, 0.15
 _SET_UP = 0.04  # seconds to draw the data, and to measure the candidates
 _MOST_INPUTS = 16  # of the kernel on CUDA, which holds each one's weights in registers
 _LANES = 16  # to a multiple of which the kernel pads the width
@@ -16,9 +20,17 @@ class AdamSolver(Solver):
     """Adam, tuned in its learning rate and L2 coefficient."""
 
     title, search = "Adam", "ratecli.nets.search:AdamSearch"
+    follows_gradient = False  # whether its step grows with the gradient
 
     def method(self, setup: Setup) -> int:
         return 2
+
+    def defaults(self, setup: Setup) -> dict[str, Any]:
+        """The mirrored start's output weights magnify every step, so its rates are far lower."""
+        if setup.training.init != "mirrored":
+            return {}
+        highest = max(Training.lr) / TWIN_WEIGHT ** (1 + self.follows_gradient)
+        return {"lr": [float(f"{highest / 4**k:.1g}") for k in range(4)]}
 
     def check_steps(self, setup: Setup) -> int:
         return max(_FEWEST_CHECK_STEPS, super().check_steps(setup))
@@ -83,6 +95,27 @@ class AdamSolver(Solver):
             nanoseconds = 0.15 * setup.parameters + (5 if curved else 2) * neurons
         doubled = 2 if setup.training.dtype == "float64" else 1
         return overhead + 1e-9 * nanoseconds * doubled * setup.rows_in_a_step * candidates
+
+
+@dataclass
+class TorchSolver(AdamSolver):
+    """One of torch's optimizers, or a user's, which is tuned and checked as Adam is."""
+
+    title: str
+    is_decoupled: bool = False  # whether its weight decay is no part of the gradient
+    follows_gradient: bool = False
+    searches: bool = False  # whether a line search tunes its rate at every step
+
+    def defaults(self, setup: Setup) -> dict[str, Any]:
+        defaults = super().defaults(setup)
+        if self.is_decoupled and max(setup.training.weight_decay):
+            defaults["weight_decay"] = _DECOUPLED_DECAYS
+        if self.searches:
+            defaults |= {"lr": 1, "extend": set(setup.training.extend) - {"lr"}}
+        return defaults
+
+    def fused_obstacle(self, setup: Setup) -> str | None:
+        return Solver.fused_obstacle(self, setup)
 
 
 def _candidates(training: Training) -> int:

@@ -10,10 +10,9 @@ UNPOLISHED = {"polish": "here, but to the structured start of a deep network aga
 
 
 class Solver:
-    title: ClassVar[str]
+    title: str
     search: ClassVar[str]  # its subclass of `Search`, as module:name
     inapplicable: ClassVar[dict[str, str]] = UNPOLISHED  # each with the end of a sentence
-    checks_every_size: ClassVar[bool] = False  # and not just the largest
     factorises: ClassVar[bool] = False  # whether its device needs QR and SVD
     memory_remedy: ClassVar[str] = "Lower the width, depth or samples."
 
@@ -32,6 +31,10 @@ class Solver:
     def is_chained(self, setup: Setup) -> bool:
         """Whether each width starts from the network of the one before."""
         return False
+
+    def checks_every_size(self, setup: Setup) -> bool:
+        """Say whether narrow networks may gain as much from more optimization as the widest."""
+        return setup.points.is_exact and bool(setup.training.batch_size)
 
     def can_double(self, setup: Setup) -> bool:
         """Whether the width check can afford to go on from this network."""

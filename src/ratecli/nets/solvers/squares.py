@@ -13,6 +13,7 @@ LM_STEPS = 32
 CHECKING_STEPS = 4  # by which a structured start is polished, to see if that moves the exponent
 ROWS_AT_ONCE = 4096  # of a linear fit
 
+_MIRRORED_STEPS = 8
 _NOISELESS_DECAYS = 1e-22, 1e-18, 1e-14, 1e-10
 _MOST_JACOBIAN = 2**23  # numbers, in the check of a linear fit
 _RIVALS = 2  # without noise, the other starts multiply the iterations by about this
@@ -32,6 +33,8 @@ class LevenbergSolver(Solver):
     def variant(self, setup: Setup) -> Solver:
         if setup.points.classes:
             raise InputError(f"{flag.solver} lm fits numbers, and not classes. Drop it.")
+        if setup.training.init == "mirrored":
+            return MirroredSolver()
         return DeepSolver() if setup.is_structured else self
 
     def defaults(self, setup: Setup) -> dict[str, Any]:
@@ -42,6 +45,9 @@ class LevenbergSolver(Solver):
 
     def is_chained(self, setup: Setup) -> bool:
         return setup.points.is_exact
+
+    def checks_every_size(self, setup: Setup) -> bool:
+        return setup.is_structured or (setup.points.is_exact and setup.training.init == "mirrored")
 
     def can_double(self, setup: Setup) -> bool:
         return setup.parameters < 300  # since a step costs their cube
@@ -70,16 +76,34 @@ class LevenbergSolver(Solver):
         return 4 * setup.rows * parameters + 6 * parameters**2
 
 
+class MirroredSolver(LevenbergSolver):
+    """The variant that moves all the weights, from the mirrored start."""
+
+    search = "ratecli.nets.search:MirroredSearch"
+
+    def defaults(self, setup: Setup) -> dict[str, Any]:
+        defaults = super().defaults(setup) | {"steps": _MIRRORED_STEPS}
+        return defaults | {"width": 12}
+
+    def is_chained(self, setup: Setup) -> bool:
+        return False
+
+    def check_steps(self, setup: Setup) -> int:
+        return setup.training.steps + max(_MIRRORED_STEPS, setup.training.steps)
+
+    def check_effort(self, setup: Setup) -> str:
+        return Solver.check_effort(self, setup)
+
+
 class DeepSolver(LevenbergSolver):
     """The variant that approximates with deep networks."""
 
     search = "ratecli.nets.deep:DeepSearch"
     inapplicable = _OF_ADAM
-    checks_every_size = True  # since descent gains most on the narrowest
     short_of_rounding = 8, 10, 12, 16, 20  # the widths for an error that falls as W^-8
 
     def method(self, setup: Setup) -> int:
-        return 3
+        return 4
 
     def defaults(self, setup: Setup) -> dict[str, Any]:
         """Polishing would bend a curve. But the start does not aim at the linf or H1 error."""

@@ -19,10 +19,12 @@ from ratecli.stats.evidence import (
 )
 from ratecli.stats.regression import Regression
 from ratecli.subjects.checks.declaring import check
+from ratecli.usercode import is_function
 from ratecli.wording import as_flag, spelled
 
 OPTIMIZER_SHIFT = 0.05  # of the exponent
 OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
+UNFINISHED_RATIO = 0.7  # of the error at any width, at which even a steady exponent is in doubt
 WIDTH_SHIFT, WIDTH_RATIO = 0.07, 0.78  # likewise; a wider network also has other luck
 BOUND_RATIO = 0.7
 FITTING_GAP = 1.5
@@ -121,7 +123,10 @@ def _too_wide(fit: Regression) -> Iterator[str]:
 def _optimizer_limited(fit: Regression) -> Iterator[Advice]:
     if (effect := optimizer_effect(fit)) is None:
         return
-    if effect.shift is None and effect.ratio < OPTIMIZER_RATIO:
+    is_unfinished = fit.data.settings.get("batch_size") and effect.ratio < UNFINISHED_RATIO
+    if (effect.shift is None and effect.ratio < OPTIMIZER_RATIO) or (
+        is_unfinished and fit.axis.name == "width" and (effect.shift or 0) <= OPTIMIZER_SHIFT
+    ):
         consequence = "so training stopped too early to trust this error"
     elif effect.shift is not None and effect.shift > OPTIMIZER_SHIFT:
         consequence = (
@@ -139,7 +144,7 @@ def _optimizer_limited(fit: Regression) -> Iterator[Advice]:
     elif fit.data.settings.get("model", "network") != "network":
         remedy += ", and leave any --lr at its default"
     elif fit.axis.name == "width" and np.any(numbers(fit.runs, "lr") > 0):
-        remedy += ", or better --solver lm"
+        remedy += "" if fit.data.settings.get("batch_size") else ", or better --solver lm"
     else:
         remedy += ", and leave --init and any --lr at their defaults"
     yield Advice(
@@ -160,6 +165,7 @@ def _optimizer_limited(fit: Regression) -> Iterator[Advice]:
 def _optimizer_unchecked(fit: Regression) -> Iterator[str]:
     if optimizer_effect(fit):
         return
+    settings = fit.data.settings
     checked = fit.data.size[numbers(fit.data, "retrained_error") > 0]
     if len(checked) and not np.any(numbers(fit.runs, "retrained_error") > 0):
         yield (
@@ -168,8 +174,15 @@ def _optimizer_unchecked(fit: Regression) -> Iterator[str]:
         )
     elif any(c.code == "incomplete" for c in fit.data.cautions):
         return
-    elif fit.data.settings.get("solver") in ("linear", "lm") and fit.data.settings["check"]:
+    elif settings.get("solver") in ("linear", "lm") and settings["check"]:
         yield "These fits are too large to check that moving their hidden layers gains nothing."
+    elif is_function(str(settings.get("model"))) and not (
+        settings["solver"] or settings.get("data")
+    ):
+        yield (
+            "This model fits itself, so the exponent may be that of its training. Return a torch "
+            "module, which ratecli trains and checks with any --solver."
+        )
     elif _is_trained(fit):
         yield "Nothing shows that training went on for long enough. Drop --no-check."
 
