@@ -1,6 +1,7 @@
-"""Models of your own, for --model. Each function may ask for dim, width, seed and classes.
+"""Models of your own, for --model. Each function is told the settings that it has arguments for.
 
 ratecli compare examples/models.py:Residual examples/models.py:Neighbours kernel
+ratecli compare --model examples/models.py:Residual --activation tanh --vary blocks=1,3
 """
 
 import numpy as np
@@ -15,14 +16,17 @@ def plain(dim: int, width: int) -> nn.Module:
 
 
 class Residual(nn.Module):
-    def __init__(self, dim: int, width: int = 32) -> None:
+    def __init__(self, dim: int, width: int = 32, activation: str = "gelu", blocks: int = 1):
         super().__init__()
         self.first, self.last = nn.Linear(dim, width), nn.Linear(width, 1)
-        self.block = nn.Sequential(nn.GELU(), nn.Linear(width, width), nn.GELU())
+        self.blocks = nn.ModuleList(nn.Linear(width, width) for _ in range(blocks))
+        self.activate = getattr(nn.functional, activation)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         hidden = self.first(2 * x - 1)
-        return self.last(hidden + self.block(hidden))
+        for block in self.blocks:
+            hidden = hidden + self.activate(block(self.activate(hidden)))
+        return self.last(hidden)
 
 
 class Neighbours:

@@ -15,6 +15,7 @@ from ratecli.nets.losses import Loss
 from ratecli.usercode import is_function, load_function
 
 Objective = Callable[[int], tuple[Tensor, Tensor]]  # from a step to the loss and its gradient
+Projection = Callable[[Tensor], Tensor]
 
 
 def descend(
@@ -22,12 +23,14 @@ def descend(
     theta: Tensor,
     shapes: Sequence[Sequence[int]],
     objective: Objective,
-    project: Callable[[Tensor], Tensor],
+    project: Projection,
     candidate: Candidate,
     steps: int,
     warm_up: int = 1,
 ) -> None:
     """Train the vector `theta` in place, under a cosine schedule. Its parts have these shapes."""
+    if solver == "lbfgs":
+        return _search_lines(theta, objective, project, candidate, steps)
     is_whole = solver != "muon" and not is_function(solver)  # which is quicker
     shapes = [theta.shape] if is_whole else shapes
     sizes = [math.prod(shape) for shape in shapes]
@@ -35,42 +38,54 @@ def descend(
     vector_to_parameters(theta, parameters)
     first, *others = optimizers = _made(solver, parameters, *candidate)
     groups = [(group, group["lr"]) for one in optimizers for group in one.param_groups]
-    searches = isinstance(first, optim.LBFGS)  # for the length of each step, so it has no schedule
-    decay = candidate.weight_decay if searches or is_function(solver) else 0.0
-    # torch's L-BFGS ignores any curvature below 1e-10, so it would stall on a small loss.
-    magnified = torch.finfo(theta.dtype).eps ** -0.75
+    decay = candidate.weight_decay if is_function(solver) else 0.0  # torch's own apply it
     closure = inspect.signature(first.step).parameters.get("closure")
-    needs_closure = closure is not None and closure.default is closure.empty
 
     def evaluate() -> Any:
-        loss, gradient = objective(step)
-        if decay:
-            loss, gradient = loss + decay / 2 * theta.square().sum(), gradient + decay * theta
-        if searches:
-            loss, gradient = magnified * loss, magnified * gradient
+        loss, gradient = _penalised(objective(step), theta, decay)
         for parameter, part in zip(parameters, gradient.split(sizes), strict=True):
             parameter.grad = part.view_as(parameter)
-        if searches and not loss.isfinite():
-            raise FloatingPointError
         return loss
 
     for step in range(steps):
         share = min(1, (step + 1) / warm_up) * (1 + math.cos(math.pi * step / steps)) / 2
-        for group, rate in () if searches else groups:
+        for group, rate in groups:
             group["lr"] = rate * share
-        try:
-            if needs_closure:
-                first.step(evaluate)
-            else:
-                evaluate()
-                first.step()
-        except (FloatingPointError, OverflowError):  # the line search left the finite numbers
-            theta.fill_(math.nan)
-            return
+        if closure is not None and closure.default is closure.empty:
+            first.step(evaluate)
+        else:
+            evaluate()
+            first.step()
         for optimizer in others:
             optimizer.step()
         theta.copy_(project(parameters_to_vector(parameters).detach()))
-        vector_to_parameters(theta, parameters)
+        vector_to_parameters(theta, parameters)  # in case the optimizer has replaced their data
+
+
+def _search_lines(
+    theta: Tensor, objective: Objective, project: Projection, candidate: Candidate, steps: int
+) -> None:
+    """Run L-BFGS on the loss of the projected weights, as projecting afterwards would undo it."""
+    free = theta.clone().requires_grad_()
+    limits = {"max_iter": 1, "max_eval": 25, "tolerance_grad": 0, "tolerance_change": 0}
+    optimizer = optim.LBFGS([free], candidate.lr, line_search_fn="strong_wolfe", **limits)
+    # It ignores any curvature below 1e-10, so it would stall on a small loss.
+    magnified = torch.finfo(theta.dtype).eps ** -0.75
+
+    def evaluate() -> Any:
+        theta.copy_((inside := project(free)).detach())
+        loss, gradient = _penalised(objective(step), theta, candidate.weight_decay)
+        (free.grad,) = torch.autograd.grad(inside, free, magnified * gradient)
+        return magnified * loss
+
+    for step in range(steps):  # noqa: B007 (which `evaluate` reads)
+        optimizer.step(evaluate)
+    theta.copy_(project(free.detach()))
+
+
+def _penalised(found: tuple[Tensor, Tensor], theta: Tensor, decay: float) -> tuple[Tensor, Tensor]:
+    loss, gradient = found
+    return (loss + decay / 2 * theta @ theta, gradient + decay * theta) if decay else found
 
 
 def _made(solver: str, parameters: list[Tensor], lr: float, decay: float) -> list[optim.Optimizer]:
@@ -80,9 +95,6 @@ def _made(solver: str, parameters: list[Tensor], lr: float, decay: float) -> lis
             return [kind(parameters, lr, weight_decay=decay, fused=True)]
         case "sgd":
             return [optim.SGD(parameters, lr, momentum=0.9, weight_decay=decay)]
-        case "lbfgs":  # a step is one iteration, and none is too small to take
-            limits = {"max_iter": 1, "max_eval": 25, "tolerance_grad": 0, "tolerance_change": 0}
-            return [optim.LBFGS(parameters, lr, line_search_fn="strong_wolfe", **limits)]
         case "muon":  # which is for matrices, so AdamW takes the rest at the same rate
             matrices = [one for one in parameters if one.ndim == 2 and min(one.shape) > 1]
             rest = [one for one in parameters if not any(one is other for other in matrices)]
@@ -96,7 +108,8 @@ def _users_own(solver: str, parameters: list[Tensor], lr: float) -> optim.Optimi
     function = load_function(solver)
     remedy = "It is given parameters and lr, and must return a torch optimizer."
     try:
-        made = function(parameters, lr=lr)
+        by_name = "parameters" in inspect.signature(function).parameters  # torch's own say params
+        made = function(parameters=parameters, lr=lr) if by_name else function(parameters, lr=lr)
     except (Exception, SystemExit) as error:
         if is_out_of_memory(error):
             raise

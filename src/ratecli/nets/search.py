@@ -148,7 +148,10 @@ class AdamSearch(Search):
     def _harder(self, winner: Winner) -> list[Tensor]:
         task = self.task
         start = replace(winner, theta=task.architecture.to_standard(winner.theta, task.units))
-        return list(map(task.in_target_units, self._tuner().further(start, self.check_steps)))
+        further = self._tuner().further(
+            start, self.check_steps, lambda name: AdamSearch(task.changed(solver=name))._train
+        )
+        return list(map(task.in_target_units, further))
 
     def _again(self, task: Task, winner: Winner) -> list[Tensor]:
         candidate = Candidate(winner.lr or 0.0, winner.weight_decay)

@@ -24,7 +24,7 @@ from torch import Tensor
 
 from ratecli.nets.adam import Candidate
 from ratecli.nets.setup import Setup
-from ratecli.nets.solvers.adam import BRANCH_SHARE, RACE_SHARE
+from ratecli.nets.solvers.adam import BRANCH_SHARE, DECOUPLED, RACE_SHARE
 from ratecli.settings.curve import Training
 
 CLEAR_MARGIN = 1.1  # a neighbour's score over the winner's
@@ -123,21 +123,14 @@ class Trials:
         return Winner(best.theta, best.weight_decay, best.lr, tuple(edges))
 
 
-# Tune Adam. A grid that the user gives is trained in full; otherwise candidates share work.
-#
-# The error hardly depends on the learning rate, so short runs choose it. They cannot choose the L2
-# coefficient, which acts slowly. So one run with a light penalty takes most of the steps, and
-# branches from it finish under heavier ones. That order matters: a penalty removes a neuron
-# quickly, and a lighter one does not bring it back. The best branch then gets one more of the same
-# length.
+# From candidates, their steps, and a start or None for the first one, to their networks.
+Train = Callable[[list[Candidate], int, Tensor | None], list[Tensor]]
 
 
 @dataclass(frozen=True)
 class Tuner:
-    """`train` takes candidates, their steps, and a start or None for the first one."""
-
     setup: Setup
-    train: Callable[[list[Candidate], int, Tensor | None], list[Tensor]]
+    train: Train
     score: Callable[[Tensor], float]
 
     @property
@@ -160,14 +153,21 @@ class Tuner:
             )
         return trials.winner(training.extend)
 
-    def further(self, winner: Winner, steps: int) -> list[Tensor]:
-        """The winner after more optimization, up to so many steps in all."""
-        rate = winner.lr or 0.0
-        candidates = [Candidate(rate, winner.weight_decay)]
-        if rate < _BRISK_RATE:  # at which a penalty hardly acts, so that any may have won
-            usual = max(self.training.weight_decay)
-            candidates.append(Candidate(_BRISK_RATE, min(usual, winner.weight_decay)))
-        return self.train(candidates, steps - self.training.steps, winner.theta)
+    def further(self, winner: Winner, steps: int, trainer: Callable[[str], Train]) -> list[Tensor]:
+        """Return the winner after more optimization, up to so many steps in all.
+
+        A slow optimizer may gain little from more steps, far from any optimum. So Adam, as
+        `trainer` gives it, also goes on from there, for at least its usual steps.
+        """
+        rate, more = winner.lr or 0.0, steps - self.training.steps
+        # At a low rate a penalty hardly acts, so that any may have won.
+        brisk = Candidate(_BRISK_RATE, min(max(self.training.weight_decay), winner.weight_decay))
+        candidates = [Candidate(rate, winner.weight_decay), *[brisk] * (rate < _BRISK_RATE)]
+        found, solver = self.train(candidates, more, winner.theta), self.training.solver
+        adam = "adamw" if solver in DECOUPLED else "adam"
+        if solver != adam:
+            found += trainer(adam)([brisk], max(more, Training.steps), winner.theta)
+        return found
 
     def _grid(self, decays: Sequence[float], steps: int) -> Trials:
         training, trials = self.training, Trials(self.score)

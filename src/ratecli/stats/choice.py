@@ -18,5 +18,5 @@ def fit_table(data: Table, options: Options, checks: Sequence[Check] = ()) -> Fi
         if data.is_of_shares:
             options = replace(options, average="mean")
         is_plain = options.no_floor or options.law or options.deterministic or has_limit(data)
-        kind = Fit if is_plain else HeldOutFit
+        kind = Fit if is_plain or data.axis.name == "steps" else HeldOutFit
     return kind(data, options, checks).with_floor_if_shown()

@@ -19,7 +19,7 @@ from ratecli.nets.search import TOUCHING
 from ratecli.nets.setup import Setup
 from ratecli.nets.signals import hessians
 from ratecli.nets.solvers.adam import AdamSolver
-from ratecli.nets.tuning import BLOWN_UP, Tuner, Winner
+from ratecli.nets.tuning import BLOWN_UP, Train, Tuner, Winner
 from ratecli.problems.base import Split
 from ratecli.subjects.learner import Fitted
 from ratecli.subjects.maker import Maker
@@ -135,20 +135,20 @@ class Trainable:
 class _Training:
     def __init__(self, setup: Setup, maker: Maker) -> None:
         self.points, self.ball = setup.points, Ball.of(setup.model)
-        self.solver, points = setup.training.solver, setup.points
         self.model = model = Trainable(maker.make(setup), setup, maker)
-        self.first = model.state.clone()
-        stated = points.for_batches() if setup.training.batch_size else points.loss(plain=True)
+        self.first, batch = model.state.clone(), setup.training.batch_size
+        stated = self.points.for_batches() if batch else self.points.loss(plain=True)
         if setup.points.has_arbitrary_units:  # a target's stay as they are, as under --init torch
             model.units = stated.units()
         loss = stated.converted(model.tensor, model.units)
-        self.loss = loss.in_batches(setup.training.batch_size)
+        self.loss = loss.in_batches(batch)
         first = self._objective(self.loss.batch(0), 1).item()
         self.most_loss = BLOWN_UP * max(first, loss.of_zero, 1e-12)
 
-    def train(self, candidates: list[Candidate], steps: int, start: Tensor | None) -> list[Tensor]:
-        return [
-            self._descend(one, steps, self.first if start is None else start) for one in candidates
+    def by(self, solver: str) -> Train:
+        return lambda candidates, steps, start: [
+            self._descend(solver, one, steps, self.first if start is None else start)
+            for one in candidates
         ]
 
     def score(self, state: Tensor) -> float:
@@ -170,7 +170,7 @@ class _Training:
             parts = torch.autograd.grad(output, self.model.parameters, pull, materialize_grads=True)
         return value, _flattened(parts)
 
-    def _descend(self, candidate: Candidate, steps: int, start: Tensor) -> Tensor:
+    def _descend(self, solver: str, candidate: Candidate, steps: int, start: Tensor) -> Tensor:
         """A run that diverges gives a state that is not finite."""
         model, theta, project = self.model.at(start), self.model.theta, self.ball.project
         shapes = [(*p.shape, 2) if p.is_complex() else p.shape for p in model.parameters]
@@ -180,14 +180,14 @@ class _Training:
 
         model.module.train()
         theta.copy_(project(theta))
-        descend(self.solver, theta, shapes, objective, project, candidate, steps)
+        descend(solver, theta, shapes, objective, project, candidate, steps)
         state, last = model.state.clone(), self._objective(self.loss.batch(0), 1).item()
         return state if last <= self.most_loss else state * math.nan
 
 
 def train_module(setup: Setup, split: Split, maker: Maker, checked: bool) -> Fitted | None:
     training = _Training(setup, maker)
-    model, tuner = training.model, Tuner(setup, training.train, training.score)
+    model, tuner = training.model, Tuner(setup, training.by(setup.training.solver), training.score)
     if (winner := tuner.tune()) is None:
         return None
 
@@ -197,13 +197,11 @@ def train_module(setup: Setup, split: Split, maker: Maker, checked: bool) -> Fit
 
     evidence = _evidence(setup, split, winner, model.count)
     if checked:
-        further = tuner.further(winner, AdamSolver().check_steps(setup))
+        further = tuner.further(winner, AdamSolver().check_steps(setup), training.by)
         evidence["retrained_error"] = error_of_best(further)
     if training.ball.size(winner.theta[: model.count]) >= TOUCHING * training.ball.bound:
         training.ball, again = Ball(), [Candidate(winner.lr or 0, winner.weight_decay)]
-        evidence["unbounded_error"] = error_of_best(
-            training.train(again, setup.training.steps, None)
-        )
+        evidence["unbounded_error"] = error_of_best(tuner.train(again, setup.training.steps, None))
     state = winner.theta.cpu().numpy().astype("<f8").tobytes()
     return model.at(winner.theta).fitted(evidence=evidence, state=state)
 

@@ -78,6 +78,8 @@ class TrainedNetworks(Learner):
             )
         defaults["extend"] -= solver.inapplicable.keys()
         own = solver.defaults(stated.largest)
+        if self.training.init == "mirrored":  # whose large weights any penalty would remove
+            own["weight_decay"] = 0
         return defaults | {k: v for k, v in own.items() if not (k == "steps" and self.budgets)}
 
     def with_activation_probed(self) -> Self:

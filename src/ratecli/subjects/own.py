@@ -158,7 +158,7 @@ class OwnModel(OtherModel):
 
     @property
     def check_effort(self) -> str:
-        return AdamSolver().check_effort(self.largest) if self.form.is_module else ""
+        return solver_of(self.largest).check_effort(self.largest) if self.form.is_module else ""
 
     def chains(self, label: str) -> list[Chain]:
         checks = self.training.check and self.form.is_module

@@ -14,10 +14,10 @@ DRAWING = 1e-7  # seconds, for each sample on a line
 
 OPTIMIZERS: dict[str, AdamSolver] = {  # which can train users' modules too
     "adam": AdamSolver(),
-    "adamw": TorchSolver("AdamW", is_decoupled=True),
+    "adamw": TorchSolver("AdamW"),
     "sgd": TorchSolver("SGD with momentum", follows_gradient=True),
     "lbfgs": TorchSolver("L-BFGS", searches=True),
-    "muon": TorchSolver("Muon", is_decoupled=True),
+    "muon": TorchSolver("Muon"),
 }
 SOLVERS: dict[str, Solver] = OPTIMIZERS | {"lm": LevenbergSolver(), "linear": LinearSolver()}
 

@@ -10,6 +10,7 @@ from ratecli.settings.curve import Training
 NARROW = 64  # below this width, the width check tunes the L2 coefficient again
 RACE_SHARE, BRANCH_SHARE = 0.05, 0.2  # of Adam's steps, to try a rate and an L2 coefficient
 _FEWEST_CHECK_STEPS = 200  # of Adam, enough to show up a very short run
+DECOUPLED = "adamw", "muon"  # whose weight decay is no part of the gradient, and is far larger
 _DECOUPLED_DECAYS = 0.03, 0.07, 0.15
 _SET_UP = 0.04  # seconds to draw the data, and to measure the candidates
 _MOST_INPUTS = 16  # of the kernel on CUDA, which holds each one's weights in registers
@@ -102,17 +103,20 @@ class TorchSolver(AdamSolver):
     """One of torch's optimizers, or a user's, which is tuned and checked as Adam is."""
 
     title: str
-    is_decoupled: bool = False  # whether its weight decay is no part of the gradient
     follows_gradient: bool = False
     searches: bool = False  # whether a line search tunes its rate at every step
 
     def defaults(self, setup: Setup) -> dict[str, Any]:
         defaults = super().defaults(setup)
-        if self.is_decoupled and max(setup.training.weight_decay):
+        if setup.training.solver in DECOUPLED and max(setup.training.weight_decay):
             defaults["weight_decay"] = _DECOUPLED_DECAYS
         if self.searches:
             defaults |= {"lr": 1, "extend": set(setup.training.extend) - {"lr"}}
         return defaults
+
+    def check_effort(self, setup: Setup) -> str:
+        effort = super().check_effort(setup)
+        return effort if setup.training.solver == "adamw" else f"{effort}, or Adam,"
 
     def fused_obstacle(self, setup: Setup) -> str | None:
         return Solver.fused_obstacle(self, setup)

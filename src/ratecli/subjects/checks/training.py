@@ -141,6 +141,8 @@ def _optimizer_limited(fit: Regression) -> Iterator[Advice]:
         how, remedy, raises = "Descent", "Add --polish", {"polish": True}
     elif fit.data.settings.get("solver") == "linear":
         how, remedy = "Moving the hidden layers", "Use --solver lm"
+    elif fit.data.settings.get("solver") not in (None, "adam", "adamw", "lm"):
+        how, remedy = "Going on, with this solver or with Adam,", f"{remedy}, or --solver adam"
     elif fit.data.settings.get("model", "network") != "network":
         remedy += ", and leave any --lr at its default"
     elif fit.axis.name == "width" and np.any(numbers(fit.runs, "lr") > 0):
