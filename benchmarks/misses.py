@@ -18,7 +18,7 @@ from scipy.optimize import minimize_scalar
 import ratecli
 from ratecli.arrays import stream
 from ratecli.problems.samples import TargetSample
-from ratecli.subjects.registry import resolve
+from ratecli.subjects.defaults import resolve
 from ratecli.targets.base import Recipe, Target
 from ratecli.targets.catalog import make_target
 from ratecli.usercode import Carried

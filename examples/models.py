@@ -16,7 +16,9 @@ def plain(dim: int, width: int) -> nn.Module:
 
 
 class Residual(nn.Module):
-    def __init__(self, dim: int, width: int = 32, activation: str = "gelu", blocks: int = 1):
+    def __init__(
+        self, dim: int, width: int = 32, activation: str = "gelu", blocks: int = 1
+    ) -> None:
         super().__init__()
         self.first, self.last = nn.Linear(dim, width), nn.Linear(width, 1)
         self.blocks = nn.ModuleList(nn.Linear(width, width) for _ in range(blocks))

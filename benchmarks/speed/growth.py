@@ -3,16 +3,14 @@
 import time
 
 from ratecli.runs.workers import perform
-from ratecli.subjects.network import TrainedNetworks
+from ratecli.subjects.defaults import resolve
 
 STEPS = {"fused": 100, "torch": 20}
 
 
 def seconds(engine: str, n: int, width: int) -> float:
     given = {"samples": n, "width": width, "steps": STEPS[engine], "repeats": 1, "check": False}
-    ((job,),) = (
-        TrainedNetworks.complete(given | {"engine": engine, "device": "cpu"}).prepared().chains("")
-    )
+    ((job,),) = resolve([given | {"engine": engine, "device": "cpu"}])[0].prepared().chains("")
     times = []
     for _ in range(4):
         started = time.perf_counter()

@@ -12,7 +12,7 @@ from ratecli.nets import starts
 from ratecli.nets.balls import Ball
 from ratecli.nets.dense import Architecture, Network
 from ratecli.nets.losses import Loss
-from ratecli.subjects.network import TrainedNetworks
+from ratecli.subjects.defaults import resolve
 
 X = torch.linspace(0, 1, 600, dtype=torch.float64)[:, None]
 CHIRP = Loss(X, torch.sin(25 * X[:, 0] ** 2), torch.full_like(X[:, 0], 1 / len(X)))
@@ -106,9 +106,7 @@ def test_a_saved_deep_network_has_the_printed_error_within_its_bound(cli, norm, 
         "deep.pt"
     )
     x = (np.arange(4000)[:, None] + 0.5) / 4000
-    truth = TrainedNetworks.complete(
-        {"against": "width", "smoothness": 2}
-    ).problem.draws.draw_target(0)(x)
+    truth = resolve([{"against": "width", "smoothness": 2}])[0].problem.draws.draw_target(0)(x)
     residual = network(torch.tensor(x)).detach().numpy()[:, 0] - truth
     assert np.sqrt(np.mean(residual**2)) == pytest.approx(result["errors"]["l2"], rel=0.01)
     assert result["errors"]["l2"] < 2e-4  # depth 2 has 6e-4

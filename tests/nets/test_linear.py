@@ -14,7 +14,7 @@ from ratecli.nets.search import train
 from ratecli.nets.subspace import projections
 from ratecli.nets.task import Task
 from ratecli.nets.widths import FineLadder, Ladder
-from ratecli.subjects.registry import resolve
+from ratecli.subjects.defaults import resolve
 
 LINE = "--target sobolev --smoothness 2 --noise 0.01 --device cpu"
 

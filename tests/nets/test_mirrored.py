@@ -6,14 +6,14 @@ import torch
 from ratecli.arrays import stream
 from ratecli.nets import mirrored, starts
 from ratecli.nets.task import Task
-from ratecli.subjects.network import TrainedNetworks
+from ratecli.subjects.defaults import resolve
 
 MIRRORED = "--against width --depth 3 --init mirrored --seed 7 --json"
 
 
 def task(neurons=12, **settings):
     given = {"against": "width", "depth": 3, "init": "mirrored", "device": "cpu"} | settings
-    (subject,) = TrainedNetworks.resolve([given])
+    (subject,) = resolve([given])
     return Task.of(subject.setup(5, neurons))
 
 

@@ -11,7 +11,7 @@ import torch
 import ratecli
 from ratecli.activations import ACTIVATIONS
 from ratecli.nets.tuning import Trials
-from ratecli.subjects.network import TrainedNetworks
+from ratecli.subjects.defaults import resolve
 
 WAVE = "sin(2*pi*x1)+abs(x1-0.4)^1.5"
 SMALL = {"activation": "tanh", "width": 16, "samples": "64,256", "repeats": 2, "quiet": True}
@@ -109,7 +109,7 @@ def test_without_noise_the_defaults_reach_the_rate_of_interpolation(cli):
 
 @pytest.mark.parametrize("given", [{"lr": 0.1}, {"steps": 3000}, {"depth": 6}, {"device": "mps"}])
 def test_without_noise_adam_stays_where_it_is_meant_or_needed(given):
-    assert TrainedNetworks.resolve([{"noise": 0} | given])[0].training.solver == "adam"
+    assert resolve([{"noise": 0} | given])[0].training.solver == "adam"
 
 
 @pytest.mark.slow
@@ -147,12 +147,12 @@ def test_a_declared_smoothness_brings_the_theory_and_is_stored(cli):
 
 
 def test_a_compositional_target_varies_in_few_directions_and_has_their_rate(cli):
-    e = TrainedNetworks.complete({"target": "compositional", "dim": 6, "intrinsic_dim": 2})
+    e = resolve([{"target": "compositional", "dim": 6, "intrinsic_dim": 2}])[0]
     gradients = e.problem.draws.draw_target(0).gradient(e.problem.draws.draw_inputs(0, 50))
     assert np.linalg.matrix_rank(gradients) == 2
     assert e.theory([]).alpha == pytest.approx(4 / 6)
     assert cli("target compositional --dim 6 --intrinsic-dim 2 --save t.json").status == 0
-    assert TrainedNetworks.complete({"target": "t.json"}).theory([]).alpha == pytest.approx(4 / 6)
+    assert resolve([{"target": "t.json"}])[0].theory([]).alpha == pytest.approx(4 / 6)
     assert "Raise --dim" in cli("target compositional --dim 2 --intrinsic-dim 3").err
 
 
@@ -167,8 +167,7 @@ def test_a_saved_network_of_any_activation_loads_without_ratecli(cli, name):
 
 def test_the_frequency_scale_stretches_the_input(cli):
     plain, fast = (
-        TrainedNetworks.complete({"frequency_scale": f}).problem.draws.draw_target(0)
-        for f in (1, 2.5)
+        resolve([{"frequency_scale": f}])[0].problem.draws.draw_target(0) for f in (1, 2.5)
     )
     x = np.random.default_rng(0).random((9, 5))
     np.testing.assert_allclose(fast(x), plain(2.5 * x))

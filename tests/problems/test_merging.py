@@ -14,7 +14,7 @@ from ratecli.nets.search import train
 from ratecli.nets.task import Task
 from ratecli.problems.merging import CELLS, coarsened, merged
 from ratecli.problems.samples import TargetSample
-from ratecli.subjects.registry import resolve
+from ratecli.subjects.defaults import resolve
 from ratecli.targets.families import compositional, sobolev
 
 

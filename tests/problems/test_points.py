@@ -13,13 +13,11 @@ from ratecli.nets.devices import choose_device
 from ratecli.nets.task import Task
 from ratecli.problems import metrics
 from ratecli.runs.workers import perform
-from ratecli.subjects.network import TrainedNetworks
+from ratecli.subjects.defaults import resolve
 
 
 def task(size=128, **settings):
-    return Task.of(
-        TrainedNetworks.complete({"device": "cpu", "dtype": "float64", **settings}).setup(0, size)
-    )
+    return Task.of(resolve([{"device": "cpu", "dtype": "float64", **settings}])[0].setup(0, size))
 
 
 def zero_network(task):
@@ -28,25 +26,21 @@ def zero_network(task):
 
 
 def test_samples_are_nested_and_shared_by_arms():
-    small = TrainedNetworks.complete({"activation": "relu"}).split(3, 50).drawn
-    large = TrainedNetworks.complete({"activation": "tanh", "depth": 4}).split(3, 200).drawn
+    small = resolve([{"activation": "relu"}])[0].split(3, 50).drawn
+    large = resolve([{"activation": "tanh", "depth": 4}])[0].split(3, 200).drawn
     for part, whole in zip(small, large, strict=True):
         np.testing.assert_array_equal(part, whole[:50])
 
 
 def test_inputs_and_noise_have_their_distributions():
-    experiment = TrainedNetworks.complete(
-        {"target": "x1 + x2", "inputs": "beta(2, 5)", "noise": 0.3}
-    )
+    experiment = resolve([{"target": "x1 + x2", "inputs": "beta(2, 5)", "noise": 0.3}])[0]
     x, y = experiment.split(0, 5000).drawn
     assert stats.kstest(x.ravel(), stats.beta(2, 5).cdf).pvalue > 0.001
     assert stats.kstest(y - x.sum(1), stats.norm(0, 0.3).cdf).pvalue > 0.001
 
 
 def test_two_values_of_seed_share_no_repeat():
-    assert not set(TrainedNetworks.complete({"seed": 0}).seeds) & set(
-        TrainedNetworks.complete({"seed": 1}).seeds
-    )
+    assert not set(resolve([{"seed": 0}])[0].seeds) & set(resolve([{"seed": 1}])[0].seeds)
 
 
 def test_no_two_purposes_share_a_point():
@@ -88,15 +82,11 @@ def test_the_sup_norm_is_found_between_the_points(target, peak):
 
 
 def test_width_bound_and_penalty_grow_with_the_samples():
-    experiment = TrainedNetworks.complete(
-        {"width": 10, "width_growth": 0.5, "bound": 3, "bound_growth": 1}
-    )
+    experiment = resolve([{"width": 10, "width_growth": 0.5, "bound": 3, "bound_growth": 1}])[0]
     grown = experiment.setup(0, 512)
     assert (grown.model.width, grown.model.bound) == (20, 12)
     assert grown.training.weight_decay == tuple(d / 4 for d in experiment.training.weight_decay)
-    assert TrainedNetworks.complete({"weight_decay": "1e-3"}).setup(
-        0, 512
-    ).training.weight_decay == (1e-3,)
+    assert resolve([{"weight_decay": "1e-3"}])[0].setup(0, 512).training.weight_decay == (1e-3,)
 
 
 @pytest.mark.slow
@@ -113,9 +103,9 @@ def test_width_bound_and_penalty_grow_with_the_samples():
 )
 def test_no_tensor_is_made_on_the_default_device(settings):
     sizes = {"widths": (3, 4)} if "against" in settings else {"samples": 32, "width": 4}
-    experiment = TrainedNetworks.complete(
-        {"device": "cpu", "steps": 2, "repeats": 1} | sizes | settings
-    ).prepared()
+    experiment = resolve([{"device": "cpu", "steps": 2, "repeats": 1} | sizes | settings])[
+        0
+    ].prepared()
     (chain,) = experiment.chains("a")
 
     def rows(default_device):
@@ -140,9 +130,7 @@ def test_auto_takes_mps_only_for_what_it_can_do(monkeypatch, dtype, factorises, 
 
 def test_a_job_switches_tf32_off():
     torch.set_float32_matmul_precision("high")
-    experiment = TrainedNetworks.complete(
-        {"device": "cpu", "steps": 1, "repeats": 1, "samples": 8}
-    ).prepared()
+    experiment = resolve([{"device": "cpu", "steps": 1, "repeats": 1, "samples": 8}])[0].prepared()
     with ThreadPoolExecutor(1) as pool:
         pool.submit(perform, experiment.chains("a")[0][0], experiment, None).result()
     assert torch.get_float32_matmul_precision() == "highest"

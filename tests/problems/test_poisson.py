@@ -12,7 +12,7 @@ from ratecli.nets import starts
 from ratecli.nets.dense import Architecture, Network
 from ratecli.nets.levenberg import output_jacobian, trace
 from ratecli.nets.losses import Units
-from ratecli.subjects.network import TrainedNetworks
+from ratecli.subjects.defaults import resolve
 from ratecli.targets.base import Recipe, Target, UserFunction
 from ratecli.targets.catalog import FAMILIES, Family, make_target
 from ratecli.targets.differences import has_two_derivatives
@@ -42,7 +42,7 @@ def autograds_hessians(function, x):
 
 
 def collocation(**given):
-    subject = TrainedNetworks.complete({"problem": "poisson", "widths": 4, **given})
+    subject = resolve([{"problem": "poisson", "widths": 4, **given}])[0]
     return subject.split(0, 4)
 
 

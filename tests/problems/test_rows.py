@@ -14,7 +14,7 @@ import ratecli
 from ratecli.data.dataset import read_dataset
 from ratecli.data.splits import Splitter
 from ratecli.settings.curve import DataFile
-from ratecli.subjects.registry import resolve
+from ratecli.subjects.defaults import resolve
 from ratecli.usercode import afresh
 
 LINEAR = """

@@ -7,14 +7,14 @@ from torch import nn
 
 from ratecli.nets.dense import Architecture
 from ratecli.problems.theory import NoPrediction
-from ratecli.subjects.network import TrainedNetworks
+from ratecli.subjects.defaults import resolve
 
 THEOREM = "depth=7 truncate=3 width_growth=0.1 bound_growth=1 smoothness=2"
 
 
 def prediction(text):
     given = {"target": "sobolev"} | dict(item.split("=") for item in text.split())
-    return TrainedNetworks.resolve([given])[0].theory([])
+    return resolve([given])[0].theory([])
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from ratecli.runs.encoding import sealed
 from ratecli.runs.workers import seconds, shard
 from ratecli.subjects.arms import make_study
-from ratecli.subjects.registry import resolve
+from ratecli.subjects.defaults import resolve
 
 ADAM = "--samples 16,32,64 --width 4 --steps 20 --weight-decay 1e-3 --repeats 3 --device cpu"
 LM = "--against width --widths 2,3,4 --steps 2 --repeats 2 --target cusp --device cpu"

@@ -12,7 +12,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 import ratecli
 from ratecli.subjects.base import Job
-from ratecli.subjects.registry import resolve
+from ratecli.subjects.defaults import resolve
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL = "--samples 16..64 --repeats 2 --jobs 1"

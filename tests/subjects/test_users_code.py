@@ -17,7 +17,7 @@ from torch import nn
 import ratecli
 from ratecli.runs.workers import available_cores, perform
 from ratecli.subjects.base import Job
-from ratecli.subjects.registry import resolve
+from ratecli.subjects.defaults import resolve
 
 WAVE = {"target": "sin(2*pi*x1)", "dim": 1, "samples": 256, "check": False}
 POOLED = """

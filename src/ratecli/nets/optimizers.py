@@ -30,7 +30,8 @@ def descend(
 ) -> None:
     """Train the vector `theta` in place, under a cosine schedule. Its parts have these shapes."""
     if solver == "lbfgs":
-        return _search_lines(theta, objective, project, candidate, steps)
+        _search_lines(theta, objective, project, candidate, steps)
+        return
     is_whole = solver != "muon" and not is_function(solver)  # which is quicker
     shapes = [theta.shape] if is_whole else shapes
     sizes = [math.prod(shape) for shape in shapes]

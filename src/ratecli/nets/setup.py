@@ -170,8 +170,3 @@ class Setup(Record):
         """Where the width keeps up with n, more of it would lower every error alike."""
         is_free = self.points.is_exact or self.model.tunes_width or self.model.width_growth >= 1
         return self.training.check and not is_free
-
-    @property
-    def widest(self) -> Self:
-        """As the width check first trains it."""
-        return self.changed(width=2 * self.model.width) if self.checks_width else self

@@ -1,4 +1,4 @@
-"""A setup on its device: where it will run, and its tensors there."""
+"""A task is a setup on its device: where it will run, and its tensors there."""
 
 import math
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from ratecli import console
 from ratecli.arrays import Array
 from ratecli.errors import InputError, describe, flag
 from ratecli.nets.balls import Ball
+from ratecli.nets.cost import cost
 from ratecli.nets.dense import Architecture, Network
 from ratecli.nets.devices import DTYPES, choose_device
 from ratecli.nets.formulas import check_formula
@@ -75,7 +76,7 @@ class Task(Setup):
         return Network(self.architecture, self.ball.enclose(theta))
 
     def score(self, theta: Tensor) -> float:
-        """What chooses among candidates: lower is better, and inf has diverged."""
+        """Score a candidate: lower is better, and inf has diverged."""
         return self.points.score(self.network(theta)) if theta.isfinite().all() else math.inf
 
 
@@ -83,7 +84,7 @@ def device_and_engine(setup: Setup) -> dict[str, str]:
     """Return each with `auto` resolved, and refuse now what would fail later."""
     solver, training = solver_of(setup), setup.training
     device, dtype = training.device, DTYPES[training.dtype]
-    if device == "auto" and solver.is_small(setup):
+    if device == "auto" and cost(setup).is_small:
         device = "cpu"
     device = choose_device(device, training.dtype, solver.factorises)
     obstacle = solver.fused_obstacle(setup.changed(device=device))

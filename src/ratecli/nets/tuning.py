@@ -24,12 +24,13 @@ from torch import Tensor
 
 from ratecli.nets.adam import Candidate
 from ratecli.nets.setup import Setup
-from ratecli.nets.solvers.adam import BRANCH_SHARE, DECOUPLED, RACE_SHARE
+from ratecli.nets.solvers import DECOUPLED
 from ratecli.settings.curve import Training
 
 CLEAR_MARGIN = 1.1  # a neighbour's score over the winner's
 SLIGHT_MARGIN = 1.02
 MOST_TRIALS = 32
+RACE_SHARE, BRANCH_SHARE = 0.05, 0.2  # of the steps, to try a rate and an L2 coefficient
 _CRUSHING = 1.0  # an L2 coefficient that leaves no neuron
 BLOWN_UP = 100  # times the loss at the start, past which a run has diverged
 _BRISK_RATE = 0.01  # the check tries this too, as more steps of a tiny rate would show nothing

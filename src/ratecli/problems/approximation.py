@@ -15,11 +15,9 @@ from ratecli.problems.target import OnTarget
 from ratecli.problems.theory import Regime, Theory, most_pieces
 from ratecli.settings import SAMPLES_ONLY
 from ratecli.settings.curve import Model, Training, Widths
-from ratecli.settings.options import Given
 from ratecli.targets.base import Target
 
 _FEWEST_PARAMETERS = 128  # a smaller network gets as many points as this one
-_TEACHING = 240_000  # steps, as in Sharma and Kaplan's paper
 _FEWEST_IN_A_POOL, _POOL_EACH = 2**19, 64  # points, and points for each parameter
 
 
@@ -29,21 +27,6 @@ class Approximation(OnTarget):
     is_exact = True
 
     sweep: Widths = Widths()
-
-    def defaults(self, given: Given) -> dict[str, Any]:
-        precise = {"solver": "lm", "dtype": "float64", "weight_decay": 0}
-        if self.function.target == "teacher" and given.get("solver") != "lm":
-            precise = {"weight_decay": 0, "widths": (8, 12, 16, 24, 32)}
-            if given.get("solver") != "lbfgs":  # which needs the same loss at every step
-                precise |= {"batch_size": 256, "steps": _TEACHING}
-        return precise | {"target": "sobolev", "metric": "l2", "repeats": 6}
-
-    def examined(self, given: Given, seed: int, most_samples: int) -> Self:
-        """Scattered points integrate worse than a grid, and a peak may fall between points."""
-        found = super().examined(given, seed, most_samples)
-        if "points" in given or (found.dim == 1 and self.metric != "linf"):
-            return found
-        return found.changed(points=12 if self.metric == "linf" else 8)
 
     def inapplicable(self) -> dict[str, str]:
         reasons = dict.fromkeys(SAMPLES_ONLY, "against width, where the target is known exactly")

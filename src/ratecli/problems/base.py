@@ -53,14 +53,6 @@ class Problem(Record, ABC):
         """Whether a user who gave these settings means this problem."""
         return bool(given.get("against", Measure.against) == cls.against)
 
-    def defaults(self, given: Given) -> dict[str, Any]:
-        """Of any options, the model's and the training's too, where they differ from the usual."""
-        return {}
-
-    def late_defaults(self) -> dict[str, Any]:
-        """Those that follow from the size of its file."""
-        return {}
-
     def examined(self, given: Given, seed: int, most_samples: int) -> Self:
         """With its target or file tried out, and with the defaults that follow from that."""
         if self.metric not in self.metrics:
@@ -100,8 +92,13 @@ class Problem(Record, ABC):
     def sizes(self) -> tuple[int, ...]: ...
 
     @property
+    def flat_dim(self) -> int:
+        """Count the straight directions in which its function is known to vary."""
+        return self.dim
+
+    @property
     def classes(self) -> int:
-        """0 if numbers are to be predicted."""
+        """Count the classes, of which there are none if numbers are to be predicted."""
         return 0
 
     @property

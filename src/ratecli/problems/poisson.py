@@ -42,16 +42,12 @@ class Poisson(Approximation):
     def suits(cls, given: Given) -> bool:
         return given.get("problem") == "poisson"
 
-    def defaults(self, given: Given) -> dict[str, Any]:
+    def examined(self, given: Given, seed: int, most_samples: int) -> Self:
         if given.get("against", self.against) != self.against or "data" in given:
             raise InputError(
                 f"{flag.problem} poisson solves for a known target, and draws no samples. Use "
                 f"{flag.against} width, and no {flag.data}."
             )
-        # A few neurons go to the boundary values, which would steepen the curve at fewer.
-        return super().defaults(given) | {"against": self.against, "widths": "16..128"}
-
-    def examined(self, given: Given, seed: int, most_samples: int) -> Self:
         found = super().examined(given, seed, most_samples)
         target = found.draws.draw_target(seed)
         if (s := found.function.smoothness or target.smoothness or math.inf) <= 2:

@@ -22,10 +22,11 @@ if TYPE_CHECKING:
     from ratecli.data.dataset import Dataset
 
 _LOPSIDED = 0.85  # the share of one class, from which few models beat always guessing it
-_MANY = 10_000  # rows, from which more are held out: that resolves a smaller excess over the noise
+MANY_ROWS = (
+    10_000  # rows, from which more are held out: that resolves a smaller excess over the noise
+)
 _MOST_SIZES, _ENOUGH_SIZES, _SMALL, _SMALLEST = 9, 5, 16, 8  # of the default sizes
 _FEWEST_STEPS = 1000
-_BATCH, _STEPS = 512, 60  # the latter times the square root of the rows
 
 
 @dataclass(frozen=True)
@@ -54,17 +55,6 @@ class FromRows(Learning):
     def suits(cls, given: Given) -> bool:
         return "data" in given
 
-    def defaults(self, given: Given) -> dict[str, Any]:
-        """A bound would depend on the response's units."""
-        return {} if given.keys() & {"bound", "bound_growth"} else {"norm": "none"}
-
-    def late_defaults(self) -> dict[str, Any]:
-        """A small file's errors are noisy, and cheap to repeat. A large one needs batches."""
-        pool, late = self.shares.pool, {"repeats": 12} if self.contents.rows < _MANY else {}
-        if pool > 2 * _BATCH:
-            late |= {"batch_size": _BATCH, "steps": int(round(_STEPS * math.sqrt(pool), -2))}
-        return late
-
     def examined(self, given: Given, seed: int, most_samples: int) -> Self:
         from ratecli.data.dataset import read_dataset
 
@@ -83,7 +73,7 @@ class FromRows(Learning):
                     f"The classes are imbalanced: {most:.0%} of the rows are in one. An error rate "
                     f"would hide a model's skill, so the metric is {metric}.",
                 )
-        held_out = None if file.test else file.held_out or (0.4 if rows >= _MANY else 0.2)
+        held_out = None if file.test else file.held_out or (0.4 if rows >= MANY_ROWS else 0.2)
         shares, inputs = _splitter(found, held_out or 0).shares, found.encoding.inputs
         is_declared = file.group or file.test or any(found.split_by)
         contents = Contents(

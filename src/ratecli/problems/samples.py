@@ -22,8 +22,6 @@ from ratecli.settings.curve import DERIVATIVES, REFERENCE_SAMPLES, Model, Sampli
 from ratecli.settings.options import Given
 from ratecli.targets.catalog import Observed
 
-USUAL_DIM = 5  # of the targets below
-_IN_MANY_DIMENSIONS = "fourier", "compositional"
 _BLOCK = 5 * 2**13  # samples that are drawn at once; whole fives, of which one may be held out
 _FIFTHS = slice(None, None, 5)
 _FEWEST_CELLS = 128  # into which samples are merged
@@ -110,14 +108,6 @@ class FromSamples(Learning, OnTarget):
     @classmethod
     def suits(cls, given: Given) -> bool:
         return super().suits(given) or given["against"] == "steps"
-
-    def defaults(self, given: Given) -> dict[str, Any]:
-        """Against steps, noise or a penalty would soon put a floor under the error."""
-        found = {"dim": USUAL_DIM} if self.function.target in _IN_MANY_DIMENSIONS else {}
-        if self.measure.against != "steps":
-            return found
-        is_noisy = "noise" in given and self.is_noisy
-        return found | {"samples": 2048} | ({} if is_noisy else {"noise": 0, "weight_decay": 0})
 
     @property
     def is_noisy(self) -> bool:

@@ -41,6 +41,10 @@ class OnTarget(Problem):
         return usercode.is_function(self.function.inputs)
 
     @property
+    def flat_dim(self) -> int:
+        return (not self.has_own_inputs and self.function.intrinsic_dim) or self.dim
+
+    @property
     def draws(self) -> Data:
         stated = self.function
         recipe = Recipe(stated.dim, stated.smoothness, stated.frequency_scale, stated.intrinsic_dim)

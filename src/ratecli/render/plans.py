@@ -3,16 +3,13 @@
 from ratecli.render import as_json, grids
 from ratecli.render.layout import headed, paragraphs, wrap
 from ratecli.render.lines import case_lines
-from ratecli.study.mending import BUDGET, MOST_ROUNDS
+from ratecli.study.mending import BUDGET
 from ratecli.study.pipeline import Share
 from ratecli.study.work import DryRun
 from ratecli.subjects.arms import Study
-from ratecli.wording import count, in_bytes
+from ratecli.wording import as_flag, count, in_bytes, spelled
 
-_MENDING = (
-    f"if a default limits an exponent, its curves are measured again, up to {MOST_ROUNDS} times, "
-    f"each time for at most {BUDGET // 60} min of one core for each curve"
-)
+_MENDING = f"if a default limits an exponent, it is raised, within a budget of {BUDGET}"
 
 
 def text(plan: DryRun) -> str:
@@ -32,7 +29,20 @@ def text(plan: DryRun) -> str:
     _, *settings = grids.settings(list(plan.study.arms.values()), ",".join(plan.study.joint))
     indent = 2 + max(len(name) for name, _ in settings)
     listed = "\n".join(wrap(values, name.ljust(indent), " " * indent) for name, values in settings)
-    return paragraphs(listed, headed(case_lines(plan.study.cases.values())), headed(facts))
+    cases = headed(case_lines(plan.study.cases.values()))
+    return paragraphs(listed, cases, _reasons(plan.study), headed(facts))
+
+
+def _reasons(study: Study) -> str:
+    """List the defaults that follow from other settings, each with its reason."""
+    flags: dict[str, dict[str, None]] = {}
+    for subject in study.arms.values():
+        for name, why in subject.reasons.items():
+            if subject.uses(name) and (value := subject.values()[name]) not in (None, ()):
+                typed = f"{as_flag(name)} {spelled(value)}".removesuffix(" true")
+                flags.setdefault(why, {})[typed] = None
+    lines = [wrap(f"{' '.join(typed)}, as {why}", "  ", "    ") for why, typed in flags.items()]
+    return "\n".join(["Chosen for you", *lines]) if lines else ""
 
 
 def json(plan: DryRun) -> str:

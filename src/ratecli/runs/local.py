@@ -76,7 +76,8 @@ def local_workers(
 ) -> Iterator[Workers]:
     """Enough for the chains that are `left`. Cores to spare share each job's candidates."""
     count, _ = at_once(study, min(cores or available_cores(), len(left)))
-    interpreted = sum(job.subject.interpreted_seconds(job) for chain in left for job in chain)
+    costs = (job.subject.cost(job) for chain in left for job in chain)
+    interpreted = sum(cost.interpreted * cost.seconds for cost in costs)
     others = max(0, min(count, int(interpreted / _WORTH_A_PROCESS)) - 1)
     is_guess = all(subject.may_be_instant for subject in study.arms.values())
     with ExitStack() as stack:

@@ -104,7 +104,6 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
 
     format: Literal[1]
     version: str
-    method: int  # the highest of the curves', which is all that the first release reads
     varied: tuple[str, ...]
     compared: bool
     fit: Options
@@ -133,7 +132,6 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
         return cls(
             format=FORMAT,
             version=__version__,
-            method=max(entry.method for entry in curves),
             varied=study.varied,
             compared=compared,
             fit=fit,
@@ -203,5 +201,4 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
     def changed(self, **changes: Any) -> "Manifest":
         """Unlike `model_copy`, this forgets the cached properties."""
         fields = {name: getattr(self, name) for name in Manifest.model_fields}
-        fields |= (self.model_extra or {}) | changes
-        return Manifest(**fields | {"method": max(entry.method for entry in fields["curves"])})
+        return Manifest(**fields | (self.model_extra or {}) | changes)

@@ -13,9 +13,10 @@ _IMPLIED = {"extend": (), "frequency_scale": 1, "ignore": (), "drop_invalid": Fa
 
 
 def upgraded_manifest(fields: Fields) -> Fields:
-    """Release 0.1.0 had no grids, and one method for all, and stored no values of functions."""
+    """Add the grids, cases and values that 0.1.0 lacked, and drop the one method that it had."""
     curves = [{"method": 1, "values": {}, "case": None} | curve for curve in fields["curves"]]
-    return {"joint": ()} | fields | {"curves": curves}
+    kept = {name: value for name, value in fields.items() if name != "method"}
+    return {"joint": ()} | kept | {"curves": curves}
 
 
 def complete_settings(stored: Fields) -> Fields:
@@ -23,7 +24,9 @@ def complete_settings(stored: Fields) -> Fields:
 
 
 def upgraded_job(fields: Fields) -> Fields:
-    """Release 0.2.0 kept a command's standard error in its row, from which it reached outputs."""
-    if stderr := fields["row"].get("stderr"):
-        return fields | {"row": fields["row"] | {"stderr": ""}, "stderr": stderr}
-    return fields | {"stderr": ""}
+    """Take a command's standard error out of its row, where releases up to 0.3.0 had a column."""
+    row = dict(fields["row"])
+    stderr = row.pop("stderr") if isinstance(row.get("stderr"), str) else ""
+    if "printed_stderr" in row:  # a number under that key, which had to make way
+        row["stderr"] = row.pop("printed_stderr")
+    return fields | {"row": row, "stderr": stderr}

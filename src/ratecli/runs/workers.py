@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import Protocol
 
 from ratecli import usercode
-from ratecli.errors import InputError, is_out_of_memory
+from ratecli.errors import InputError, flag, is_out_of_memory
 from ratecli.subjects.arms import Study
 from ratecli.subjects.base import Chain, Job, Result, Subject
 from ratecli.version import __version__
@@ -59,7 +59,7 @@ def perform(job: Job, prepared: Subject, earlier: Result | None, threads: int = 
 
 def seconds(jobs: Iterable[Job]) -> float:
     """About how long they take on one core."""
-    return sum(job.subject.seconds(job) for job in jobs)
+    return sum(job.subject.cost(job).seconds for job in jobs)
 
 
 def measure(
@@ -161,8 +161,9 @@ def at_once(study: Study, most: int, here: bool = True) -> tuple[int, float]:
 
 def memory_needed(subject: Subject, room: float, owner: str = "this machine") -> float:
     """The bytes of the largest job, which must fit in `room`."""
-    need, what, remedy = subject.memory(room)
-    if need > room:
-        lack = f"needs about {in_bytes(need)} of memory, but {owner} has {in_bytes(room)}"
-        raise InputError(f"{what} {lack}. {remedy}")
+    if (need := subject.memory) > room:
+        raise InputError(
+            f"The largest job needs about {in_bytes(need)} of memory, but {owner} has "
+            f"{in_bytes(room)}. Lower {flag(subject.size_setting)}, or the model's size."
+        )
     return need

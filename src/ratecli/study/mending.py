@@ -2,23 +2,25 @@
 
 A warning carries the value that it advises. If the user left that setting alone, all the curves
 that are compared with each other get that value, and are measured again. What is raised depends
-only on the results and on estimated costs, never on a clock, so every machine mends alike.
+only on the results and the settings, and on no clock or estimate, so every machine mends alike.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ratecli.runs.workers import seconds
+import numpy as np
+
 from ratecli.study.curves import Curve
 from ratecli.subjects.arms import Study
 from ratecli.subjects.base import Subject
 from ratecli.wording import as_flag, spelled
 
 MOST_ROUNDS = 3
-BUDGET = 300  # seconds of one core, for any one measuring of a curve, as --dry-run estimates them
+BUDGET = f"{MOST_ROUNDS} rounds, and the solver's most steps and largest network"
 UNFINISHED = "This run was stopped while it mended a default. To finish, repeat its command."
 
+_FREE = "bound", "dtype"  # which add little work, so that no budget limits them
 _ALSO_SET_BY = {"width_growth": "width"}  # to raise the first would change the second
 
 
@@ -29,7 +31,7 @@ def mended(study: Study, groups: Sequence[Sequence[Curve]]) -> Study | None:
         for name, value in _advised(study, curves).items():
             free = (c.fit.label for c in curves if _is_free(study, c.fit.label, name))
             raised = {label: _raised(arms[label], name, value) for label in free}
-            if all(_cost(subject) <= BUDGET for subject in raised.values()):
+            if name in _FREE or all(subject.is_within_budget for subject in raised.values()):
                 arms |= raised
     return None if arms == study.arms else replace(study, arms=arms)
 
@@ -38,8 +40,7 @@ def why_stopped(study: Study, curves: Sequence[Curve]) -> str:
     """Say what a run that has finished mending would still have raised, if anything."""
     advised = _advised(study, curves).items()
     flags = " ".join(f"{as_flag(name)} {spelled(v)}".removesuffix(" true") for name, v in advised)
-    limit = f"{MOST_ROUNDS} rounds, and {BUDGET // 60} minutes of one core for a curve"
-    return flags and f"Mending stopped at its budget of {limit}. To go on, add {flags}."
+    return flags and f"Mending stopped at its budget of {BUDGET}. To go on, add {flags}."
 
 
 def _advised(study: Study, curves: Sequence[Curve]) -> dict[str, Any]:
@@ -60,9 +61,6 @@ def _is_free(study: Study, label: str, name: str) -> bool:
 
 
 def _raised(subject: Subject, name: str, value: Any) -> Subject:
-    """Even float32 is less than float64."""
-    return subject.raised({name: value}) if subject.values()[name] < value else subject
-
-
-def _cost(subject: Subject) -> float:
-    return sum(map(seconds, subject.chains("")))
+    now = subject.values()[name]
+    is_lower = np.finfo(now).bits < np.finfo(value).bits if name == "dtype" else now < value
+    return subject.raised({name: value}) if is_lower else subject

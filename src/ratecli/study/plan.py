@@ -15,8 +15,8 @@ from ratecli.study.analysis import analyse_study
 from ratecli.study.curves import curve_labels, grid_label, measured_curves
 from ratecli.study.request import MUST_AGREE, Request
 from ratecli.subjects.arms import Study, make_study, set_by_cases
+from ratecli.subjects.defaults import resolve
 from ratecli.subjects.learner import Learner
-from ratecli.subjects.registry import resolve
 
 NO_LIMIT = f"{flag.limit} is for a table, a command or {flag.data}, and not for a target. Drop it."
 NO_KEYS = f"{flag.error_column} is for a table or a command, and this is neither. Drop it."

@@ -20,6 +20,7 @@ from ratecli.study.request import Request
 from ratecli.subjects.arms import refuse_idle
 from ratecli.subjects.base import Job, Subject
 from ratecli.subjects.construction import ConstructedNetworks
+from ratecli.subjects.defaults import decide
 from ratecli.subjects.learner import Fitted, Learner
 from ratecli.subjects.network import TrainedNetworks
 from ratecli.targets.base import Target
@@ -103,7 +104,7 @@ class Described:
 
 def describe_target(request: Request, sampled: bool) -> Described:
     """This saves it too, if that was asked for."""
-    (subject,) = TrainedNetworks.resolve([request.settings])
+    (subject,) = decide(TrainedNetworks, [request.settings])
     refuse_idle([subject], request.settings)
     problem, seed = subject.problem, subject.seeds[0]
     assert isinstance(problem, FromSamples)

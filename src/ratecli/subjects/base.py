@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 from ratecli.errors import flag
+from ratecli.nets.cost import Cost
 from ratecli.problems.base import Description
 from ratecli.problems.theory import Theory
 from ratecli.settings import OPTIONS
@@ -67,14 +68,6 @@ class Result:
 Results = dict[Job, Result]
 
 
-class Memory(NamedTuple):
-    """The bytes that a subject's largest job needs, and how to tell a user who lacks them."""
-
-    size: float = 0
-    what: str = "The largest job"
-    remedy: str = "Lower the sizes."
-
-
 class Mend(NamedTuple):
     """A default that a run has raised by itself."""
 
@@ -103,13 +96,13 @@ class Subject(Record, ABC):
 
     repetition: Repetition = Repetition()
     mended: tuple[Mend, ...] = ()  # by the names of the settings, which have the new values
+    reasons: Mapping[str, str] = field(default_factory=dict, compare=False)  # for its defaults
 
     # Settings
 
-    @classmethod
-    def resolve(cls, arms: Sequence[Given]) -> Sequence[Self]:
-        """From what the user gave for each curve. These curves share their defaults."""
-        return list(map(cls.read, arms))
+    def examined(self, given: Given) -> Self:
+        """Try out what the user has named, refuse what cannot work, and note what was found."""
+        return self
 
     @property
     def name(self) -> str:
@@ -224,22 +217,23 @@ class Subject(Record, ABC):
     def chains(self, label: str) -> list[Chain]:
         return [(Job(label, self, seed, size),) for seed in self.seeds for size in self.job_sizes]
 
-    def seconds(self, job: Job) -> float:
-        """On one core. It only orders jobs and foretells waits, so a factor of two does no harm."""
-        return 0.01
+    def cost(self, job: Job) -> Cost:
+        return Cost(0.01)
 
-    def interpreted_seconds(self, job: Job) -> float:
-        """The part of that time in which a thread keeps others waiting for the interpreter."""
-        return self.seconds(job)
+    @property
+    def memory(self) -> float:
+        """Estimate the bytes that its largest job needs."""
+        return self.cost(Job("", self, 0, self.job_sizes[-1])).memory
 
     @property
     def may_be_instant(self) -> bool:
-        """Whether those times are mere guesses, so that only running it can tell."""
+        """Say whether its times are mere guesses, so that only running it can tell."""
         return False
 
-    def memory(self, room: float) -> Memory:
-        """If it needs more than `room`, a lower bound will do."""
-        return Memory()
+    @property
+    def is_within_budget(self) -> bool:
+        """Say whether mending may raise a setting as far as it is here."""
+        return True
 
     def portable(self) -> Self:
         """With all that it needs on a machine that cannot see the user's files."""

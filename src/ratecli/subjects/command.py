@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from ratecli.errors import InputError, flag
+from ratecli.nets.cost import Cost
 from ratecli.problems.base import Description
 from ratecli.settings.curve import Measure, Program
 from ratecli.settings.options import Given
@@ -38,36 +39,29 @@ _SHOWN = 60  # characters
 @dataclass(frozen=True, kw_only=True)
 class Command(Subject):
     kind = "command"
-    # No row holds standard error, which may have secrets. Its column belongs to the format.
-    blank_evidence: ClassVar[dict[str, Any]] = {FAILURE: "", "stderr": ""}
+    blank_evidence: ClassVar[dict[str, Any]] = {FAILURE: ""}
     takes_keys = reads_unseen = is_foreign = True
 
     measure: Measure = Measure()  # only names, here
     program: Program = Program()
 
-    @classmethod
-    def resolve(cls, arms: Sequence[Given]) -> Sequence[Self]:
-        return list(map(cls.complete, arms))
-
-    @classmethod
-    def complete(cls, given: Given) -> Self:
+    def examined(self, given: Given) -> Self:
         if "command" not in given:
             raise InputError("The kind command needs one. Add command: to the study.")
-        stated = cls.read(given)
-        if "size" not in stated._placeholders or "\0" in stated.name:
+        if "size" not in self._placeholders or "\0" in self.name:
             raise InputError(
-                f"The command {stated.name!r} has no {{size}} to fill in. Write it without $, "
+                f"The command {self.name!r} has no {{size}} to fill in. Write it without $, "
                 "in one quoted argument, as in 'python solve.py {size}'.",
                 setting="command",
             )
-        if bool(stated.program.sizes) == bool(steps := stated.program.step_sizes):
+        if bool(self.program.sizes) == bool(steps := self.program.step_sizes):
             raise InputError(
                 f"A command needs either {flag.sizes}, with which its error falls, or "
                 f"{flag.step_sizes}, with which it shrinks. Give one, as in {flag.sizes} 16..256."
             )
         defaults = {"against": STEP_SIZE if steps else "size", "metric": ERROR}
-        unseeded = {} if "seed" in stated._placeholders else {"repeats": 1}
-        return cls.read({**defaults, **unseeded, **given})
+        unseeded = {} if "seed" in self._placeholders else {"repeats": 1}
+        return self.read({**defaults, **unseeded, **given})
 
     @property
     def against(self) -> str:
@@ -121,16 +115,11 @@ class Command(Subject):
         )
         return {"command": short_hash(os.fsencode(f"{self.name}\0{scripts}"))}
 
-    def seconds(self, job: Job) -> float:
-        """Only in proportion: finer runs are taken to be longer."""
-        return (
-            min(self.job_sizes) / job.size
-            if self.program.step_sizes
-            else job.size / max(self.job_sizes)
-        )
-
-    def interpreted_seconds(self, job: Job) -> float:
-        return 0.0
+    def cost(self, job: Job) -> Cost:
+        """Guess only the proportions: a finer run is taken to be longer."""
+        if self.program.step_sizes:
+            return Cost(min(self.job_sizes) / job.size, interpreted=0)
+        return Cost(job.size / max(self.job_sizes), interpreted=0)
 
     def session(self) -> AbstractContextManager[object]:
         return shell.all_ended()

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Self
 
 from ratecli.activations import properties
 from ratecli.errors import InputError, flag
+from ratecli.nets.cost import Cost
 from ratecli.problems.approximation import Approximation
 from ratecli.problems.base import Description
 from ratecli.problems.theory import Regime, Theory, most_pieces
@@ -17,7 +17,7 @@ from ratecli.settings.options import Given
 from ratecli.stats.fit import Fit
 from ratecli.stats.options import Options
 from ratecli.stats.table import Axis, Row, Table
-from ratecli.subjects.base import Grid, Job, Memory, Result
+from ratecli.subjects.base import Grid, Job, Result
 from ratecli.subjects.facts import largest_norms, norms_fact, pieces_fact
 from ratecli.subjects.learner import ALL_SETTINGS, Fitted, Learner, activation_fields
 from ratecli.targets.catalog import FAMILIES, Data
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 MAX_DEGREE, MAX_PIECES = 12, 10**6
 _BYTES_TO_BUILD = 40  # for each parameter: signals, layers, and a file's copies
+_MOST_COUNTED = 2**30  # parameters, past which a lower bound will do
 _BUILDABLE = "gelu", "silu", "softplus", "tanh", "sigmoid"  # those that construct/stencils.py has
 _ASSUMPTIONS = {"3.1": "smooth", "3.2": "Lipschitz", "3.3": "like a step or like ReLU"}
 
@@ -62,16 +63,11 @@ class ConstructedNetworks(Learner):
             given.pop("smoothness", None)
         return super().read(given, problem=_AtStatedSmoothness.read(given), **parts)
 
-    def defaults(self, given: Given) -> dict[str, Any]:
-        defaults = super().defaults(given) | {"repeats": 1}
-        return defaults | ({"target": "quadratic"} if self.is_folded else {})
-
-    @classmethod
-    def complete(cls, given: Given) -> Self:
+    def examined(self, given: Given) -> Self:
         _refuse_contradictions(given)
-        subject = super().complete(given)
-        sizes = (_of_fold if subject.is_folded else _of_theorem)(subject, given)
-        return subject.changed(**sizes, repeats=subject.repeats if subject.is_random else 1)
+        found = super().examined(given)
+        sizes = (_of_fold if found.is_folded else _of_theorem)(found, given)
+        return found.changed(**sizes, repeats=found.repeats if found.is_random else 1)
 
     @property
     def is_folded(self) -> bool:
@@ -120,22 +116,18 @@ class ConstructedNetworks(Learner):
 
         return Blueprint(self.problem, self.model, cells, self.grid.degree)
 
-    def seconds(self, job: Job) -> float:
+    def cost(self, job: Job) -> Cost:
         """Every parameter meets every point, and on a line the points grow with the cells."""
         depth, d = self.model.depth, min(self.problem.dim, 8)  # far past any that fits in memory
         if self.is_folded:
-            return 0.01 + 4e-8 * depth * job.size**depth
+            return Cost(0.01 + 4e-8 * depth * job.size**depth)
         width = (2**d if depth == 7 else 1) * (5 + 4 * self.grid.degree) * (2.0 * job.size) ** d
-        return 0.1 + width**2 * (4e-7 * job.size if d == 1 else 1.2e-6)
+        return Cost(0.1 + width**2 * (4e-7 * job.size if d == 1 else 1.2e-6))
 
-    def memory(self, room: float) -> Memory:
-        cells = self.job_sizes[-1]
-        least = self.blueprint(cells).parameters(
-            room / _BYTES_TO_BUILD
-        )  # which may be past any float
-        what = f"The network for {flag.cells} {cells} has at least {Decimal(least):.3g}"
-        remedy = f"Lower {flag.cells}, {flag.dim} or {flag.degree}."
-        return Memory(least * _BYTES_TO_BUILD, f"{what} parameters, and", remedy)
+    @property
+    def memory(self) -> float:
+        counted = self.blueprint(self.job_sizes[-1]).parameters(_MOST_COUNTED)
+        return _BYTES_TO_BUILD * min(counted, 10**100)
 
     def run(self, job: Job, earlier: Result | None, threads: int) -> Result:
         return self.blueprint(job.size).measure(job, self.training.device)

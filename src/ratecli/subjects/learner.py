@@ -10,11 +10,11 @@ from typing import Any, ClassVar, Self
 from ratecli import usercode
 from ratecli.arrays import Array
 from ratecli.errors import InputError, flag
+from ratecli.nets.cost import Cost
 from ratecli.nets.losses import Units
 from ratecli.nets.setup import Setup
 from ratecli.problems.base import Description, Problem, Split
 from ratecli.problems.registry import read_problem
-from ratecli.problems.samples import USUAL_DIM
 from ratecli.settings.curve import AUTO, REFERENCE_SAMPLES, Model, Training
 from ratecli.settings.options import Given, doublings, in_json
 from ratecli.stats.fit import Fit
@@ -83,54 +83,11 @@ class Learner(Subject):
     def _taken(cls, named: Given) -> dict[str, Any]:
         return {k: v for k, v in named.items() if k in cls.takes or k not in ALL_SETTINGS}
 
-    @classmethod
-    def resolve(cls, arms: Sequence[Given]) -> Sequence[Self]:
-        subjects = cls.complete_all(arms)
-        for subject, given in zip(subjects, arms, strict=True):
-            if subject.budgets and not subject.uses("steps"):
-                raise InputError(f"{subject.name} takes no steps here. Drop {flag.against} steps.")
-            if subject.budgets and "samples" in given and len(subject.problem.sizes) > 1:
-                raise InputError(f"{flag.against} steps takes one size in {flag.samples}.")
-        targets = {subject.values().get("target") for subject in subjects} - {None}
-        if len(targets) > 1:  # whose default dimensions may differ
-            dim = max(subject.problem.dim for subject in subjects)
-            subjects = cls.complete_all([{"dim": dim, **arm} for arm in arms])
-        return subjects
-
-    @classmethod
-    def complete_all(cls, arms: Sequence[Given]) -> Sequence[Self]:
-        return list(map(cls.complete, arms))
-
-    @classmethod
-    def complete(cls, given: Given) -> Self:
-        """Fill in the defaults that depend on other settings, and try the target or file out."""
-        settings = {**cls.read(given).defaults(given), **given}
-        subject = cls.read(settings)
-        problem = subject.problem.examined(given, subject.seeds[0], cls.most_default_samples)
-        decays = subject.training.weight_decay
-        if "weight_decay" not in settings:  # in few dimensions, good networks have steep neurons
-            decays = tuple(round(min(problem.dim, USUAL_DIM) * decay, 12) for decay in decays)
-        subject = replace(subject, problem=problem).changed(weight_decay=decays)
-        if subject.budgets and "samples" not in given:
-            subject = subject.changed(samples=problem.sizes[-1:])
-        return subject.with_late_defaults(settings)
-
-    def with_late_defaults(self, given: Given) -> Self:
-        late = self.late_defaults()
-        return self.changed(**{name: late[name] for name in late.keys() - given.keys()})
-
-    def late_defaults(self) -> dict[str, Any]:
-        """Those that follow from what the problem's examination found."""
-        late = self.problem.late_defaults()
-        by_adam = bool(late) and self.uses("batch_size")
-        return {k: v for k, v in late.items() if by_adam or k not in Training.options()}
-
-    def defaults(self, given: Given) -> dict[str, Any]:
-        """Those that follow from what the user has stated, which is all that `self` has."""
-        defaults = self.problem.defaults(given)
-        if "weight_decay" in given:
-            defaults["decay_growth"] = 0
-        return defaults | {"extend": {"lr", "weight_decay"} - {*defaults, *given}}
+    def examined(self, given: Given) -> Self:
+        problem = self.problem.examined(given, self.seeds[0], self.most_default_samples)
+        if self.budgets and "samples" in given and len(problem.sizes) > 1:
+            raise InputError(f"{flag.against} steps takes one size in {flag.samples}.")
+        return replace(self, problem=problem)
 
     def inapplicable(self) -> dict[str, str]:
         unbounded = ("bound", "bound_growth") if self.model.norm == "none" else ()
@@ -213,6 +170,18 @@ class Learner(Subject):
     @cached_property
     def largest(self) -> Setup:
         return self.setup(self.seeds[0], self.job_sizes[-1])
+
+    def cost(self, job: Job) -> Cost:
+        if (key := (job.size, job.check)) not in self._costs:  # which no seed changes
+            self._costs[key] = self.cost_of(self.setup(0, job.size), job.check)
+        return self._costs[key]
+
+    @cached_property
+    def _costs(self) -> dict[tuple[int, bool], Cost]:
+        return {}
+
+    def cost_of(self, setup: Setup, checked: bool) -> Cost:
+        return Cost(0.05 + 5e-5 * setup.rows, 32 * setup.rows * (setup.points.dim + 2))
 
     def portable(self) -> Self:
         solver = usercode.portable(self.training.solver)

@@ -1,4 +1,4 @@
-"""Models other than our networks: what they share as subjects, and the two classical baselines."""
+"""Models other than our networks: what they share as subjects, and the classical baselines."""
 
 import math
 from abc import abstractmethod
@@ -6,17 +6,18 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from statistics import median_low
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from ratecli.errors import InputError, flag
-from ratecli.nets.solvers import DRAWING
+from ratecli.nets.cost import Cost
+from ratecli.nets.setup import Setup
 from ratecli.problems.base import Description, Split
 from ratecli.problems.theory import Prediction, Regime, Theory, unmet
 from ratecli.settings.options import Given
 from ratecli.stats.table import Axis, Row
-from ratecli.subjects.base import Job, Memory, Result
+from ratecli.subjects.base import Job, Result
 from ratecli.subjects.learner import Fitted, Learner
 from ratecli.targets.families import is_resolved
 
@@ -29,11 +30,19 @@ class OtherModel(Learner):
     takes = frozenset({"model"})
     chosen: ClassVar[dict[str, str]] = {}  # the evidence of its tuning, and what to call it
 
-    @classmethod
-    def resolve(cls, arms: Sequence[Given]) -> Sequence[Self]:
-        for subject in (subjects := super().resolve(arms)):
-            subject.problem.admit(subject.name, subject.derivatives)
-        return subjects
+    def examined(self, given: Given) -> Self:
+        found = super().examined(given).tried_out(given)
+        found.problem.admit(found.name, found.derivatives)
+        return found
+
+    def tried_out(self, given: Given) -> Self:
+        """Refuse a problem that does not suit it, once that has been examined."""
+        if self.problem.is_exact:
+            raise InputError(
+                f"{flag.model} {self.name} has no width. Use {flag.against} samples, or "
+                f"{flag.model} spline."
+            )
+        return self
 
     @property
     def derivatives(self) -> float | None:
@@ -104,33 +113,19 @@ class Spline(OtherModel):
         "penalty": "penalty {:.2g}",
     }
 
-    def defaults(self, given: Given) -> dict[str, Any]:
-        defaults = super().defaults(given)
-        defaults.pop("dim", None)
-        # Three coefficients go to the ends, which would steepen the curve at fewer.
-        return defaults | {"widths": "32..512"}
-
-    @classmethod
-    def complete(cls, given: Given) -> Self:
-        spline = super().complete(given)
-        if spline.problem.classes:
+    def tried_out(self, given: Given) -> Self:
+        if self.problem.classes:
             raise InputError(f"{flag.model} spline fits numbers, and not classes. Use kernel.")
-        if (dim := spline.problem.dim) > 1:
-            remedy = f"Use {flag.dim} 1" if spline.uses("dim") else f"Leave one with {flag.ignore}"
+        if (dim := self.problem.dim) > 1:
+            remedy = f"Use {flag.dim} 1" if self.uses("dim") else f"Leave one with {flag.ignore}"
             raise InputError(
                 f"{flag.model} spline takes one input, and there are {dim}. {remedy}, or "
                 f"{flag.model} kernel."
             )
-        return spline
+        return self
 
     def inapplicable(self) -> dict[str, str]:
         return super().inapplicable() | self._without_width("whose size is tuned or swept")
-
-    def seconds(self, job: Job) -> float:
-        return 0.05 + 3e-5 * self.split(0, job.size).condensed_rows() + DRAWING * job.size
-
-    def memory(self, room: float) -> Memory:
-        return Memory(400 * self.largest.points.condensed_rows())
 
     def fit(self, job: Job, split: Split) -> Fitted | None:
         from ratecli.subjects.models_job import fit_spline
@@ -154,20 +149,9 @@ class Spline(OtherModel):
 class Boosting(OtherModel):
     kind = "boosting"
 
-    def defaults(self, given: Given) -> dict[str, Any]:
-        if self.problem.is_exact:
-            raise InputError(f"{flag.model} boosting has no width. Use {flag.against} samples.")
-        return super().defaults(given)
-
     def inapplicable(self) -> dict[str, str]:
         reasons = super().inapplicable() | self._without_width("which has no width")
         return reasons | {"select": f"{self.why_foreign('select')}, which fits itself"}
-
-    def seconds(self, job: Job) -> float:
-        return (0.1 + 1e-6 * job.size * self.problem.dim) * max(1, self.problem.classes - 1)
-
-    def memory(self, room: float) -> Memory:
-        return Memory(32 * self.job_sizes[-1] * (self.problem.dim + 2))
 
     def fitting(self, job: Job) -> AbstractContextManager[object]:
         from ratecli.subjects.own_job import as_a_job
@@ -189,25 +173,13 @@ class Kernel(OtherModel):
     chosen: ClassVar[dict[str, str]] = {"scale": "scale {:.2g}", "penalty": "penalty {:.2g}"}
     most_default_samples = 4096
 
-    def defaults(self, given: Given) -> dict[str, Any]:
-        if self.problem.is_exact:
-            raise InputError(
-                f"{flag.model} kernel has no width, as it grows with the sample. Use "
-                f"{flag.against} samples, or {flag.model} spline."
-            )
-        return super().defaults(given)
-
     def inapplicable(self) -> dict[str, str]:
         return super().inapplicable() | self._without_width("which has no width")
 
-    def seconds(self, job: Job) -> float:
-        return 0.3 + (2e-4 * job.size + 2e-10 * job.size**3 if self.problem.dim > 2 else 0)
-
-    def interpreted_seconds(self, job: Job) -> float:
-        return 0.2
-
-    def memory(self, room: float) -> Memory:
-        return Memory(8 * 4 * self.job_sizes[-1] ** 2, remedy=f"Lower {flag.samples}.")
+    def cost_of(self, setup: Setup, checked: bool) -> Cost:
+        rows = setup.points.rows
+        seconds = 0.3 + (2e-10 * rows**3 if setup.points.dim > 2 else 0)
+        return Cost(seconds, 32 * rows**2, interpreted=0.2 / seconds)
 
     def fit(self, job: Job, split: Split) -> Fitted | None:
         from ratecli.subjects.models_job import fit_kernel

@@ -1,10 +1,9 @@
 """Trained networks as a subject."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,26 +12,23 @@ from ratecli import usercode
 from ratecli.activations import ACTIVATIONS
 from ratecli.arrays import Array
 from ratecli.errors import InputError, flag
+from ratecli.nets.cost import Cost, cost
 from ratecli.nets.setup import Setup
-from ratecli.nets.solvers import DRAWING, solver_of
+from ratecli.nets.solvers import solver_of
 from ratecli.nets.solvers.base import Solver
-from ratecli.nets.solvers.squares import DeepSolver, MirroredSolver
 from ratecli.problems.base import Description
-from ratecli.problems.samples import FromSamples
 from ratecli.problems.theory import Prediction, Theory
 from ratecli.settings.curve import Cells
 from ratecli.settings.options import Given
 from ratecli.stats.fit import Fit
 from ratecli.stats.table import Row
-from ratecli.subjects.base import Chain, Job, Memory, Result
+from ratecli.subjects.base import Chain, Job, Result
 from ratecli.subjects.facts import bound_fact, norms_fact, pieces_fact, start_fact, width_fact
 from ratecli.subjects.learner import CHECKED_EVERY, Fitted, Learner, activation_fields
 
-_FOR_ADAM = {"lr", "steps", "init", "weight_decay", "batch_size", "engine", "dtype"}
 # Jobs on a GPU at once. Those that share launches finish together, so more would only put off
 # storing them, once their samples times neurons fill the chip.
 _STREAMED, _MOST_GATHERED, _FULL_LAUNCH = 4, 256, 2**29
-_MOST_PARAMETERS = 800  # that Levenberg-Marquardt is given by default
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,46 +37,10 @@ class TrainedNetworks(Learner):
 
     # Settings
 
-    @classmethod
-    def complete_all(cls, arms: Sequence[Given]) -> Sequence[Self]:
-        subjects = super().complete_all(arms)
-        if any(subject.budgets for subject in subjects):
-            return subjects
-        if all(map(_suits_linear_fit, subjects, arms)):
-            return list(map(cls.complete, map(_linear_fit, subjects, arms)))
-        if all(map(_suits_exact_fit, subjects, arms)):
-            for growing in True, False:
-                exact = [cls.complete(_exact_fit(given, growing)) for given in arms]
-                if all(subject.largest.parameters <= _MOST_PARAMETERS for subject in exact):
-                    return exact
-        return subjects
-
-    @classmethod
-    def complete(cls, given: Given) -> Self:
-        subject = super().complete(given).with_activation_probed()
-        subject.problem.admit(subject.name, subject.model.traits.smoothness or math.inf)
-        if "widths" not in given and _nears_rounding(subject):
-            return subject.changed(widths=DeepSolver.short_of_rounding)
-        return subject
-
-    def defaults(self, given: Given) -> dict[str, Any]:
-        defaults = super().defaults(given)
-        if (
-            self.model.depth > 2 and "batch_size" not in defaults
-        ):  # the parameters grow as the width squared
-            is_mirrored = self.training.init == "mirrored"
-            defaults["widths"] = (8, 12, 16, 24, 32) if is_mirrored else (4, 6, 8, 12, 16)
-        stated = self.read({**defaults, **given})
-        solver, extended = stated.solver, stated.training.extend if "extend" in given else ()
-        if untuned := solver.inapplicable.keys() & extended:
-            raise InputError(
-                f"{flag.extend} cannot name {min(untuned)}, which {solver.title} lacks."
-            )
-        defaults["extend"] -= solver.inapplicable.keys()
-        own = solver.defaults(stated.largest)
-        if self.training.init == "mirrored":  # whose large weights any penalty would remove
-            own["weight_decay"] = 0
-        return defaults | {k: v for k, v in own.items() if not (k == "steps" and self.budgets)}
+    def examined(self, given: Given) -> Self:
+        found = super().examined(given).with_activation_probed()
+        found.problem.admit(found.name, found.model.traits.smoothness or math.inf)
+        return found
 
     def with_activation_probed(self) -> Self:
         if (activation := self.model.activation) in ACTIVATIONS:
@@ -162,29 +122,12 @@ class TrainedNetworks(Learner):
             self.problem.is_exact or not self.seeds.index(job.seed) % CHECKED_EVERY
         )
 
-    def seconds(self, job: Job) -> float:
-        return self._cost(job, self.solver.seconds)
+    def cost_of(self, setup: Setup, checked: bool) -> Cost:
+        return cost(setup, checked)
 
-    def interpreted_seconds(self, job: Job) -> float:
-        return self._cost(job, self.solver.interpreted_seconds)
-
-    def _cost(self, job: Job, seconds: Callable[[Setup, bool], float]) -> float:
-        *narrower, last = self._at_sizes[job.size]
-        drawing = DRAWING * job.size if last.rows < last.points.rows else 0
-        unchecked = sum(seconds(setup, False) for setup in narrower)
-        return drawing + unchecked + seconds(last, self.is_checked(job))
-
-    def memory(self, room: float) -> Memory:
-        numbers = max(
-            4 * setup.rows * (self.problem.dim + 2) + self.solver.numbers_held(setup)
-            for *_, setup in self._at_sizes.values()
-        )
-        return Memory(8 * numbers, remedy=self.solver.memory_remedy)
-
-    @cached_property
-    def _at_sizes(self) -> dict[int, list[Setup]]:
-        """For the costs, which no seed changes."""
-        return {size: self.solver.tried(self.setup(0, size)) for size in self.job_sizes}
+    @property
+    def is_within_budget(self) -> bool:
+        return self.solver.can_afford(self.largest, self.solver.freedom(self.largest))
 
     def portable(self) -> Self:
         if usercode.is_reference(self.model.activation):
@@ -202,7 +145,7 @@ class TrainedNetworks(Learner):
         device, each = self.training.device, self.largest.rows_in_a_step * self.largest.model.width
         gathered = min(_FULL_LAUNCH // each, _MOST_GATHERED) * self.training.shares_launches
         most = max(gathered, _STREAMED)
-        return super().accelerator() and (device, slots(device, self.memory(math.inf).size, most))
+        return super().accelerator() and (device, slots(device, self.memory, most))
 
     def run(self, job: Job, earlier: Result | None, threads: int) -> Result:
         from ratecli.subjects import network_job
@@ -244,48 +187,3 @@ class TrainedNetworks(Learner):
 
     def json_fields(self, fit: Fit, rows: Sequence[Row]) -> dict[str, Any]:
         return super().json_fields(fit, rows) | {"activation": activation_fields(self.model)}
-
-
-def _nears_rounding(subject: TrainedNetworks) -> bool:
-    """Whether deep networks should converge faster than W^-6 on a line, to 1e-11 by W = 32."""
-    if not isinstance(subject.solver, DeepSolver | MirroredSolver) or subject.problem.dim > 1:
-        return False
-    rate = subject.changed(metric="l2").theory(())
-    return isinstance(rate, Prediction) and rate.kind == "guarantee" and rate.alpha > 6
-
-
-def _suits_linear_fit(subject: TrainedNetworks, given: Given) -> bool:
-    """Whether its width is tuned, on a target of so few dimensions that a frame can fill them."""
-    problem, training = subject.problem, subject.training
-    if not (subject.model.tunes_width and isinstance(problem, FromSamples)):
-        return False
-    free = not (given.keys() & {"solver", "decay_growth", *_FOR_ADAM} or training.device == "mps")
-    is_flat = not problem.has_own_inputs  # so that a projection can find its directions
-    is_low = ((is_flat and problem.function.intrinsic_dim) or problem.dim) <= 2
-    return (free and is_low) or training.solver == "linear"
-
-
-def _linear_fit(subject: TrainedNetworks, given: Given) -> Given:
-    """Rates for different s lie close together, so it takes a wide range of n, and many repeats."""
-    defaults: dict[str, Any] = {"solver": "linear", "samples": "32..512"}
-    if subject.problem.is_noisy:
-        powers = range(5, 11 if subject.problem.dim == 1 else 9)
-        defaults |= {"samples": [4**power for power in powers], "repeats": 16}
-    return {**defaults, **given}
-
-
-def _suits_exact_fit(subject: TrainedNetworks, given: Given) -> bool:
-    """Whether it has samples without noise, and no setting that was meant for Adam."""
-    problem, training = subject.problem, subject.training
-    free = not (given.keys() & {"solver", *_FOR_ADAM} or training.device == "mps")
-    return not (problem.is_exact or problem.is_noisy) and (free or training.solver == "lm")
-
-
-def _exact_fit(given: Given, growing: bool) -> dict[str, Any]:
-    """Without noise, only a precise solver and a network that keeps up with n show the rate."""
-    defaults: dict[str, Any] = {"solver": "lm", "samples": "32..512"}
-    if not given.keys() & {"bound", "bound_growth"}:
-        defaults["norm"] = "none"
-    if growing and "width" not in given:
-        defaults |= {"width": 16, "width_growth": 1}
-    return {**defaults, **given}

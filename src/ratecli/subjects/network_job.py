@@ -14,7 +14,6 @@ from ratecli.nets.dense import Network, as_module, count_pieces, saved_fields
 from ratecli.nets.devices import VERSIONS, own_stream, pinned_arithmetic
 from ratecli.nets.search import Trained, train
 from ratecli.nets.solvers import solver_of
-from ratecli.nets.solvers.adam import NARROW
 from ratecli.nets.task import Task
 from ratecli.nets.tuning import CLEAR_MARGIN
 from ratecli.problems.base import Split
@@ -24,6 +23,7 @@ from ratecli.subjects.learner import Fitted, Learner
 from ratecli.targets.families import is_resolved
 
 _MOST_PIECES = 10**5  # that are worth counting
+_NARROW = 64  # below this width, the width check tunes the L2 coefficient again
 
 
 def run(subject: Learner, job: Job, narrower: Result | None, threads: int, checked: bool) -> Result:
@@ -152,7 +152,7 @@ def _doubled(subject: Learner, best: Trained) -> Learner:
     task, winner = best.search.task, best.winner
     doubled = subject.changed(width=2 * subject.model.width, lr=(winner.lr,))
     if (
-        task.model.width < NARROW
+        task.model.width < _NARROW
         and task.points.is_noisy
         and "weight_decay" in task.training.extend
     ):

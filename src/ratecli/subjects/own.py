@@ -9,27 +9,26 @@ from typing import Any, Self
 
 from ratecli import usercode
 from ratecli.errors import InputError, flag
+from ratecli.nets.cost import Cost, cost
 from ratecli.nets.setup import MOST_TUNED, Setup
 from ratecli.nets.solvers import OPTIMIZERS, SOLVERS, solver_of
-from ratecli.nets.solvers.adam import AdamSolver
+from ratecli.nets.solvers.adam import TorchSolver
 from ratecli.nets.widths import Ladder
 from ratecli.problems.base import Description, Split
 from ratecli.problems.row_sample import RowSample
-from ratecli.settings.curve import Repetition, Training
+from ratecli.settings.curve import Training
 from ratecli.settings.options import Given, derived
 from ratecli.stats.table import Row
-from ratecli.subjects.base import Chain, Job, Memory, Result
+from ratecli.subjects.base import Chain, Job, Result
 from ratecli.subjects.facts import bound_fact, norms_fact, width_fact
-from ratecli.subjects.learner import CHECKED_EVERY, Fitted
+from ratecli.subjects.learner import CHECKED_EVERY, Fitted, Learner
 from ratecli.subjects.maker import OF_NETWORKS, Form, Maker
 from ratecli.subjects.models import OtherModel
 from ratecli.wording import spelled
 
 _OF_TRAINING = frozenset(Training.options()) - {"init", "polish", "engine"}
 _OF_A_MODULE = _OF_TRAINING | {"norm", "bound", "bound_growth", "truncate"}
-_FEWER_STEPS = 3
-_TRAININGS = 2  # that tuning is worth
-_LADDER, _RUNGS = Ladder(least=32, most=MOST_TUNED), 5  # and about how many of its widths are tried
+_LADDER = Ladder(least=32, most=MOST_TUNED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,12 +73,6 @@ class OwnModel(OtherModel):
 
         return math.inf if is_smooth(self.largest, self.maker) else 1
 
-    def defaults(self, given: Given) -> dict[str, Any]:
-        defaults, own_width = super().defaults(given), self.maker.default_width
-        stated = self.read({**defaults, **given}).largest
-        defaults |= solver_of(stated).defaults(stated)
-        return defaults | ({"width": own_width} if own_width else {})
-
     def _with_arguments(self, given: Given) -> Self:
         """Pass on the settings that its function declares, unless they are for its training."""
         maker, bare = self.maker, replace(self, arguments="")
@@ -87,39 +80,31 @@ class OwnModel(OtherModel):
         told = maker.told({k: v for k, v in (required | {**given}).items() if not bare.uses(k)})
         return replace(self, arguments=json.dumps(told) if told else "")
 
-    @classmethod
-    def complete(cls, given: Given) -> Self:
-        from ratecli.subjects.own_job import declared_task, try_out
+    def examined(self, given: Given) -> Self:
+        from ratecli.subjects.own_job import declared_task
 
         try:
-            subject = super().complete(given).changed(form=Form(is_module=True))
-            subject = subject._with_arguments(given)
+            found = self.changed(form=Form(is_module=True))._with_arguments(given)
             if "data" in given and not given.keys() & {"task", "metric"}:
-                task = declared_task(subject.largest, subject.maker)
-                if task and (task == "classify") != bool(subject.problem.classes):
-                    subject = super().complete({**given, "task": task}).changed(task=None)
-                    subject = subject.changed(form=Form(is_module=True))._with_arguments(given)
-            if subject.problem.is_exact and not subject.maker.takes_width:
-                raise InputError(
-                    f"{flag.model} {subject.name} takes no width, so it cannot go against width. "
-                    "Give the function an argument named width."
-                )
-            if not subject.maker.takes_width:  # beside arms that do
-                subject = subject.changed(tunes_width=False)
-            subject = replace(subject, form=try_out(subject.largest, subject.maker))
-            return subject.with_late_defaults(given)._with_arguments(given)
+                guessed = Learner.examined(found, given)
+                task = declared_task(guessed.largest, found.maker)
+                if task and (task == "classify") != bool(guessed.problem.classes):
+                    return OtherModel.examined(found.changed(task=task), given).changed(task=None)
+            return OtherModel.examined(found, given)
         except InputError as error:
             error.setting = error.setting or "model"
             raise
 
-    def late_defaults(self) -> dict[str, Any]:
-        """Most estimators are quick. A module's steps are slow, and noisy rows need fewer."""
-        if not (found := self.problem.late_defaults()):
-            return found
-        if not self.form.is_module:
-            return {"repeats": 2 * found.get("repeats", Repetition.repeats)}
-        steps = found.get("steps", self.training.steps) // _FEWER_STEPS
-        return found | {"repeats": Repetition.repeats, "steps": steps}
+    def tried_out(self, given: Given) -> Self:
+        from ratecli.subjects.own_job import try_out
+
+        if self.problem.is_exact and not self.maker.takes_width:
+            raise InputError(
+                f"{flag.model} {self.name} takes no width, so it cannot go against width. "
+                "Give the function an argument named width."
+            )
+        found = self if self.maker.takes_width else self.changed(tunes_width=False)
+        return replace(found, form=try_out(found.largest, found.maker))._with_arguments(given)
 
     def inapplicable(self) -> dict[str, str]:
         reasons = super().inapplicable()
@@ -169,23 +154,18 @@ class OwnModel(OtherModel):
 
         return [(job(k, size),) for k in range(self.repeats) for size in self.job_sizes]
 
-    def seconds(self, job: Job) -> float:
-        setup = self.setup(0, job.size)
-        points = min(setup.points.rows, setup.training.batch_size or setup.points.rows)
-        steps = _TRAININGS * setup.training.steps
-        fits = _RUNGS if self.model.tunes_width else 1
-        if not self.form.is_module:
-            return fits * (0.05 + 2e-4 * points)
-        if job.check:
-            steps += AdamSolver().check_steps(setup) - setup.training.steps
-        return fits * steps * (2.5e-4 + 4e-10 * points * self.form.parameters)
+    def cost_of(self, setup: Setup, checked: bool) -> Cost:
+        if self.form.is_module:
+            return cost(setup, checked, self.form.parameters)
+        return super().cost_of(setup, checked)
+
+    @property
+    def is_within_budget(self) -> bool:
+        return TorchSolver("").can_afford(self.largest, self.form.parameters)
 
     @property
     def may_be_instant(self) -> bool:
         return not self.form.is_module
-
-    def memory(self, room: float) -> Memory:
-        return Memory(32 * self.largest.points.rows * (self.problem.dim + 2))
 
     def prepared(self) -> Self:
         return super().prepared().changed(engine="torch" if self.form.is_module else "auto")

@@ -1,7 +1,4 @@
-"""What is known of each solver without loading torch: its defaults, its checks and its costs.
-
-Times are those of one core in docs/runs.md.
-"""
+"""What is known of each solver without loading torch: its checks, and its limits."""
 
 from ratecli.errors import InputError, flag, suggest
 from ratecli.nets.setup import Setup
@@ -10,13 +7,12 @@ from ratecli.nets.solvers.base import Solver
 from ratecli.nets.solvers.squares import LevenbergSolver, LinearSolver
 from ratecli.usercode import is_function
 
-DRAWING = 1e-7  # seconds, for each sample on a line
-
+DECOUPLED = "adamw", "muon"  # whose weight decay is no part of the gradient
 OPTIMIZERS: dict[str, AdamSolver] = {  # which can train users' modules too
     "adam": AdamSolver(),
     "adamw": TorchSolver("AdamW"),
-    "sgd": TorchSolver("SGD with momentum", follows_gradient=True),
-    "lbfgs": TorchSolver("L-BFGS", searches=True),
+    "sgd": TorchSolver("SGD with momentum"),
+    "lbfgs": TorchSolver("L-BFGS"),
     "muon": TorchSolver("Muon"),
 }
 SOLVERS: dict[str, Solver] = OPTIMIZERS | {"lm": LevenbergSolver(), "linear": LinearSolver()}

@@ -1,6 +1,6 @@
 """What every solver says of itself."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ratecli.errors import flag
 from ratecli.nets.setup import CHECK_FACTOR, MOST_TUNED, Setup
@@ -14,50 +14,45 @@ class Solver:
     search: ClassVar[str]  # its subclass of `Search`, as module:name
     inapplicable: ClassVar[dict[str, str]] = UNPOLISHED  # each with the end of a sentence
     factorises: ClassVar[bool] = False  # whether its device needs QR and SVD
-    memory_remedy: ClassVar[str] = "Lower the width, depth or samples."
+    # The budget of mending, which raises nothing that adds work beyond these.
+    most_steps: ClassVar[int] = 128
+    most_in_a_step: ClassVar[int] = 2**22  # points times parameters
 
     def method(self, setup: Setup) -> int:
-        """Raise it when what it computes changes by more than rounding."""
+        """Return its version, to be raised when what it computes changes beyond rounding."""
         return 1
 
     def variant(self, setup: Setup) -> "Solver":
-        """The solver that stands behind this name for these settings."""
+        """Return the solver that stands behind this name for these settings."""
         return self
 
-    def defaults(self, setup: Setup) -> dict[str, Any]:
-        """Those that differ from the options' own."""
-        return {}
-
     def is_chained(self, setup: Setup) -> bool:
-        """Whether each width starts from the network of the one before."""
+        """Say whether each width starts from the network of the one before."""
         return False
 
     def checks_every_size(self, setup: Setup) -> bool:
         """Say whether narrow networks may gain as much from more optimization as the widest."""
         return setup.points.is_exact and bool(setup.training.batch_size)
 
+    def can_afford(self, setup: Setup, parameters: int) -> bool:
+        """Say whether a training of so many parameters is within the budget of mending."""
+        is_short = setup.training.steps <= self.most_steps or "steps" in self.inapplicable
+        return is_short and setup.rows_in_a_step * parameters <= self.most_in_a_step
+
     def can_double(self, setup: Setup) -> bool:
-        """Whether the width check can afford to go on from this network."""
+        """Say whether the width check can afford to go on from this network."""
         return setup.model.width < 256 and setup.parameters < 2000
 
     def ladder(self, setup: Setup) -> Ladder:
-        """The widths that --width auto tries."""
+        """Return the widths that --width auto tries."""
         return Ladder(least=64, most=MOST_TUNED if setup.model.depth == 2 else 128)
 
-    def tried(self, setup: Setup) -> list[Setup]:
-        """For the costs: the networks that a job is likely to train, the widest last."""
-        if not setup.model.tunes_width:
-            return [setup]
-        ladder = self.ladder(setup)
-        last = min(ladder.most, 2 * ladder.least)
-        return [setup.changed(width=last >> k) for k in range(4, -1, -1)]
-
     def freedom(self, setup: Setup) -> int:
-        """The parameters that it fits to the target."""
+        """Count the parameters that it fits to the target."""
         return setup.parameters
 
     def phrases(self, setup: Setup) -> tuple[str, ...]:
-        """For the output's line on training."""
+        """Describe it for the output's line on training."""
         init = setup.training.init
         return self.title, "descent alone" if init == "descent" else f"{init} start"
 
@@ -68,19 +63,5 @@ class Solver:
         return f"{self.check_steps(setup):,} steps"
 
     def fused_obstacle(self, setup: Setup) -> str | None:
-        """Why the fused engine cannot train this, as the end of a sentence."""
+        """Say why the fused engine cannot train this, as the end of a sentence."""
         return f"runs only {flag.solver} adam"
-
-    def seconds(self, setup: Setup, checked: bool) -> float:
-        return 1e-3 * setup.training.steps
-
-    def interpreted_seconds(self, setup: Setup, checked: bool) -> float:
-        return self.seconds(setup, checked)
-
-    def is_small(self, setup: Setup) -> bool:
-        """Whether the CPU's cores would finish a step while a GPU was still being told of it."""
-        return False
-
-    def numbers_held(self, setup: Setup) -> int:
-        """At once, beside the data."""
-        return setup.parameters
