@@ -15,7 +15,7 @@ __all__ += ["compare", "fit", "load", "load_model", "measure", "train"]
 
 
 def __getattr__(name: str) -> Any:
-    """The API loads on first use, so that the command line starts without NumPy."""
+    """Load the API on first use, so that the command line starts without NumPy."""
     if name not in __all__:
         raise AttributeError(f"module 'ratecli' has no attribute {name!r}")
     module = "arrays" if name in ("fit", "compare", "Rate", "Difference") else "studies"

@@ -29,7 +29,7 @@ class Activation:
 
     @property
     def assumptions(self) -> dict[str, bool | None]:
-        """Whether each of the paper's assumptions holds: smooth, Lipschitz, and either shape."""
+        """Say which of the paper's assumptions hold: smooth, Lipschitz, and of either shape."""
         return {
             "3.1": None if self.smoothness is None else self.smoothness == inf,
             "3.2": None if self.lipschitz is None else self.lipschitz < inf,
@@ -61,5 +61,5 @@ LEAK = 0.01  # the slope of leaky_relu below zero
 
 
 def properties(name: str) -> Activation:
-    """What is known of a built-in activation, or of a user's own, which is nothing."""
+    """Return what is known of a built-in activation. A user's own gets an empty record."""
     return ACTIVATIONS.get(name, Activation(name))

@@ -17,13 +17,13 @@ ROUND_OFF = 1e-9  # of an exponent, or of a log error
 
 
 def stream(seed: int, purpose: str) -> Generator:
-    """Random numbers that depend on nothing else, so every arm and size sees the same ones."""
+    """Return a generator fixed by the seed and purpose, so every curve and size draws alike."""
     return np.random.default_rng([zlib.crc32(purpose.encode()), seed])
 
 
 @contextmanager
 def subnormals(kept: bool) -> Iterator[None]:
-    """Whether this thread keeps the tiniest numbers, or flushes them to 0, which is faster.
+    """Make this thread keep the tiniest numbers, or flush them to 0, which is faster.
 
     Other people's code expects them. SciPy's k-d tree, for one, crashes without.
     """

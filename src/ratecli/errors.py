@@ -32,25 +32,25 @@ flag = _Placeholders()
 
 
 def filled_in(message: str, spelling: Callable[[str], str] = as_flag) -> str:
-    """The message with a name in the place of each placeholder."""
+    """Return the message with a setting's name in the place of each placeholder."""
     parts = message.split(_MARK)
     parts[1::2] = map(spelling, parts[1::2])
     return "".join(parts)
 
 
 class ExplainedError(Exception):
-    """The message names the cause and the remedy. It reads as the command line spells it."""
+    """An error whose message names the cause and the remedy, in the command line's spelling."""
 
     report: Any = None  # in Python: what was measured, if that came to an end before the error
 
     def __init__(self, message: str, setting: str | None = None) -> None:
-        """`setting` is the one at fault, if that is not the first that the message names."""
+        """Keep the message, and the `setting` at fault if it is not the first one named there."""
         super().__init__(filled_in(message))
         self.template, self.setting = message, setting
 
     @property
     def settings(self) -> list[str]:
-        """Those that may be at fault, the likeliest first."""
+        """Return the settings that may be at fault, the likeliest first."""
         return [name for name in (self.setting, *self.template.split(_MARK)[1:2]) if name]
 
     def add_place(self, place: str) -> None:
@@ -63,7 +63,7 @@ class ExplainedError(Exception):
 
 
 class InputError(ExplainedError):
-    """Bad usage or input."""
+    """An error in the usage or the input."""
 
 
 class RunError(ExplainedError):
@@ -71,12 +71,12 @@ class RunError(ExplainedError):
 
 
 class InterruptError(Exception):
-    """Ctrl-C, with what became of the work."""
+    """An interruption by Ctrl-C, whose message says what became of the work."""
 
 
 @contextmanager
 def naming_keywords() -> Iterator[None]:
-    """Within this, an error names Python's keywords where the command line's would name flags."""
+    """Make the errors raised in this block name Python's keywords instead of flags."""
     try:
         yield
     except ExplainedError as error:
@@ -85,7 +85,7 @@ def naming_keywords() -> Iterator[None]:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """torch has a class for this only on CUDA. On the CPU and MPS, only its words tell."""
+    """Say whether memory ran out. torch has a class for it only on CUDA; elsewhere words tell."""
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
         return True
     return isinstance(error, RuntimeError) and re.search(_NO_MEMORY, str(error)) is not None
@@ -98,7 +98,7 @@ def refuse_newer(number: object, known: int, place: object) -> None:
 
 
 def suggest(given: str, choices: Iterable[str], otherwise: str = "") -> str:
-    """The remedy for a name that is not among `choices`: the nearest one, or else all of them."""
+    """Suggest a remedy for a name that is not among `choices`: the nearest one, or all of them."""
     names = list(choices)
     if near := get_close_matches(given.lower(), names, n=1):
         return f"Did you mean {near[0]}?"
@@ -106,6 +106,6 @@ def suggest(given: str, choices: Iterable[str], otherwise: str = "") -> str:
 
 
 def describe(error: BaseException) -> str:
-    """Someone else's exception, short enough to quote within a line."""
+    """Describe someone else's exception briefly enough to quote it within a line."""
     first_line = str(error).strip().partition("\n")[0].rstrip(".")
     return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__

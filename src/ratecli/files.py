@@ -15,7 +15,7 @@ _home = ""  # the folder in which the command began
 
 @contextmanager
 def anchoring() -> Iterator[None]:
-    """Within this, a user's function may change the current folder, and `anchored` is unmoved."""
+    """Remember the current folder for `anchored`, in case a user's function changes it."""
     global _home
     outer = _home
     with suppress(OSError):  # it may have been deleted
@@ -27,12 +27,12 @@ def anchoring() -> Iterator[None]:
 
 
 def anchored(path: str | Path = "") -> Path:
-    """What the path meant when it was typed. Use it to reach a file, and not to name it."""
+    """Return what the path meant when it was typed. Use it to reach a file, not to name it."""
     return Path(_home, path)
 
 
 def check_writable(setting: str, text: str | None, coming: Path | None = None) -> Path | None:
-    """`coming` is a folder that will be made first."""
+    """Return an output's path, if it is writable. `coming` is a folder that will be made first."""
     if text is None:
         return None
     path = Path(text).expanduser()

@@ -30,7 +30,7 @@ _NOT_DIGITS = re.compile(r"[^-+\d]")
 
 
 def number(cell: str, mark: str, sizes: bool = False) -> float:
-    """The cell's value if `mark` is the decimal mark, or else NaN. `sizes` may be like 125M."""
+    """Read a cell whose decimal mark is `mark`, or return NaN. `sizes` may be like 125M."""
     cell = cell.replace("\u2212", "-")
     if match := PATTERNS[mark].fullmatch(cell):
         whole, fraction, power, percent = match.groups()

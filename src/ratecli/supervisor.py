@@ -22,7 +22,7 @@ Command = Callable[[Callable[[int], None]], NoReturn]
 
 
 def supervised(command: Command) -> NoReturn:
-    """The command is given a function with which to report."""
+    """Run the command in a child process, and exit with the status that it reports."""
     while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass  # a standard stream is closed, and no file of ours must get its number
     os.close(spare)
@@ -62,7 +62,7 @@ def _as_child(command: Command, line: socket.socket) -> NoReturn:
 
 
 def _end_helpers() -> None:
-    """Those that users' code has started, such as joblib's workers, which would wait for minutes.
+    """End the processes that users' code started, such as joblib's, which wait for minutes.
 
     A parent that has died no longer leads to them, so they are known by their environment.
     """
@@ -76,7 +76,7 @@ def _end_helpers() -> None:
 
 
 def _relay_interrupts(child: int) -> None:
-    """A terminal interrupts both processes and `kill` only the parent. Each must count once."""
+    """Make each interrupt count once: a terminal signals both processes, `kill` only the parent."""
 
     def relay(*_: object) -> None:
         with suppress(ProcessLookupError):

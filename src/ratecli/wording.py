@@ -36,7 +36,7 @@ def as_keyword(setting: str) -> str:
 
 
 def spelled(setting: Any) -> str:
-    """A setting's value, as it would be typed."""
+    """Write a setting's value as it would be typed."""
     if isinstance(setting, list | tuple):
         return ",".join(map(spelled, setting))
     if isinstance(setting, float):
@@ -45,7 +45,7 @@ def spelled(setting: Any) -> str:
 
 
 def printable(text: str) -> str:
-    """With line breaks, terminal escapes and reversals of direction spelled out."""
+    """Spell out the text's line breaks, terminal escapes and reversals of direction."""
     return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 

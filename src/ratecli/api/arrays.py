@@ -63,14 +63,14 @@ class Rate:
         return cls(**found, _curve=curve)
 
     def predict(self, size: float | tuple[float, float]) -> Prediction:
-        """The `error` to expect at this `size`, and its `ci`. The joint law takes a pair."""
+        """Return the `error` to expect at this `size`, and its `ci`. A joint law takes a pair."""
         sizes: Any = _positive("size", size).tolist()
         if np.shape(sizes) != (len(self._fit.axes),):
             raise InputError(f"predict takes {'a pair of sizes' if self.terms else 'one size'}.")
         return self._forecast.predict(tuple(sizes) if self.terms else sizes[0])
 
     def reach(self, error: float) -> Reach:
-        """The `size` at which to expect this `error`, and its `ci`."""
+        """Return the `size` at which to expect this `error`, and its `ci`."""
         if (errors := _positive("error", error)).shape != (1,):
             raise InputError("reach takes one error. Call it once for each.")
         if (meant := self._forecast.misread(errors.item())) is not None:
@@ -78,7 +78,7 @@ class Rate:
         return self._forecast.reach(errors.item())
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
-        """The errors against size, with the fitted law: as a new figure, or in these axes."""
+        """Draw the errors against size with the fitted law, in these axes or a new figure."""
         from ratecli.render.figures.choice import best_figure
 
         if not self.sizes:
@@ -98,7 +98,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Difference:
-    """alpha(b) - alpha(a). `p` is adjusted for all the pairs by Holm's method, and `ci` is not."""
+    """The gap alpha(b) - alpha(a). Holm's method adjusts `p` for all the pairs, but not `ci`."""
 
     a: str
     b: str
@@ -173,7 +173,7 @@ def fit(
 
 
 def compare(*rates: Rate) -> list[Difference]:
-    """Every pair of results of `fit`, paired if they share seeds. Labels default to 1, 2, ..."""
+    """Compare every two results of `fit`, paired if they share seeds. Labels default to 1, 2..."""
     if len(rates) < 2 or not all(isinstance(rate, Rate) for rate in rates):
         raise InputError("compare takes two or more results of fit, as in compare(a, b).")
     fits = [
@@ -208,7 +208,7 @@ def _positive(name: str, values: ArrayLike, limit: float | None = None) -> Array
 
 
 def _refuse_transposed(sizes: Array, errors: Array) -> None:
-    """A square array fits either way, so see in which direction it follows the sizes."""
+    """Refuse a square array of errors that follows the sizes down its columns, not its rows."""
     along, down = (errors.mean(axis)[np.argsort(sizes)] for axis in (0, 1))
     is_steady = len(sizes) > 2 and abs(np.sign(np.diff(down)).sum()) == len(sizes) - 1
     if is_steady and np.ptp(down) > max(2 * abs(along[0] - along[-1]), 0.15 * down.max()):

@@ -41,19 +41,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """What `measure` or `load` found. Printed, it is the command's output."""
+    """The result of `measure` or `load`. It prints as the command's output."""
 
     _analysis: Analysis
     _format: str = "table"
 
     @cached_property
     def fits(self) -> list[Rate]:
-        """One for each curve. If a curve has too few errors for an exponent, its alpha is NaN."""
+        """Return a rate for each curve. Its alpha is NaN if the curve has too few errors."""
         return list(map(Rate.of, self._analysis.curves))
 
     @cached_property
     def comparisons(self) -> list[Difference]:
-        """Those within each group; or else every pair of curves, if they measure the same thing."""
+        """Return the differences within groups, or else between all curves that are comparable."""
         pairs, fits = self._analysis.comparisons, self._analysis.fits
         if not (pairs or self._analysis.view == "comparison" or self._analysis.is_joint):
             with suppress(InputError):
@@ -63,19 +63,19 @@ class Report:
 
     @property
     def measurements(self) -> list[dict[str, Any]]:
-        """A row for each size and seed, as in the JSON; `pandas.DataFrame` takes the list."""
+        """Return a row for each size and seed, as in the JSON; `pandas.DataFrame` takes these."""
         return [row.cells() for row in self._analysis.rows]
 
     @property
     def gate(self) -> Ruling | None:
-        """It is true only for a pass, and has a `result` and a `reason`."""
+        """Return the gate's ruling, with a `result` and a `reason`. It is true only for a pass."""
         return self._analysis.ruling
 
     def to_dict(self) -> dict[str, Any]:
         return json.loads(as_json.text(self._analysis))
 
     def plot(self, ax: "Axes | Sequence[Axes] | None" = None) -> "Figure":
-        """The figure of --plot. With `ax`, it is drawn into those axes: one, or one per panel."""
+        """Draw the figure of --plot. `ax` may give the axes to use: one, or one per panel."""
         from ratecli.render.figures.choice import best_figure
 
         return best_figure(self._analysis, ax)
@@ -89,24 +89,24 @@ class Report:
 
 @dataclass(frozen=True, repr=False)
 class Trained:
-    """What `train` made. Printed, it is the command's output."""
+    """The result of `train`. It prints as the command's output."""
 
     _one: OneModel
     _format: str = "table"
 
     @property
     def errors(self) -> dict[str, float]:
-        """By metric."""
+        """Return the model's error in each metric, by the metric's name."""
         return self._one.errors
 
     @property
     def model(self) -> Any:
-        """A torch module on the CPU, or the fitted estimator."""
+        """Return the torch module, on the CPU, or the fitted estimator."""
         return (self._one.predictor or self._one.fitted).model
 
     @property
     def classes(self) -> list[Any]:
-        """Empty if it predicts numbers."""
+        """Return the labels of the classes, or an empty list if the model predicts numbers."""
         return list(self._one.split.labels)
 
     @property
@@ -114,7 +114,7 @@ class Trained:
         return {caution.code: caution.message for caution in self._one.curve.fit.error_cautions}
 
     def predict(self, x: Any) -> NDArray[Any]:
-        """The values, (n,), at points of the shape (n, d), or on a line also (n,).
+        """Return the values, (n,), at points of the shape (n, d), or on a line also (n,).
 
         If it has learned from a data set, x may also be a frame or a dict of columns.
         """
@@ -133,13 +133,13 @@ class Trained:
         return self._one.fitted.predict(points) if len(points) else np.empty(0)
 
     def predict_proba(self, x: Any) -> Array:
-        """The chances, with a column for each of the `classes`."""
+        """Return each row's probabilities, with a column for each of the `classes`."""
         if not self._one.predictor:
             raise InputError("This model gives no chances of classes. Use predict.")
         return self._one.predictor.predict_proba(x)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """As the setting `save` does."""
+        """Write the model to a file, as the setting `save` does."""
         console.write_file(Path(path).expanduser(), self._one.as_bytes(), quiet=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -192,7 +192,10 @@ def _source(source: Any, name: str) -> str:
 
 
 def load_model(path: str | PathLike[str], allow_pickle: bool = False) -> "Predictor":
-    """One that `train` has saved from a data set. Any but our own network needs `allow_pickle`."""
+    """Load a model that `train` saved from a data set.
+
+    Any model other than ratecli's own network needs `allow_pickle`.
+    """
     from ratecli.subjects.saving import from_bytes
 
     try:

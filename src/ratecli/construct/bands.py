@@ -20,7 +20,7 @@ _ON_FACES = 0.1  # and at a face, for the sup norm
 
 
 def panel_edges(design: Design) -> Array:
-    """Along one axis, so that the error is smooth on each panel."""
+    """Return the edges of panels along one axis, on each of which the error is smooth."""
     # Depth 7 hides its bands, but its weights change within the cells.
     per_cell, per_coarse, per_refined = (2, 96, 10) if design.depth == 6 else (8, 24, 4)
     edges = [np.linspace(0, 1, per_cell * design.cells**2 + 1)]
@@ -32,12 +32,12 @@ def panel_edges(design: Design) -> Array:
 
 
 def _graded(panels: int) -> Array:
-    """Edges on [-1,1], densest at the centre, where a step is steepest."""
+    """Return panel edges on [-1,1] that are densest at the centre, where a step is steepest."""
     return np.sinh(np.linspace(-3, 3, panels + 1)) / np.sinh(3)
 
 
 def gauss_probe(target: Target, edges: Array, points: int) -> Probe:
-    """A composite Gauss rule on [0,1]. The edges join it with no weight, for the sup norm."""
+    """Return a composite Gauss rule on [0,1], plus the edges with no weight, for the sup norm."""
     nodes, weights = leggauss(points)
     half = np.diff(edges)[:, None] / 2
     x = np.append(edges[:-1, None] + half * (1 + nodes), edges)
@@ -65,7 +65,7 @@ def band_probe(target: Target, design: Design, sup: bool) -> Probe:
 
 
 def in_coarse_band(design: Design, x: Array) -> Mask:
-    """Whether each of the points x, (n, dim), is in a coarse band of the unshifted grid."""
+    """Say which of the points x, (n, dim), lie in a coarse band of the unshifted grid."""
     nearest = np.round(x * design.cells) / design.cells
     inner = (nearest > 0) & (nearest < 1)
     return np.asarray((inner & (abs(x - nearest) < design.grids[0][0].coarse_band)).any(axis=1))

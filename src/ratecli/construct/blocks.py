@@ -22,7 +22,7 @@ def identity(circuit: Circuit, z: Signal) -> Signal:
 
 
 def product(circuit: Circuit, factors: Sequence[Signal], powers: Powers | None = None) -> Signal:
-    """The product of the factors, each in [-1,1] and raised to its power, value by value."""
+    """Multiply the factors value by value, each in [-1,1] and raised to its power."""
     powers = powers or (1,) * len(factors)
     ridge = stencils.power(circuit.activation, sum(powers))
     terms = []
@@ -37,30 +37,30 @@ def product_width(activation: str, powers: Powers) -> int:
 
 
 def outer_product(circuit: Circuit, axes: Sequence[Signal]) -> Signal:
-    """The products of one value from each axis, the last axis varying fastest."""
+    """Return all products of one value from each axis, the last axis varying fastest."""
     picks = np.indices([len(axis) for axis in axes]).reshape(len(axes), -1)
     return product(circuit, [axis[pick] for axis, pick in zip(axes, picks, strict=True)])
 
 
 def steps(circuit: Circuit, z: Signal, thresholds: Array, band: float) -> Signal:
-    """For each threshold, whether the one value z is past it. Within `band` of it, in between."""
+    """Return 1 for each threshold that the one value z is past, else 0, blurred within `band`."""
     return circuit.apply(stencils.step(circuit.activation), (z - thresholds) / band)
 
 
 def indicators(passed: Signal) -> Signal:
-    """From ascending steps, those of the intervals that they part. They sum to 1 everywhere."""
+    """Turn ascending steps into indicators of the intervals between them, which sum to 1."""
     return stack([passed.constant(1), passed]) - stack([passed, passed.constant(0)])
 
 
 def windows(circuit: Circuit, z: Signal, starts: Array, length: float, band: float) -> Signal:
-    """1 if z is in any of the intervals of this length, and otherwise 0."""
+    """Return 1 if z is in any of the intervals of this length, and otherwise 0."""
     edges = np.column_stack([starts, starts + length]).ravel()
     return np.tile([1.0, -1.0], (1, len(starts))) @ steps(circuit, z, edges, band)
 
 
 @cache
 def _polarisation(powers: Powers) -> dict[tuple[float, ...], float]:
-    """A monomial of degree m as a sum of coefficient * (direction . z)^m, with |direction|_1 = 1.
+    """Write a monomial of degree m as a sum of c * (direction . z)^m, with |direction|_1 = 1.
 
     This is the m-th central difference of (z . t)^m / m!, taken powers[i] times along t_i.
     """

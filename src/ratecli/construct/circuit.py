@@ -16,7 +16,7 @@ from ratecli.nets.dense import Architecture, Network
 
 @dataclass(frozen=True, eq=False)
 class Signal:
-    """Some values, each its row of `weights` times the first neurons of `layer`, plus its bias."""
+    """A vector of values: `weights` times the first neurons of `layer`, plus `bias`."""
 
     layer: int  # 0 is the input
     weights: Array
@@ -59,7 +59,7 @@ class Signal:
         return np.ones((1, len(self))) @ self
 
     def constant(self, value: float) -> "Signal":
-        """A constant, which any layer has for free."""
+        """Return a constant in this signal's layer, which costs no neuron."""
         return Signal(self.layer, np.zeros((1, 0)), np.array([value]))
 
 
@@ -73,7 +73,7 @@ def total(signals: Sequence[Signal]) -> Signal:
 
 
 def _aligned(signals: Sequence[Signal]) -> list[Array]:
-    """The weights, with zeros for the neurons that came after a signal was made."""
+    """Return each signal's weights, with zeros for the neurons added after it was made."""
     assert len({signal.layer for signal in signals}) == 1, "signals of different layers"
     width = max(signal.weights.shape[1] for signal in signals)
     return [np.pad(s.weights, [(0, 0), (0, width - s.weights.shape[1])]) for s in signals]
@@ -81,7 +81,7 @@ def _aligned(signals: Sequence[Signal]) -> list[Array]:
 
 @dataclass(frozen=True, eq=False)
 class Ridge:
-    """z -> constant + the sum over i of weights[i] phi(slopes[i] z + offsets[i])."""
+    """The function z -> constant + the sum over i of weights[i] phi(slopes[i] z + offsets[i])."""
 
     slopes: Array
     offsets: Array
@@ -101,7 +101,7 @@ class Circuit:
         self._layers: list[list[tuple[Ridge, Signal]]] = []
 
     def apply(self, ridge: Ridge, z: Signal) -> Signal:
-        """The ridge function of each value, from neighbouring neurons of the next layer."""
+        """Apply the ridge function to each value, with neighbouring neurons of the next layer."""
         if z.layer == len(self._layers):
             self._layers.append([])
         earlier = np.zeros((len(z), _width(self._layers[z.layer])))

@@ -14,7 +14,7 @@ def fold_widths(depth: int, pieces: int) -> tuple[int, ...]:
 
 
 def folded_square(depth: int, pieces: int, sup: bool) -> Network:
-    """The best fit on pieces^(depth - 1) equal intervals, in L2 or in the sup norm.
+    """Build the best fit to x^2 on pieces^(depth - 1) equal intervals, in L2 or the sup norm.
 
     With q(t) = t (1 - t) and m pieces, q(t) is its own interpolant plus q(fold(t)) / m^2, where the
     fold zigzags between 0 and 1. One layer's m hinges give both; another neuron carries the sum.
@@ -32,5 +32,5 @@ def folded_square(depth: int, pieces: int, sup: bool) -> Network:
 
 
 def _through(values: Array, hinges: Signal) -> Signal:
-    """The broken line through these values at the knots, of which the first is 0."""
+    """Return the broken line through these values at the knots. The first value must be 0."""
     return np.diff(np.diff(values) * len(hinges), prepend=0)[None] @ hinges

@@ -22,7 +22,10 @@ def power_of_two(at_most: float) -> float:
 
 @dataclass(frozen=True)
 class Grid:
-    """A shifted grid lies half a refined cell to the left, and so needs one more coarse cell."""
+    """The coarse and refined cells along one axis.
+
+    A shifted grid lies half a refined cell to the left, and so needs one more coarse cell.
+    """
 
     cells: int
     coarse_band: float  # the half-width of a step at a coarse edge
@@ -34,7 +37,7 @@ class Grid:
 
     @property
     def refined_band(self) -> float:
-        """The same at a refined edge, in units of a coarse cell."""
+        """Return the half-width of a step at a refined edge, in units of a coarse cell."""
         return power_of_two(1 / (16 * self.cells))
 
     @property
@@ -43,13 +46,13 @@ class Grid:
 
     @property
     def refined_edges(self) -> Array:
-        """Those that are not coarse edges too."""
+        """Return the edges of the refined cells that are not also coarse edges."""
         numbers = np.arange(1, self.cells**2 + self.shifted)
         return numbers[numbers % self.cells > 0] * self.side - self._shift
 
     @property
     def centres(self) -> Array:
-        """Of the window that each refined cell is fitted on, which stays inside [0,1]."""
+        """Return the centre of each refined cell's fitting window, which stays inside [0,1]."""
         numbers = np.arange((self.cells + self.shifted) * self.cells)
         centres = (numbers + 0.5) * self.side - self._shift
         return centres.clip(self.side / 2, 1 - self.side / 2)
@@ -58,7 +61,7 @@ class Grid:
         return blocks.steps(circuit, x, self.coarse_edges, self.coarse_band)
 
     def position(self, u: Signal, coarse_steps: Signal) -> Signal:
-        """Where x = (u + 1)/2 lies within its coarse cell, from 0 to 1."""
+        """Return where x = (u + 1)/2 lies within its coarse cell, from 0 to 1."""
         return self.cells * ((u + 1) / 2 + self._shift) - coarse_steps.sum()
 
     def refined_steps(self, circuit: Circuit, position: Signal) -> Signal:
@@ -74,7 +77,7 @@ class Grid:
 
 
 def monomials(dim: int, degree: int) -> list[Powers]:
-    """The powers of each monomial of at most this degree, the constant first."""
+    """List the powers of each monomial of at most this degree, the constant first."""
     return [
         tuple(axes.count(axis) for axis in range(dim))
         for order in range(degree + 1)
@@ -84,7 +87,7 @@ def monomials(dim: int, degree: int) -> list[Powers]:
 
 @dataclass(frozen=True, eq=False)
 class Polynomials:
-    """In the global variable u = 2x - 1, so that a blend of two neighbours is accurate too."""
+    """Each cell's polynomial, in u = 2x - 1 so that a blend of two neighbours is accurate too."""
 
     powers: list[Powers]
     coefficients: Array  # by monomial, then by the cell's number along each axis
@@ -92,7 +95,7 @@ class Polynomials:
 
     @classmethod
     def of(cls, target: Target, grids: Sequence[Grid], degree: int) -> "Polynomials":
-        """The L2 projections, by Gauss quadrature in the Legendre basis."""
+        """Project the target onto each cell in L2, by Gauss quadrature in the Legendre basis."""
         dim, side = len(grids), grids[0].side
         nodes, weights = legendre.leggauss(degree + 3)
         along = [np.add.outer(grid.centres, nodes * side / 2).ravel() for grid in grids]
@@ -109,7 +112,7 @@ class Polynomials:
         return cls(powers, np.array([table[pick] for pick in picks]), float(abs(values).max()))
 
     def at(self, x: Array, cells: Index) -> Array:
-        """The values at points x, (n, dim), given their cells' numbers, also (n, dim)."""
+        """Return the values at points x, (n, dim), given their cells' numbers, also (n, dim)."""
         terms = ((2 * x[:, None] - 1) ** np.array(self.powers)).prod(-1)
         own = np.moveaxis(self.coefficients, 0, -1)[tuple(cells.T)]
         return (terms * own).sum(axis=1)
@@ -125,7 +128,7 @@ def _along_axes(table: Array, matrices: Sequence[Array]) -> Array:
 
 
 def _to_global(grid: Grid, degree: int) -> Array:
-    """For each cell, the matrix from Legendre coefficients on it to those of the powers of u."""
+    """Return each cell's matrix from its Legendre coefficients to those of the powers of u."""
     k = np.arange(degree + 1)
     local = np.zeros((degree + 1, degree + 1))
     for order in range(degree + 1):

@@ -43,7 +43,7 @@ def locate(circuit: Circuit, grids: Sequence[Grid]) -> Located:
 
 
 def look_up(circuit: Circuit, located: Located, tables: Array) -> list[Signal]:
-    """Each table's entry, in [-1,1], for the cell of x. Hidden layers 2 to 4.
+    """Look up each table's entry, in [-1,1], for the cell of x, in hidden layers 2 to 4.
 
     The coarse indicators pick K^d candidates, and the refined ones pick among those.
     """
@@ -63,7 +63,7 @@ def look_up(circuit: Circuit, located: Located, tables: Array) -> list[Signal]:
 
 
 def piecewise(circuit: Circuit, located: Located, polynomials: Polynomials) -> Signal:
-    """The polynomial of x's cell, at x. Hidden layers 2 to 5."""
+    """Evaluate at x the polynomial of x's cell, in hidden layers 2 to 5."""
     scales = [float(abs(table).max()) or 1.0 for table in polynomials.coefficients]
     tables = np.array(
         [t / scale for t, scale in zip(polynomials.coefficients, scales, strict=True)]
@@ -79,7 +79,7 @@ def piecewise(circuit: Circuit, located: Located, polynomials: Polynomials) -> S
 
 
 def piecewise_widths(activation: str, grids: Sequence[Grid], degree: int) -> list[int]:
-    """The neurons that `locate` and `piecewise` add to each layer."""
+    """Count the neurons that `locate` and `piecewise` add to each layer."""
     dim, cells = len(grids), grids[0].cells
     powers = monomials(dim, degree)
     step, carry = len(stencils.step(activation)), product_width(activation, (1,))
@@ -98,7 +98,7 @@ def piecewise_widths(activation: str, grids: Sequence[Grid], degree: int) -> lis
 
 
 def grid_weights(circuit: Circuit, unshifted: Located) -> Signal:
-    """A weight for each choice of shifted axes, the last axis varying fastest. Layers 1 to 5."""
+    """Build a weight for each choice of shifted axes, the last varying fastest, in layers 1-5."""
     axes = []
     for axis, grid in enumerate(unshifted.grids):
         weight = _axis_weight(circuit, grid, circuit.input[[axis]], unshifted.positions[axis])
@@ -107,7 +107,7 @@ def grid_weights(circuit: Circuit, unshifted: Located) -> Signal:
 
 
 def _axis_weight(circuit: Circuit, grid: Grid, x: Signal, position: Signal) -> Signal:
-    """1 on the middle half of each refined cell, and 0 near its edges."""
+    """Return a weight that is 1 on the middle half of each refined cell, and 0 near its edges."""
     cell, margin = 1 / grid.cells, grid.side / 8
     starts = np.arange(grid.cells) * cell
     comb = windows(circuit, position, starts + cell / 4, cell / 2, grid.refined_band)

@@ -37,7 +37,7 @@ _RECIPES = {
 
 @cache
 def step(activation: str) -> Ridge:
-    """0 below -1 and 1 above 1, to rounding.
+    """Return a ridge function that is 0 below -1 and 1 above 1, to rounding.
 
     A ramp's step is the difference of two large numbers. Their neurons are neighbours, and their
     weights powers of two, so that a sum in order cancels them exactly.
@@ -58,7 +58,7 @@ def power_width(activation: str, k: int) -> int:
 
 @cache
 def power(activation: str, k: int) -> Ridge:
-    """z^k on [-1,1], as c + the sum over i of w_i [phi(t_i + a z) + (-1)^k phi(t_i - a z)].
+    """Build z^k on [-1,1] as c + the sum over i of w_i [phi(t_i + a z) + (-1)^k phi(t_i - a z)].
 
     Each bracket is a central difference of stride a, whose Taylor series has the powers of k's
     parity. The w_i cancel the lowest of those but z^k. With several points t_i, the stride can be
@@ -103,7 +103,7 @@ def _sup_error(activation: str, ridge: Ridge, k: int) -> float:
 
 
 def taylor(mp: Any, activation: str, at: float, terms: int) -> Series:
-    """`mp` is the mpmath context whose digits are wanted."""
+    """Return an activation's Taylor coefficients, to the digits of the mpmath context `mp`."""
     t = mp.mpf(at)
     match activation:
         case "tanh":
@@ -122,7 +122,7 @@ def taylor(mp: Any, activation: str, at: float, terms: int) -> Series:
 
 
 def _riccati(mp: Any, value: Any, a: int, b: int, terms: int) -> Series:
-    """The solution of y' = a + b y - y^2."""
+    """Return the Taylor coefficients of the solution of y' = a + b y - y^2."""
     y = [value]
     for n in range(1, terms):
         y.append((a * (n == 1) + b * y[-1] - mp.fdot(y, y[::-1])) / n)

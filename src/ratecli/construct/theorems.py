@@ -34,7 +34,7 @@ class Design:
 
     @property
     def ideal_band(self) -> float:
-        """The half-width of the coarse steps, in exact arithmetic.
+        """Return the half-width that the coarse steps would have in exact arithmetic.
 
         Inside one, the polynomial of a cell up to 1/K away is used, and errs by K^-s. Depth 7 hides
         the bands. Depth 6 must make them so thin that they add only K^-2s to the L2 error.
@@ -43,14 +43,14 @@ class Design:
 
     @cached_property
     def grids(self) -> list[list[Grid]]:
-        """Each copy's grid on each axis. At depth 7, there is a copy for each set of shifts."""
+        """Return each copy's grid on each axis. Depth 7 has a copy for each set of shifts."""
         band = max(power_of_two(self.ideal_band), _THINNEST[str(properties(self.activation).shape)])
         choices = itertools.product((False, True) if self.depth == 7 else (False,), repeat=self.dim)
         return [[Grid(self.cells, band, shifted) for shifted in shifts] for shifts in choices]
 
     @cached_property
     def widths(self) -> tuple[int, ...]:
-        """Of the hidden layers, without building them."""
+        """Return the widths of the hidden layers, without building them."""
         parts = [piecewise_widths(self.activation, grids, self.degree) for grids in self.grids]
         if self.depth == 6:
             return tuple(parts[0])
@@ -59,7 +59,7 @@ class Design:
         return *map(sum, zip(*parts, strict=True)), blend
 
     def build(self, target: Target) -> tuple[Network, Polynomials]:
-        """The network, and the polynomials that it should equal in the middle of each cell."""
+        """Return the network, and the polynomials that it should equal in each cell's middle."""
         circuit = Circuit(self.dim, self.activation)
         fits = [Polynomials.of(target, grids, self.degree) for grids in self.grids]
         places = [locate(circuit, grids) for grids in self.grids]

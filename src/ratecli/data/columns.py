@@ -67,7 +67,7 @@ def times(cells: pd.Series) -> Array:
 
 
 def _readings(cells: pd.Series) -> list[pd.Series]:
-    """Return it as numbers or as dates, with the month first and with the day first if both fit."""
+    """Return the column as numbers or dates, with the month first and the day first if both fit."""
     if cells.dtype.kind in "iufMm" or isinstance(cells.dtype, pd.PeriodDtype):
         return [cells]
     texts = cells.map(str, na_action="ignore").astype(object)
@@ -80,7 +80,7 @@ def _readings(cells: pd.Series) -> list[pd.Series]:
 
 
 def response_of(cells: pd.Series, task: str | None) -> tuple[Array, tuple[Any, ...]]:
-    """Return its values and no classes, or each row's place among the classes and those."""
+    """Return the response's numbers and no classes, or each row's class index and the classes."""
     is_number, words = cells.dtype.kind in "iuf", set(words_of(str(cells.name)))
     is_whole, count = is_number and not (cells % 1).any(), cells.nunique()
     is_few = count <= min(_FEW_CLASSES, len(cells) / 5) and (count == 2 or "count" not in words)

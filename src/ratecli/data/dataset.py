@@ -25,7 +25,7 @@ _AT_ONCE = 2**14  # rows
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Any rows of --test are numbered after the others."""
+    """A user's inputs and response. Any rows of --test are numbered after the others."""
 
     x: Any  # as it was given, less the columns that are no inputs
     test_x: Any
@@ -44,7 +44,7 @@ class Dataset:
         return Dataset, tuple(getattr(self, one.name) for one in fields(self))  # without the caches
 
     def rows(self, places: Index) -> Any:
-        """Return them as scikit-learn's `learning_curve` would."""
+        """Return the inputs of these rows, as scikit-learn's `learning_curve` would pass them."""
         if self.test_x is not None and places[0] >= self.own_rows:
             return _taken(self.test_x, places - self.own_rows)
         return _taken(self.x, places)

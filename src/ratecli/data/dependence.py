@@ -45,7 +45,7 @@ def units(table: pd.DataFrame, y: Array, groups: pd.Series | None) -> Index | No
 
 
 def _copies(table: pd.DataFrame, y: Array) -> Index | None:
-    """Rows are copies if they agree in their inputs, or in all, far more often than by chance."""
+    """Give copies equal numbers, if rows agree in inputs, or in all, far more than by chance."""
     if any(cells.is_unique for _, cells in table.iloc[:, :_MOST_AXES].items()):
         return None
     rng = stream(0, "copies")

@@ -14,7 +14,7 @@ _TRIAL_ROWS = 500
 
 
 class Input(NamedTuple):
-    """Each category gets a column of 0 and 1, though for two categories one is enough."""
+    """An input column. Each category gets a column of 0 and 1, though two categories share one."""
 
     name: str
     categories: tuple[str, ...] = ()
@@ -60,7 +60,7 @@ class Encoding:
         return replace(self, learned=learned)
 
     def __call__(self, rows: pd.DataFrame) -> Array:
-        """The rows have just the inputs' columns, in their order."""
+        """Encode rows as numbers. They must have just the inputs' columns, in their order."""
         if self.is_plain:
             return rows.to_numpy(float, na_value=np.nan)
         return np.hstack([self._columns(one, rows[one.name]) for one in self.inputs], dtype=float)
@@ -82,7 +82,7 @@ class Encoding:
 
 
 def labels(cells: pd.Series) -> pd.Series:
-    """Return each cell as text, and a gap as none."""
+    """Return each cell as text, and a gap as empty text."""
     return cells.astype(str).where(cells.notna(), "")
 
 

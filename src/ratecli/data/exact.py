@@ -58,13 +58,13 @@ def _linear(inputs: pd.DataFrame, y: Array, logs: bool) -> Exact | None:
 
 
 def _rounding(values: Array) -> float:
-    """Return half of their last decimal place. Whole numbers are taken to be counts."""
+    """Return half of the values' last decimal place, or 0 for whole numbers, taken as counts."""
     places = (k for k in range(10) if np.array_equal(values.round(k), values))
     return 0.5 * 10.0**-k if (k := next(places, 0)) else 0.0
 
 
 def _decides(cells: pd.Series, y: Array, has_classes: bool) -> bool:
-    """Say whether the response is a table of its few values, or only rises or falls with it."""
+    """Say whether the response is fixed by a column's few values, or is monotonic in it."""
     order = np.argsort(x := pd.factorize(cells, sort=True)[0], kind="stable")
     tied, steps = np.diff(x[order]) == 0, np.diff(y[order])
     if np.any(steps[tied]) or not steps.any():

@@ -22,7 +22,7 @@ _FOLDED = 512  # columns, into which those of a vast sparse matrix are summed
 
 
 def read_frame(path: str, roles: dict[str, Role], notes: list[str]) -> pd.DataFrame:
-    """The `roles` of some columns' names help to find the header."""
+    """Read a file as a frame. The `roles` of some columns' names help to find the header."""
     sheet = read_table(path, lambda cell: roles.get(folded(cell)), as_data=True)
     if not isinstance(sheet, Sheet):
         return sheet.to_pandas()
@@ -38,7 +38,7 @@ def read_frame(path: str, roles: dict[str, Role], notes: list[str]) -> pd.DataFr
 
 
 def _with_responses(sheet: Sheet, column: int, peers: list[int], notes: list[str]) -> Sheet:
-    """Leave out the other rows first, so that a row of units cannot turn numbers into text."""
+    """Drop the rows without a response, so that a row of units cannot turn numbers into text."""
     told = list[str]()
     kept = np.asarray(pd.notna(_typed(sheet, column, peers, told)))
     if kept.all() or not kept.any():
@@ -89,7 +89,7 @@ def with_rows(x: Any) -> Any:
 
 
 def as_frame(x: Any) -> pd.DataFrame:
-    """Return what ratecli itself looks at. An array's columns are x1, x2 and so on."""
+    """Return any object with rows as a frame. An array's columns are named x1, x2 and so on."""
     try:
         if sparse.issparse(x):
             x = (x if (count := x.shape[1]) <= MAX_COLUMNS else x @ _folding(count)).toarray()

@@ -15,7 +15,7 @@ _TRUTHS = {"no": 0, "yes": 1, "false": 0, "true": 1}
 
 
 def inputs_of(x: Any, columns: Sequence[str], inputs: Sequence[str]) -> pd.DataFrame:
-    """A frame's columns are found by name. An array has all the columns, or only the inputs."""
+    """Pick the inputs from x: a frame's by name. An array has all columns, or only the inputs."""
     frame = as_frame(x := with_rows(x))
     if not hasattr(x, "columns"):
         if frame.shape[1] not in (len(columns), len(inputs)):
@@ -32,7 +32,10 @@ def inputs_of(x: Any, columns: Sequence[str], inputs: Sequence[str]) -> pd.DataF
 
 
 def checked(frame: pd.DataFrame, encoding: Encoding, is_folded: bool) -> pd.DataFrame:
-    """Refuse what the model has no input for. Release 0.3.0 stored its labels folded."""
+    """Refuse cells that the model cannot take.
+
+    `is_folded` says that its labels were stored in lower case, as in files of release 0.3.0.
+    """
     for name, categories, has_gaps, _ in (one for one in encoding.inputs if not one.features):
         cells = frame[name]
         if is_folded:

@@ -27,7 +27,7 @@ def best_of(name: str) -> float | None:
 
 
 class _Numbers(RegressorMixin, BaseEstimator):
-    """A scorer takes this for a model. It is given row numbers, and looks up their values."""
+    """A stand-in model for a scorer. It is given row numbers, and looks up their predictions."""
 
     def __init__(self, values: Array) -> None:
         self.values = values

@@ -29,7 +29,7 @@ class Shares(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Splitter:
-    """A unit is a row, or the rows that stay together. No unit is ever on two sides."""
+    """A rule for sharing out units: single rows, or rows that stay together on one side."""
 
     units: Index  # each row's, numbered from 0
     held_out: float
@@ -39,7 +39,7 @@ class Splitter:
 
     @cached_property
     def shares(self) -> Shares:
-        """Large units make the first two vary. Every seed's pool has at least the third."""
+        """Count each purpose's rows. With large units, two counts vary and `pool` is a minimum."""
         if self.time is not None:
             test, validation, pool = map(len, self._by_time)
             return Shares(self.given or test, validation, pool)
@@ -49,7 +49,7 @@ class Splitter:
         return Shares(self.given or test, validation, pool + test + validation - most)
 
     def drawn(self, seed: int, size: int) -> dict[str, Index]:
-        """Each purpose's rows. A smaller sample is the start of a larger one."""
+        """Return each purpose's rows. A smaller sample is the start of a larger one."""
         rng = stream(seed, "rows")
         order = self._stratified(rng.permutation(len(self._lengths)), rng)
         if self.time is not None:
@@ -67,7 +67,7 @@ class Splitter:
         return {"test": test, "validation": validation, "sample": sample}
 
     def _stratified(self, order: Index, rng: Generator, each_at_once: bool = False) -> Index:
-        """The units, with every class spread evenly along them."""
+        """Reorder the units so that every class is spread evenly along them."""
         if self.classes is None:
             return order
         labels = self.classes[self._grouped[self._starts[order]]]
@@ -87,7 +87,6 @@ class Splitter:
 
     @cached_property
     def _grouped(self) -> Index:
-        """The rows, unit by unit."""
         return np.argsort(self.units, kind="stable")
 
     @cached_property
@@ -96,7 +95,7 @@ class Splitter:
 
     @cached_property
     def _by_time(self) -> list[Index]:
-        """The same for every seed. A unit that spans a cut loses its earlier rows."""
+        """Split by time, alike for all seeds. A unit that spans a cut loses its earlier rows."""
         assert self.time is not None
         order, nominal = (
             np.argsort(self.time, kind="stable"),

@@ -49,7 +49,7 @@ class Reading(ColumnSettings):
             )
 
     def role_of(self, cell: str) -> Role | None:
-        """That of a column under this name, if a flag or the name itself shows one."""
+        """Return the role of a column with this name, if a flag or the name itself shows one."""
         return (self._named.get(folded(cell)) or role(cell)) if len(cell) < 200 else None
 
     @cached_property
@@ -69,7 +69,7 @@ class Reading(ColumnSettings):
 
 @dataclass(frozen=True)
 class Columns:
-    """By index. `own` has those of a table that ratecli wrote, by name."""
+    """The indices of the columns in each role. `own` names those of a table that ratecli wrote."""
 
     size: int
     step: bool
@@ -84,7 +84,7 @@ class Columns:
 
 
 def find_columns(sheet: Sheet, reading: Reading) -> Columns:
-    """Those that flags name, and for the rest those whose names leave no doubt."""
+    """Find each role's columns: by the flags, or else by names that leave no doubt."""
     own = {name.lower(): i for i, name in enumerate(sheet.names)}
     own = own if own.keys() >= set(OWN_COLUMNS) else {}
     axis_flag = flag.size_column if reading.step_column is None else flag.step_column
@@ -206,7 +206,7 @@ def _varies(sheet: Sheet, column: int) -> bool:
 
 
 def _is_step(sheet: Sheet, column: int) -> bool:
-    """A column called step counts the steps of training, unless it holds a fraction."""
+    """Say whether a column is a step like h. One named step counts training, unless fractional."""
     name, cells = sheet.names[column], sheet.columns[column][:50]
     if folded(name) == "step":
         return any(0 < number(cell, mark) < 1 for cell in numerators(cells) for mark in ".,")
@@ -214,7 +214,7 @@ def _is_step(sheet: Sheet, column: int) -> bool:
 
 
 def listed(sheet: Sheet) -> str:
-    """A column that is known by its number is shown with its last cell."""
+    """List the columns for a message. One that has no name is shown with its last cell."""
     names = [
         f"{name} (ending in {sheet.cell(-1, i)})" if isinstance(name, Unnamed) else name
         for i, name in enumerate(sheet.names[:_MOST_LISTED])
@@ -226,7 +226,10 @@ def listed(sheet: Sheet) -> str:
 
 
 def lengthened(sheet: Sheet, reading: Reading) -> tuple[Sheet, Reading]:
-    """Sizes head the columns if numbers follow one name, which may be like "depth / width"."""
+    """Rewrite a table that has a column for each repeat or size, with a row for each.
+
+    Sizes head the columns if numbers follow one name, which may be like "depth / width".
+    """
     names = sheet.names.copy()
     corner, *wide = [i for i, cells in enumerate(sheet.columns) if (cells != "").any()] or [0]
     numbered = [is_number(names[i]) and not isinstance(names[i], Unnamed) for i in wide]
@@ -265,7 +268,7 @@ def lengthened(sheet: Sheet, reading: Reading) -> tuple[Sheet, Reading]:
 
 
 def _repeat_columns(sheet: Sheet, reading: Reading) -> list[int]:
-    """A * passes over the size, the groups, and statistics such as loss__MAX."""
+    """Find the --repeat-columns. A * skips the size, groups, and statistics such as loss__MAX."""
     assert reading.repeat_columns is not None
     flags = reading.size_column, reading.step_column, reading.seed_column, reading.by
     taken = {i for text in flags for i in named(sheet, "it", text, several=True)}

@@ -41,7 +41,7 @@ def read_curves(
     evidence: Mapping[str, type] = {},
     limits: tuple[float, float] = (0, math.inf),
 ) -> list[Table]:
-    """One for each group and error column, in the file's order. A lone one is named after it.
+    """Read a curve for each group and error column, in order. A lone one takes the file's name.
 
     `evidence` gives the further columns to read, with their types, if ratecli wrote the table.
     A row whose size lies outside the `limits` may have any fault.
@@ -131,7 +131,6 @@ class _Curves:
         self.group, self.cautions = groups.by_columns(self.sheet, self.columns.by, self.values)
 
     def _members(self) -> list[Index]:
-        """Each group's rows."""
         group = self.group
         if (curves := (group.max() + 1) * len(self.columns.errors)) > MAX_CURVES:
             raise InputError(
@@ -142,7 +141,7 @@ class _Curves:
         return sorted(members, key=lambda rows: rows[0])
 
     def _best(self, column: int) -> Mask:
-        """The usable rows; with --best-of, those of the best setting at each size of each curve."""
+        """Mark the usable rows; with --best-of, only the best setting's at each curve and size."""
         values, usable = self.values, self.values.usable(column)
         if self.columns.tuned and usable.any():
             rises = values.best_score(column) and values.reading.limit is None
@@ -160,14 +159,14 @@ class _Curves:
             yield f"At each size, only the runs with the best {tuned} were fitted."
 
     def _tried(self) -> Runs:
-        """The runs of the first error, with each tuned setting as a group of its own."""
+        """Return the runs of the first error, with each tuned setting as a group of its own."""
         runs = self._runs(column := self.columns.errors[0], self.values.usable(column))
         return runs._replace(
             group=combined(runs.group, self.sheet.keys(self.columns.tuned)[runs.rows])
         )
 
     def _runs(self, column: int, usable: Mask) -> Runs:
-        """Those that have an error."""
+        """Return the usable runs that have an error in this column."""
         values = self.values
         if not (rows := np.flatnonzero(usable & ~values.diverged)).size:
             raise InputError(
@@ -197,7 +196,7 @@ class _Curves:
 
     @property
     def _excuse(self) -> Severity | None:
-        """With --drop-invalid, the user has accepted that rows are missing."""
+        """Return "note" if the user has accepted missing rows with --drop-invalid."""
         return "note" if self.values.reading.drop_invalid else None
 
     def _dropped(self, rows: Index) -> Iterator[Caution]:
@@ -231,7 +230,7 @@ class _Curves:
         return " / ".join(parts) or self.sheet.source
 
     def _shared(self, rows: Index, name: str, column: int) -> str:
-        """What ratecli's own table says that a column measures; otherwise the column's name."""
+        """Return what ratecli's own table says that a column measures, or else its name."""
         own = self.columns.own
         if column not in (own.get("size"), own.get("error")):
             return self.sheet.names[column]

@@ -106,7 +106,7 @@ def _within_limit(source: str, data: bytes | None) -> bytes:
 
 
 def _encoding(source: str, data: bytes) -> str:
-    """Any form of Unicode, or else what Windows writes."""
+    """Return the text's encoding: any form of Unicode, or else what Windows writes."""
     encoding: str = json.detect_encoding(data)
     try:
         binary = "\0" in data.decode(encoding)
@@ -128,7 +128,7 @@ class Unpacked(NamedTuple):
 
 
 def unpacked(source: str, data: bytes, most: int, as_data: bool) -> Any:
-    """Up to `most` bytes of a compressed file. Any other file is returned as it is."""
+    """Unpack a gzip, Parquet or workbook file. Any other file's bytes are passed on unchanged."""
     try:
         if data.startswith(b"\x1f\x8b"):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most)
@@ -164,7 +164,7 @@ def _from_parquet(source: str, data: bytes, most: int) -> Any:
 
 
 def _from_workbook(source: str, data: bytes, only_visible: bool) -> Unpacked:
-    """The sheets that hold numbers, one under another."""
+    """Write the sheets that hold numbers as CSV, one under another."""
     from openpyxl import load_workbook
 
     text, empty, merged, hidden = io.StringIO(), [], list[int](), []
@@ -192,7 +192,7 @@ def _from_workbook(source: str, data: bytes, only_visible: bool) -> Unpacked:
 
 
 def _rows(sheet: Any, typed: Any) -> dict[int, dict[int, Any]]:
-    """The filled cells by row and column. A formula that was never calculated stays as typed."""
+    """Return the filled cells by row and column. A formula never calculated stays as typed."""
     rows: dict[int, dict[int, Any]] = {}
     for (row, column), cell in sheet._cells.items():  # `rows` would make up all the empty ones
         unknown = cell.value is None and cell.data_type == "n"

@@ -35,7 +35,7 @@ def sheet_of(source: str, table: Any) -> Sheet:
 
 
 def _columns(table: Any) -> Iterator[tuple[str, Any]]:
-    """An index counts only if it has a name."""
+    """Yield each column with its name. An index counts only if it has a name."""
     for k, name in enumerate(getattr(getattr(table, "index", None), "names", ())):
         if name is not None and name not in table.columns:
             yield str(name), table.index.get_level_values(k)
@@ -46,7 +46,7 @@ def _columns(table: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _cells(column: Any) -> Text:
-    """Return them as a file would have them, with whole numbers whole and gaps empty."""
+    """Return a column's cells as a file would have them: whole numbers whole, and gaps empty."""
     column = column.detach().cpu() if hasattr(column, "detach") else column
     column = column.tolist() if np.ma.isMaskedArray(column) else column
     values = np.asarray(column, object if isinstance(column, list | tuple) else None)

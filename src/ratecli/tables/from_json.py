@@ -99,7 +99,7 @@ def _rows_of_object(source: str, value: Row) -> list[Any]:
 
 
 def _flat(row: Any, prefix: str = "") -> dict[str, str]:
-    """A row's cells by name. Nested objects give names such as config.width."""
+    """Return a row's cells by name. Nested objects give names such as config.width."""
     cells = {}
     for key, value in row.items() if isinstance(row, dict) else [("value", row)]:
         if isinstance(value, str):  # which may hold half of a surrogate pair

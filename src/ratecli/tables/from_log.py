@@ -37,7 +37,7 @@ _PYTHON = str.maketrans("", "", "{'}")  # what a printed dictionary adds
 
 
 def is_log(start: list[Line], role_of: RoleOf) -> bool:
-    """Whether most lines with numbers name them, under no header."""
+    """Say whether most lines with numbers name them, and stand under no header."""
     texts = [text for _, text in start if not text.startswith(COMMENTS)]
     rows = [named_values(text, role_of).keys() - {_PREFIX} for text in texts]
     roles = {role_of(name) for name in _recurring(rows)}
@@ -86,7 +86,7 @@ class _Row:
 def _rows(
     lines: Iterable[tuple[int, str, Pairs]], role_of: RoleOf, breaks: list[Break]
 ) -> Iterator[tuple[int, Pairs]]:
-    """Lines that measure nothing are added to the `breaks`, as the titles of what follows."""
+    """Gather lines into rows. Lines that measure nothing join the `breaks`, as titles."""
     row, gap, title = _Row({}), 0, ""
     for line, text, pairs in lines:
         names, held = pairs.keys() - {_PREFIX}, row.settings | row.own
@@ -113,7 +113,7 @@ def _rows(
 
 
 def _same(value: str, other: str) -> bool:
-    """As the epochs 003 and 3/10 are."""
+    """Say whether two values mean the same, as the epochs 003 and 3/10 do."""
     return value == other or (
         "/" not in value and value.lstrip("0") == other.partition("/")[0] != ""
     )
@@ -124,7 +124,10 @@ def _recurring(rows: Iterable[Iterable[str]]) -> set[str]:
 
 
 def named_values(text: str, role_of: RoleOf) -> Pairs:
-    """The words before the first name are the prefix, or on a line without a size belong to it."""
+    """Return a line's values by name.
+
+    The words before the first name are the prefix, or on a line without a size part of that name.
+    """
     text = _DECORATION.sub("", text[:2000].translate(_PYTHON if text.startswith("{'") else {}))
     text = text.replace("\N{NO-BREAK SPACE}", " ")
     if text.startswith(COMMENTS) or _UNFINISHED_BAR.match(text):
@@ -148,7 +151,7 @@ def named_values(text: str, role_of: RoleOf) -> Pairs:
 
 
 def _with_sign(role_of: RoleOf, beside_signs: bool, spaced: re.Match[str]) -> str:
-    """`step 200` as `step=200`, unless it is prose, or a name that has a number in it."""
+    """Rewrite `step 200` as `step=200`, unless it is prose, or a name that has a number in it."""
     role = role_of(spaced[2])
     numbered = role == "error" and re.match(r"\d+ *[=:]", spaced.string[spaced.end() :])
     is_prose = _PROSE & set(spaced[1].lower().split()) or (beside_signs and not role)

@@ -31,7 +31,7 @@ _NUMERAL = re.compile(r"[\s*_]*([-+.]*\d|$)")
 
 
 def read_text(source: str, lines: Iterable[Line], is_name: Callable[[str], bool]) -> Sheet:
-    """`is_name` knows the names that a header may hold, which tell it from a title."""
+    """Read a text table. `is_name` knows the names of columns, which tell a header from a title."""
     lines = iter(lines)
     start = list(islice(lines, LOOKAHEAD))
     header = find_header(source, start, is_name)
@@ -62,7 +62,7 @@ def _title(text: str) -> str:
 
 
 class _Rows:
-    """Reads the rows below a header, and notes those that might not mean what they seem."""
+    """A reader of the rows below a header, which notes those that may not mean what they seem."""
 
     def __init__(self, source: str, header: Header, is_name: Callable[[str], bool]) -> None:
         self._source, self._header, self._is_name = source, header, is_name
@@ -110,7 +110,7 @@ class _Rows:
         return True
 
     def _passes_over(self, line: int, text: str) -> bool:
-        """Whether the line is blank, a rule, a comment, the header again, or prose."""
+        """Say whether the line is blank, a rule, a comment, the header again, or prose."""
         if not (content := text.lstrip(NO_CONTENT)) or _FOOTER.match(content):
             return True
         comment = content.startswith(COMMENTS) and is_comment(text)
@@ -134,7 +134,7 @@ class _Rows:
         return True
 
     def _is_prose(self, content: str, cells: list[str]) -> bool:
-        """It begins with a word, and has no number where the last row has its first."""
+        """Say whether a line begins with a word, and lacks a number at the last row's first."""
         above = split(self._row, self._header.delimiter)
         k = next((k for k, cell in enumerate(above) if cell.strip() and _NUMERAL.match(cell)), None)
         if k is None or _CRASH.search(content) or (_NUMERAL.match(content) and not self._title):
@@ -185,7 +185,7 @@ class _Rows:
                 yield line, cells if len(cells) == width else self._fitted(line, cells)
 
     def _by_position(self, line: int, text: str) -> list[str]:
-        """With gaps in a row, each cell must stand under one name."""
+        """Split a row that has gaps, by the one name under which each cell stands."""
         pattern = CELLS[self._header.delimiter]
         spans = [name.span() for name in pattern.finditer(self._header.text.expandtabs())]
         cells = [""] * len(self._header.names)

@@ -26,7 +26,7 @@ _MOST_TRIED = 3  # kinds of break
 
 
 def filled_down(sheet: Sheet, columns: Columns) -> Sheet:
-    """Merged cells, once exported, have their label only where the sizes start again."""
+    """Fill in merged cells, which once exported have their label only where the sizes restart."""
     starts = sheet.columns[columns.size] == sheet.columns[columns.size][0]
     for k in (
         (*columns.by, *columns.seeds, *columns.unused) if 1 < starts.sum() < len(starts) else ()
@@ -39,7 +39,7 @@ def filled_down(sheet: Sheet, columns: Columns) -> Sheet:
 
 
 def by_columns(sheet: Sheet, by: list[int], values: Values) -> tuple[Index, list[Caution]]:
-    """Each row's group. Labels that were typed loosely are merged, unless their runs clash."""
+    """Return each row's group. Labels typed loosely are merged, unless their runs clash."""
     for column in by:
         if len(empty := np.flatnonzero(sheet.columns[column] == "")):
             raise InputError(
@@ -65,7 +65,7 @@ def by_columns(sheet: Sheet, by: list[int], values: Values) -> tuple[Index, list
 
 
 def loosely(label: str) -> str:
-    """The same for all the ways in which one label may have been typed."""
+    """Return a key that is the same for all the ways in which one label may have been typed."""
     return re.sub(r"\s|\*\*", "", unicodedata.normalize("NFC", label)).casefold()
 
 
@@ -90,7 +90,7 @@ class Runs(NamedTuple):
 
 
 def second_sizes(sheet: Sheet, columns: Columns, runs: Runs) -> Iterator[Caution]:
-    """The unused columns that are another kind of size, and change within a curve."""
+    """Warn of unused columns that are another kind of size, and change within a curve."""
     own = sheet.names[columns.size]
     for column in (k for k in columns.unused if is_second_size(sheet.names[k], own)):
         cells, codes = levels(sheet.columns[column][runs.rows])
@@ -209,7 +209,7 @@ def check_mixture(sheet: Sheet, columns: Columns, runs: Runs, sizes: Array) -> I
 
 
 def with_blocks(sheet: Sheet, least: int | None = None) -> Sheet:
-    """With a column that changes at each break of `least` strength, by default the strongest."""
+    """Add a column that changes at each break of `least` strength, by default the strongest."""
     least = least or max((one.strength for one in sheet.breaks), default=1)
     starts = [one for one in sheet.breaks if one.strength >= min(least, HEADED)]
     titles = [sheet.title, *(one.title for one in starts)]
@@ -220,7 +220,7 @@ def with_blocks(sheet: Sheet, least: int | None = None) -> Sheet:
 
 
 def dividing_strength(sheet: Sheet, runs: Runs, grid: bool) -> int | None:
-    """That of the breaks which part these rows into different curves, if any do.
+    """Return the strength of the breaks that part these rows into different curves, if any do.
 
     Most breaks part nothing: files are joined, and blank lines set off sizes or seeds, or the
     rows of a `grid` in two sizes.
@@ -242,14 +242,17 @@ def dividing_strength(sheet: Sheet, runs: Runs, grid: bool) -> int | None:
 
 
 def _are_titled(sheet: Sheet, least: int) -> bool:
-    """Without a header each, the titles must begin alike, or they may be mere remarks."""
+    """Say whether the blocks have different titles.
+
+    Without a header each, the titles must begin alike, or they may be mere remarks.
+    """
     titles = [sheet.title, *(one.title for one in sheet.breaks if one.strength >= least)]
     beginnings = {re.split(r"[\W\d_]", title)[0] for title in titles}
     return len(set(titles)) > 1 and (least == HEADED or (all(titles) and len(beginnings) == 1))
 
 
 def are_curves(runs: Runs, block: Index) -> bool:
-    """As opposed to the groups themselves, or the sizes or the seeds of one curve."""
+    """Say whether the blocks are curves, and not just the groups, or one curve's sizes or seeds."""
     _, group, size, seed, _ = runs
     if not distinct(group) < distinct(group, block) < distinct(group, block, size):
         return False
@@ -262,7 +265,7 @@ def _blocks(sheet: Sheet, least: int) -> Index:
 
 
 def _cover_the_same_sizes(group: Index, block: Index, size: Array, ordered: bool) -> bool:
-    """Whether each block has a range of sizes, if `ordered` in order, and two ranges overlap."""
+    """Say whether each block has a range of sizes, in order if `ordered`, and two overlap."""
     order = np.lexsort((block, group))
     size, part = size[order], combined(group, block)[order]
     starts = np.flatnonzero(np.diff(part, prepend=-1))

@@ -48,7 +48,7 @@ _MOST_CELLS = 50  # that are looked at in a row
 
 
 def plain_lines(lines: Iterator[Line]) -> Iterable[Line]:
-    """The first lines decide what is undone, so that a long plain file costs nothing more."""
+    """Undo a printed layout. The first lines decide how, so a long plain file costs no more."""
     start = _with_named_index(list(islice(lines, LOOKAHEAD)))
     texts, every = [text for _, text in start], chain(start, lines)
     if any(map(_TABULAR.search, texts)):
@@ -68,7 +68,7 @@ def plain_lines(lines: Iterator[Line]) -> Iterable[Line]:
 
 
 def _with_named_index(start: list[Line]) -> list[Line]:
-    """pandas prints the name of an index on a line of its own, under the other names."""
+    """Move an index's name into the header, since pandas prints it on a line of its own below."""
     for k, ((_, upper), (line, lower)) in enumerate(pairwise(start[:5])):
         name = lower.rstrip()
         if name.isidentifier() and upper.startswith(" " * (len(name) + 1)) and upper.strip():
@@ -81,19 +81,19 @@ def _changed(lines: Iterable[Line], change: Callable[[str], str]) -> Iterator[Li
 
 
 def _names_types(text: str) -> bool:
-    """Data frames print each column's type under its name."""
+    """Say whether a line lists types, as data frames print them under the columns' names."""
     cells = text.replace("|", " ").split()
     return len(cells) > 1 and all(map(_TYPE.fullmatch, cells))
 
 
 def _unboxed(text: str) -> str:
-    """A lone upright sets off an index, and leaves the other cells to the spaces between them."""
+    """Make box drawing plain. A lone upright only sets off an index, so it becomes a space."""
     text = _UPRIGHT.sub("|" if len(_UPRIGHT.findall(text)) > 1 else " ", text)
     return "-\n" if _names_types(text) else _BOX.sub("-", text)
 
 
 def _from_latex(lines: Iterable[Line], inside: bool) -> Iterator[Line]:
-    """A row of a tabular becomes a line with tabs."""
+    """Turn each row of a LaTeX tabular into a line with tabs."""
     pending, spanning = "", dict[int, list[str]]()
     for line, text in lines:
         text = re.sub(r"(?<!\\)%.*", "", text)
@@ -112,7 +112,7 @@ def _from_latex(lines: Iterable[Line], inside: bool) -> Iterator[Line]:
 
 
 def _latex_cells(row: str, spanning: dict[int, list[str]]) -> list[str]:
-    """A cell that spans others is repeated in them. `spanning` holds those due in later rows."""
+    """Split a row, repeating cells that span others. `spanning` holds those due in later rows."""
     cells: list[str] = []
     for cell in re.split(r"(?<!\\)&", row):
         spans = {kind: int(count) for kind, count in _LATEX_SPAN.findall(cell)}
@@ -157,7 +157,7 @@ def is_comment(text: str) -> bool:
 
 
 def uncommented(text: str) -> str:
-    """With every other character still in its place."""
+    """Blank out a leading comment mark, leaving every other character in its place."""
     return re.sub(r"^\s*[#%]+", lambda mark: " " * len(mark[0]), text)
 
 
@@ -166,7 +166,7 @@ def filled_width(cells: list[str]) -> int:
 
 
 def find_header(source: str, start: list[Line], is_name: Callable[[str], bool]) -> Header:
-    """The line and delimiter that best name the columns of the numbers below."""
+    """Find the line and delimiter that best name the columns of the numbers below."""
     lines = [(line, text) for line, text in start if text.strip(NO_CONTENT)]
     data = dict([(line, text) for line, text in lines if not is_comment(text)][:_MOST_TITLES])
     if not data:
@@ -209,7 +209,10 @@ class _View:
         }
 
     def header(self, line: int, text: str) -> Header:
-        """pandas and R print an index without a name, left of the names or in quotes."""
+        """Read a line as the header, allowing for the nameless index that pandas and R print.
+
+        They print it left of the names, or in quotes.
+        """
         names = [name.strip() for name in split(text, self.delimiter)]
         indent = max(1, len(text) - len(text.lstrip()))
         index = re.compile(rf'"\w+"\s|(?= *\d+:?\s)[ \d]{{0,{indent - 1}}}\d:?\s')
@@ -220,7 +223,7 @@ class _View:
         return Header(line, text, self.delimiter, [""] * indexed + names)
 
     def rank(self, header: Header, is_name: Callable[[str], bool]) -> tuple[int, ...] | None:
-        """How well it would serve, by what matters most first."""
+        """Score a candidate for the header, with what matters most first."""
         names, below = header.names, self._below(header.line)
         if (width := filled_width(names)) < 2:
             return None
@@ -247,7 +250,7 @@ class _View:
         )
 
     def grouped(self, header: Header) -> Header:
-        """Where names stand for groups of columns: with a second line's names, or else numbers."""
+        """Rename columns whose names stand for groups: with a second line's names, or by number."""
         texts = [re.sub(r"\s#.*", "", self.data[line]) for line in self._below(header.line)[:3]]
         widths = {len(split(text, self.delimiter)) for text in texts}
         spaced = {len(split(text, SPACES)) for text in texts}
@@ -278,7 +281,7 @@ class _View:
 
 
 def _joined(upper: Header, lower: Header, chosen: list[str]) -> list[str] | None:
-    """Each lower name after that of its group. A name of its own among the `chosen` is kept."""
+    """Put each lower name after its group's name, keeping any that is unique among the `chosen`."""
     groups = upper.names.copy()
     for k in range(1, len(groups)):
         groups[k] = groups[k] or groups[k - 1]

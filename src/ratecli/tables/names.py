@@ -50,7 +50,7 @@ _SUMMARIES = {*_MEANS, "min", "max", "sum", "total", "std", "stdev", "sd"}
 
 
 def folded(name: str) -> str:
-    """The same for names that differ only in case, spaces and punctuation."""
+    """Return a key that is the same for names that differ only in case, spaces and punctuation."""
     return "".join(words_of(name)) or name
 
 
@@ -84,7 +84,7 @@ def is_status(name: str) -> bool:
 
 
 def is_origin(name: str) -> bool:
-    """Whether it says only where or when a run was made."""
+    """Say whether a column tells only where or when a run was made."""
     return bool(_ORIGINS & set(words_of(name)))
 
 
@@ -93,7 +93,7 @@ def counts_training(name: str) -> bool:
 
 
 def is_second_size(name: str, beside: str) -> bool:
-    """Whether it has an effect of its own, where another column is the size."""
+    """Say whether a column is a size with an effect of its own, where `beside` is the main size."""
     kind, other = _kind(name), _kind(beside)
     if kind == "mesh":  # which n may count too
         return other == "time"
@@ -111,7 +111,7 @@ def is_score(name: str) -> bool:
 
 
 def may_be_bar_of(name: str, other: str) -> bool:
-    """Whether an error may be another column's error bar, as in accuracy_err or beside a mean."""
+    """Say whether an error may be another column's error bar, as accuracy_err or beside a mean."""
     words, others = (words_of(_without_unit(text)) for text in (name, other))
     rest = [word for word in words if word not in ("err", "error", "errors")]
     if rest:
@@ -120,7 +120,7 @@ def may_be_bar_of(name: str, other: str) -> bool:
 
 
 def is_statistic(name: str) -> bool:
-    """Whether it ends or begins like loss__MAX or std_loss."""
+    """Say whether a name ends or begins with a statistic, like loss__MAX or std_loss."""
     words = words_of(name)
     return bool({*words[:1], *words[-1:]} & _SUMMARIES)
 
@@ -135,7 +135,7 @@ def is_rate(name: str) -> bool:
 
 
 def is_summary(name: str) -> bool:
-    """Whether it names a statistic of runs, as a spreadsheet's extra row or column does."""
+    """Say whether a name is a statistic of runs, as in a spreadsheet's extra row or column."""
     return name.casefold().rstrip(".:") in _SUMMARIES
 
 
@@ -154,7 +154,7 @@ def known_metric(name: str) -> str | None:
 
 
 def _bare(name: str) -> str:
-    """Without its unit in brackets, or a prefix that means 'the number of'."""
+    """Fold a name, without its unit in brackets or a prefix that means 'the number of'."""
     whole = folded(_without_unit(name))
     return next((rest for p in ("num", "n") if (rest := whole.removeprefix(p)) in _SIZES), whole)
 
@@ -164,7 +164,7 @@ def _without_unit(name: str) -> str:
 
 
 def _kind(name: str) -> str | None:
-    """Of size. A rate such as tokens per second is none."""
+    """Return the kind of size that a name means, if any. A rate like tokens per second is none."""
     words = set(words_of(_without_unit(name)))
     if (
         words & {"per", "sec", "s", "time", "batch", "test", "val", "avg", *_ERRORS}

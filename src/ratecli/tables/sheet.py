@@ -33,11 +33,11 @@ _SAMPLE = 2000  # cells in which a column's decimal mark should show
 
 
 class Unnamed(str):
-    """A column without a name is known by its number."""
+    """The number of a column that has no name, used in place of one."""
 
 
 class Break(NamedTuple):
-    """Where the rows start again, after some lines that hold none."""
+    """A place where the rows start again, after some lines that hold none."""
 
     line: int
     strength: int  # the number of those lines, or HEADED if they repeat the header
@@ -63,7 +63,7 @@ class Sheet:
     def of(
         cls, source: str, names: Sequence[str], records: Iterable[Record], **rest: Any
     ) -> "Sheet":
-        """A record has a cell for each name so far; `names` may grow as the records are drawn."""
+        """Build a sheet from records, which have a cell for each name so far; `names` may grow."""
         records, filled, room = iter(records), 0, _CHUNK
         lines: list[Index] = []
         columns: list[Text] = []
@@ -93,7 +93,7 @@ class Sheet:
         return cls(source, known, columns, np.concatenate(lines), **rest)
 
     def lacking(self, parts: Iterable[str]) -> "Sheet":
-        """With a warning, if there are such parts of the file that should have held rows."""
+        """Add a warning for any `parts` of the file that should have held rows."""
         if not (names := abridged(parts)):
             return self
         message = f"In {self.source}, there are no rows in {names}. Rerun that part, or remove it."
@@ -103,7 +103,7 @@ class Sheet:
         return replace(self, columns=[*self.columns[:column], cells, *self.columns[column + 1 :]])
 
     def keys(self, columns: Iterable[int]) -> Index:
-        """Equal for the rows that agree in these columns."""
+        """Return a number for each row, equal for the rows that agree in these columns."""
         return combined(np.zeros(len(self.lines)), *(levels(self.columns[k])[1] for k in columns))
 
     def place(self, row: int, column: int) -> str:
@@ -111,20 +111,20 @@ class Sheet:
         return f"{self.source}, {self.unit} {self.lines[row]}, column {name}"
 
     def cell(self, row: int, column: int) -> str:
-        """Quoted for a message."""
+        """Return a cell's text, quoted and shortened for a message."""
         text = str(self.columns[column][row])
         return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
 def stretches(column: Text) -> tuple[Text, Index]:
-    """Each stretch of equal cells once, with its length. Most columns are mostly stretches."""
+    """Return each stretch of equal cells once, and its length. Most columns have long ones."""
     starts = np.flatnonzero(np.append(True, column[1:] != column[:-1]))
     cells = column if len(starts) == len(column) else column[starts]
     return cells, np.diff(starts, append=len(column))
 
 
 def levels(column: Text) -> tuple[list[str], Index]:
-    """A column's distinct cells in order of appearance, and each row's index among them."""
+    """Return a column's distinct cells in order of appearance, and each row's index among them."""
     seen: dict[str, int] = {}
     cells, lengths = stretches(column)
     codes = [seen.setdefault(normalize("NFC", cell), len(seen)) for cell in cells.tolist()]
@@ -135,7 +135,7 @@ def levels(column: Text) -> tuple[list[str], Index]:
 
 
 def numerators(cells: Text) -> Text:
-    """Counts out of a total, such as 250/4000, without it. Steps such as 1/8 stay as they are."""
+    """Drop the total from counts such as 250/4000. Steps such as 1/8 stay as they are."""
     counts, _, totals = np.strings.partition(np.strings.strip(cells, "[]"), np.array("/", TEXT))
     if not np.any(given := np.strings.isdecimal(totals)):
         return cells
@@ -145,7 +145,7 @@ def numerators(cells: Text) -> Text:
 def read_numbers(
     sheet: Sheet, column: int, peers: list[int], sizes: bool = False, splits: bool = True
 ) -> Array:
-    """A column's values, with NaN where there is none. `peers` are known to hold numbers too.
+    """Read a column's numbers, with NaN where there is none. `peers` hold numbers too.
 
     With `splits`, a cell such as 024 is taken for the end of a number that its comma has split.
     """
@@ -177,7 +177,7 @@ def _refuse_split_thousands(sheet: Sheet, column: int) -> None:
 
 
 def _decimal_mark(sheet: Sheet, column: int, peers: list[int], sizes: bool) -> str:
-    """Only a cell such as 1,024 reads both ways. Its column decides, then its peers."""
+    """Find the decimal mark. Where 1,024 reads both ways, its column decides, then its peers."""
     cells = sheet.columns[column]
     if own := _shown(cells):
         return own
@@ -208,7 +208,7 @@ def _marked(cells: Text) -> Iterator[int]:
 
 
 def _shown(cells: Text) -> str | None:
-    """The decimal mark under which alone most of the first telling cells are numbers."""
+    """Return the decimal mark that most of the first unambiguous cells use, if there are any."""
     votes: list[str] = []
     for row in islice(_marked(cells), _SAMPLE):
         marks = [mark for mark in PATTERNS if not math.isnan(number(cells[row], mark, True))]

@@ -25,7 +25,7 @@ _SUCCESS = re.compile(
 
 
 def refuse_totals(sheet: Sheet) -> None:
-    """A spreadsheet's last row may sum up the others, under a name in the first column."""
+    """Refuse a last row that sums up the others, under a name like Total in the first column."""
     first = sheet.columns[0]
     if is_summary(str(first[-1])) and np.sum(first == first[-1]) == 1:
         raise InputError(
@@ -35,13 +35,13 @@ def refuse_totals(sheet: Sheet) -> None:
 
 
 def best_score(name: str, values: Array, limit: float | None) -> float | None:
-    """Return the best there is, if these values are named like a score."""
+    """Return the best possible score, if these values are named like a score."""
     ends = [end for end in (1.0, 100.0) if not np.any(values > end)]
     return next(iter(ends if limit is None else [limit]), None) if is_score(name) else None
 
 
 class Values:
-    """NaN stands for an empty cell, a dropped one, or the error of a run that did not succeed."""
+    """A sheet's numbers. NaN marks an empty or dropped cell, or an unsuccessful run's error."""
 
     def __init__(
         self, sheet: Sheet, columns: Columns, reading: Reading, limits: tuple[float, float]
@@ -76,14 +76,14 @@ class Values:
 
     @cached_property
     def point(self) -> Array:
-        """The size, or with two of them a positive number for each pair. NaN if one is missing."""
+        """Return each row's size, or a positive code for its two sizes; NaN if one is missing."""
         if self.second is None:
             return self.size
         return np.where(self.size * self.second > 0, 1.0 + combined(self.size, self.second), np.nan)
 
     @cached_property
     def cell(self) -> Index:
-        """Equal for the same sizes and seed."""
+        """Return a number for each row, equal for the rows with the same sizes and seed."""
         return combined(self.point) if self.seed is None else combined(self.point, self.seed)
 
     def usable(self, column: int) -> Mask:
@@ -93,7 +93,7 @@ class Values:
         return best_score(self.sheet.names[column], self.errors[column], self.reading.limit)
 
     def lost(self, column: int) -> Mask:
-        """The rows that should have had this error."""
+        """Mark the rows that should have had this error, and do not."""
         other = of_another_kind(self.sheet, self.columns, column, self.size)
         return ~self.usable(column) & ~self.outside & (self.failed | ~other)
 
@@ -136,7 +136,7 @@ class Values:
         return f"{cell} is not {'one' if cell[1] == '[' else 'a finite'} number"
 
     def _remedy(self, column: int, invalid: Array, valid: Array, hopeless: bool) -> str:
-        """`hopeless` says that the valid rows alone have no two sizes."""
+        """Advise on invalid cells. `hopeless` says that the valid rows alone have no two sizes."""
         rising = is_score(self.sheet.names[column]) and self.reading.limit is None
         if rising and len(valid) and np.all(invalid <= 0):
             return f"For a score that rises, give its best value, as in {flag.limit} 1"
@@ -155,7 +155,7 @@ class Values:
         return InputError(f"{self.sheet.place(rows[0], column)}: {fault}{more}. {remedy}.")
 
     def _seeds(self) -> tuple[Index | None, Mask]:
-        """Each row's seed, and whether it has the one that it needs."""
+        """Return each row's seed, and whether the row has the one that it needs."""
         seeded, texts = np.ones(len(self.size), bool), None
         for column in self.columns.seeds:
             cells = self.sheet.columns[column]
@@ -217,7 +217,7 @@ def is_training(sheet: Sheet, columns: Columns) -> bool:
 
 
 def progress(sheet: Sheet, columns: Columns) -> tuple[Array, list[str]]:
-    """The steps or epochs done at each row, with a note if they are not as printed."""
+    """Return the steps or epochs done at each row, with a note if they are not as printed."""
     name, cells = sheet.names[columns.size], numerators(sheet.columns[columns.size])
     done = read_numbers(sheet.with_column(columns.size, cells), columns.size, columns.errors, True)
     if "epoch" not in folded(name) or not np.any(done == 0) or np.any(done % 1 > 0):
@@ -228,7 +228,7 @@ def progress(sheet: Sheet, columns: Columns) -> tuple[Array, list[str]]:
 
 
 def of_another_kind(sheet: Sheet, columns: Columns, column: int, sizes: Array) -> Mask:
-    """The rows that log something other than this error, as training rows do among validation rows.
+    """Mark the rows that log something other than this error, like training amid validation.
 
     They hold numbers, one of them an error or a score, in columns that this error's rows leave
     empty; or in a log of training, any that change. Those well past their run's last value of this

@@ -36,17 +36,17 @@ class Target(ABC):
     curvature_error = 0.0  # of its second derivatives, as a share of its size
 
     def __call__(self, x: Array) -> Array:
-        """The values, (n,), at points x, (n, dim)."""
+        """Return the values, (n,), at points x, (n, dim)."""
         with np.errstate(all="ignore"):
             return self._finite("The target", self._values(x), x)
 
     def gradient(self, x: Array) -> Array:
-        """The gradients, (n, dim)."""
+        """Return the gradients, (n, dim), at points x, (n, dim)."""
         with np.errstate(all="ignore"):
             return self._finite("The gradient of the target", self._gradient(x), x)
 
     def hessian(self, x: Array) -> Array:
-        """The second derivatives, (n, dim, dim)."""
+        """Return the second derivatives, (n, dim, dim), at points x, (n, dim)."""
         with np.errstate(all="ignore"):
             return self._finite("The curvature of the target", self._hessian(x), x)
 
@@ -55,7 +55,7 @@ class Target(ABC):
             return self._finite("The Laplacian of the target", self._laplacian(x), x)
 
     def square_term(self) -> float:
-        """The coefficient of x^2 if this is a parabola on a line, to rounding; otherwise 0."""
+        """Return the coefficient of x^2 if this is a parabola on a line, to rounding; else 0."""
         if self.dim > 1:
             return 0.0
         x = (np.arange(_PARABOLA_POINTS) + 0.5) / _PARABOLA_POINTS
@@ -73,7 +73,7 @@ class Target(ABC):
     def _gradient(self, x: Array) -> Array: ...
 
     def _hessian(self, x: Array) -> Array:
-        """By a tiny imaginary step, which loses no digits. So `_gradient` must take complex x."""
+        """Differentiate `_gradient` by an imaginary step, losing no digits. It gets complex x."""
         steps = 1j * _TINY * np.eye(self.dim)
         return np.stack([self._gradient(x + step).imag / _TINY for step in steps], axis=1)
 
@@ -98,7 +98,7 @@ def show_point(point: Array) -> str:
 
 
 class UserFunction(Target):
-    """One that maps an (n, dim) array, or else a tensor, to n values."""
+    """A user's function that maps an (n, dim) array, or else a tensor, to n values."""
 
     is_stated, curvature_error = True, CURVATURE_ERROR
 

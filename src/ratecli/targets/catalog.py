@@ -48,7 +48,7 @@ FAMILIES = {
 
 
 def make_target(text: str, recipe: Recipe, rng: Generator) -> Target:
-    """A family is drawn from `rng`; every other kind of target is the same for all seeds."""
+    """Make the target that `text` names. Only a family is drawn from `rng`, and varies by seed."""
     dim, smoothness = recipe.dim, recipe.smoothness
     if family := FAMILIES.get(text):
         if smoothness and family.smoothness == math.inf:
@@ -70,7 +70,6 @@ def make_target(text: str, recipe: Recipe, rng: Generator) -> Target:
 
 
 def is_saved(text: str) -> bool:
-    """Whether the text names a saved target."""
     if text in FAMILIES or is_function(text):
         return False
     return text.lower().endswith(".json") or os.path.isfile(anchored(text))  # noqa: PTH113 (takes any text)
@@ -90,7 +89,7 @@ def _as_stated(target: Target, path: str, recipe: Recipe) -> Target:
 
 @dataclass(frozen=True)
 class Data:
-    """Each seed has its own draw. A smaller sample is always the start of a larger one."""
+    """A target with its inputs, drawn for each seed. A smaller sample starts every larger one."""
 
     target: str
     recipe: Recipe
@@ -112,7 +111,7 @@ class Data:
     def blocks(
         self, target: Target, seed: int, n: int, noise: float, most: int
     ) -> Iterator[tuple[Array, Array]]:
-        """A noisy sample of the seed's target, in parts of at most so many points."""
+        """Yield a noisy sample of the seed's target, in parts of at most `most` points."""
         inputs, errors = stream(seed, "inputs"), stream(seed, "noise")
         for first in range(0, n, most):
             x = self.points(inputs, min(most, n - first))
@@ -173,7 +172,7 @@ class Observed(Target):
 
 
 def try_out(target: Target) -> None:
-    """At the cube's centre and corners too."""
+    """Refuse a target that fails or is random at trial points, the centre and corners included."""
     points = stream(0, "probe").random((61, target.dim))
     values = target(np.vstack([points, np.full((1, target.dim), 0.5), points.round()]))
     if not np.allclose(target(points[:7]), values[:7], rtol=0, atol=1e-5 * abs(values).max()):
@@ -184,7 +183,7 @@ def try_out(target: Target) -> None:
 
 
 def refuse_poles(target: Target) -> None:
-    """Near one, a few test points would decide the error, and its integral would not settle."""
+    """Refuse an unbounded target: a few points would decide the error, which would not settle."""
     rng = stream(0, "poles")
     points = rng.random((1024, target.dim))
     centre = np.median(values := target(points))

@@ -14,7 +14,7 @@ _LINES = 32
 
 
 def differences(function: Callable[[Array], Array], x: Array) -> Array:
-    """Its gradients, by second-order differences that step toward the centre of the cube."""
+    """Return a function's gradients, by second-order differences toward the cube's centre."""
     here, slopes = function(x), []
     for axis in np.eye(x.shape[1]):
         step = np.where(x @ axis < 0.5, _STEP, -_STEP)
@@ -24,7 +24,7 @@ def differences(function: Callable[[Array], Array], x: Array) -> Array:
 
 
 def derivative(function: Callable[[Array], Array], axis: int, order: int, x: Array) -> Array:
-    """That of the polynomial through seven values along the axis, all within the cube."""
+    """Differentiate the polynomial through seven values along the axis, all within the cube."""
     steps = x[:, axis] / _WIDER_STEP
     first = np.clip(-_REACH, np.ceil(-steps), np.floor(1 / _WIDER_STEP - steps) - 2 * _REACH)
     powers = np.arange(2 * _REACH + 1)
@@ -36,7 +36,7 @@ def derivative(function: Callable[[Array], Array], axis: int, order: int, x: Arr
 
 
 def has_two_derivatives(function: Callable[[Array], Array], dim: int) -> bool:
-    """Whether its curvature stays bounded, or nearly, along some lines across the cube.
+    """Say whether a function's curvature stays bounded, or nearly, along lines across the cube.
 
     Sixth differences remove all that is smooth. Over the step's square, what is left grows 16-fold
     at a kink when the step is divided by 16, and 4-fold at |x|^1.5, whose curvature has no L2 norm.

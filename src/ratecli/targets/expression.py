@@ -69,7 +69,7 @@ _Node = _Call | _Variable | np.float64
 
 
 class Expression(Target):
-    """`dim` defaults to the highest variable, and `smoothness` to inf if that is evident."""
+    """A formula. `dim` defaults to its highest variable, and `smoothness` to inf if evident."""
 
     is_stated = True
 
@@ -95,7 +95,7 @@ class Expression(Target):
 
 
 def _evaluate(node: _Node, x: Array, axis: int | None) -> tuple[Array, Array]:
-    """The value and its derivative along `axis`, by the chain rule."""
+    """Return the value and its derivative along `axis`, by the chain rule."""
     slope: Any = 0.0
     if isinstance(node, _Variable):
         return x[:, node.axis], np.asarray(float(node.axis == axis))

@@ -46,11 +46,11 @@ class Series(Target):
 
     @property
     def last_frequency(self) -> float:
-        """In half-waves per unit length."""
+        """Return the highest frequency, in half-waves per unit length."""
         return float(np.linalg.norm(self.frequencies, axis=1).max() / np.pi)
 
     def omitted(self, derivatives: int) -> float:
-        """The L2 norm of what the endless series has and this one lacks, or of its gradient.
+        """Return the L2 norm of the terms that were cut off the series, or of their derivatives.
 
         Each omitted octave has 4^-(s - derivatives) times the energy of the one before it.
         """
@@ -71,7 +71,7 @@ class Series(Target):
 
     @cached_property
     def _ridge(self) -> tuple[Array, Tabulated] | None:
-        """If it is long and varies in one direction alone: that, and its values along it."""
+        """Return the direction and a table of values, for a long series that varies along one."""
         if (self.intrinsic_dim or self.dim) > 1 or len(self.phases) < SOBOLEV_TERMS:
             return None
         direction = self.frequencies[-1] / np.linalg.norm(self.frequencies[-1])
@@ -102,7 +102,7 @@ class Series(Target):
 
 
 def is_resolved(target: Target, freedom: float, error: float, metric: str) -> bool:
-    """Whether a fit could tell a truncated series from the endless one that it stands for.
+    """Say whether a fit could tell a truncated series from the endless one that it stands for.
 
     It could with a degree of freedom for every half-wave, or with an error near what is omitted.
     """
@@ -115,7 +115,7 @@ def is_resolved(target: Target, freedom: float, error: float, metric: str) -> bo
 
 
 def fourier(dim: int, smoothness: float, rng: Generator, frequency_scale: float = 1.0) -> Series:
-    """Random Fourier features of the Gaussian kernel, with mean square 1 on average."""
+    """Draw random Fourier features of the Gaussian kernel, with mean square 1 on average."""
     terms = FOURIER_FEATURES
     return Series(
         f"{terms} random Fourier features",
@@ -127,7 +127,7 @@ def fourier(dim: int, smoothness: float, rng: Generator, frequency_scale: float 
 
 
 def sobolev(dim: int, smoothness: float, rng: Generator) -> Series:
-    """A series whose energy at frequency k is k^(-2s-1) dk, in random directions.
+    """Draw a series whose energy at frequency k is k^(-2s-1) dk, in random directions.
 
     In one dimension that is the sum of k^(-s-1/2) cos(pi k x + phase) over whole k. In more, an
     octave gets as many terms as the half lattice has points in it, up to a limit.
@@ -152,7 +152,7 @@ def sobolev(dim: int, smoothness: float, rng: Generator) -> Series:
 def compositional(
     dim: int, smoothness: float, rng: Generator, intrinsic_dim: int | None = None
 ) -> Series:
-    """g(Ux), for a Sobolev series g in few dimensions, and a random U with orthonormal rows."""
+    """Draw g(Ux), for a Sobolev series g in few dimensions and a random U with orthonormal rows."""
     inner = within(dim, intrinsic_dim or 1)
     g, directions = sobolev(inner, smoothness, rng), rng.standard_normal((dim, inner))
     frequencies = g.frequencies @ np.linalg.qr(directions)[0].T
@@ -169,7 +169,7 @@ def within(dim: int, inner: int) -> int:
 
 
 def lacunary(dim: int, smoothness: float, rng: Generator) -> Series:
-    """Weierstrass's series: `dim` waves of frequency 2^m and amplitude 2^(-ms) for each m."""
+    """Draw Weierstrass's series: `dim` waves of frequency 2^m and amplitude 2^(-ms) for each m."""
     radii = np.repeat(2.0 ** np.arange(LACUNARY_OCTAVES), dim)
     amplitudes = radii**-smoothness / math.sqrt(dim)
     return _scatter("a random lacunary series", dim, smoothness, radii, amplitudes, rng)
@@ -190,7 +190,7 @@ def _scatter(
 
 @dataclass(eq=False)
 class Cusp(Target):
-    """|x - centre|^s, which has smoothness s at the centre and is analytic elsewhere.
+    """The function |x - centre|^s, of smoothness s at the centre and analytic elsewhere.
 
     For even s that would be a polynomial, so one factor of |x - centre| becomes x1 - centre1.
     """

@@ -27,8 +27,10 @@ class Tabulated:
     def of(
         cls, frequencies: Array, amplitudes: Array, phases: Array, low: float, high: float
     ) -> Self:
-        """The cells form a square. A wave's phase is then a row's plus a column's, and the sum
-        over the waves is a product of matrices."""
+        """Tabulate the series as a product of matrices.
+
+        The cells form a square, so that a wave's phase is a row's plus a column's.
+        """
         side = math.ceil(math.sqrt(1 + (high - low) * abs(frequencies).max() * 2 / math.pi))
         step, places, powers = (high - low) / side**2, np.arange(side), np.arange(_TERMS)[:, None]
         rows = np.exp(1j * (np.outer(low + side * step * places, frequencies) + phases))
