@@ -57,15 +57,18 @@ def check_writable(setting: str, text: str | None, coming: Path | None = None) -
 
 def write(path: Path, contents: bytes) -> None:
     """Replace the file in one step, so that a failure or a power cut leaves the old one."""
+    file = anchored(path)
     try:
-        if (file := anchored(path)).exists() and not file.is_file():
+        if file.exists() and not file.is_file():
             file.write_bytes(contents)
             return
         with _draft(final := file.resolve(), contents) as draft:
             draft.replace(final)
     except OSError as error:
-        if not holds(path, contents):  # NFS can report a failure after succeeding
-            raise failure(path, error) from error
+        with suppress(OSError):  # NFS can report a failure after succeeding
+            if file.is_file() and file.read_bytes() == contents:
+                return
+        raise failure(path, error) from error
 
 
 def create(path: Path, contents: bytes) -> bool:
@@ -78,13 +81,6 @@ def create(path: Path, contents: bytes) -> bool:
     except OSError:  # a file system without links, or a fault that this will explain
         write(path, contents)
     return True
-
-
-def holds(path: Path, contents: bytes) -> bool:
-    try:
-        return anchored(path).is_file() and anchored(path).read_bytes() == contents
-    except OSError:
-        return False
 
 
 def failure(path: Path | str, error: OSError, remedy: str = "Try another path") -> RunError:

@@ -160,7 +160,11 @@ def fit(
     axis = Axis("h" if step else "n", step, dim)
     data = Table(label, axis, "error", size, error.ravel(), seed, limit=limit)
     data = replace(data, side=side_of(np.asarray(errors, float), limit))
-    _refuse_clashes(data)
+    if data.seed is not None and (rows := clash(combined(data.size, data.seed), data.error)):
+        raise InputError(
+            f"Runs {rows[0]} and {rows[1]} have the same size and seed, but different errors. "
+            "Give each run its own seed."
+        )
     if not (isinstance(range, tuple | list) and len(range) == 2):
         raise InputError(f"range cannot be {range!r}. Give a pair, such as (32, None).")
     options = Options(
@@ -215,12 +219,4 @@ def _refuse_transposed(sizes: Array, errors: Array) -> None:
         raise InputError(
             "errors changes with the size down its columns, as in scikit-learn's learning_curve. "
             "Give the transpose, errors.T; or if each row is a seed, name them with seeds."
-        )
-
-
-def _refuse_clashes(data: Table) -> None:
-    if data.seed is not None and (rows := clash(combined(data.size, data.seed), data.error)):
-        raise InputError(
-            f"Runs {rows[0]} and {rows[1]} have the same size and seed, but different errors. "
-            "Give each run its own seed."
         )

@@ -25,7 +25,7 @@ class Input(NamedTuple):
     def of(cls, cells: pd.Series) -> Self:
         name = str(cells.name)
         if cells.dtype.kind in "biuf":
-            return cls(name, has_gaps=not np.isfinite(cells.to_numpy(float, na_value=np.nan)).all())
+            return cls(name, has_gaps=not np.isfinite(_numbers(cells)).all())
         if cells.dtype.kind != "M" and cells.nunique() <= _MOST_CATEGORIES:
             found = sorted(set(labels(cells)), key=lambda label: (label.casefold(), label))
             return cls(name, tuple(found))

@@ -97,10 +97,8 @@ class Splitter:
     def _by_time(self) -> list[Index]:
         """Split by time, alike for all seeds. A unit that spans a cut loses its earlier rows."""
         assert self.time is not None
-        order, nominal = (
-            np.argsort(self.time, kind="stable"),
-            Shares.of(len(self.time), self.held_out),
-        )
+        order = np.argsort(self.time, kind="stable")
+        nominal = Shares.of(len(self.time), self.held_out)
         times, cuts = self.time[order], list[int]()
         for share in nominal.test, nominal.validation:  # equal times stay together
             end = cuts[-1] if cuts else len(order)

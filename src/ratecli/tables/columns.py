@@ -88,14 +88,14 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     own = {name.lower(): i for i, name in enumerate(sheet.names)}
     own = own if own.keys() >= set(OWN_COLUMNS) else {}
     axis_flag = flag.size_column if reading.step_column is None else flag.step_column
-    size = named(sheet, axis_flag, reading.size_column or reading.step_column, several=True)
+    size = named(sheet, axis_flag, reading.size_column or reading.step_column)
     if len(size) > 2 or (len(size) == 2 and reading.dim):
         raise InputError(f"{axis_flag} takes one column, or two without {flag.dim}. Name fewer.")
-    errors = named(sheet, flag.error_column, reading.error_column, several=True)
-    seed = named(sheet, flag.seed_column, reading.seed_column, several=True)
-    by = named(sheet, flag.within, reading.within, several=True)
-    by += [k for k in named(sheet, flag.by, reading.by, several=True) if k not in by]
-    tuned = named(sheet, flag.best_of, reading.best_of, several=True)
+    errors = named(sheet, flag.error_column, reading.error_column)
+    seed = named(sheet, flag.seed_column, reading.seed_column)
+    by = named(sheet, flag.within, reading.within)
+    by += [k for k in named(sheet, flag.by, reading.by) if k not in by]
+    tuned = named(sheet, flag.best_of, reading.best_of)
     if sheet.is_log and not errors:  # whose training loss is seldom meant
         errors = [k for k, name in enumerate(sheet.names) if is_held_out(name)]
         errors = errors if len(errors) == 1 else []
@@ -143,14 +143,14 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     return Columns(size[0], step, errors, seed, by, tuned, statuses, own, unused, *size[1:])
 
 
-def named(sheet: Sheet, option: str, text: str | None, several: bool = False) -> list[int]:
+def named(sheet: Sheet, option: str, text: str | None) -> list[int]:
     if text is None:
         return []
     name = " ".join(text.split())
     for same in str, str.casefold, folded:
         if matches := [i for i, other in enumerate(sheet.names) if same(other) == same(name)]:
             break
-    if several and "," in name and name.casefold() not in map(str.casefold, sheet.names):
+    if "," in name and name.casefold() not in map(str.casefold, sheet.names):
         return [column for part in name.split(",") for column in named(sheet, option, part)]
     if not matches and name.isdecimal() and len(name) < 5 and 0 < int(name) <= len(sheet.names):
         return [int(name) - 1]
@@ -173,8 +173,7 @@ def _recognised(
         rows = sheet.columns[errors[0]] != "" if len(errors) == 1 else slice(None)
         beside = [i for i in matches if (sheet.columns[i][rows] != "").any()]
         matches = beside if beside or roles == ("seed",) else matches
-    if roles != ("error",):  # a constant is a setting
-        varying = [i for i in matches if _varies(sheet, i)]
+        varying = [i for i in matches if _varies(sheet, i)]  # a constant is a setting
         of_mesh = [i for i in varying if counts_unknowns(free[i]) and "count" in roles]
         matches = of_mesh or varying or matches[:1]  # a solver's steps only follow from its mesh
     elif len(matches) == 1:
@@ -271,7 +270,7 @@ def _repeat_columns(sheet: Sheet, reading: Reading) -> list[int]:
     """Find the --repeat-columns. A * skips the size, groups, and statistics such as loss__MAX."""
     assert reading.repeat_columns is not None
     flags = reading.size_column, reading.step_column, reading.seed_column, reading.by
-    taken = {i for text in flags for i in named(sheet, "it", text, several=True)}
+    taken = {i for text in flags for i in named(sheet, "it", text)}
     found: list[int] = []
     for part in reading.repeat_columns.split(","):
         if "*" not in part:

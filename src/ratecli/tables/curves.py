@@ -183,16 +183,14 @@ class _Curves:
         ]
         mixtures = list(check_mixture(sheet, columns, runs, np.column_stack(sizes)))
         mixtures += second_sizes(sheet, columns, runs) if columns.second is None else ()
-        own = (replace(caution, exception=self._excuse) for caution in sheet.cautions)
-        return *own, *self._unknown_statuses(), *self.cautions, *mixtures
-
-    def _unknown_statuses(self) -> Iterator[Caution]:
+        own = [replace(caution, exception=self._excuse) for caution in sheet.cautions]
         if self.values.none_succeeded:
-            yield Caution(
-                "dropped-rows",
-                f"In {self.sheet.source}, no run is known to have succeeded "
-                f"({self.values.bad_statuses}). If they did, write ok, or rename that column.",
+            message = (
+                f"In {sheet.source}, no run is known to have succeeded "
+                f"({self.values.bad_statuses}). If they did, write ok, or rename that column."
             )
+            own.append(Caution("dropped-rows", message))
+        return *own, *self.cautions, *mixtures
 
     @property
     def _excuse(self) -> Severity | None:

@@ -50,7 +50,7 @@ def read_sheet(path: str, role_of: RoleOf) -> Sheet:
 def read_table(path: str, role_of: RoleOf, as_data: bool) -> Any:
     """Return a sheet, or Arrow's table of a Parquet file. A data set has no hidden sheets."""
     source = source_name(path)
-    found = unpacked(source, _read_bytes(source, path), MAX_BYTES + 1, as_data)
+    found = _unpacked(source, _read_bytes(source, path), as_data)
     if not isinstance(found, Unpacked):
         return found
     data = _within_limit(source, found.text)
@@ -127,18 +127,16 @@ class Unpacked(NamedTuple):
     hidden: Sequence[str] = ()  # the sheets that were left out
 
 
-def unpacked(source: str, data: bytes, most: int, as_data: bool) -> Any:
+def _unpacked(source: str, data: bytes, as_data: bool) -> Any:
     """Unpack a gzip, Parquet or workbook file. Any other file's bytes are passed on unchanged."""
     try:
         if data.startswith(b"\x1f\x8b"):
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most)
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
         if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-            return _from_parquet(source, data, min(most, max(_SWELLING * len(data), _HARMLESS)))
-        return (
-            _from_workbook(source, data, as_data)
-            if data.startswith(b"PK\x03\x04")
-            else Unpacked(data)
-        )
+            return _from_parquet(source, data)
+        if data.startswith(b"PK\x03\x04"):
+            return _from_workbook(source, data, as_data)
+        return Unpacked(data)
     except InputError:
         raise
     except ImportError as error:
@@ -151,9 +149,10 @@ def unpacked(source: str, data: bytes, most: int, as_data: bool) -> Any:
         ) from error
 
 
-def _from_parquet(source: str, data: bytes, most: int) -> Any:
+def _from_parquet(source: str, data: bytes) -> Any:
     import pyarrow.parquet
 
+    most = min(MAX_BYTES + 1, max(_SWELLING * len(data), _HARMLESS))
     file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
     if any(size > most for size in accumulate(batch.nbytes for batch in file.iter_batches(256))):
         raise InputError(

@@ -146,7 +146,7 @@ class _Rows:
         )
         return not (like_a_row and k < len(cells) and len(cells) > 1 and _NUMERAL.match(cells[k]))
 
-    def _delimited(self, lines: Iterable[Line]) -> Iterator[tuple[int, list[str]]]:
+    def _delimited(self, lines: Iterable[Line]) -> Iterator[Record]:
         first, width = 0, len(self._header.names)  # `first` is the line where the row began
 
         def feed() -> Iterator[str]:
@@ -173,7 +173,7 @@ class _Rows:
                 "endless. Mend that line."
             ) from None
 
-    def _spaced(self, lines: Iterable[Line]) -> Iterator[tuple[int, list[str]]]:
+    def _spaced(self, lines: Iterable[Line]) -> Iterator[Record]:
         delimiter, width = self._header.delimiter, len(self._header.names)
         for line, text in lines:
             if self._holds_data(line, text):

@@ -28,9 +28,9 @@ _MOST_TRIED = 3  # kinds of break
 def filled_down(sheet: Sheet, columns: Columns) -> Sheet:
     """Fill in merged cells, which once exported have their label only where the sizes restart."""
     starts = sheet.columns[columns.size] == sheet.columns[columns.size][0]
-    for k in (
-        (*columns.by, *columns.seeds, *columns.unused) if 1 < starts.sum() < len(starts) else ()
-    ):
+    if not 1 < starts.sum() < len(starts):
+        return sheet
+    for k in (*columns.by, *columns.seeds, *columns.unused):
         filled = sheet.columns[k] != ""
         if filled[0] and filled.sum() > 1 and starts[filled].all():
             cells = sheet.columns[k][filled][np.cumsum(filled) - 1]

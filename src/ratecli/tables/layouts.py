@@ -50,21 +50,17 @@ _MOST_CELLS = 50  # that are looked at in a row
 def plain_lines(lines: Iterator[Line]) -> Iterable[Line]:
     """Undo a printed layout. The first lines decide how, so a long plain file costs no more."""
     start = _with_named_index(list(islice(lines, LOOKAHEAD)))
-    texts, every = [text for _, text in start], chain(start, lines)
+    texts, lines = [text for _, text in start], chain(start, lines)
     if any(map(_TABULAR.search, texts)):
-        return _from_latex(every, inside=False)
+        return _from_latex(lines, inside=False)
     if sum(bool(_LATEX_ROW.search(text)) for text in texts if "\\\\" in text) > 2:
-        return _from_latex(every, inside=True)
-    changes = []
+        return _from_latex(lines, inside=True)
     if any(map(_BOX.search, texts)) or any(map(_names_types, texts)):
-        changes.append(_unboxed)
+        lines = ((line, _unboxed(text)) for line, text in lines)
     first_spread = next(filter(None, map(_SPREAD.search, texts)), None)
     if first_spread and first_spread[1] in "0123456789%*":  # else the header has a column for it
-        changes.append(lambda text: _SPREAD.sub(r"\1±", text))
-    plain: Iterable[Line] = every
-    for change in changes:
-        plain = _changed(plain, change)
-    return plain
+        lines = ((line, _SPREAD.sub(r"\1±", text)) for line, text in lines)
+    return lines
 
 
 def _with_named_index(start: list[Line]) -> list[Line]:
@@ -74,10 +70,6 @@ def _with_named_index(start: list[Line]) -> list[Line]:
         if name.isidentifier() and upper.startswith(" " * (len(name) + 1)) and upper.strip():
             return [*start[:k], (line, name + upper[len(name) :]), *start[k + 2 :]]
     return start
-
-
-def _changed(lines: Iterable[Line], change: Callable[[str], str]) -> Iterator[Line]:
-    return ((line, change(text)) for line, text in lines)
 
 
 def _names_types(text: str) -> bool:
@@ -264,10 +256,8 @@ class _View:
         inner = header.names[: filled_width(header.names)]
         if len(set(inner)) == len(inner) and all(inner[1:]):
             return header
-        lines = [line for line in self.rows if line < header.line][-1:] + self._below(header.line)[
-            :1
-        ]
-        for line in reversed(lines):
+        above = [line for line in self.rows if line < header.line]
+        for line in self._below(header.line)[:1] + above[-1:]:
             if not self.numbers[line] and filled_width(self.rows[line]) > 1:
                 other = self.header(line, self.data[line])
                 upper, lower = sorted([header, other], key=lambda one: one.line)

@@ -167,9 +167,8 @@ def _values(cells: Text, mark: str, sizes: bool) -> Array:
 def _refuse_split_thousands(sheet: Sheet, column: int) -> None:
     cells = sheet.columns[column]
     short = np.flatnonzero(np.strings.str_len(cells) == 3)
-    if len(
-        rows := short[np.strings.startswith(cells[short], "0") & np.strings.isdigit(cells[short])]
-    ):
+    rows = short[np.strings.startswith(cells[short], "0") & np.strings.isdigit(cells[short])]
+    if len(rows):
         raise InputError(
             f"{sheet.place(rows[0], column)}: {sheet.cell(rows[0], column)} looks like the end of "
             "a number such as 1,024. Quote such numbers, or drop their commas."

@@ -3,7 +3,6 @@
 import math
 import re
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -98,10 +97,8 @@ class Values:
         return ~self.usable(column) & ~self.outside & (self.failed | ~other)
 
     def _errors(self, column: int) -> Array:
-        values, unsuccessful = (
-            read_numbers(self.sheet, column, self.numeric),
-            self.diverged | self.failed,
-        )
+        values = read_numbers(self.sheet, column, self.numeric)
+        unsuccessful = self.diverged | self.failed
         if (limit := self.reading.limit) is not None:
             beyond = np.flatnonzero((values > limit) & (values < math.inf) & ~self.outside)
             if len(beyond) and is_score(self.sheet.names[column]) and np.any(values < limit):
@@ -178,16 +175,8 @@ class Values:
         return np.array(numbers)[codes], seeded
 
 
-# What a table's columns of status say of its runs.
-
-
-class Statuses(NamedTuple):
-    diverged: Mask
-    failed: Mask  # in any other way, or for all that we know
-    words: str  # which say so
-
-
-def read_statuses(sheet: Sheet, columns: Columns) -> Statuses:
+def read_statuses(sheet: Sheet, columns: Columns) -> tuple[Mask, Mask, str]:
+    """Return the runs that diverged, the others not known to have succeeded, and their statuses."""
     (diverged, failed), bad = np.zeros((2, len(sheet.lines)), bool), list[str]()
     for column in columns.errors if columns.tuned else ():  # a setting that was tried may blow up
         diverged |= np.isin(np.strings.lower(sheet.columns[column]), ["nan", "inf"])
@@ -205,7 +194,7 @@ def read_statuses(sheet: Sheet, columns: Columns) -> Statuses:
                 f"{sheet.place(odd[0], column)}: {sheet.cell(odd[0], column)} is no status. Write "
                 "ok, diverged or failed."
             )
-    return Statuses(diverged, failed, abridged(bad))
+    return diverged, failed, abridged(bad)
 
 
 # What is particular to a log of training: how it counts, and its lines of several kinds.

@@ -1,6 +1,7 @@
 """What every target offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -37,22 +38,18 @@ class Target(ABC):
 
     def __call__(self, x: Array) -> Array:
         """Return the values, (n,), at points x, (n, dim)."""
-        with np.errstate(all="ignore"):
-            return self._finite("The target", self._values(x), x)
+        return self._finite("The target", self._values, x)
 
     def gradient(self, x: Array) -> Array:
         """Return the gradients, (n, dim), at points x, (n, dim)."""
-        with np.errstate(all="ignore"):
-            return self._finite("The gradient of the target", self._gradient(x), x)
+        return self._finite("The gradient of the target", self._gradient, x)
 
     def hessian(self, x: Array) -> Array:
         """Return the second derivatives, (n, dim, dim), at points x, (n, dim)."""
-        with np.errstate(all="ignore"):
-            return self._finite("The curvature of the target", self._hessian(x), x)
+        return self._finite("The curvature of the target", self._hessian, x)
 
     def laplacian(self, x: Array) -> Array:
-        with np.errstate(all="ignore"):
-            return self._finite("The Laplacian of the target", self._laplacian(x), x)
+        return self._finite("The Laplacian of the target", self._laplacian, x)
 
     def square_term(self) -> float:
         """Return the coefficient of x^2 if this is a parabola on a line, to rounding; else 0."""
@@ -80,7 +77,9 @@ class Target(ABC):
     def _laplacian(self, x: Array) -> Array:
         return np.asarray(self._hessian(x).trace(axis1=1, axis2=2))
 
-    def _finite(self, what: str, results: Array, x: Array) -> Array:
+    def _finite(self, what: str, compute: Callable[[Array], Array], x: Array) -> Array:
+        with np.errstate(all="ignore"):
+            results = compute(x)
         if len(broken := np.argwhere(~(np.abs(results) <= _LARGEST))):
             raise InputError(
                 f"{what} {self.description} is {results[tuple(broken[0])]:.3g} at "
@@ -92,9 +91,6 @@ class Target(ABC):
 
 def show_point(point: Array) -> str:
     return f"x = ({', '.join(f'{coordinate:.6g}' for coordinate in point)})"
-
-
-# A user's Python function as a target.
 
 
 class UserFunction(Target):

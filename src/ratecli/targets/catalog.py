@@ -25,9 +25,6 @@ _AT_ONCE = 1024  # points that a user's sampler is asked for
 _POLE = 30  # the growth over the last five powers of ten: that of a distance to the power -0.3
 
 
-# From what the user typed after `--target` to a function.
-
-
 @dataclass(frozen=True)
 class Family:
     draw: Callable[..., Target]  # from the dimension, the smoothness and a generator
@@ -82,9 +79,6 @@ def _as_stated(target: Target, path: str, recipe: Recipe) -> Target:
         if given and given != stored:
             raise InputError(f"{path} has {name} {stored:g}, not {given:g}. Drop {flag(name)}.")
     return target
-
-
-# A target with its inputs and noise, apart from whatever learns it.
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,7 @@ SOBOLEV_TERMS = 2047
 LACUNARY_OCTAVES = 16
 TEACHER_WIDTH = 600
 _COSINES_AT_ONCE = 2**17
-_WORTH_A_TABLE = 1024  # points, beyond which
-
-
-# Random cosine series: the Fourier, Sobolev, compositional and lacunary families.
+_WORTH_A_TABLE = 1024  # points, beyond which a long series is read from a table
 
 
 @dataclass(eq=False)
@@ -185,9 +182,6 @@ def _scatter(
     return Series(description, smoothness, np.pi * radii[:, None] * directions, amplitudes, phases)
 
 
-# The cusp and the quadratic.
-
-
 @dataclass(eq=False)
 class Cusp(Target):
     """The function |x - centre|^s, of smoothness s at the centre and analytic elsewhere.
@@ -235,12 +229,12 @@ class Quadratic(Target):
         return 2 * x
 
 
-# Sharma and Kaplan's teacher (arXiv 2004.10802).
-
-
 @dataclass(eq=False)
 class Teacher(Target):
-    """A ReLU network without biases, of the first few coordinates of x - 1/2, plus `shift`."""
+    """A ReLU network without biases, of the first few coordinates of x - 1/2, plus `shift`.
+
+    This is Sharma and Kaplan's teacher (arXiv 2004.10802).
+    """
 
     dim: int
     smoothness: float | None
