@@ -191,6 +191,25 @@ def test_an_unused_column_does_not_set_the_decimal_mark(cli):
     assert cli("fit - --json", text).fit["errors"] == [4, 2]
 
 
+@pytest.mark.parametrize(
+    ("header", "hinted"),
+    [("length,angle,period", True), ("width,angle,period", True), ("length,angle,error", False)],
+)
+def test_a_table_without_errors_may_be_a_data_set(cli, header, hinted):
+    result = cli("fit -", table(header))
+    assert result.status == 2
+    assert ("use --data FILE --response COLUMN" in result.err) == hinted
+
+
+def test_sizes_in_the_header_may_be_written_as_floats(cli):
+    rows = "\na,0.1,0.05,0.026\nb,0.2,0.05,0.0125\n"
+    whole, floats = (
+        cli("fit - --json", f"model,{sizes}{rows}") for sizes in ("8,16,32", "8.0,16.0,32.0")
+    )
+    assert floats.status == 0
+    assert floats.json["fits"] == whole.json["fits"]
+
+
 def test_wide_and_long_tables_and_separate_files_compare_alike(cli):
     faster = [(n, r, e * n ** -(0.3 + r / 100)) for n, r, e in ROWS]
     Path("a").write_text(CLEAN)

@@ -27,6 +27,7 @@ from ratecli.wording import abridged
 
 _MOST_LISTED = 30
 _REPEAT = "repeat column"
+_AS_DATA = f"To learn from its rows instead, use {flag.data} FILE {flag.response} COLUMN."
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,8 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
         step = any(_is_step(sheet, column) for column in size)
     if not size:
         also = "" if errors else f" Name the error with {flag.error_column}."
+        if not (errors or "error" in map(role, sheet.names)):
+            also += f" {_AS_DATA}"
         raise InputError(
             f"{sheet.source} has the columns {listed(sheet)}. Say which to use with "
             f"{flag.size_column} (or {flag.step_column}), as no name shows a size. If no column "
@@ -133,7 +136,7 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     if not errors:
         raise InputError(
             f"{sheet.source} has the columns {listed(sheet)}. Say which to use with "
-            f"{flag.error_column}."
+            f"{flag.error_column}. {_AS_DATA}"
         )
     if own and own["label"] not in taken:
         by = [own["label"], *by]

@@ -177,6 +177,7 @@ def find_header(source: str, start: list[Line], is_name: Callable[[str], bool]) 
         )
     _, header, view = max(ranked, key=lambda found: found[0])
     corner, *cells = filter(None, header.names)
+    cells = [cell.removesuffix(".0") for cell in cells]  # as sizes that were floats are printed
     sizes = [int(cell) for cell in cells if cell.isdecimal() and not is_number(corner)]
     has_sizes = 2 < len(sizes) == len(cells) and all(0 < a < b for a, b in pairwise(sizes))
     if not (_known(header.names, is_name) or has_sizes) and any(map(is_number, header.names)):
