@@ -15,7 +15,7 @@ _home = ""  # the folder in which the command began
 
 @contextmanager
 def anchoring() -> Iterator[None]:
-    """Within this, a user's function may change the current folder, and `anchored` is unmoved."""
+    """Remember the current folder for `anchored`, in case a user's function changes it."""
     global _home
     outer = _home
     with suppress(OSError):  # it may have been deleted
@@ -27,12 +27,12 @@ def anchoring() -> Iterator[None]:
 
 
 def anchored(path: str | Path = "") -> Path:
-    """What the path meant when it was typed. Use it to reach a file, and not to name it."""
+    """Return what the path meant when it was typed. Use it to reach a file, not to name it."""
     return Path(_home, path)
 
 
 def check_writable(setting: str, text: str | None, coming: Path | None = None) -> Path | None:
-    """`coming` is a folder that will be made first."""
+    """Return an output's path, if it is writable. `coming` is a folder that will be made first."""
     if text is None:
         return None
     path = Path(text).expanduser()
@@ -57,15 +57,18 @@ def check_writable(setting: str, text: str | None, coming: Path | None = None) -
 
 def write(path: Path, contents: bytes) -> None:
     """Replace the file in one step, so that a failure or a power cut leaves the old one."""
+    file = anchored(path)
     try:
-        if (file := anchored(path)).exists() and not file.is_file():
+        if file.exists() and not file.is_file():
             file.write_bytes(contents)
             return
         with _draft(final := file.resolve(), contents) as draft:
             draft.replace(final)
     except OSError as error:
-        if not holds(path, contents):  # NFS can report a failure after succeeding
-            raise failure(path, error) from error
+        with suppress(OSError):  # NFS can report a failure after succeeding
+            if file.is_file() and file.read_bytes() == contents:
+                return
+        raise failure(path, error) from error
 
 
 def create(path: Path, contents: bytes) -> bool:
@@ -78,13 +81,6 @@ def create(path: Path, contents: bytes) -> bool:
     except OSError:  # a file system without links, or a fault that this will explain
         write(path, contents)
     return True
-
-
-def holds(path: Path, contents: bytes) -> bool:
-    try:
-        return anchored(path).is_file() and anchored(path).read_bytes() == contents
-    except OSError:
-        return False
 
 
 def failure(path: Path | str, error: OSError, remedy: str = "Try another path") -> RunError:

@@ -27,6 +27,7 @@ from ratecli.wording import abridged
 
 _MOST_LISTED = 30
 _REPEAT = "repeat column"
+_AS_DATA = f"To learn from its rows instead, use {flag.data} FILE {flag.response} COLUMN."
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Reading(ColumnSettings):
             )
 
     def role_of(self, cell: str) -> Role | None:
-        """That of a column under this name, if a flag or the name itself shows one."""
+        """Return the role of a column with this name, if a flag or the name itself shows one."""
         return (self._named.get(folded(cell)) or role(cell)) if len(cell) < 200 else None
 
     @cached_property
@@ -69,7 +70,7 @@ class Reading(ColumnSettings):
 
 @dataclass(frozen=True)
 class Columns:
-    """By index. `own` has those of a table that ratecli wrote, by name."""
+    """The indices of the columns in each role. `own` names those of a table that ratecli wrote."""
 
     size: int
     step: bool
@@ -84,18 +85,18 @@ class Columns:
 
 
 def find_columns(sheet: Sheet, reading: Reading) -> Columns:
-    """Those that flags name, and for the rest those whose names leave no doubt."""
+    """Find each role's columns: by the flags, or else by names that leave no doubt."""
     own = {name.lower(): i for i, name in enumerate(sheet.names)}
     own = own if own.keys() >= set(OWN_COLUMNS) else {}
     axis_flag = flag.size_column if reading.step_column is None else flag.step_column
-    size = named(sheet, axis_flag, reading.size_column or reading.step_column, several=True)
+    size = named(sheet, axis_flag, reading.size_column or reading.step_column)
     if len(size) > 2 or (len(size) == 2 and reading.dim):
         raise InputError(f"{axis_flag} takes one column, or two without {flag.dim}. Name fewer.")
-    errors = named(sheet, flag.error_column, reading.error_column, several=True)
-    seed = named(sheet, flag.seed_column, reading.seed_column, several=True)
-    by = named(sheet, flag.within, reading.within, several=True)
-    by += [k for k in named(sheet, flag.by, reading.by, several=True) if k not in by]
-    tuned = named(sheet, flag.best_of, reading.best_of, several=True)
+    errors = named(sheet, flag.error_column, reading.error_column)
+    seed = named(sheet, flag.seed_column, reading.seed_column)
+    by = named(sheet, flag.within, reading.within)
+    by += [k for k in named(sheet, flag.by, reading.by) if k not in by]
+    tuned = named(sheet, flag.best_of, reading.best_of)
     if sheet.is_log and not errors:  # whose training loss is seldom meant
         errors = [k for k, name in enumerate(sheet.names) if is_held_out(name)]
         errors = errors if len(errors) == 1 else []
@@ -117,6 +118,8 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
         step = any(_is_step(sheet, column) for column in size)
     if not size:
         also = "" if errors else f" Name the error with {flag.error_column}."
+        if not (errors or "error" in map(role, sheet.names)):
+            also += f" {_AS_DATA}"
         raise InputError(
             f"{sheet.source} has the columns {listed(sheet)}. Say which to use with "
             f"{flag.size_column} (or {flag.step_column}), as no name shows a size. If no column "
@@ -133,7 +136,7 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     if not errors:
         raise InputError(
             f"{sheet.source} has the columns {listed(sheet)}. Say which to use with "
-            f"{flag.error_column}."
+            f"{flag.error_column}. {_AS_DATA}"
         )
     if own and own["label"] not in taken:
         by = [own["label"], *by]
@@ -143,14 +146,14 @@ def find_columns(sheet: Sheet, reading: Reading) -> Columns:
     return Columns(size[0], step, errors, seed, by, tuned, statuses, own, unused, *size[1:])
 
 
-def named(sheet: Sheet, option: str, text: str | None, several: bool = False) -> list[int]:
+def named(sheet: Sheet, option: str, text: str | None) -> list[int]:
     if text is None:
         return []
     name = " ".join(text.split())
     for same in str, str.casefold, folded:
         if matches := [i for i, other in enumerate(sheet.names) if same(other) == same(name)]:
             break
-    if several and "," in name and name.casefold() not in map(str.casefold, sheet.names):
+    if "," in name and name.casefold() not in map(str.casefold, sheet.names):
         return [column for part in name.split(",") for column in named(sheet, option, part)]
     if not matches and name.isdecimal() and len(name) < 5 and 0 < int(name) <= len(sheet.names):
         return [int(name) - 1]
@@ -173,8 +176,7 @@ def _recognised(
         rows = sheet.columns[errors[0]] != "" if len(errors) == 1 else slice(None)
         beside = [i for i in matches if (sheet.columns[i][rows] != "").any()]
         matches = beside if beside or roles == ("seed",) else matches
-    if roles != ("error",):  # a constant is a setting
-        varying = [i for i in matches if _varies(sheet, i)]
+        varying = [i for i in matches if _varies(sheet, i)]  # a constant is a setting
         of_mesh = [i for i in varying if counts_unknowns(free[i]) and "count" in roles]
         matches = of_mesh or varying or matches[:1]  # a solver's steps only follow from its mesh
     elif len(matches) == 1:
@@ -206,7 +208,7 @@ def _varies(sheet: Sheet, column: int) -> bool:
 
 
 def _is_step(sheet: Sheet, column: int) -> bool:
-    """A column called step counts the steps of training, unless it holds a fraction."""
+    """Say whether a column is a step like h. One named step counts training, unless fractional."""
     name, cells = sheet.names[column], sheet.columns[column][:50]
     if folded(name) == "step":
         return any(0 < number(cell, mark) < 1 for cell in numerators(cells) for mark in ".,")
@@ -214,7 +216,7 @@ def _is_step(sheet: Sheet, column: int) -> bool:
 
 
 def listed(sheet: Sheet) -> str:
-    """A column that is known by its number is shown with its last cell."""
+    """List the columns for a message. One that has no name is shown with its last cell."""
     names = [
         f"{name} (ending in {sheet.cell(-1, i)})" if isinstance(name, Unnamed) else name
         for i, name in enumerate(sheet.names[:_MOST_LISTED])
@@ -226,7 +228,10 @@ def listed(sheet: Sheet) -> str:
 
 
 def lengthened(sheet: Sheet, reading: Reading) -> tuple[Sheet, Reading]:
-    """Sizes head the columns if numbers follow one name, which may be like "depth / width"."""
+    """Rewrite a table that has a column for each repeat or size, with a row for each.
+
+    Sizes head the columns if numbers follow one name, which may be like "depth / width".
+    """
     names = sheet.names.copy()
     corner, *wide = [i for i, cells in enumerate(sheet.columns) if (cells != "").any()] or [0]
     numbered = [is_number(names[i]) and not isinstance(names[i], Unnamed) for i in wide]
@@ -265,10 +270,10 @@ def lengthened(sheet: Sheet, reading: Reading) -> tuple[Sheet, Reading]:
 
 
 def _repeat_columns(sheet: Sheet, reading: Reading) -> list[int]:
-    """A * passes over the size, the groups, and statistics such as loss__MAX."""
+    """Find the --repeat-columns. A * skips the size, groups, and statistics such as loss__MAX."""
     assert reading.repeat_columns is not None
     flags = reading.size_column, reading.step_column, reading.seed_column, reading.by
-    taken = {i for text in flags for i in named(sheet, "it", text, several=True)}
+    taken = {i for text in flags for i in named(sheet, "it", text)}
     found: list[int] = []
     for part in reading.repeat_columns.split(","):
         if "*" not in part:
