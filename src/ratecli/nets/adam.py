@@ -68,12 +68,12 @@ class Adam:
 
     @property
     def truncation(self) -> tuple[float, float]:
-        """The least and the greatest output, in standard units."""
+        """Return the least and the greatest output, in standard units."""
         limit, units = self.architecture.truncate or math.inf, self.units
         return (-limit - units.shift) / units.scale, (limit - units.shift) / units.scale
 
     def schedule(self) -> Array:
-        """One row (size_t, epsilon_t) for each step."""
+        """Return a row (size_t, epsilon_t) for each step."""
         t = np.arange(1, self.steps + 1)
         cosine = (1 + np.cos(np.pi * (t - 1) / self.steps)) / 2
         root = np.sqrt(1 - BETA2**t)
@@ -97,7 +97,7 @@ class Adam:
         return self.architecture.to_raw(theta) if self.centred else theta
 
     def pull_inside(self, theta: Tensor) -> Tensor:
-        """The change to theta that projects it. Inside the ball it is zero, even in rounding."""
+        """Return the change that projects theta. Inside the ball it is zero, even in rounding."""
         real = self.architecture.to_target(self.to_raw(theta), self.units)
         change = self.ball.project(real) - real
         return self.from_raw(self.architecture.to_standard(change, Units(self.units.scale)))
@@ -128,7 +128,9 @@ class Engine(Protocol):
 
 @dataclass(frozen=True)
 class Tiling:
-    """A tile's points are cut into `slabs`, whose gradients are summed afterwards.
+    """How many candidates and points the torch engine takes on at once.
+
+    A tile's points are cut into `slabs`, whose gradients are summed afterwards.
 
     A weight's gradient is a sum over all points, which alone would occupy few of a GPU's cores.
     """
@@ -155,14 +157,14 @@ class Tiling:
         return cls(batch, points, slabs, divisible)
 
     def halved(self) -> "Tiling | None":
-        """None if it is as small as can be."""
+        """Return a tiling of half the size, or None if this one is as small as can be."""
         if self.divisible and self.points > _FEWEST_POINTS:
             return replace(self, points=math.ceil(self.points / 2), slabs=math.ceil(self.slabs / 2))
         return replace(self, candidates=self.candidates // 2) if self.candidates > 1 else None
 
 
 def _even_part(total: int, most: int) -> int:
-    """The size of the fewest equal parts that have at most `most`."""
+    """Return the size of the fewest equal parts of `total` that are no larger than `most`."""
     return math.ceil(total / math.ceil(total / max(1, most)))
 
 
@@ -180,7 +182,7 @@ class _Tile(NamedTuple):
 
 
 def train_batch(adam: Adam, start: Tensor, loss: Loss, candidates: Sequence[Candidate]) -> Tensor:
-    """If the device runs out of memory, this starts again with smaller tiles."""
+    """Train the candidates in torch. If memory runs out, start again with smaller tiles."""
     tiling: Tiling | None = Tiling.of(adam.architecture, loss, len(candidates))
     while tiling:
         size = tiling.candidates
@@ -235,7 +237,7 @@ def _cut(x: Tensor, loss: Loss, candidates: int, tiling: Tiling) -> list[_Tile]:
 
 
 def _tile_gradient(adam: Adam, theta: Tensor, tile: _Tile) -> Tensor:
-    """Of one tile's part of a plain loss. Each slab has its own copy of the network."""
+    """Return one tile's part of a plain loss's gradient. Each slab has a copy of the network."""
     architecture = adam.architecture
     slabs, activate = len(tile.x) // len(theta), formula(architecture.activation)
     copies = theta[:, None].expand(-1, slabs, -1).flatten(0, 1)

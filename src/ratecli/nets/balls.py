@@ -11,7 +11,7 @@ from ratecli.settings.curve import Model
 
 @dataclass(frozen=True)
 class Ball:
-    """All weights and biases together, within `bound` in `norm`. No norm has no bound."""
+    """The networks whose weights and biases together are within `bound` in `norm`, if any."""
 
     norm: str = "none"  # or linf, or l2
     bound: float = math.inf
@@ -21,7 +21,7 @@ class Ball:
         return cls() if model.norm == "none" else cls(model.norm, model.bound)
 
     def project(self, theta: Tensor) -> Tensor:
-        """The nearest point of the ball to each vector in `theta`, up to rounding."""
+        """Return the nearest point of the ball to each vector in `theta`, up to rounding."""
         if self.norm == "l2":
             return theta * (self.bound / theta.norm(dim=-1, keepdim=True)).clamp(max=1)
         limit = min(self.bound, torch.finfo(theta.dtype).max)
@@ -35,7 +35,7 @@ class Ball:
         return theta
 
     def share(self, fraction: float, parts: int) -> "Ball":
-        """The ball for each of several parts that together may take a fraction of this one."""
+        """Return the ball for each of several parts that together take a fraction of this one."""
         if self.norm != "l2":
             return self  # where one weight takes nothing from another
         return Ball("l2", fraction * self.bound / math.sqrt(parts))
@@ -50,5 +50,5 @@ def norms(theta: Tensor) -> dict[str, float]:
 
 
 def in_float64(tensor: Tensor) -> Tensor:
-    """Convert it on its own device, unless that is MPS, which has no float64."""
+    """Convert a tensor on its own device, unless that is MPS, which has no float64."""
     return (tensor.cpu() if tensor.is_mps else tensor).double()

@@ -28,7 +28,7 @@ _asked: dict[int, Request] = {}
 
 
 def in_turns(job: Callable[[], T]) -> T:
-    """Run a job in turns with others. No launch leaves without it."""
+    """Run a job in turns with others. Every launch waits until this job has asked or ended."""
     thread = threading.get_ident()
     try:
         _members.add(thread)

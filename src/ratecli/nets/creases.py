@@ -33,7 +33,7 @@ _HEIGHTS = np.linspace(0, 1, 257)
 
 
 def networks(architecture: Architecture, loss: Loss) -> Iterator[Tensor]:
-    """For each axis as y, each sign of f, and several M. The activation must be a ramp."""
+    """Yield a network for each axis as y, each sign of f, and several M. It needs a ramp."""
     if (width := architecture.width) < _NARROWEST:
         return
     activate, cells = formula(architecture.activation), width // 2
@@ -63,7 +63,10 @@ def networks(architecture: Architecture, loss: Loss) -> Iterator[Tensor]:
 
 
 def _mixed_slopes(loss: Loss, axis: int, cells: int, nodes: Array) -> Array:
-    """Of a smooth fit along `axis`, (nodes, heights), less their mean, which needs no crease."""
+    """Return the slopes along `axis` of a smooth fit, (nodes, heights).
+
+    Their mean over the nodes needs no crease, so it is taken out.
+    """
     knots = np.pad(np.linspace(0, 1, cells // 2 + 1), 3, "edge")
     basis = BSpline(knots, np.eye(len(knots) - 4), 3)
 
@@ -78,7 +81,7 @@ def _mixed_slopes(loss: Loss, axis: int, cells: int, nodes: Array) -> Array:
 
 
 def _levels(slopes: Array, convexity: float, count: int) -> tuple[float, Array]:
-    """The gap between even levels of slopes + M y, and the y at which each node reaches each."""
+    """Return the gap between even levels of slopes + M y, and each level's y at each node."""
     rising = np.sort(slopes + convexity * _HEIGHTS)
     gap = np.ptp(rising) / count
     levels = rising.min() + gap * (np.arange(count) + 0.5)

@@ -25,7 +25,7 @@ _ROUNDING = 1e-14
 
 @dataclass(frozen=True)
 class Architecture:
-    """`depth` affine maps from R^dim through hidden layers of `width` neurons.
+    """The shape of a network: `depth` affine maps from R^dim through layers of `width` neurons.
 
     A parameter vector `theta` holds each map in turn as a (fan in + 1, fan out) matrix whose last
     row is the bias. Leading dimensions of `theta` are a batch of networks.
@@ -57,52 +57,52 @@ class Architecture:
         return [(fan_in + 1, fan_out) for fan_in, fan_out in pairwise(sizes)]
 
     def layers(self, theta: Tensor) -> list[Tensor]:
-        """Views of the matrices in `theta`."""
+        """Return views of the matrices in `theta`."""
         shapes = self.shapes
         parts = theta.split([rows * columns for rows, columns in shapes], dim=-1)
         return [part.unflatten(-1, shape) for part, shape in zip(parts, shapes, strict=True)]
 
     def features(self, theta: Tensor, x: Tensor) -> Tensor:
-        """The last hidden layer, (..., n, width), at points x, (n, dim)."""
+        """Return the last hidden layer, (..., n, width), at points x, (n, dim)."""
         activate = formula(self.activation)
         for layer in self.layers(theta)[:-1]:
             x = activate(affine(layer, x))
         return x
 
     def output(self, theta: Tensor, x: Tensor) -> Tensor:
-        """The output, (..., n) or (..., n, classes), at points x, (n, dim)."""
+        """Return the output, (..., n) or (..., n, classes), at points x, (n, dim)."""
         y = affine(self.layers(theta)[-1], self.features(theta, x))
         y = y if self.classes else y[..., 0]
         return y if self.truncate is None else y.clamp(-self.truncate, self.truncate)
 
     def feature_signals(self, theta: Tensor, loss: Loss) -> Tensor:
-        """Those of one network's last hidden layer, and of the constant."""
+        """Return the signals of one network's last hidden layer, and of the constant."""
         signal = loss.signals.inputs()
         for layer in self.layers(theta)[:-1]:
             signal = loss.signals.activated(formula(self.activation), signals.affine(layer, signal))
         return signals.with_ones(signal)
 
     def seen(self, theta: Tensor, loss: Loss) -> Tensor:
-        """What the loss sets against its y, for one network."""
+        """Return what the loss compares with its y, for one network."""
         if not loss.derivatives:
             return self.output(theta, loss.x)
         return loss.seen(self.feature_signals(theta, loss) @ self.layers(theta)[-1])[:, 0]
 
     def to_raw(self, theta: Tensor) -> Tensor:
-        """The network of x that equals the given network of the centred input 2x - 1."""
+        """Return the network of x that equals the given network of the centred input 2x - 1."""
         return self._substitute(theta, 2.0, -1.0)
 
     def to_centred(self, theta: Tensor) -> Tensor:
-        """The inverse of `to_raw`."""
+        """Return the network of 2x - 1 that equals the given network of x."""
         return self._substitute(theta, 0.5, 0.5)
 
     def to_target(self, theta: Tensor, units: Units) -> Tensor:
-        """The same networks, with their outputs in the target's units and not in standard ones."""
+        """Convert networks from outputs in standard units to outputs in the target's."""
         hidden, weights, bias = theta.tensor_split([-self.width - 1, -1], dim=-1)
         return torch.cat([hidden, units.scale * weights, units.scale * bias + units.shift], dim=-1)
 
     def to_standard(self, theta: Tensor, units: Units) -> Tensor:
-        """The inverse of `to_target`."""
+        """Convert networks from outputs in the target's units to outputs in standard ones."""
         hidden, weights, bias = theta.tensor_split([-self.width - 1, -1], dim=-1)
         return torch.cat([hidden, weights / units.scale, (bias - units.shift) / units.scale], -1)
 
@@ -124,7 +124,7 @@ class Network:
         return torch.cat(parts, dim=self.theta.ndim - 1)
 
     def gradient(self, x: Tensor) -> Tensor:
-        """The derivative with respect to x, (n, dim)."""
+        """Return the derivative with respect to x, (n, dim)."""
         parts = (part.detach().requires_grad_() for part in self._parts(x))
         return torch.cat([torch.autograd.grad(self(part).sum(), part)[0] for part in parts])
 
@@ -139,20 +139,20 @@ class Network:
         return torch.cat([signals.hessians(self, part) for part in parts]).cpu().double().numpy()
 
     def rounding(self, points: Array, scale: float) -> float:
-        """About how far rounding moves an output of size `scale`, given the size of its terms."""
+        """Estimate how far rounding moves an output of size `scale`, from the size of its terms."""
         x, last = self.theta.new_tensor(points), self.architecture.layers(self.theta)[-1]
         terms = affine(last.square(), self.architecture.features(self.theta, x).square())
         return torch.finfo(x.dtype).eps * (scale + terms.mean().sqrt().item())
 
     def jitter(self, points: Array) -> float:
-        """The noise that rounding puts in its output, which earlier layers may have amplified."""
+        """Measure the rounding noise in the output, which earlier layers may have amplified."""
         x = self.theta.new_tensor(points)
         step = torch.finfo(x.dtype).eps ** 0.6  # too short to show any curvature
         return 0.6 * (self(x + step) - 2 * self(x) + self(x - step)).abs().median().item()
 
     @property
     def steepest(self) -> float:
-        """The largest weight of the first layer."""
+        """Return the largest weight of the first layer."""
         return self.architecture.layers(self.theta)[0][:-1].abs().max().item()
 
     def _parts(self, x: Tensor) -> tuple[Tensor, ...]:
@@ -165,7 +165,6 @@ def affine(layer: Tensor, x: Tensor) -> Tensor:
 
 
 def join(layers: Sequence[Tensor]) -> Tensor:
-    """The parameter vector that holds these matrices."""
     return torch.cat([layer.flatten(-2) for layer in layers], dim=-1)
 
 
@@ -190,7 +189,7 @@ class _Activation(torch.nn.Module):
 
 
 def as_module(network: Network) -> torch.nn.Sequential:
-    """Linear layers with the activation between them, and then any truncation."""
+    """Build a module of linear layers with the activation between them, then any truncation."""
     architecture, module = network.architecture, torch.nn.Sequential()
     for layer in architecture.layers(network.theta.cpu()):
         linear = torch.nn.Linear(len(layer) - 1, layer.shape[1], device="meta")  # draws nothing
@@ -205,7 +204,7 @@ def as_module(network: Network) -> torch.nn.Sequential:
 
 
 def saved_fields(network: Network, ball: Ball) -> dict[str, Any]:
-    """For `torch.load(weights_only=True)`, with the state of a plain `nn.Sequential`."""
+    """Return what to save for `torch.load(weights_only=True)`, with an `nn.Sequential`'s state."""
     state = as_module(network).state_dict()
     return {
         "format": FORMAT,
@@ -221,7 +220,9 @@ def saved_fields(network: Network, ball: Ball) -> dict[str, Any]:
 
 
 def count_pieces(network: Network, most: int) -> int | None:
-    """Before any truncation. None if its neurons have over `most` kinks between them.
+    """Count a piecewise linear network's pieces on [0,1], before any truncation.
+
+    Return None if its neurons have over `most` kinks between them.
 
     Between the kinks of the earlier layers, a neuron's input is linear, so its zero is found
     exactly. A kink counts if the output's slope changes there.
@@ -243,7 +244,7 @@ def count_pieces(network: Network, most: int) -> int | None:
 
 
 def _zeros(layers: list[Tensor], activation: str, knots: Tensor) -> Tensor:
-    """Where the last layer's neurons switch, between consecutive knots."""
+    """Return the points between consecutive knots at which the last layer's neurons switch."""
     z = affine(layers[0], knots[:, None])
     for layer in layers[1:]:
         z = affine(layer, formula(activation)(z))
@@ -255,7 +256,7 @@ def _zeros(layers: list[Tensor], activation: str, knots: Tensor) -> Tensor:
 
 
 def _slopes(layers: list[Tensor], activation: str, x: Tensor) -> Tensor:
-    """For each x, the output's slope, and the size of the terms that it is a sum of."""
+    """Return for each x the output's slope, and the size of the terms that it is a sum of."""
     z, slope = affine(layers[0], x[:, None]), layers[0][:1]
     scale = slope.abs()
     for layer in layers[1:]:

@@ -51,7 +51,7 @@ def choose_device(name: str, dtype: str, factorises: bool) -> str:
 
 
 def slots(name: str, need: float, most: int) -> int:
-    """How many jobs of so many bytes an accelerator takes at once."""
+    """Return how many jobs of `need` bytes an accelerator takes at once."""
     if (device := torch.device(name)).type != "cuda":
         return 1
     if need > (room := device_memory(device)):
@@ -63,7 +63,7 @@ def slots(name: str, need: float, most: int) -> int:
 
 
 def device_memory(device: torch.device) -> int:
-    """An accelerator's bytes in all, which unlike its free bytes are the same in every run."""
+    """Return an accelerator's total bytes, which unlike the free bytes are alike in every run."""
     if device.type == "cuda":
         return torch.cuda.get_device_properties(device).total_memory
     return torch.mps.recommended_max_memory() if device.type == "mps" else 2**33
@@ -89,7 +89,7 @@ def own_stream(device: torch.device) -> Iterator[None]:
 
 @cache
 def _idle_streams(device: torch.device) -> LifoQueue[torch.cuda.Stream]:
-    """The last one used goes out first, since each stream has a cache of memory of its own."""
+    """Return a device's pool of streams. The last used goes first, as each has a memory cache."""
     idle: LifoQueue[torch.cuda.Stream] = LifoQueue()
     for _ in range(STREAMS):
         idle.put(torch.cuda.Stream(device))
@@ -140,7 +140,7 @@ def arithmetic_restored() -> Iterator[None]:
 
 
 def repeat(step: Callable[[], None], count: int, device: torch.device, replayable: bool) -> None:
-    """A `replayable` step works in place, and decides nothing on the host."""
+    """Repeat a step. A `replayable` one must work in place and decide nothing on the host."""
     with (
         torch.autograd.set_multithreading_enabled(False),
         own_stream(device),
@@ -154,7 +154,9 @@ def repeat(step: Callable[[], None], count: int, device: torch.device, replayabl
 
 @contextmanager
 def _recorded(step: Callable[[], None]) -> Iterator[Callable[[], None]]:
-    """Recording runs no kernel, so if it fails, the step itself can still go on.
+    """Yield a CUDA graph's replay of the step, or the step itself if recording fails.
+
+    Recording runs no kernel, so a failure changes nothing.
 
     Ending a graph frees its stream's cuBLAS workspace, even if a later graph uses that too (issue
     193402 of PyTorch). So each graph ends before the stream does anything else.

@@ -25,7 +25,7 @@ _FAR = np.array([1e2, 1e3, 1e4])
 
 
 def gelu(z: Tensor) -> Tensor:
-    """torch's formula. In float64 on a CPU, its own kernel for it is half as fast as its erf."""
+    """Apply torch's GELU, but by erf in float64 on a CPU, where its own kernel is half as fast."""
     if z.dtype == torch.float64 and z.device.type == "cpu":
         return torch.erf(z * 0.5**0.5).add_(1).mul_(0.5) * z
     return functional.gelu(z)
@@ -46,7 +46,7 @@ _named = cache(resolve_name)
 
 
 def formula(activation: str) -> Formula:
-    """The function for a built-in name, or a user's own."""
+    """Return the torch function for a built-in name, or load a user's own."""
     known = ACTIVATIONS.get(activation)
     return _named(known.formula) if known else load_function(activation)
 
@@ -95,7 +95,10 @@ class _Bend(NamedTuple):
 
 @cached(64)
 def probe(activation: str) -> Activation:
-    """No probe can show that a function is smooth, so without a kink its smoothness is unknown."""
+    """Find an activation's traits from its values. Without a kink, its smoothness stays unknown.
+
+    No probe can show that a function is smooth.
+    """
     if not _can_probe(activation):
         return Activation(activation)
     degree = _piecewise_degree(activation)
@@ -110,7 +113,7 @@ def probe(activation: str) -> Activation:
 
 @cached(64)
 def natural_scale(activation: str) -> Scale:
-    """A kink has no width, so an activation with one is taken as it comes."""
+    """Find the scale of an activation's bend. A kink has no width, so it gets the default."""
     if not _can_probe(activation) or probe(activation).smoothness or not (own := _bend(activation)):
         return Scale()
 
@@ -125,12 +128,12 @@ def natural_scale(activation: str) -> Scale:
 
 
 def is_ramp(activation: str) -> bool:
-    """Whether it is z above 0, and another multiple of z below."""
+    """Say whether the activation is z above 0, and another multiple of z below."""
     return probe(activation).piecewise_degree == 1 and bool(_values(activation, np.ones(1)) == 1)
 
 
 def straightest_point(activation: str) -> float:
-    """An input near 0 around which the activation is most like a sloping line."""
+    """Return an input near 0 around which the activation is most like a sloping line."""
     points = natural_scale(activation).stretch * np.add.outer([0, 1, -1, 2, -2], [-0.5, 0, 0.5])
     slopes = _slopes(activation, points)
     with np.errstate(all="ignore"):
@@ -140,7 +143,7 @@ def straightest_point(activation: str) -> float:
 
 @torch.inference_mode(False)
 def _can_probe(activation: str) -> bool:
-    """A user's function may work only in float32, on a GPU, or near 0."""
+    """Say whether probes work. A user's function may need float32, a GPU, or inputs near 0."""
     try:
         check_formula(activation, torch.float64, torch.device("cpu"))
         _slopes(activation, np.append(-_FAR, _FAR))
@@ -150,7 +153,7 @@ def _can_probe(activation: str) -> bool:
 
 
 def _piecewise_degree(activation: str) -> int | None:
-    """If it is one multiple of |z|^k on each side of 0, and no polynomial."""
+    """Return k if the activation is one multiple of |z|^k on each side of 0, and no polynomial."""
     z = np.logspace(-3, 4, 50)
     for degree in range(1, 9):
         right, left = (_values(activation, side) / side**degree for side in (z, -z))
@@ -160,7 +163,7 @@ def _piecewise_degree(activation: str) -> int | None:
 
 
 def _kink_order(activation: str) -> int | None:
-    """The derivative, first or second, that jumps. A jump does not shrink with the grid."""
+    """Return which derivative, first or second, jumps. A jump does not shrink with the grid."""
     for order in 1, 2:
         z = _GRID / 3
         for _ in range(2):  # close in on the largest change
@@ -183,7 +186,7 @@ def _steepest_slope(activation: str) -> float | None:
 
 
 def _shape(activation: str) -> Literal["heaviside-like", "relu-like", "neither"] | None:
-    """Up to an affine map of its output, which the next layer absorbs."""
+    """Classify an activation's tails, up to an affine map, which the next layer absorbs."""
     ends = np.array([_values(activation, side * _FAR) for side in (-1, 1)])
     if not np.isfinite(ends).all():
         return None
@@ -197,7 +200,7 @@ def _shape(activation: str) -> Literal["heaviside-like", "relu-like", "neither"]
 
 @cached(64)
 def _bend(activation: str) -> _Bend | None:
-    """Its width is the norm of the second derivative over that of the third."""
+    """Measure an activation's bend. Its width is the second derivative's norm over the third's."""
     width, centre = 1.0, 0.0
     for _ in range(4):  # each grid fits the bend better
         z = centre + width * _GRID

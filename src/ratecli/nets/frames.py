@@ -36,7 +36,7 @@ _FINE_ERROR = 1e-8  # of the target's size
 
 
 def best_network(core: Task) -> Tensor:
-    """A fit costs W^6, so the widest take the frame that a narrower one found, and fit once."""
+    """Fit in the best frame. A fit costs W^6, so the widest fit once, in a narrower one's frame."""
     if core.model.width <= _WIDEST_WALK:
         return _walked(core)[1]
     return scored_network(core, _walked(core.changed(width=_WIDEST_WALK))[0])[1]
@@ -65,7 +65,7 @@ def _walked(core: Task) -> tuple[Frame, Tensor]:
 
 
 def scored_network(core: Task, frame: Frame) -> tuple[float, Tensor]:
-    """With the best ridge; NaN if the frame is of no use."""
+    """Return the score and the network at the best ridge. A useless frame gives inf and NaN."""
     rng = stream(core.seed, "frame")
     networks = pairs.networks(core.architecture, core.loss, core.ball, frame, rng)
     scored = ((core.score(theta), core.ball.project(theta)) for theta in networks)
@@ -75,7 +75,7 @@ def scored_network(core: Task, frame: Frame) -> tuple[float, Tensor]:
 
 @cached(64)
 def suited(activation: str, dim: int) -> Frame:
-    """The frame in which this activation best fits a fixed, smooth series at a small width."""
+    """Find the frame in which this activation best fits a fixed, smooth series at a small width."""
     frames = _ON_A_LINE if dim == 1 else _IN_A_CUBE
     if activation == REFERENCE:
         return frames[0]
@@ -127,7 +127,7 @@ def _trial_error(activation: str, dim: int, frame: Frame, width: int = _TRIAL_WI
 
 @cached(8)
 def _trial_losses(dim: int, count: int) -> list[Loss]:
-    """Two sets of points, which crowd toward the faces."""
+    """Return losses on two sets of points, to fit and to judge, which crowd toward the faces."""
     rng = stream(0, "trial")
     target, losses = sobolev(dim, _TRIAL_SMOOTHNESS, rng), []
     for offset in 0.25, 0.75:

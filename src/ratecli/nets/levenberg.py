@@ -52,13 +52,13 @@ class Solution:
 
     @cached_property
     def objective(self) -> float:
-        """This is NaN for unusable hidden layers. Reading it waits for the device."""
+        """Return the loss plus penalty, or NaN for unusable layers. This waits for the device."""
         return (self.residual @ self.residual + self.penalty).item()
 
 
 @dataclass(frozen=True)
 class Levenberg:
-    """Lowers the loss plus weight_decay / 2 times the squared norm of the centred network.
+    """A solver that lowers the loss plus weight_decay / 2 times the centred network's squared norm.
 
     Both terms are measured in standard units, though its networks are in the target's.
     """
@@ -70,7 +70,7 @@ class Levenberg:
     units: Units = Units()
 
     def train(self, start: Tensor, iterations: int, worth: float = _STALLED) -> Tensor:
-        """The best parameters found from `start`; NaN if its hidden layers are unusable.
+        """Return the best parameters found from `start`; NaN if its hidden layers are unusable.
 
         It stops early once three steps in a row gain less than the fraction `worth`.
         """
@@ -132,7 +132,7 @@ class Levenberg:
 
     @property
     def _stiffness(self) -> float:
-        """The penalty for each squared weight in standard units."""
+        """Return the penalty for each squared weight in standard units."""
         return self.weight_decay / 2 * self.units.scale**2
 
     @property
@@ -140,7 +140,7 @@ class Levenberg:
         return sum(rows * columns for rows, columns in self.architecture.shapes[:-1])
 
     def _improve(self, current: Solution, damping: float) -> tuple[Solution | None, float]:
-        """A better solution, if more and more damping finds one, and the next damping."""
+        """Return a better solution, if more and more damping finds one, and the next damping."""
         model = self._model(current)
         for retry in range(1, _RETRIES + 1):
             factor, failed = torch.linalg.cholesky_ex(model.hessian + damping * model.metric)
@@ -158,7 +158,7 @@ class Levenberg:
         return self.complete(current.theta + pad(step, (0, self.architecture.width + 1)))
 
     def _bend(self, current: Solution, model: _Model, factor: Tensor, step: Tensor) -> Tensor:
-        """Geodesic acceleration: the second-order term that keeps a step in a curved valley."""
+        """Return the geodesic acceleration, a second-order term that follows a curved valley."""
         if (near := self._move(current, _PROBE * step)) is None:
             return torch.zeros_like(step)
         slope = (near.residual - current.residual) / _PROBE
@@ -190,7 +190,7 @@ class Levenberg:
 
     @cached_property
     def _penalty(self) -> Tensor:
-        """The matrix of the L2 penalty as a quadratic form in the hidden parameters."""
+        """Return the matrix of the L2 penalty as a quadratic form in the hidden parameters."""
         total = self._hidden_count + self.architecture.width + 1
         identity = self.loss.y.new_ones(total).diag()[: self._hidden_count]
         centring = self.architecture.to_centred(identity)
@@ -221,12 +221,12 @@ def trace(architecture: Architecture, theta: Tensor, loss: Loss) -> list[Trace]:
 
 
 def output_jacobian(traces: list[Trace]) -> Tensor:
-    """The derivative of what is seen at each point in each hidden parameter."""
+    """Return the derivative of what is seen at each point in each hidden parameter."""
     return torch.hstack([outer(layer.inputs, layer.effects) for layer in traces])
 
 
 def gram(matrix: Tensor) -> Tensor:
-    """matrix' matrix. Halving it in turn computes little more than one triangle."""
+    """Return matrix' matrix. Halving the columns in turn computes little more than one triangle."""
     if matrix.shape[1] < _WORTH_HALVING:
         return matrix.T @ matrix
     left, right = matrix.chunk(2, dim=1)
@@ -235,7 +235,7 @@ def gram(matrix: Tensor) -> Tensor:
 
 
 def step_metric(traces: list[Trace], hessian: Tensor) -> Tensor:
-    """The size of a step: the mean square change of each neuron's sum where that neuron bends.
+    """Return the metric of steps: the mean square change of each neuron's sum where it bends.
 
     In the plain metric, steepening a narrow neuron about its centre looks like a huge step,
     and the solver takes several times the iterations.

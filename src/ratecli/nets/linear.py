@@ -56,7 +56,7 @@ class LinearSearch(Search):
         return Winner(theta, 0.0, start=start, descended=False)
 
     def retrained(self, winner: Winner) -> Network | None:
-        """Descent from a narrower frame wins if uneven neurons are better, as at a cusp."""
+        """Descend from a narrower frame, which wins if uneven neurons are better, as at a cusp."""
         if (narrow := LinearSolver().checked(self.task)) is None:
             return None
         core, rivals = Task.of(narrow), [self.task.network(winner.theta)]
@@ -73,7 +73,7 @@ class LinearSearch(Search):
         return is_shared or super().feels_bound(winner)
 
     def unbounded(self, winner: Winner) -> Network:
-        """Another width may then be best, as the bound curbs overfitting and blunts neurons."""
+        """Fit with no bound. Retune the width, as a bound curbs overfitting and blunts neurons."""
         task = self.task.changed(norm="none")
         free, ladder = replace(self, task=task), LinearSolver().ladder(task)
         width, is_tuned = task.model.width, task.model.tunes_width
@@ -86,7 +86,7 @@ class LinearSearch(Search):
         return self.task.at_depth(self.task.frame_depth)
 
     def _best_view(self, core: Task) -> tuple[int, Tensor] | None:
-        """The best network of all the inputs or of a projection, with that one's dimension."""
+        """Return the best network's number of inputs, all or projected, and that network."""
         if not (views := self._views):
             fewer = projections(core.loss, stream(core.seed, "pilot"))
             views |= {one.dim: _View(one) for one in fewer} | {core.points.dim: _View(None)}
@@ -115,7 +115,7 @@ class _View:
     resting: range = range(0)  # the widths at which it is not tried
 
     def fit(self, core: Task) -> Tensor:
-        """The network of depth 2 or 3."""
+        """Fit a network of depth 2 or 3 to this view of the inputs."""
         projection, is_even = self.projection, core.points.is_uniform and not self.projection
         inner = replace(core.architecture, dim=projection.dim if projection else core.points.dim)
 
@@ -151,7 +151,7 @@ class _View:
 
 
 def _frame(core: Task, inner: Architecture, breadth: int) -> Tensor:
-    """A network of depth 2 with even bends and no output."""
+    """Return a network of depth 2 with even bends and no output."""
     width, dim, degree = inner.width, inner.dim, probe(inner.activation).piecewise_degree
     spacing = natural_scale(inner.activation).spacing
     if dim > 1:
@@ -185,7 +185,7 @@ def _squares(core: Task, theta: Tensor) -> float:
 
 
 def _with_output(core: Task, theta: Tensor, is_even: bool) -> Tensor:
-    """These hidden layers, scaled into the ball, with the best output layer that fits beside them.
+    """Scale the hidden layers into the ball, and add the best output layer that fits beside them.
 
     The rows are folded into a triangle a block at a time, so the memory does not grow with them.
     Where samples are not spread evenly, a neuron may meet too few, and would swing wildly. There,

@@ -62,7 +62,7 @@ class Loss:
 
     @property
     def derivatives(self) -> int:
-        """How many of a function's it looks at."""
+        """Return how many of a function's derivatives the loss looks at."""
         return 0
 
     @property
@@ -73,31 +73,31 @@ class Loss:
 
     @property
     def of_values(self) -> Loss:
-        """The part of it whose y are a function's values."""
+        """Return the part of the loss whose y are a function's values."""
         return self
 
     @property
     def final(self) -> Self:
-        """The one for which Levenberg-Marquardt solves the output layer in the end."""
+        """Return the loss for which Levenberg-Marquardt solves the output layer in the end."""
         return self
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is this very sum, which can be taken in parts."""
+        """Say whether this is the plain weighted sum of squares, which can be taken in parts."""
         return type(self) is Loss
 
     def units(self) -> Units:
         return Units.of(*self.moments or (self.y.mean(), self.y.std()))
 
     def converted(self, tensor: Callable[[Array], Tensor], units: Units) -> Self:
-        """The units change before y is rounded, so that every target gives the same digits."""
+        """Convert to tensors. y takes `units` before rounding, so all targets give like digits."""
         arrays = {name: a for name, a in vars(self).items() if isinstance(a, np.ndarray)}
         arrays["y"] = (self.y - units.shift) / units.scale
         tensors: dict[str, Any] = {name: tensor(array) for name, array in arrays.items()}
         return replace(self, **tensors)
 
     def in_batches(self, size: int | None) -> Self:
-        """Shuffled once, with an axis of batches first. The last is filled up from the first."""
+        """Shuffle once and add a first axis of batches. The last is filled up from the first."""
         if not size or size >= len(self.y):
             return self
         order = stream(0, "batches").permutation(len(self.y))
@@ -108,7 +108,7 @@ class Loss:
         )
 
     def parts(self, size: int) -> Iterator[Loss]:
-        """Sums over about so many points, whose `rows` together are its own."""
+        """Yield losses over about `size` points each, whose `rows` together are this one's."""
         for first in range(0, len(self.y), size):
             yield Loss(*(k[first : first + size] for k in (self.x, self.y, self.weights)))
 
@@ -118,11 +118,11 @@ class Loss:
 
     @cached_property
     def layouts(self) -> dict[Any, Any]:
-        """For an engine, to keep the points as it has laid them out."""
+        """Return the cache in which an engine keeps the points as it has laid them out."""
         return {}
 
     def batch(self, step: Tensor | int) -> Self:
-        """The one whose turn it is, or else the whole. A tensor has one element."""
+        """Return this step's batch, or the whole if unbatched. A tensor `step` has one element."""
         if not self.is_in_batches:
             return self
         turn, parts = step % len(self.y), (self.x, self.y, self.weights)
@@ -132,11 +132,11 @@ class Loss:
         return replace(self, x=x, y=y, weights=weights)
 
     def seen(self, signal: Tensor) -> Tensor:
-        """What y stands for, (len(x), k), from the `signals` of k functions."""
+        """Return what y stands for, (len(x), k), from the `signals` of k functions."""
         return signal[0]
 
     def rows(self, columns: Tensor) -> Tensor:
-        """The linear map from what is seen, (len(x), k), to the terms of the sum."""
+        """Map what is seen, (len(x), k), linearly to the terms of the sum."""
         return columns * self.weights.sqrt()[:, None]
 
     def terms(self, function: Function) -> Tensor:
@@ -146,30 +146,30 @@ class Loss:
 
     @property
     def observed(self) -> Tensor:
-        """What the terms should be."""
+        """Return the values that the terms should have."""
         return self.rows(self.y[:, None])[:, 0]
 
     def at(self, output: Tensor) -> float:
-        """The squared error of what is seen of one network."""
+        """Return the squared error of what is seen of one network."""
         return self.rows((output - self.y)[:, None]).square().sum().item()
 
     def objective(self, function: Function, progress: Tensor | float) -> Tensor:
-        """What Adam lowers, for each of k functions, when it has taken this share of its steps."""
+        """Return what Adam lowers, for each of k functions, after this share of its steps."""
         return (self.terms(function) - self.observed[:, None]).square().sum(0)
 
     @property
     def of_zero(self) -> float:
-        """The objective of a network that gives 0 everywhere."""
+        """Return the objective of a network that gives 0 everywhere."""
         return self.objective(lambda x: 0 * x.flatten(1)[:, :1], 1).item()
 
     def newton(self, output: Tensor, iteration: int) -> tuple[Loss, Callable[[Tensor], Tensor]]:
-        """The least squares of a Newton step from this output, and what that step must lower."""
+        """Return the least squares of a Newton step from this output, and what it must lower."""
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
 class CrossEntropy(Loss):
-    """y is each point's class. A function gives log odds, (n, classes, k)."""
+    """The loss for classes. y is each point's class; functions give log odds, (n, classes, k)."""
 
     of_squares = False
 
@@ -229,7 +229,7 @@ class Largest(Loss):
         return scale.square() * (residuals / scale).abs().pow(p).mean(0).pow(2 / p)
 
     def newton(self, output: Tensor, iteration: int) -> tuple[Loss, Callable[[Tensor], Tensor]]:
-        """It has the weights |r|^(p - 2), and aims 1 / (p - 1) of the way from the output to y."""
+        """Weigh each point by |r|^(p - 2), and aim 1 / (p - 1) of the way from the output to y."""
         p, residual = min(_NEWTON_POWER, 2 * 1.3 ** min(iteration + 1, 50)), output - self.y
         peak = residual.abs().max()
         weights = (residual / peak).abs() ** (p - 2) + _LEAST_WEIGHT

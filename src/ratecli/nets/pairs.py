@@ -36,7 +36,7 @@ _CORRECTIONS = 6
 
 
 class Frame(NamedTuple):
-    """Where the neurons lie. Slopes are for one cell, in the activation's `spacing`."""
+    """A placement of the neurons. Slopes are for one cell, in the activation's `spacing`."""
 
     slope: float  # of the first layer
     sharpness: float  # the slope of the z
@@ -78,7 +78,7 @@ def networks(
     rng: Generator,
     slack: float = 0.1,
 ) -> Iterator[Tensor]:
-    """One for each ridge, from light to heavy, for as long as a heavier one could do better.
+    """Yield a network for each ridge, from light to heavy, while a heavier one could do better.
 
     Too light a ridge makes e g large, and the network is then far from its linear model. It is near
     enough if its error is higher by the share `slack`.
@@ -98,13 +98,13 @@ def networks(
     centres = h @ z
 
     def factors(part: Loss) -> tuple[Tensor, Tensor]:
-        """The gates are a'(z), or whatever else multiplies g in what the loss sees."""
+        """Return h and the gates: a'(z), or whatever else multiplies g in what the loss sees."""
         sums = ((inputs := hidden(part)) @ z).requires_grad_()
         seen = part.seen(part.signals.activated(activate, sums))
         return inputs, torch.autograd.grad(seen.sum(), sums)[0]
 
     def separated(g: Tensor, largest: float) -> Tensor:
-        """Newton's method, with one Jacobian, takes out the terms in e^2.
+        """Build the paired network for g, with no output weight above `largest`.
 
         No output weight is above `largest`.
         """
@@ -141,7 +141,7 @@ def networks(
 
 
 def _waves(architecture: Architecture, x: Tensor, frame: Frame) -> tuple[Tensor, Tensor]:
-    """On a line: the first layer, and the values that each z should take at x."""
+    """Return the first layer on a line, and the values that each z should take at x."""
     width, spacing = architecture.width, natural_scale(architecture.activation).spacing
     cells, count = max(1.0, width - 1 - sum(frame.margins)), width // 2 - 1
     places = np.arange(width)
@@ -158,7 +158,7 @@ def _waves(architecture: Architecture, x: Tensor, frame: Frame) -> tuple[Tensor,
 def _ridges(
     architecture: Architecture, x: Tensor, frame: Frame, rng: Generator
 ) -> tuple[Tensor, Tensor]:
-    """The same in more dimensions. Some neurons pass the coordinates on, for the z to use."""
+    """Return the first layer in a cube, and each z at x. Some neurons pass x on, for the z."""
     width, dim, activation = architecture.width, architecture.dim, architecture.activation
     scale = natural_scale(activation).spacing * width ** (2 / dim)  # for the cells on an axis
     passing = _GENTLE * np.vstack([np.eye(dim), np.full(dim, -0.5)])[:, : width // 2]

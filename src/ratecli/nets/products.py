@@ -29,7 +29,7 @@ _REFINEMENTS = 3
 
 
 class Products:
-    """Its ridge starts at the lightest that the arithmetic allows, and can only be raised."""
+    """A regression whose ridge starts as light as the arithmetic allows, and can only be raised."""
 
     def __init__(self, loss: Loss, factors: Factors) -> None:
         self._loss = loss
@@ -44,7 +44,7 @@ class Products:
 
     @property
     def least(self) -> float:
-        """The root of the least penalised loss. No fit at this ridge or a heavier one is below."""
+        """Return the root of the least penalised loss, which no heavier ridge can get below."""
         return abs(self._triangle[-1, -1].item())
 
     def raise_ridge(self, ridge: float) -> None:
@@ -53,14 +53,14 @@ class Products:
             self.ridge = ridge
 
     def fit(self) -> Tensor:
-        """The g, (p, q), for the loss's own values."""
+        """Return the weights g, (p, q), that fit the loss's own values."""
         last = torch.zeros_like(self._triangle[:, -1:])
         last[-1] = -self._triangle[-1, -1]  # which makes the solution's last entry -1
         found = torch.linalg.solve_triangular(self._triangle, last, upper=True)
         return found[:-1].view(self._h.shape[-1], -1).to(self._loss.y)
 
     def corrected(self, g: Tensor, misfit: Tensor) -> Tensor:
-        """The fit to this one's values plus `misfit`."""
+        """Return the weights that fit the values of g's fit plus `misfit`."""
         g, misfit = g.double(), misfit.double()
         for _ in range(_REFINEMENTS):
             pulls = self._gates * self._weighed(misfit)[:, None]
@@ -70,14 +70,14 @@ class Products:
         return g.to(self._loss.y)
 
     def _solve(self, pull: Tensor) -> Tensor:
-        """With R'R. y's column is stepped over, since a slice of the triangle would be copied."""
+        """Solve R'R x = pull. y's column is stepped over, as a slice of R would be copied."""
         padded = torch.cat([pull, pull.new_zeros(1)])[:, None]
         half = torch.linalg.solve_triangular(self._triangle.T, padded, upper=False)
         half[-1] = 0
         return torch.linalg.solve_triangular(self._triangle, half, upper=True)[:-1, 0]
 
     def _weighed(self, values: Tensor) -> Tensor:
-        """Half the gradient of the sum of squares of these values' rows."""
+        """Return half the gradient of the sum of squares of these values' rows."""
         values = values.detach().requires_grad_()
         return torch.autograd.grad(self._loss.rows(values[:, None]).square().sum() / 2, values)[0]
 

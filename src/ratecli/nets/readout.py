@@ -54,14 +54,14 @@ def solve(
 
 
 def solve_each(features: Tensor, columns: Tensor, ball: Ball, ridge: float) -> list[Tensor]:
-    """The weights of `solve` for each column of values, with the features factorised once."""
+    """Return the weights of `solve` for each column of values, factorising the features once."""
     count = features.shape[1]
     reduced = torch.linalg.qr(torch.hstack([features, columns]), mode="r").R
     return [solve(reduced[:, :count], y, ball, ridge).weights for y in reduced[:, count:].T]
 
 
 def cross_validated(features: Tensor, y: Tensor) -> Tensor:
-    """Ridge regression of y's columns, with the ridge of generalised cross-validation.
+    """Fit y's columns by ridge regression, with the ridge of generalised cross-validation.
 
     No ridge is light, for Adam's sake, so the normal equations lose nothing in float64. They are
     formed on the device, and are small enough to be solved fastest on the host.
@@ -80,7 +80,7 @@ def cross_validated(features: Tensor, y: Tensor) -> Tensor:
 
 
 def _triangle(matrix: Tensor, y: Tensor, stiffness: Tensor, pull: Tensor) -> Tensor:
-    """The R of a QR factorisation of [matrix, y; sqrt(stiffness), pull / sqrt(stiffness)]."""
+    """Return R from the QR of [matrix, y; sqrt(stiffness), pull / sqrt(stiffness)]."""
     root = stiffness.sqrt()
     blocks = torch.column_stack([matrix, y]), torch.column_stack([root.diag(), pull / root])
     return torch.linalg.qr(torch.cat(blocks), mode="r").R
@@ -91,7 +91,7 @@ def _back_substitute(reduced: Tensor) -> Tensor:
 
 
 def _shrink(r: Tensor, c: Tensor, bound: float, order: float) -> tuple[Tensor, float]:
-    """The ridge solution with the least ridge that keeps its norm within the bound."""
+    """Return the ridge solution within the bound that has the least ridge, and that ridge."""
     u, s, vt = torch.linalg.svd(r)
     pull = (s * (u.T @ c))[:, None]
     high = math.log(2 * pull.norm().item() / bound)

@@ -16,7 +16,9 @@ _FOR_ADAM = 0.01  # times the weight of the boundary
 
 @dataclass(frozen=True)
 class Residual(Loss):
-    """The points on the boundary come first, and their y is u. Inside, y is f = -Δu.
+    """The squared residual of Poisson's equation and of its boundary values.
+
+    The points on the boundary come first, and their y is u. Inside, y is f = -Δu.
 
     But on a line, y is the integral of f, which is set against minus the slope, and a term is
     their change from the point before.
@@ -37,22 +39,22 @@ class Residual(Loss):
 
     @property
     def final(self) -> Self:
-        """A slow wave in the residual may be too small to count there, and yet large in u."""
+        """Return a loss that counts waves too: a slow one may be small here, yet large in u."""
         return replace(self, counts_waves=True)
 
     def units(self) -> Units:
-        """Inside, u strays from its values on the boundary by about a twentieth of f."""
+        """Estimate u's units. Inside, it strays from its boundary values by about f / 20."""
         outside, inside = np.split(self.y, [len(self.of_values.y)])
         source = np.ptp(inside) if self.derivatives == 1 else np.sqrt(np.mean(inside**2))
         return Units.of(outside.mean(), np.hypot(outside.std(), source / 20))
 
     def converted(self, tensor: Callable[[Array], Tensor], units: Units) -> Self:
-        """A shift of u leaves f as it is."""
+        """Convert to tensors. Only the boundary is shifted, as a shift of u leaves f as it is."""
         shifted = replace(self, y=self.y - units.shift * (1 - self.is_inside))
         return Loss.converted(shifted, tensor, Units(units.scale))
 
     def parts(self, size: int) -> Iterator[Loss]:
-        """Each also has the point before its own, with no weight."""
+        """Yield parts of the loss, each also with the point before its own, which has no weight."""
         for first in range(0, len(self.y), size):
             part = slice(max(0, first - 1), first + size)
             weights = self.weights[part].clone()
@@ -60,7 +62,7 @@ class Residual(Loss):
             yield Residual(self.x[part], self.y[part], weights, self.is_inside[part])
 
     def objective(self, function: Function, progress: Tensor | float) -> Tensor:
-        """With the boundary at its full weight, Adam would fit that and hardly the equation."""
+        """Sum the squares with a lighter boundary, or Adam would fit that and not the equation."""
         squares = (self.terms(function) - self.observed[:, None]).square()
         return self.is_inside.clamp(min=_FOR_ADAM) @ squares
 

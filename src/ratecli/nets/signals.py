@@ -20,14 +20,14 @@ class Signals:
     derivatives: int = 0
 
     def inputs(self) -> Tensor:
-        """The coordinates themselves."""
+        """Return the signal of the coordinates themselves."""
         count, dim = self.x.shape
         channels = (1, 1 + dim, 2 + dim)[self.derivatives]
         slopes = torch.eye(channels - 1, dim, dtype=self.x.dtype, device=self.x.device)
         return torch.cat([self.x[None], slopes[:, None].expand(-1, count, -1)])
 
     def activated(self, activation: Function, sums: Tensor) -> Tensor:
-        """The activation may work in place."""
+        """Pass a signal through an activation, which may work in place."""
         if not self.derivatives:
             return activation(sums.clone() if sums.requires_grad else sums)
         z = sums[0] if sums.requires_grad else sums[0].detach().requires_grad_()
@@ -39,7 +39,7 @@ class Signals:
         return found if sums.requires_grad else found.detach()
 
     def of(self, function: Function) -> Tensor:
-        """By autograd, for any function from the points to (points, k) values."""
+        """Find by autograd the signals of any function from the points to (points, k) values."""
         x = self.x.detach().requires_grad_()
         columns = []
         for values in function(x).T:
@@ -64,7 +64,7 @@ def with_ones(signal: Tensor) -> Tensor:
 
 
 def outer(left: Tensor, right: Tensor) -> Tensor:
-    """At each point, every product of their neurons, summed over the channels: (points, p q)."""
+    """Return all products of two signals' neurons, summed over the channels: (points, p q)."""
     total = left[0, :, :, None] * right[0, :, None, :]
     for one, other in zip(left[1:], right[1:], strict=True):
         total.addcmul_(one[:, :, None], other[:, None, :])
@@ -72,13 +72,13 @@ def outer(left: Tensor, right: Tensor) -> Tensor:
 
 
 def slopes(values: Tensor, x: Tensor) -> Tensor:
-    """Of values that each depend on their own part of x. They can be differentiated again."""
+    """Return the slopes of values that each depend on their own part of x, still differentiable."""
     if not values.requires_grad:
         return torch.zeros_like(x)
     return torch.autograd.grad(values.sum(), x, create_graph=True, materialize_grads=True)[0]
 
 
 def hessians(function: Function, x: Tensor) -> Tensor:
-    """(points, dim, dim), of a function with one value at each point."""
+    """Return the Hessians, (points, dim, dim), of a function with one value at each point."""
     x = x.detach().requires_grad_()
     return torch.stack([slopes(g, x) for g in slopes(function(x), x).T], dim=1).detach()

@@ -47,7 +47,7 @@ _MARGIN = 1.1  # on M, so that no a_k is 0
 
 
 def networks(architecture: Architecture, loss: Loss) -> Iterator[Tensor]:
-    """One, unless it is too narrow. The activation must be z above 0, and a multiple of z below."""
+    """Yield the spline's network, unless the width is too small. The activation must be a ramp."""
     width, depth = architecture.width, architecture.depth
     if depth == 3 or width >= depth - 1:
         leak = -formula(architecture.activation)(-loss.y.new_ones(1)).item()
@@ -56,7 +56,7 @@ def networks(architecture: Architecture, loss: Loss) -> Iterator[Tensor]:
 
 
 def suits_cubics(loss: Loss) -> bool:
-    """Whether they raise the order, which takes a target with more than three derivatives.
+    """Say whether cubics raise the order, which takes a target with over three derivatives.
 
     On a rougher one they would still gain a factor on wide networks, and so bend the curve.
     """
@@ -74,12 +74,12 @@ class _Points:
 
     @classmethod
     def of(cls, loss: Loss) -> Self:
-        """Only the values count, whatever else the loss has."""
+        """Take a loss's points, values and weights, and ignore whatever else it has."""
         x, y, weights = (k.cpu().double().numpy() for k in (loss.x[:, 0], loss.y, loss.weights))
         return cls(x, y, np.resize(weights, len(x)))
 
     def spline(self, cells: int, degree: int) -> BSpline:
-        """The continuous piecewise polynomial of least squares, on even cells of [0,1]."""
+        """Fit a continuous piecewise polynomial by least squares, on even cells of [0,1]."""
         knots = np.pad(np.linspace(0, 1, cells + 1).repeat(degree), 1, "edge")
         basis = BSpline.design_matrix(self.x, knots, degree, extrapolate=True)
         slopes = sparse.eye_array(degree * cells + 1).tocsr()
@@ -120,7 +120,7 @@ class _Ramps:
         return [*inner, following, *others]
 
     def _linear_splines(self, width: int, zigzags: list[Array], linear: Array) -> Layers:
-        """A network of depth 3 with an output for each spline, given at its nodes; u first."""
+        """Build a network of depth 3 that outputs each spline, given at its nodes; u is first."""
         values = np.column_stack([*zigzags, linear])
         each = (len(linear) - 1) // width  # fine cells in a coarse one
         jumps = np.diff(values, 2, axis=0, prepend=0, append=0)[: width * each] * each
@@ -149,7 +149,7 @@ class _Ramps:
         return [first, second, np.vstack([fine, np.eye(len(lifts)), -lifts])]
 
     def _first_layer(self, width: int) -> tuple[Array, Array]:
-        """With knots at k/W; and its values at those and at 1, with a column of ones."""
+        """Return a layer with knots at k/W, and its values there and at 1, with ones appended."""
         nodes = np.arange(width + 1.0)
         at_nodes = self._activate(nodes[:, None] - nodes[:-1])
         return np.array([np.full(width, width), -nodes[:-1]]), np.c_[at_nodes, np.ones(width + 1)]
@@ -165,7 +165,7 @@ class _Ramps:
 
 
 def _zigzags(spline: BSpline, cells: int) -> list[tuple[Array, Polynomial]]:
-    """u and each z, at the nodes, with polynomials of them that leave only a linear spline."""
+    """Return u and each z at the nodes, with polynomials of them that leave a linear spline."""
     degree, pieces = spline.k, PPoly.from_spline(spline)
     terms = pieces.c[::-1, np.diff(pieces.x) > 0] / float(cells) ** np.arange(degree + 1)[:, None]
     turns = (-1.0) ** np.arange(cells)
@@ -189,7 +189,7 @@ def _zigzags(spline: BSpline, cells: int) -> list[tuple[Array, Polynomial]]:
 
 
 def _skipping(plain: Array, slopes: Array, parity: int) -> Array:
-    """Inputs, at the coarse nodes, that cross zero with `plain` in the cells of one parity.
+    """Return inputs, at the coarse nodes, that cross zero with `plain` in the cells of one parity.
 
     The crossings rise and fall in turn, so the inputs keep their sign in the cells between.
     """
@@ -199,13 +199,13 @@ def _skipping(plain: Array, slopes: Array, parity: int) -> Array:
 
 
 def _within_unit(values: Array) -> tuple[Array, float, float]:
-    """Scaled into [0,1], with the shift and the scale that undo that."""
+    """Return the values scaled into [0,1], with the shift and the scale that undo that."""
     low, span = values.min(), np.ptp(values) or 1e-30
     return (values - low) / span, low, span
 
 
 def _side_by_side(networks: list[Layers]) -> Layers:
-    """One network of all their inputs, whose output is the sum of theirs."""
+    """Join networks into one that takes all their inputs, and whose output is the sum of theirs."""
     layers = [
         np.vstack([block_diag(*(one[:-1] for one in same)), np.hstack([one[-1] for one in same])])
         for same in zip(*networks, strict=True)

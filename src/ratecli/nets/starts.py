@@ -26,13 +26,13 @@ _PASSING_REACHES = 0.1, 0.3, 1.0  # how far from its straightest point a neuron'
 
 
 def torch_default(architecture: Architecture, x: Tensor, rng: Generator) -> Tensor:
-    """The distribution of `nn.Linear`: uniform within 1 / sqrt(fan in)."""
+    """Draw weights as `nn.Linear` does: uniformly within 1 / sqrt(fan in)."""
     layers = [rng.uniform(-1, 1, shape) / math.sqrt(shape[0] - 1) for shape in architecture.shapes]
     return join([x.new_tensor(layer) for layer in layers])
 
 
 def spread(architecture: Architecture, loss: Loss, rng: Generator) -> Tensor:
-    """Adam's start: bends spread over the domain, from broad to as sharp as the width resolves.
+    """Draw Adam's start, whose bends cover the domain, from broad to as sharp as the width allows.
 
     A sharp neuron faces away from the middle. A ramp is then zero on most of the domain, so ramps
     are much less alike than in random directions, and Adam reaches far finer detail. The output
@@ -57,7 +57,7 @@ def lattice(
     margins: tuple[float, float],
     sharpness: float = 1.0,
 ) -> Tensor:
-    """Levenberg-Marquardt's start: evenly spaced bends of one slope.
+    """Draw Levenberg-Marquardt's start, which has evenly spaced bends of one slope.
 
     The first and last bends lie `margins` spacings outside the domain. `sharpness` multiplies
     the slope that suits the activation.
@@ -84,7 +84,7 @@ def shrunk(layer: Tensor, ball: Ball) -> Tensor:
 
 
 def balanced(layers: list[Tensor]) -> list[Tensor]:
-    """The same network of ramps, with each neuron scaled so that the weights' norm is least."""
+    """Rescale each neuron of a network of ramps to make the norm least, keeping the function."""
     layers = [layer.clone() for layer in layers]
     for _ in range(_BALANCINGS):
         for into, out_of in pairwise(layers):
@@ -96,7 +96,7 @@ def balanced(layers: list[Tensor]) -> list[Tensor]:
 
 
 def assembled(architecture: Architecture, layers: list[Tensor]) -> Tensor:
-    """Neurons that these layers lack are like their first ones, but silent."""
+    """Join layers into parameters. Neurons that they lack are silent copies of their first."""
     full = []
     for layer, (rows, columns) in zip(layers, architecture.shapes, strict=True):
         silent = layer.new_zeros(rows - len(layer), count := layer.shape[1])
@@ -108,7 +108,7 @@ def assembled(architecture: Architecture, layers: list[Tensor]) -> Tensor:
 
 
 def hyperplanes(dim: int, count: int, rng: Generator) -> Array:
-    """Signed distances, (dim + 1, count), from planes that cut the cube in spread directions."""
+    """Return a layer, (dim + 1, count), of signed distances from varied planes through the cube."""
     pool = rng.standard_normal((dim, 20 * count + 1))
     pool /= np.linalg.norm(pool, axis=0)
     chosen, likeness = [], np.zeros(pool.shape[1])
@@ -122,7 +122,7 @@ def hyperplanes(dim: int, count: int, rng: Generator) -> Array:
 
 
 def _ridge_output(architecture: Architecture, theta: Tensor, loss: Loss) -> Tensor:
-    """The output layer by ridge regression, on a bounded number of neurons and samples."""
+    """Fit the output layer by ridge regression, on a bounded number of neurons and samples."""
     stride = math.ceil(architecture.width / _MOST_NEURONS)
     x, y = (t[:: math.ceil(len(t) / _MOST_SAMPLES)] for t in (loss.x, loss.y))
     rows = max(256, _MOST_SIGNALS // architecture.width)
@@ -138,7 +138,7 @@ def _ridge_output(architecture: Architecture, theta: Tensor, loss: Loss) -> Tens
 
 
 def _directions(architecture: Architecture, rng: Generator) -> Array:
-    """Unit vectors, (dim, width), with a positive first coordinate."""
+    """Draw unit vectors, (dim, width), with a positive first coordinate."""
     directions = rng.standard_normal((architecture.dim, architecture.width))
     return np.asarray(directions * np.sign(directions[0]) / np.linalg.norm(directions, axis=0))
 
@@ -151,7 +151,7 @@ def _complete(
     slopes: Array,
     rng: Generator,
 ) -> Tensor:
-    """The network whose first sums are slope * (direction . (2x - 1) - offset), with output 0.
+    """Build a network with output 0, whose first sums are slope * (direction . (2x - 1) - offset).
 
     Every deeper neuron is random, but scaled to unit variance and made to bend at a point of
     the domain, so that none is dead or saturated whatever the activation and depth.
@@ -172,7 +172,7 @@ def _complete(
 
 
 def folded(architecture: Architecture, loss: Loss, ball: Ball) -> Tensor:
-    """A start in one dimension whose number of pieces multiplies with each layer.
+    """Build a start in one dimension whose number of pieces multiplies with each layer.
 
     A layer's bends are spread along the zigzag of the layer before, so each recurs in every
     earlier cell. One neuron per deeper layer carries on the best fit so far. Random deep starts
@@ -200,7 +200,7 @@ def folded(architecture: Architecture, loss: Loss, ball: Ball) -> Tensor:
 
 
 def respaced(architecture: Architecture, theta: Tensor, loss: Loss) -> Tensor:
-    """A linear spline's knots, moved so that its pieces share the error equally (de Boor).
+    """Move a linear spline's knots so that its pieces share the error equally (de Boor).
 
     Descent moves a knot only among its neighbours, so a wide spline never finds this by itself.
     """
@@ -222,7 +222,7 @@ def respaced(architecture: Architecture, theta: Tensor, loss: Loss) -> Tensor:
 
 
 def widened(architecture: Architecture, fresh: Tensor, narrow: list[Tensor], ball: Ball) -> Tensor:
-    """The function with layers `narrow`, plus silent neurons taken evenly from `fresh`."""
+    """Widen the network with layers `narrow` by silent neurons taken evenly from `fresh`."""
     old, width = narrow[0].shape[1], architecture.width
     new = np.floor((np.arange(width - old) + 0.5) * width / (width - old)).astype(int)
     kept = fresh.new_tensor(np.setdiff1d(np.arange(width), new), dtype=torch.long)
@@ -243,7 +243,7 @@ def widened(architecture: Architecture, fresh: Tensor, narrow: list[Tensor], bal
 def deepened(
     architecture: Architecture, shallow: Network, x: Tensor, ball: Ball, reach: float = 1e-30
 ) -> Tensor:
-    """Nearly the same function at the points x, with layers added that pass its output on.
+    """Add layers that pass a network's output on, keeping nearly the same function at x.
 
     Each is a network of depth 2 that has been fitted to the identity on the output's range, or
     within `reach` if that is more. Its neurons have gentle slopes, so that a few of them cancel
@@ -267,7 +267,7 @@ def deepened(
 def _identity(
     architecture: Architecture, like: Tensor, radius: float, ball: Ball
 ) -> tuple[Tensor, Tensor]:
-    """The two layers of a network that is close to t on [-radius, radius]."""
+    """Return the two layers of a network that is close to t on [-radius, radius]."""
     activation, turns = architecture.activation, np.arange(architecture.width)
     t = like.new_tensor(radius * np.cos(np.linspace(0, np.pi, 2 * len(turns) + 32)))[:, None]
     slopes, shifts = np.cos(2.4 * turns), np.sin(1.7 * turns) / 2  # in no pattern, and bounded by 1

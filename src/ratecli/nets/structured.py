@@ -30,7 +30,7 @@ def is_creased(task: Task) -> bool:
 
 
 def built(core: Task) -> Tensor:
-    """At the task's own depth, which only a spline's may have above 3. NaN if there is none."""
+    """Build the start at the task's depth, which is above 3 only for a spline; NaN if none."""
     if not core.has_kink:
         return frames.best_network(core)
     inside = (starts.inside(core.architecture, theta, core.ball) for theta in of_ramps(core))

@@ -49,7 +49,7 @@ class Projection:
         return replace(loss, x=affine(self.layer, loss.x))
 
     def before(self, architecture: Architecture, theta: Tensor) -> Tensor:
-        """The network of all the inputs that equals this one of the fewer."""
+        """Turn a network of the projected inputs into the equal network of all the inputs."""
         first, *rest = architecture.layers(theta)
         whole = self.layer @ first[:-1]
         whole[-1] += first[-1]
@@ -57,7 +57,7 @@ class Projection:
 
 
 def projections(loss: Loss, rng: Generator) -> list[Projection]:
-    """To one direction and to two, where those are fewer than the inputs."""
+    """Find projections to one direction and to two, where those are fewer than the inputs."""
     if (dim := loss.x.shape[1]) == 1:
         return []
     _, gradients = _pilot(few := next(loss.parts(_FIRST_SAMPLES)), _FIRST_WIDTH, rng)
@@ -73,7 +73,10 @@ def projections(loss: Loss, rng: Generator) -> list[Projection]:
 
 
 def _turned(loss: Loss, directions: Tensor, width: int, rng: Generator) -> Tensor:
-    """Turning U by V changes g(Ux) by grad g . Vx, so V is part of one linear fit with g."""
+    """Improve the directions U by one Gauss-Newton step.
+
+    Turning U by V changes g(Ux) by grad g . Vx, so V is part of one linear fit with g.
+    """
     count, projection = directions.shape[1], Projection.along(directions, loss.x)
     features, gradients = _pilot(projection.of(loss), width * count**2, rng)
     gradients *= projection.layer[:-1].norm(dim=0)
@@ -84,7 +87,7 @@ def _turned(loss: Loss, directions: Tensor, width: int, rng: Generator) -> Tenso
 
 
 def _pilot(loss: Loss, width: int, rng: Generator) -> tuple[Tensor, Tensor]:
-    """The features of a small tanh network at the samples, and the gradients of its fit."""
+    """Fit a small tanh network, and return its features and its gradients at the samples."""
     dim, width = loss.x.shape[1], max(1, min(width, len(loss.y) // _SAMPLES_PER_NEURON))
     layer = loss.x.new_tensor(hyperplanes(dim, width, rng)) * max(1.5, 0.5 * width ** (1 / dim))
     features = with_ones(torch.tanh(affine(layer, loss.x)))
@@ -93,7 +96,7 @@ def _pilot(loss: Loss, width: int, rng: Generator) -> tuple[Tensor, Tensor]:
 
 
 def _fit(loss: Loss, columns: Tensor) -> Tensor:
-    """With just enough of a ridge to keep the gradients tame where samples are sparse."""
+    """Fit the columns with just enough ridge to keep gradients tame where samples are sparse."""
     ridge = math.sqrt(torch.finfo(columns.dtype).eps) * loss.weights.sum().item()
     return readout.solve(
         loss.rows(columns), loss.observed, Ball(), ridge, loss.y.mean().item()

@@ -27,7 +27,7 @@ class Ladder:
     ratio: float = 2.0
 
     def climb(self, fit: Callable[[int], tuple[float, Found]]) -> Choice[Found]:
-        """`fit` gives a width's score, where lower is better, and what has that score."""
+        """Choose among rising widths. `fit` gives a score, lower if better, and what has it."""
         tried = {(width := min(self.first, self.most)): fit(width)}
         scores = {width: tried[width][0]}
         while width < self.most and (width < self.least or not self._is_past(scores)):
@@ -41,7 +41,7 @@ class Ladder:
         return Choice(tried[best][1], best, is_capped)
 
     def descend(self, fit: Callable[[int], tuple[float, Found]], width: int) -> Found:
-        """From this width, go narrower or else wider for as long as the score falls."""
+        """Go narrower from this width, or else wider, for as long as the score falls."""
         best, start = fit(width), width
         for step in lambda k: max(1, min(k - 1, round(k / self.ratio))), self.after:
             while (other := step(width)) != width and (trial := fit(other))[0] < best[0]:
@@ -65,7 +65,7 @@ class Ladder:
 
 @dataclass(frozen=True)
 class FineLadder(Ladder):
-    """For plain least squares, where the width is all that curbs overfitting.
+    """Closer widths for plain least squares, where the width is all that curbs overfitting.
 
     An error that stays level is still the target's unresolved part, and may fall later. One that
     clearly rises is the noise's, which only grows. So only a rise ends the climb.
@@ -88,5 +88,5 @@ class FineLadder(Ladder):
 
 
 def _first_good(scores: dict[int, float]) -> int:
-    """The least width that no other clearly beats."""
+    """Return the least width that no other clearly beats."""
     return min(width for width, score in scores.items() if score <= _GAIN * min(scores.values()))

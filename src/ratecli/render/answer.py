@@ -19,7 +19,7 @@ def sentences(analysis: Analysis) -> list[str]:
 
 
 def sentence(curve: Curve) -> str:
-    """Return nothing unless it is a curve of held-out errors with a forecast."""
+    """Say what twice the rows would bring. Only held-out errors with a forecast get a sentence."""
     fit = curve.fit
     if not (isinstance(fit, HeldOutFit) and isinstance(fit.forecast, HeldOutForecast)):
         return ""

@@ -24,7 +24,7 @@ def text(analysis: Analysis) -> str:
 
 
 def _fits(analysis: Analysis) -> str:
-    """A row for each exponent. In a comparison, it also has its difference from the first arm."""
+    """Write a row for each exponent, with its difference from the first arm in a comparison."""
     names = _FIT_COLUMNS + (_COMPARISON_COLUMNS if analysis.comparisons else ())
     baselines = {pair.b: pair for pair in reversed(analysis.comparisons)}
     rows = []

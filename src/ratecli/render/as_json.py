@@ -39,7 +39,7 @@ def text(result: Analysis, **more: Any) -> str:
 
 
 def shared_settings(subjects: Sequence[Subject]) -> Object:
-    """A setting in which the curves differ is null here, and given with each."""
+    """Return the settings of all the curves, with None for those in which they differ."""
     each = [subject.settings() for subject in subjects]
     some = {name: value for settings in each for name, value in settings.items()}
     return {k: v if all(one.get(k) == v for one in each) else None for k, v in some.items()}

@@ -17,7 +17,7 @@ from ratecli.subjects.base import Grid
 
 @dataclass(frozen=True)
 class Answers:
-    """Of one curve."""
+    """The answers to --predict and --reach for one curve."""
 
     forecast: Forecast
     axes: Sequence[Axis]
@@ -47,7 +47,7 @@ class Answers:
 
     @property
     def hint(self) -> str:
-        """Say what to give, if --reach may be in the units of the values."""
+        """Advise what to give, if --reach may have been given as a value and not a distance."""
         data, error = self.forecast.fit.data, self.reach.error if self.reach else 0
         if not 0 < (distance := abs(error - (data.limit or 0))) < error:
             return ""
@@ -70,7 +70,7 @@ class Answers:
         yield "Forecast", self.basis()
 
     def rows(self) -> Iterator[tuple[str, str, str, str]]:
-        """A heading, the size, the error and the interval of whichever was asked for."""
+        """Yield a heading, a size, an error and an interval for each forecast asked for."""
         for size, error, ci in self.predictions:
             digits = 1 + math.ceil(-math.log10(1 - ci[0] / ci[1] + 1e-6)) if ci else 3
             texts = [words.rounded(value, max(3, digits)) for value in (error, *(ci or ()))]
@@ -86,7 +86,7 @@ class Answers:
             )
 
     def basis(self) -> str:
-        """What the forecast comes from, and how that did on the last sizes."""
+        """Say what the forecast comes from, and how well that rule did on the last sizes."""
         source, sizes = "the joint law", " times ".join(axis.symbol for axis in self.axes)
         if len(self.axes) == 1:
             share = self.forecast.law_share
@@ -127,7 +127,7 @@ class Answers:
 
 
 def answers(fit: Fit) -> Answers | None:
-    """None if nothing was asked, or there is no law."""
+    """Return the fit's forecasts, or None if none was asked for or there is no law."""
     is_asked = fit.options.predict or fit.options.reach
     return Answers(fit.forecast, fit.axes) if is_asked and fit.forecast else None
 
@@ -142,7 +142,7 @@ def fields(fit: Fit) -> dict[str, Any]:
 
 
 def cells(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """For a row of CSV, from a fit's fields."""
+    """Turn the forecasts among a fit's JSON fields into cells for its row of CSV."""
     row: dict[str, Any] = {}
     for one in fields["predictions"]:
         name, (low, high) = f"error_at_{_joined(one['size'])}", one["ci"] or (None, None)
@@ -164,7 +164,7 @@ def grid(every: Sequence[Answers]) -> Grid:
 
 
 def _sizes(size: Any) -> str:
-    """To three digits."""
+    """Write a size, or a pair of sizes, to three digits."""
     if isinstance(size, tuple):
         return f"({', '.join(map(_sizes, size))})"
     return words.rounded(float(f"{size:.3g}"))

@@ -19,7 +19,7 @@ _MOST_SIZES = 60
 
 
 def orders(fit: Fit, spread: bool = False) -> Grid:
-    """The average error and the local exponent at each size."""
+    """Tabulate the average error and the local exponent at each size."""
     counts = fit.logs.counts
     uneven = bool(len(counts) and np.ptp(counts))
     local = "local order" if fit.options.deterministic else "local exponent"
@@ -40,7 +40,7 @@ def orders(fit: Fit, spread: bool = False) -> Grid:
 
 
 def by_width(curve: Curve, spread: bool = False) -> Grid:
-    """A measured grid: a row for each width, and then the width that suffices."""
+    """Tabulate a measured grid, with a row for each width and then the width that suffices."""
     best, subject = curve.best_widths, curve.slices[0].subject
     grid = [["W", *(f"n = {size_text(size)}" for size in best)]]
     for one in curve.slices:
@@ -56,14 +56,14 @@ def by_width(curve: Curve, spread: bool = False) -> Grid:
 
 
 def errors(curve: Curve, spread: bool = False) -> list[Grid]:
-    """One curve's, if they make a table. A user's pairs of sizes need not."""
+    """Tabulate one curve's errors, except at a user's pairs of sizes, which may form no grid."""
     if curve.slices:
         return [by_width(curve, spread)]
     return [orders(curve.fit, spread)] if len(curve.fit.axes) == 1 else []
 
 
 def side_by_side(fits: Sequence[Fit], gap: str = "none", spread: bool = False) -> Grid:
-    """The average errors: a column for each curve, or if they are many, a row."""
+    """Tabulate the average errors, with a column for each curve, or a row if they are many."""
     errors = [{size: error(f, k, spread) for k, size in enumerate(f.sizes)} for f in fits]
     symbols = " or ".join(dict.fromkeys(fit.axis.symbol for fit in fits))
     grid = [[symbols, *(fit.label for fit in fits)]]
@@ -76,7 +76,7 @@ def side_by_side(fits: Sequence[Fit], gap: str = "none", spread: bool = False) -
 
 
 def error(fit: Fit, k: int, spread: bool) -> str:
-    """With `spread`, beside the standard deviation of its repeats."""
+    """Write the average error at the kth size, with its repeats' standard deviation if `spread`."""
     text, runs = f"{fit.errors[k]:.3e}", fit.runs.error[fit.logs.by_size[k]] if spread else ()
     if len(runs) < 2 or fit.options.deterministic:
         return text
@@ -87,7 +87,7 @@ def error(fit: Fit, k: int, spread: bool) -> str:
 
 
 def settings(subjects: Sequence[Subject], against: str | None = None) -> Grid:
-    """The settings that have an effect, with each value that the curves give them."""
+    """Tabulate the settings that have an effect, with each value that the curves give them."""
     values: dict[str, dict[str, None]] = {}
     for subject in subjects:
         for name, value in subject.settings().items():
@@ -98,7 +98,7 @@ def settings(subjects: Sequence[Subject], against: str | None = None) -> Grid:
 
 
 def measured(curve: Curve, labelled: bool = False) -> list[Grid]:
-    """A sweep's errors, with what is known of its networks."""
+    """Tabulate a sweep's errors, with what is known of its networks."""
     found = (curve.subject and curve.subject.grids(curve.fit, curve.rows)) or [_spread(curve.fit)]
     if labelled:
         found = [
@@ -120,7 +120,7 @@ def _spread(fit: Fit) -> Grid:
 
 
 def exponents(fits: Sequence[Fit], for_paper: bool = False) -> Grid:
-    """A row for each exponent. A column that would be empty is left out."""
+    """Tabulate the exponents, one in each row. A column that would be empty is left out."""
     interval = words.interval_name(fits[0].level)
     grid = [["curve", "size", "exponent", interval, "last order", "floor", "range", "repeats"]]
     grid[0].append("remark" if for_paper else "warnings")
@@ -140,7 +140,7 @@ def exponents(fits: Sequence[Fit], for_paper: bool = False) -> Grid:
 
 
 def arms(fits: Sequence[Fit]) -> Grid:
-    """The exponents of a comparison, beside the errors at the largest size that all have."""
+    """Tabulate a comparison's exponents, beside the errors at the largest size that all have."""
     grid = _without(exponents(fits), "warnings")
     if shared := [size for size in fits[0].sizes if all(size in fit.sizes for fit in fits)]:
         last = [error(fit, fit.sizes.index(shared[-1]), spread=False) for fit in fits]
@@ -152,7 +152,7 @@ def arms(fits: Sequence[Fit]) -> Grid:
 
 
 def summary(analysis: Analysis, brief: bool = False) -> Grid:
-    """The exponents beside the varied settings and the theory. What all share is left out.
+    """Tabulate the exponents, the varied settings and the theory, leaving out what all share.
 
     If `brief`, the warnings are only counted, and what each case measures is left to its own line.
     Otherwise it is fit for a paper.
@@ -208,7 +208,7 @@ def differences(pairs: Sequence[Comparison]) -> Grid:
 
 
 def _without(exponents: Grid, *names: str) -> Grid:
-    """Without these columns, nor a range or number of repeats that all the curves share."""
+    """Drop the named columns, and a range or number of repeats that all the curves share."""
     columns = [
         (name, *cells)
         for name, *cells in zip(*exponents, strict=True)
@@ -218,7 +218,7 @@ def _without(exponents: Grid, *names: str) -> Grid:
 
 
 def _shown(count: int) -> Sequence[int | None]:
-    """The sizes to print, with None for a gap."""
+    """Return the indices of the sizes to print, with None for a gap."""
     half = _MOST_SIZES // 2
     return (
         range(count) if count <= _MOST_SIZES else [*range(half), None, *range(count - half, count)]

@@ -27,13 +27,13 @@ def headed(lines: Iterable[tuple[str, str]]) -> str:
 
 
 def numeric_columns(rows: Sequence[Sequence[str]]) -> list[bool]:
-    """Which columns hold numbers below the header, and so align to the right."""
+    """Say for each column whether it holds numbers below the header, and so aligns right."""
     columns = [set(column[1:]) - {"", "...", "none"} for column in zip(*rows, strict=True)]
     return [bool(cells) and all(map(_NUMBER.fullmatch, cells)) for cells in columns]
 
 
 def columns(rows: Sequence[Sequence[str]], optional: Sequence[str] = ()) -> str:
-    """If it is too wide, it closes up, and then gives up the `optional` columns in turn."""
+    """Align a table. If it is too wide, narrow the gaps, then drop `optional` columns in turn."""
     cells = [list(map(printable, column)) for column in zip(*rows, strict=True)]
     for column, numeric in zip(cells, numeric_columns(rows), strict=True):
         width = max(map(len, column))

@@ -75,7 +75,7 @@ def balance(fit: JointFit) -> str:
 
 
 def note_on_widths(analysis: Analysis) -> str:
-    """For the table of a measured grid."""
+    """Explain the table of a measured grid. Any other result gets no note."""
     if not analysis.curves[0].slices:
         return ""
     text = "A width is sufficient if its error is not resolvably above the best at that n."
@@ -160,7 +160,7 @@ def theory(curve: Curve) -> Lines:
 
 
 def theories(analysis: Analysis) -> Lines:
-    """What stands behind the predictions in a study's table."""
+    """Say what stands behind the predictions in a study's table."""
     groups: dict[str, list[Curve]] = {}
     for curve in analysis.curves:
         if isinstance(found := curve.theory, Prediction):
@@ -173,7 +173,7 @@ def theories(analysis: Analysis) -> Lines:
 
 
 def how_found(analysis: Analysis) -> Lines:
-    """For output that has no block for each curve."""
+    """Say how the networks were found, for output that has no block for each curve."""
     texts = {curve.fit: dict(own(curve)).get("Found") for curve in analysis.curves}
     for curves in grouped(analysis.curves, lambda curve: texts[curve.fit]):
         if text := texts[curves[0].fit]:
@@ -182,7 +182,7 @@ def how_found(analysis: Analysis) -> Lines:
 
 
 def shared_warnings(analysis: Analysis) -> Lines:
-    """A warning that several curves have word for word is given once."""
+    """Yield the curves' warnings, giving only once one that several have word for word."""
     groups: dict[Caution, list[Curve]] = {}
     for curve in analysis.curves:
         for caution in curve.fit.cautions:
@@ -193,7 +193,7 @@ def shared_warnings(analysis: Analysis) -> Lines:
 
 
 def _which(curves: list[Curve], analysis: Analysis) -> str:
-    """Some of a study's curves: by one setting, if that singles them out."""
+    """Name some of a study's curves, by one setting if that singles them out."""
     for name in (name for name in analysis.varied if name != "model"):  # labels say it better
         values = list(dict.fromkeys(curve.shown(name) for curve in curves))
         is_set = name not in SELF_EVIDENT or all(curve.setting(name) for curve in curves)
@@ -203,7 +203,7 @@ def _which(curves: list[Curve], analysis: Analysis) -> str:
 
 
 def standing(prediction: Prediction) -> str:
-    """What the predicted exponent is, and whether it is proved for this run."""
+    """Say what the predicted exponent is, and whether it is proved for this run."""
     source, unmet = prediction.source, [_PLAINER.get(name, name) for name in prediction.unmet]
     if prediction.kind == "guarantee":
         if unmet:
@@ -266,7 +266,7 @@ def warnings(cautions: Iterable[Caution]) -> Lines:
 
 
 def setup_lines(subjects: Sequence[Subject]) -> list[tuple[str, str]]:
-    """Each with its heading. Where arms differ, each one's phrase is given."""
+    """Say what was run: the target, the network and its training, for each arm if they differ."""
     groups: dict[object, list[Mapping[str, Sequence[str]]]] = {}
     for subject in subjects:
         described = subject.describe().phrases
@@ -307,7 +307,6 @@ def _mends(analysis: Analysis) -> Iterator[str]:
 
 
 def case_lines(cases: Iterable[Case]) -> list[tuple[str, str]]:
-    """What each case sets."""
     texts = {
         case.name: ", ".join(
             dashed(name) + ("" if value is True else f" {value or 'default'}")
@@ -319,7 +318,7 @@ def case_lines(cases: Iterable[Case]) -> list[tuple[str, str]]:
 
 
 def _alternatives(phrases: Sequence[str]) -> str:
-    """As in "depth 2 / 4": a phrase that differs from the last only at its end is cut to that."""
+    """Join phrases as in "depth 2 / 4", cutting one to its last word if the rest repeats."""
     parts = [phrase.rpartition(" ") for phrase in dict.fromkeys(filter(None, phrases))]
     starts = [None, *(start for start, _, _ in parts)]
     pairs = zip(parts, starts, strict=False)

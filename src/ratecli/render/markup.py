@@ -40,7 +40,7 @@ def markdown(analysis: Analysis) -> str:
 
 
 def latex(analysis: Analysis) -> str:
-    """Plain tabulars, which need no package. The notes are comments."""
+    """Write the results as plain tabulars, which need no package, with the notes as comments."""
     tables = "".join(f"{latex_table(grid)}\n\n" for grid in _grids(analysis))
     return tables + latex_notes(analysis, _is_study(analysis))
 
@@ -82,7 +82,7 @@ def _errors(analysis: Analysis) -> Iterator[Grid]:
 
 
 def fitted(analysis: Analysis) -> Iterator[str]:
-    """What was fitted, and what the tables' entries mean."""
+    """Say what was fitted, and what the tables' entries mean."""
     yield f"Fitted: {words.subject(analysis.fits)}, over {words.spans(analysis.fits)}."
     if not analysis.shows_errors and any(
         c.fit.repeats > 1 and grids.errors(c) for c in analysis.curves
@@ -119,7 +119,7 @@ def markdown_table(grid: Grid) -> str:
 
 
 def _set(grid: Grid, text: Callable[[str], str], number: Callable[[str], str]) -> Grid:
-    """Each cell as text, or as mathematics if it is a number that needs that and is no label."""
+    """Typeset cells with `text`, but powers of ten with `number` unless they are in a label."""
 
     def cell(name: str, value: str) -> str:
         parts = re.split(r"( to | = |, |^\((?=\S+,)|\)(?!e))", value)
@@ -136,7 +136,7 @@ def in_markdown(text: str) -> str:
 
 
 def latex_table(grid: Grid) -> str:
-    """Errors with their spreads would overrun a page, so a few columns stand under each other."""
+    """Write a tabular, or several if errors with their spreads would overrun the page."""
     if len(grid[0]) > 1 + _MOST_SPREADS and any(
         "±" in cell for row in grid[1:] for cell in row[1:]
     ):

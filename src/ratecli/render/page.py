@@ -28,7 +28,7 @@ Drawing = tuple[str, str, Callable[[], Figure]]  # with its name and caption
 
 
 def write_report(analysis: Analysis, run: Path, to: Path | None) -> list[str]:
-    """Return the files. By default they go into the run's own folder."""
+    """Write the report, by default into the run's own folder, and return its files' paths."""
     contents = _documents(analysis, run.resolve().name)
     place = to.expanduser() if to else run / REPORT
     try:
@@ -44,7 +44,7 @@ def write_report(analysis: Analysis, run: Path, to: Path | None) -> list[str]:
 
 
 def _documents(analysis: Analysis, title: str) -> dict[str, bytes]:
-    """By file name, the page first."""
+    """Return the contents of the report's files by name, with the page first."""
     drawings = list(_drawings(analysis))
     tables = _tables(analysis)
     theories = lines.theories(analysis)
@@ -91,7 +91,7 @@ def _tables(analysis: Analysis) -> dict[str, Grid]:
 
 
 def _drawings(analysis: Analysis) -> Iterator[Drawing]:
-    """They have no titles, since a paper gives them captions."""
+    """Yield the report's figures. They have no titles, since a paper gives them captions."""
     analysis = replace(analysis, title=NO_TITLE)
     if analysis.is_joint:
         caption = f"The {words.subject(analysis.fits)}, with the fitted law as lines."

@@ -27,7 +27,7 @@ ONE_MODEL_FORMATS = {"table": single.trained_text, "json": single.trained_json}
 
 
 def show(request: Request, write: Callable[[str], None], outcome: Outcome) -> None:
-    """As the command line does. Notes go to standard error."""
+    """Write an outcome and its files as the command line does. Notes go to standard error."""
     name = request.output.format
     if isinstance(outcome, DryRun):
         write(plans.json(outcome) if name == "json" else plans.text(outcome))
@@ -47,7 +47,7 @@ def show(request: Request, write: Callable[[str], None], outcome: Outcome) -> No
 
 
 def write_files(output: Output, analysis: Analysis) -> None:
-    """Those of --plot and --save. A lone construction is drawn itself, as it has no rate."""
+    """Write the files of --plot and --save. With no rate, a lone construction draws its network."""
     if analysis.view == "construction" and len(analysis.rows) == 1 and (output.save or output.plot):
         write_model(output, OneModel.of(analysis))
     elif output.plot:

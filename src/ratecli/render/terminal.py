@@ -95,7 +95,7 @@ def _errors(analysis: Analysis) -> str:
 
 
 def remarks(analysis: Analysis) -> str:
-    """The warnings and the gate, to go beside an output that has no room for them."""
+    """Write the notes, warnings and gate, to go beside an output that has no room for them."""
     warnings = [
         wrap(f"warning: {fit.label}: {caution.code}: {caution.message}", rest="  ")
         for fit in analysis.fits
@@ -148,7 +148,7 @@ def _facts(curve: Curve, theory: bool = True) -> lines.Lines:
 
 
 def _block(curve: Curve, theory: bool = True) -> str:
-    """One of several curves. Measured ones have their errors side by side instead."""
+    """Describe one of several curves. Measured ones get no table, as theirs stand side by side."""
     errors = "" if curve.subject else "".join(f"{columns(grid)}\n" for grid in grids.errors(curve))
     facts = [*_facts(curve, theory), *lines.warnings(curve.fit.cautions)]
     return wrap(curve.fit.label) + "\n" + errors + headed(facts)

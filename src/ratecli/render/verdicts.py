@@ -130,7 +130,7 @@ def _levels(pairs: Sequence[Comparison]) -> str:
 
 
 def _reservation(fits: Sequence[Fit], said: Collection[str] = ()) -> str:
-    """Every warning that the verdict has not `said` in its own words."""
+    """Mention every warning that the verdict has not `said` in its own words."""
     grave: dict[str, list[str]] = {}
     mild = []
     for fit in fits:

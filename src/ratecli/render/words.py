@@ -44,7 +44,7 @@ def axis_name(axis: Axis) -> str:
 
 
 def axis_title(axis: Axis) -> str:
-    """As in "sample size n"."""
+    """Name an axis with its symbol, as in "sample size n"."""
     return " ".join(dict.fromkeys([axis_name(axis), axis.symbol]))
 
 
@@ -55,7 +55,7 @@ def subject(fits: Sequence[Fit]) -> str:
 
 
 def refinement(fit: Fit) -> str:
-    """As in "doubling the sample size"."""
+    """Name one step of refinement, as in "doubling the sample size"."""
     if fit.axis.dim:
         return "halving h"
     name = axis_name(fit.axis)
@@ -92,7 +92,7 @@ def codes(fit: Fit) -> list[str]:
 
 
 def remark(fit: Fit) -> str:
-    """The gist of the warnings, for a paper's table or legend."""
+    """Give the gist of the warnings, for a paper's table or legend."""
     if not fit.trusted:
         return "in doubt"
     if "decay-not-established" in (found := set(codes(fit))):
@@ -103,7 +103,7 @@ def remark(fit: Fit) -> str:
 
 
 def rounded(value: float, digits: int = 3) -> str:
-    """With a power of ten only if it is very large or small. Whole numbers lose no digit."""
+    """Round a number, keeping its whole part. Only a huge or tiny one gets a power of ten."""
     if not 1e-2 <= value < 1e6:
         return f"{value:.{digits - 1}e}"
     return f"{value:.{max(0, digits - 1 - math.floor(math.log10(value)))}f}"
@@ -118,7 +118,7 @@ def percent(share: float) -> str:
 
 
 def raised(text: str) -> str:
-    """With each power of ten set as one, with a raised exponent."""
+    """Rewrite each number such as 2e-3 in a text as a power of ten with a raised exponent."""
     return typeset(text, "\N{MULTIPLICATION SIGN}", lambda power: f"10{power.translate(_RAISED)}")
 
 
@@ -133,12 +133,12 @@ def orders(fit: Fit) -> str:
 
 
 def order(value: float) -> str:
-    """A value on the wrong side of a fitted floor has none."""
+    """Write a local order, or "none" for NaN: a value on the wrong side of a fitted floor."""
     return "none" if math.isnan(value) else f"{value:z.2f}"
 
 
 def might_be_deterministic(fit: Fit) -> bool:
-    """Whether a table, as opposed to a sweep of ours, has one value per size."""
+    """Say whether a user's table has one value per size, yet --deterministic was not given."""
     is_single = len(fit.runs) == len(fit.sizes) and len(fit.axes) == 1
     return is_single and not (fit.options.deterministic or fit.data.evidence)
 
@@ -160,7 +160,7 @@ def interval_name(level: float) -> str:
 
 
 def value_and_limits(estimate: Estimate, level: float, sign: str = "") -> tuple[str, str]:
-    """To two decimals, or to as many more as the interval needs."""
+    """Write an estimate and its interval to two decimals, or to as many as the interval needs."""
     if (interval := estimate.interval(level)) is None:
         return f"{estimate.value:{sign}z.2f}", ""
     low, high = interval

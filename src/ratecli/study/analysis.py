@@ -43,7 +43,7 @@ class Analysis:
 
     @cached_property
     def measured(self) -> list[Curve]:
-        """The curves, with each grid's slices in its place."""
+        """Return the curves, with each grid replaced by its slices."""
         return [part for curve in self.curves for part in curve.slices or [curve]]
 
     @property
@@ -63,7 +63,7 @@ class Analysis:
         return [curve.subject for curve in self.measured if curve.subject]
 
     def quantity(self, curve: Curve) -> object:
-        """Curves that differ in it cannot share axes. Those compared across sources can."""
+        """Return a key that curves must share to share axes. Curves of compared sources all do."""
         several = len(self.settings.get("sources", ())) > 1 or not self.is_read
         return None if several and self.view == "comparison" else curve.quantity
 
@@ -77,7 +77,7 @@ class Naming(Names):
     """The names that a user chooses for a result's curves and axes."""
 
     def renames(self, old: Sequence[str]) -> dict[str, str]:
-        """Raise unless they suit these labels."""
+        """Map old labels, or words in them, to the user's names. Raise if those do not suit."""
         known = {*old, *(word for label in old for word in label.split())}
         pairs = [item.rpartition("=")[::2] for item in self.labels]
         if all(name in known and new for name, new in pairs):
@@ -136,7 +136,7 @@ class Question:
     def groups(
         self, view: View, curves: Sequence[Curve], varied: Sequence[str]
     ) -> list[list[Curve]]:
-        """The sets of curves that are compared with each other, in which a curve may stand alone.
+        """Return the sets of curves that are compared with each other. A set may hold only one.
 
         A gate must judge every arm. So where the usual groups would leave one alone, or have no
         arm that --versus names, all the curves are compared.
@@ -182,7 +182,9 @@ class Question:
 def analyse(
     view: View, families: Sequence[Sequence[Curve]], settings: Mapping[str, Any], question: Question
 ) -> Analysis:
-    """A comparison is made within each family, and its gate bounds the differences.
+    """Compare the curves and apply the gate.
+
+    In a comparison, curves are compared within each family, and the gate bounds the differences.
 
     Any other view has one family, and its gate bounds the exponents.
     """
@@ -224,7 +226,7 @@ def analyse(
 def analyse_study(
     view: View, study: Study, curves: Sequence[Curve], question: Question
 ) -> Analysis:
-    """Commands that give several numbers are compared key by key."""
+    """Analyse a study's curves. Commands that give several numbers are compared key by key."""
     by_key = view == "comparison" and len(question.options.error_column) > 1
     families = grouped(curves, lambda curve: curve.fit.data.metric) if by_key else [curves]
     if view == "comparison":
@@ -241,7 +243,7 @@ def position(versus: str, labels: Sequence[str]) -> int:
 
 
 def _named(versus: str, labels: Sequence[str]) -> list[int]:
-    """The place of the arm with this label, or else of those that have it as a part."""
+    """Return the index of the arm with this label, or else of those that have it as a part."""
     if versus in labels:
         return [labels.index(versus)]
     parts = [re.split(r"[ =:/]+", label) + label.split() for label in labels]

@@ -44,7 +44,7 @@ _PLAIN_TAGS = "map seq str int float bool null timestamp merge value".split()  #
 
 @dataclass(frozen=True, eq=False)
 class Key:
-    """Of a tree, whose values are text, None, lists and further trees. Two may be spelled alike."""
+    """A key in a tree of text, None, lists and further trees. Keys spelled alike stay distinct."""
 
     text: str
     line: int = 0
@@ -65,7 +65,7 @@ class Config:
 
     @classmethod
     def of(cls, source: str | dict[str, Any], command: str, accepted: Collection[str]) -> Self:
-        """From the name of a file, or from Python's keywords."""
+        """Read a config from the name of a file, or from Python's keywords."""
         path = Path(source).expanduser() if isinstance(source, str) else None
         config = cls(path, command, accepted)
         config._read(_file_tree(path) if path else _python_tree(source, {}))
@@ -73,7 +73,7 @@ class Config:
 
     @contextmanager
     def under(self, typed: dict[str, Any]) -> Iterator[Flags]:
-        """The flags that were typed, over these. A fault in one of these is given its line."""
+        """Yield the typed flags over the config's. An error in the config is given its line."""
         for name in typed:
             _forget(self.values, name)
             self.values.pop(_RIVALS.get(name, name), None)
@@ -106,7 +106,7 @@ class Config:
             raise InputError(f"{place}{name} is both set and varied. Keep one.")
 
     def _entries(self, parent: Key, tree: Any) -> Iterator[tuple[Key, Any]]:
-        """Their lines are recorded."""
+        """Yield a mapping's keys and values, recording their lines and refusing a repeated key."""
         if not isinstance(tree, dict):
             raise self._refusal(parent, f"Expected names with values. {_EXAMPLE}")
         seen: dict[str, int] = {}
@@ -130,14 +130,14 @@ class Config:
             raise self._refusal(key, f"{key.text} does not apply to {self.command}. Drop it.")
 
     def _check_known(self, key: Key) -> bool:
-        """Check a key of ours. Any other may be an argument of a model, which planning will see."""
+        """Say whether a key is ours, and if so check it. Any other may be a model's argument."""
         if is_known := key.name in registry.options():
             self._check(key)
         return is_known
 
     @cached_property
     def _without_flags(self) -> set[str]:
-        """The options that a subject or a problem declares for itself."""
+        """Return the options that a subject or a problem declares for itself."""
         return registry.options().keys() - OPTIONS.keys() if "kind" in self.accepted else set()
 
     def _varied(self, parent: Key, tree: Any) -> Iterator[tuple[str, Any]]:
@@ -182,7 +182,7 @@ class Config:
             yield case, settings
 
     def _typed(self, key: Key, value: Any) -> str | bool | None:
-        """As the command line would give it; None if it would not."""
+        """Return a value as the command line would give it, or None for a flag left out."""
         name, option = key.name, registry.options().get(key.name, _OF_A_MODEL)
         if isinstance(value, Carried) and name not in (*_FUNCTIONS, *DataFile.IN_MEMORY):
             raise self._refusal(key, f"{key.text} takes no function. Give it a plain value.")
@@ -207,7 +207,7 @@ class Config:
         return None if switch == option.default else switch
 
     def _beside(self, name: str, text: str) -> str:
-        """A file that a config names is looked for beside it first."""
+        """Resolve a file that the config names, looking beside the config first."""
         file = text.rpartition(":")[0] if is_reference(text) else text
         is_code = name in _FUNCTIONS and file.lower().endswith((".py", ".json"))
         is_file = is_code or name in ("data", "test")
@@ -236,7 +236,7 @@ def _place(path: Path | None, *lines: int) -> str:
 
 
 def _python_tree(value: Any, functions: dict[str, dict[int, Carried]]) -> Any:
-    """A function is called `<name>`. `functions` has those that were seen, by name."""
+    """Turn keywords into a tree. A function becomes `<name>`; `functions` holds those seen."""
     if isinstance(value, Carried):
         return value
     value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's, or torch's

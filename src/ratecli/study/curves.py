@@ -28,7 +28,7 @@ _NO_FAULT = "width-limited", "diverged"  # the grid measures the first; its fit 
 
 @dataclass(frozen=True)
 class Curve:
-    """A fit with what was measured for it. That of a user's table has no subject or results."""
+    """A fit with what was measured for it. A user's table gives it no subject or results."""
 
     fit: Fit
     subject: Subject | None = None
@@ -47,12 +47,12 @@ class Curve:
 
     @property
     def quantity(self) -> tuple[Axis, str]:
-        """What was measured against what. Curves that differ in it cannot share axes."""
+        """Return the axis and the metric. Curves that differ in them cannot share axes."""
         return self.fit.axis, self.fit.data.metric
 
     @property
     def lower_bounds(self) -> list[float] | None:
-        """At each size, the least error that is possible, if that is known."""
+        """Return the least possible error at each size, if that is known."""
         known = {
             float(r.size): bound for r in self.rows if (bound := r.evidence.get("lower_bound"))
         }
@@ -65,7 +65,7 @@ class Curve:
 
     @cached_property
     def best_widths(self) -> dict[float, int]:
-        """At each sample size, the least width whose error is not resolvably above the best."""
+        """Map each sample size to the least width whose error is not resolvably above the best."""
         found = least_sufficient([curve.fit for curve in self.slices])
         return {size: self.slices[k].setting("width") for size, k in found.items()}
 
@@ -77,7 +77,7 @@ class Curve:
         return replace(self, fit=replace(self.fit, data=data)) if note else self
 
     def setting(self, name: str) -> Any:
-        """None where it has no effect."""
+        """Return a setting's value, or None if it has no effect on this curve."""
         return self._settings.get(name)
 
     @property
@@ -87,11 +87,11 @@ class Curve:
 
     @property
     def attributes(self) -> Mapping[str, Any]:
-        """Its settings, or its cells in the columns that set a table's curves apart."""
+        """Return the settings, or the cells in the columns that set a table's curves apart."""
         return self._settings or self.fit.data.labels
 
     def shown(self, name: str) -> str:
-        """A setting's value, under any name that the user has given it."""
+        """Write a setting's value, under any name that the user has given it."""
         value = spelled(self.setting(name))
         return self.renames.get(value) or self.renames.get(f"{name}={value}") or value
 
@@ -109,7 +109,7 @@ def measured_curves(
     own_averages: bool = True,
     cautions: Mapping[str, Sequence[Caution]] = {},
 ) -> list[Curve]:
-    """With `own_averages`, a case that says how to average overrules the options.
+    """Fit a study's curves. With `own_averages`, a case's way to average overrules the options.
 
     `cautions` are further warnings, by the study's labels.
     """
@@ -144,12 +144,12 @@ def measured_curves(
 
 
 def keys_of(subject: Subject, options: Options) -> Sequence[str | None]:
-    """Those of its numbers that make a curve each. None is its own error."""
+    """Return the keys of the subject's numbers that make a curve each. None is its own error."""
     return options.error_column if subject.takes_keys and options.error_column else [None]
 
 
 def curve_labels(study: Study, options: Options) -> dict[str, tuple[str, str | None]]:
-    """Each curve's label, with that of its arm in the study, and its key."""
+    """Map each curve's label to the label of its arm in the study, and its key."""
     found = {}
     for label, subject in study.arms.items():
         for key in (keys := keys_of(subject, options)):
@@ -186,7 +186,7 @@ def grouped(curves: Iterable[Curve], key: Callable[[Curve], Hashable]) -> list[l
 def as_errors(
     results: Sequence[Result], subject: Subject, limit: float | None, key: str | None
 ) -> tuple[list[Result], Array]:
-    """Return them with their errors, and what was measured, which serves any limit and key."""
+    """Return the results with errors for this limit and key, and the values that were measured."""
     rows = [subject.with_error_from(one.row, key) if key else one.row for one in results]
     values = np.array([row.error for row in rows], float)
     if subject.takes_limit:
@@ -212,7 +212,7 @@ def _as_error(row: Row, subject: Subject, limit: float | None, is_counted: bool)
 
 
 def _as_run(subject: Subject, results: Sequence[Result]) -> Subject:
-    """With the device and engine that did its jobs, or auto if they differ."""
+    """Return the subject with the device and engine that did its jobs, or auto if they differ."""
     used = {name: {getattr(result, name) for result in results} for name in ("device", "engine")}
     update = {name: min(values) if len(values) == 1 else "auto" for name, values in used.items()}
     return subject.changed(**update)
@@ -222,7 +222,7 @@ def _as_run(subject: Subject, results: Sequence[Result]) -> Subject:
 
 
 def joined(curves: Sequence[Curve], axes: Sequence[str], options: Options) -> list[Curve]:
-    """One for each set of curves that differ only in width, if `axes` names a grid's two sizes."""
+    """Join curves that differ only in width into one with two sizes, if `axes` names a grid's."""
     if not axes:
         return list(curves)
 
@@ -255,12 +255,12 @@ def joined(curves: Sequence[Curve], axes: Sequence[str], options: Options) -> li
 
 
 def grid_label(label: str, subject: Subject | None) -> str:
-    """From that of a slice, which ends in its width."""
+    """Return a grid's label from that of a slice, which ends in its width."""
     return label.rpartition("width=")[0].strip() or (subject.name if subject else label)
 
 
 def _doubts(slices: Sequence[Curve]) -> Iterator[Caution]:
-    """Each doubt about the errors once, in the words for the widest network that has it."""
+    """Yield each doubt about the errors once, in the words for the widest network that has it."""
     found: dict[str, dict[int, Caution]] = {}
     for curve in slices:
         for caution in (*curve.fit.data.cautions, *curve.fit.error_cautions):

@@ -25,7 +25,7 @@ class Share:
     shard: tuple[int, int]
 
     def analysis(self) -> Analysis:
-        """Of its own jobs alone. They are too few for a grid's law, so its slices stand for it."""
+        """Analyse the shard's own jobs. They are too few for a grid's law, so slices stand in."""
         work, question = self.work, self.work.request.question
         if not work.study.joint:
             return _analyse(work, [])
@@ -98,7 +98,7 @@ def _analyse_sources(request: Request, sources: Sequence[Source]) -> Analysis:
 
 
 def _beside(work: Work, curves: Sequence[Curve], sources: Sequence[Source]) -> Analysis:
-    """The measured curves among those that were read, in the order in which they were named."""
+    """Compare the measured curves with those that were read, in the order that they were named."""
     request, arms = work.request, work.request.arms
     require_exponents([curve for source in sources for curve in source.curves], fewest=1)
     places = [arms.place(curve.fit.label) for curve in curves]
@@ -112,7 +112,7 @@ def _beside(work: Work, curves: Sequence[Curve], sources: Sequence[Source]) -> A
 
 
 def _require_every_exponent(analysis: Analysis) -> None:
-    """If the exponents are the point, a curve without one is an error."""
+    """Raise if the exponents are the point of the command and a curve has none."""
     if analysis.shows_errors or not (bare := [c for c in analysis.measured if c.fit.alpha is None]):
         return
     require_exponents([c for c in bare if all(row.status == "ok" for row in c.rows)], len(bare))
@@ -132,7 +132,7 @@ def repeats_for(goal: float, half_width: float, repeats: int) -> int:
 
 
 def _more_precise(work: Work, sources: Sequence[Source]) -> Work | None:
-    """With more repeats, if they are needed and allowed."""
+    """Return the work with more repeats, or None unless they are needed and allowed."""
     precision, repeats = work.request.precision, work.repeats
     if not (precision.precision and repeats < precision.max_repeats):
         return None
@@ -146,7 +146,7 @@ def _more_precise(work: Work, sources: Sequence[Source]) -> Work | None:
 
 
 def _warn_of_imprecision(work: Work, analysis: Analysis) -> bool:
-    """Return whether there was any."""
+    """Warn of intervals that are wider than --precision asks, and say whether there were any."""
     if not ((goal := work.request.precision.precision) and (wide := _too_wide(analysis, goal))):
         return False
     widest = max(wide.values())
@@ -162,7 +162,7 @@ def _warn_of_imprecision(work: Work, analysis: Analysis) -> bool:
 
 
 def _too_wide(analysis: Analysis, goal: float) -> dict[str, float]:
-    """The half-widths over the goal, by the label of a curve that they concern."""
+    """Return the half-widths that exceed the goal, by the label of a curve that they concern."""
     pairs = analysis.comparisons if analysis.view == "comparison" else []
     intervals = [(pair.b.label, pair.interval) for pair in pairs] or [
         (fit.label, term.estimate.interval(fit.level))

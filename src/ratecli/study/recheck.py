@@ -32,7 +32,7 @@ class Recheck:
 
     @classmethod
     def of(cls, request: Request, study: Study, folder: Folder, found: Results) -> "Recheck":
-        """If none of a curve's jobs is `found`, new ones would still join the folder's others."""
+        """Choose jobs to rerun: those `found`, or else the folder's, which new ones would join."""
         question, stored = request.question, Results()
         for label, subject in study.arms.items():
             if not subject.reads_unseen:
@@ -47,12 +47,12 @@ class Recheck:
 
     @property
     def jobs(self) -> list[Job]:
-        """None, if the user has accepted the stored results as they are."""
+        """Return the jobs to run again: none if the user accepts the stored results as they are."""
         gate = self.request.question.gate
         return [] if gate and _CODE in gate.allow else list(self.stored)
 
     def cautions(self, workers: Workers) -> Iterator[tuple[str, Caution]]:
-        """By label, where there is no telling. Raise if the results have changed."""
+        """Yield a label and a warning for each unconfirmed curve. Raise if results changed."""
         again = dict(measure([(job,) for job in self.jobs], {}, workers))
         unconfirmed = {
             job.label: job
@@ -68,7 +68,7 @@ class Recheck:
             yield label, Caution(_CODE, message)
 
     def _excuse(self, job: Job, new: Result, workers: Workers) -> str:
-        """Why the job may give another error though nothing has changed. Raise if it may not."""
+        """Say why the job may give another error though nothing has changed, or else raise."""
         old = self.stored[job]
         if new.device != old.device:
             return f"It ran on {old.device}, and gives other errors on {new.device}"
@@ -85,7 +85,7 @@ class Recheck:
         )
 
     def _difference(self, job: Job, old: Result, new: Result) -> str:
-        """In words; nothing if they agree."""
+        """Say how the errors of two results differ, or return "" if they agree."""
         options = self.request.question.options
         rounding = _ROUNDING * abs(options.limit or 0)
         for was, now in zip(_errors(job, old, options), _errors(job, new, options), strict=True):
@@ -95,13 +95,13 @@ class Recheck:
 
 
 def _errors(job: Job, result: Result, options: Options) -> list[float]:
-    """One for each key that is fitted, or 0 where there is none."""
+    """Return a result's error for each key that is fitted, or 0 where it has none."""
     keys = keys_of(job.subject, options)
     return [as_errors([result], job.subject, options.limit, k)[0][0].row.error or 0 for k in keys]
 
 
 def _sample(jobs: Sequence[Job], every_size: bool) -> list[Job]:
-    """From the cheapest, each with the first seed that its size has."""
+    """Pick the cheapest job, or one at every size, each with the first seed that its size has."""
     by_size: dict[float, Job] = {}
     for job in sorted(jobs, key=lambda job: (seconds([job]), job.seed)):
         by_size.setdefault(job.size, job)

@@ -50,7 +50,7 @@ class Arms:
         return [name for name in self.names if name not in self.sources]
 
     def place(self, label: str) -> int:
-        """Where a measured curve was named; at the start if only --vary made it."""
+        """Return a measured curve's index among the arguments, or -1 if only --vary made it."""
         return self.names.index(label) if label in self.measured else -1
 
 
@@ -72,7 +72,7 @@ class Request:
     def of(
         cls, flags: Flags, view: View, formats: Collection[str], arms: Arms = Arms(), **fixed: Any
     ) -> Self:
-        """The first of the command's `formats` is its default. `fixed` are its own settings."""
+        """Read flags. The first of `formats` is the default; `fixed` are the command's settings."""
         rest, typed = dict(flags), tuple(flags.maps[0])
         measures = not arms.sources or bool(arms.measured) or "vary" in typed
         _refuse_misplaced(flags, reads=bool(arms.sources), measures=measures)
@@ -163,7 +163,7 @@ def _question(flags: dict[str, Any]) -> Question:
 
 
 def _reading(flags: dict[str, Any], measures: bool) -> dict[str, Any]:
-    """Where something is measured too, --dim is for that."""
+    """Take the flags for reading a table. If something is measured too, leave --dim for that."""
     names = READING if measures else (*READING, "dim")
     reading = {name: flags.pop(name) for name in names if name in flags and name != "deterministic"}
     if "drop_invalid" in reading and "data" in flags:
@@ -172,7 +172,7 @@ def _reading(flags: dict[str, Any], measures: bool) -> dict[str, Any]:
 
 
 def _precision(flags: dict[str, Any]) -> Precision:
-    """This also sets the repeats to begin with."""
+    """Take --precision and its limit, and set the number of repeats to begin with."""
     if "max_repeats" in flags and "precision" not in flags:
         raise InputError(
             f"{flag.max_repeats} limits {flag.precision}. Add that, or use {flag.repeats}."
@@ -191,7 +191,7 @@ def _precision(flags: dict[str, Any]) -> Precision:
 
 
 def _output(flags: dict[str, Any], formats: Collection[str], run: Path | None) -> Output:
-    """Its files are known to be writable."""
+    """Take the flags of the output, and check that its files can be written."""
     name, output = flags.get("format"), _take(Output, flags)
     if output.json and name not in (None, "json"):
         raise InputError(f"{flag.json} contradicts {flag.format} {name}. Drop one.")
@@ -250,7 +250,10 @@ def _has_activation(model: str) -> bool:
 
 
 def _is_source(arm: str) -> bool:
-    """An activation's name wins over a file's. What looks like neither is a misspelled one."""
+    """Say whether an argument is a table or a run. An activation's name wins over a file's.
+
+    A name that looks like neither is taken for a misspelled activation.
+    """
     names = [name.strip() for name in arm.split(",")]
     if all(name in ACTIVATIONS or is_reference(name) for name in names):
         return False

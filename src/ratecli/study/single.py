@@ -66,7 +66,7 @@ class OneModel:
 
     @cached_property
     def predictor(self) -> "Predictor | None":
-        """In the user's units and columns, if it has learned from a data set."""
+        """Return the model in the user's units and columns, if it has learned from a data set."""
         if not isinstance(self.split, RowSample):
             return None
         from ratecli.subjects.saving import Predictor
@@ -74,7 +74,7 @@ class OneModel:
         return Predictor.of(self.subject, self.split, self.fitted, self.errors)
 
     def as_bytes(self) -> bytes:
-        """What --save writes."""
+        """Return the contents of the file that --save writes."""
         from ratecli.subjects.saving import as_bytes
 
         return as_bytes(self.predictor or self.fitted)
@@ -85,7 +85,7 @@ class OneModel:
 
     @property
     def line_of_points(self) -> Array | None:
-        """Those at which to draw it, if even ones would not do."""
+        """Return the points at which to draw the model, if evenly spaced ones would not do."""
         if isinstance(self.subject, ConstructedNetworks):
             return self.subject.blueprint(self.job.size).line_of_points()
         return None
@@ -102,7 +102,7 @@ class Described:
 
 
 def describe_target(request: Request, sampled: bool) -> Described:
-    """This saves it too, if that was asked for."""
+    """Draw the request's target and evaluate it. Save it too, if that was asked for."""
     (subject,) = TrainedNetworks.resolve([request.settings])
     refuse_idle([subject], request.settings)
     problem, seed = subject.problem, subject.seeds[0]

@@ -46,7 +46,7 @@ class Source(NamedTuple):
 
 
 def read_sources(request: Request) -> list[Source]:
-    """A run that is too incomplete for the request is refused."""
+    """Read the request's tables and runs. Refuse a run that is too incomplete for it."""
     if not (paths := list(map(_folder_of, request.arms.sources))):
         return []
     if paths[0] in ACTIVATIONS and not Path(paths[0]).exists():
@@ -72,7 +72,7 @@ def read_sources(request: Request) -> list[Source]:
 
 
 def fewest_exponents(request: Request) -> int:
-    """That its tables and runs must have between them."""
+    """Return how many exponents the request's tables and runs must have between them."""
     return 2 if request.view == "comparison" and not request.measures else 1
 
 
@@ -106,7 +106,7 @@ def _read_run(path: str, request: Request, among_runs: bool) -> Source:
 
 
 def _folder_of(path: str) -> str:
-    """A run's description stands for the run."""
+    """Return the run's folder if the path names its run.json, and otherwise the path."""
     file = Path(path)
     return str(file.parent) if file.name == "run.json" and _is_run(f"{file.parent}/jobs") else path
 
@@ -116,7 +116,7 @@ def _is_run(path: str) -> bool:
 
 
 def refit(folder: Folder, options: Options, fewest: int, own_averages: bool = False) -> list[Curve]:
-    """A run that is too incomplete to have `fewest` exponents is refused."""
+    """Fit a run's stored results. Refuse a run that is too incomplete for `fewest` exponents."""
     study = folder.manifest.study
     results = read_results(folder, study.chains)
     show_failures(results, options)
@@ -132,14 +132,14 @@ def refit(folder: Folder, options: Options, fewest: int, own_averages: bool = Fa
 
 
 def _by_resolved_label(curves: list[Curve], varied: Sequence[str]) -> list[Curve]:
-    """Relabel them, so that each has the label of its counterpart in another run."""
+    """Relabel curves, so that each has the label of its counterpart in another run."""
     labels = [resolved_label(c.subject, c.case, varied) for c in curves if c.subject]
     distinct = len(set(labels)) == len(curves) > 1
     return list(map(Curve.renamed, curves, labels)) if distinct else curves
 
 
 def as_last_shown(run: Path, request: Request) -> Analysis:
-    """A run as its last whole command presented it, but for the fit's options that were typed."""
+    """Analyse a run as its last whole command did, but with any fit options that were typed."""
     manifest, question = (folder := Folder.open(run)).manifest, request.question
     stated = {name: getattr(question.options, name) for name in request.typed if name in FIT}
     options = replace(manifest.fit, **stated)
@@ -154,7 +154,7 @@ def as_last_shown(run: Path, request: Request) -> Analysis:
 
 
 def paired_up(request: Request, sources: Sequence[Source]) -> list[list[Curve]]:
-    """The families of curves that are compared with each other."""
+    """Return the families of curves that are compared with each other."""
     if any(len(curve.fit.axes) > 1 for source in sources for curve in source.curves):
         raise InputError("compare takes one size. For the joint law in two, use fit.")
     question, study, curves = request.question, sources[0].study, sources[0].curves
@@ -183,7 +183,7 @@ def paired_up(request: Request, sources: Sequence[Source]) -> list[list[Curve]]:
 
 
 def _across(sources: list[str], tables: list[list[Curve]], gated: bool) -> list[list[Curve]]:
-    """All the curves together; or, if several sources have the same ones, each with its namesakes.
+    """Make one family of all curves, or one for each name if the sources have the same curves.
 
     If a gate will judge the differences from each family's first curve, there must be no doubt
     which was meant.

@@ -14,7 +14,7 @@ _RIVALS = "activation", "model"  # the settings whose values a study is usually 
 
 
 def usual_groups(curves: Sequence[Curve], varied: Sequence[str]) -> list[list[Curve]] | None:
-    """If a study varies the activation: its curves, by all the other settings that it varies."""
+    """Group a study that varies the activation by its other varied settings. Else return None."""
     if "activation" not in varied:
         return None
     others = [name for name in varied if name not in _RIVALS]
@@ -22,7 +22,7 @@ def usual_groups(curves: Sequence[Curve], varied: Sequence[str]) -> list[list[Cu
 
 
 def named_groups(curves: Sequence[Curve], names: Sequence[str]) -> list[list[Curve]]:
-    """By these settings of measured curves, or columns of a table."""
+    """Group curves by these settings, or if they come from a table, by these columns."""
     if tuple(names) == EVERY_PAIR:
         return [list(curves)]
     groups, arms = grouped(curves, partial(_values, names)), [arm(names, c) for c in curves]
@@ -38,7 +38,7 @@ def named_groups(curves: Sequence[Curve], names: Sequence[str]) -> list[list[Cur
 
 
 def arm(names: Sequence[str], curve: Curve) -> list[str]:
-    """What tells a table's curve from the others of its group."""
+    """Return the cells that tell a table's curve from the others of its group."""
     shared = set(map(_folded, names))
     return [cell for name, cell in curve.fit.data.labels.items() if _folded(name) not in shared]
 

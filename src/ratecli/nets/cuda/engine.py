@@ -24,7 +24,7 @@ _MOST_GAP = 1e-4  # between the kernels' gradient and torch's, as a share of its
 
 
 class Arrays(NamedTuple):
-    """A block is (HEIGHT, COLS), as in `kernels.py`."""
+    """The arrays that the kernels work on. A block is (HEIGHT, COLS), as in `kernels.py`."""
 
     theta: Tensor  # (trainings, blocks, a block), as are the next two
     mean: Tensor
@@ -75,7 +75,10 @@ class Launch:
         )
 
     def _plan(self, order: Order) -> tuple[int, ...]:
-        """Longer slabs would fill fewer cores, and shorter ones would leave `move` more to add."""
+        """Lay out an order's samples, and return its row of `Arrays.plans`.
+
+        Longer slabs would fill fewer cores, and shorter ones would leave `move` more to add.
+        """
         adam, loss, rows = order.adam, order.loss, kernels.ROWS.value
         if (key := ("cuda", adam.centred)) not in loss.layouts:
             table = torch.cat([adam.inputs(loss.x).mT, loss.y[..., None, :]], dim=-2)
@@ -88,7 +91,7 @@ class Launch:
         return adam.steps, tiles, slab, batches, self.width, samples.data_ptr(), schedule.data_ptr()
 
     def advance(self, steps: int = _STEPS_IN_A_GRAPH) -> None:
-        """A training that has had all its steps stays as it is."""
+        """Take steps in every training, except those that have had all of theirs."""
         for offset in range(steps):
             for kernel, length, name, warps in self.sequence:
                 kernel[length, *self.grid[::-1]](

@@ -42,7 +42,7 @@ def _inverse(positive: tensor) -> tensor:
 
 @triton.jit
 def _gelu(z: tensor) -> tl.tuple:
-    """In float32, this uses formula 26.2.17 of Abramowitz and Stegun, which errs by 7.5e-8."""
+    """Return GELU and its slope; in float32 by Abramowitz and Stegun's 26.2.17, within 7.5e-8."""
     bell = _exp(z * z, -0.5)
     if z.dtype == tl.float64:
         tail = 0.5 - 0.5 * tl.erf(tl.abs(z) * 0.7071067811865476)

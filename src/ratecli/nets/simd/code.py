@@ -29,7 +29,7 @@ here = _Writing()
 
 
 def function(bits: int, lanes: int, arrays: int, sizes: int, body: Callable[..., None]) -> Any:
-    """`body` is given a `Memory` for each array and an `Index` for each size, as two lists."""
+    """Write an LLVM function by calling `body` with a list of `Memory` and one of `Index`."""
     number = ir.FloatType() if bits == 32 else ir.DoubleType()
     signature = ir.FunctionType(ir.VoidType(), [number.as_pointer()] * arrays + [_WORD] * sizes)
     written = ir.Function(ir.Module(), signature, "kernel")
@@ -65,7 +65,7 @@ class Index:
 
 
 def loop(stop: Index | int, step: int = 1) -> Iterator[Index]:
-    """For a `for` statement that goes round at least once."""
+    """Write a loop around the body of a `for` statement. It goes round at least once."""
     builder = here.builder
     before, body = builder.block, builder.append_basic_block()
     builder.branch(body)
@@ -161,7 +161,7 @@ class Memory:
             here.builder.store(register, self._of(k), align=4)
 
     def spread(self) -> Vector:
-        """The one number, in every lane."""
+        """Load the one number at this place into every lane."""
         first = here.builder.insert_element(
             here.vector(None), here.builder.load(self.pointer), _LANE(0)
         )
@@ -184,7 +184,7 @@ def each(write: Callable[..., Any], *operands: Operand) -> Vector:
 
 
 def intrinsic(name: str, *operands: Operand) -> Vector:
-    """One of LLVM's, lane by lane."""
+    """Apply one of LLVM's intrinsic functions, lane by lane."""
     symbol, module = f"llvm.{name}.v{here.lanes}f{here.bits}", here.builder.module
     signature = ir.FunctionType(here.vector, [here.vector] * len(operands))
     declared = module.globals.get(symbol) or ir.Function(module, signature, symbol)
@@ -192,22 +192,22 @@ def intrinsic(name: str, *operands: Operand) -> Vector:
 
 
 def if_greater(a: Operand, b: Operand, then: Operand, otherwise: Operand) -> Vector:
-    """`then if a > b else otherwise`, lane by lane."""
+    """Select `then if a > b else otherwise`, lane by lane."""
     return each(here.builder.select, _greater(a, b), then, otherwise)
 
 
 def if_positive(a: Vector, then: Operand, otherwise: Operand) -> Vector:
-    """It compares the bits as integers, which leaves the multipliers free. NaN goes either way."""
+    """Select by a > 0 on integer bits, which leaves the multipliers free. NaN goes either way."""
     return each(here.builder.select, _beside_zero(a, ">"), then, otherwise)
 
 
 def if_negative(a: Vector, then: Operand, otherwise: Operand) -> Vector:
-    """By the sign bit alone, which some processors need no comparison for. So -0 is negative."""
+    """Select by the sign bit, which some processors need no comparison for. So -0 is negative."""
     return each(here.builder.select, _beside_zero(a, "<"), then, otherwise)
 
 
 def at_least(limit: Operand, vector: Vector) -> Vector:
-    """Like `at_most`, it leaves NaN alone."""
+    """Raise each lane to the limit. Like `at_most`, this leaves NaN alone."""
     return if_greater(limit, vector, limit, vector)
 
 
@@ -223,7 +223,7 @@ def when_any_greater(a: Vector, b: Operand) -> AbstractContextManager[object]:
 
 
 def totals(vectors: Sequence[Vector]) -> Vector:
-    """From a register for each lane, one whose lanes are their sums."""
+    """Sum each of as many registers as there are lanes, into the lanes of one register."""
     rows = joined(vectors)
     while run := len(rows.registers) // 2:
         upper, lower = rows.split(2)
@@ -233,7 +233,7 @@ def totals(vectors: Sequence[Vector]) -> Vector:
 
 
 def transposed(vectors: Sequence[Vector]) -> list[Vector]:
-    """Of a square, with a register for each row."""
+    """Transpose a square that has a register for each row."""
     rows = list(vectors)
     for run in (2**k for k in range(here.lanes.bit_length() - 1)):
         for r in (r for r in range(here.lanes) if not r & run):
@@ -242,7 +242,7 @@ def transposed(vectors: Sequence[Vector]) -> list[Vector]:
 
 
 def shifted_left(vector: Vector, places: int) -> Vector:
-    """Of each number's bits."""
+    """Shift the bits of each number to the left."""
     builder = here.builder
     return each(
         lambda r: builder.bitcast(builder.shl(r, r.type([places] * here.lanes)), here.vector),
@@ -251,7 +251,7 @@ def shifted_left(vector: Vector, places: int) -> Vector:
 
 
 def _exchanged(a: Vector, b: Vector, run: int) -> tuple[Vector, Vector]:
-    """With lanes in runs of this length, swap the odd runs of a with the even ones of b."""
+    """Swap the odd runs of a's lanes with the even runs of b's, for runs of this length."""
     even = [k + (here.lanes - run if k & run else 0) for k in range(here.lanes)]
     return _shuffled(a, b, even), _shuffled(a, b, [k + run for k in even])
 
@@ -274,7 +274,7 @@ def _greater(a: Operand, b: Operand) -> Vector:
 
 
 def _shuffled(a: Vector, b: Vector, lanes: Sequence[int]) -> Vector:
-    """Those of b are numbered after those of a."""
+    """Pick lanes from two vectors, where those of b are numbered after those of a."""
     order = ir.VectorType(_LANE, len(lanes))(list(lanes))
     return each(lambda x, y: here.builder.shuffle_vector(x, y, order), a, b)
 
@@ -316,7 +316,7 @@ def this_processor() -> Processor:
 
 
 def compiled(function: ir.Function, processor: Processor) -> Callable[..., None]:
-    """It takes addresses and whole numbers, and runs without the interpreter's lock.
+    """Compile to a function that takes addresses and integers, and frees the interpreter's lock.
 
     The code comes unrolled and vectorised, so it needs only its variables put in registers.
     """

@@ -38,7 +38,7 @@ _COMPILING = threading.Lock()  # so that two threads do not compile one kernel
 
 
 class Arrays(NamedTuple):
-    """Each is an array, or while the kernel is written, a `Memory`; as are the `Constants`."""
+    """The kernel's arrays. While it is written, each is a `Memory`, as are the `Constants`."""
 
     theta: Any
     mean: Any
@@ -83,7 +83,7 @@ def train(
 
 
 def _tiles(form: Form, sizes: Sizes, adam: Adam, loss: Loss) -> np.ndarray:
-    """(batches, blocks, rows, TILE), as in `Gradient`. A sample that only pads has no weight."""
+    """Lay out the data as (batches, blocks, rows, TILE) for `Gradient`. Padding has no weight."""
     n, height = loss.y.shape[-1], form.first_height + 2
     used = sizes.abreast * sizes.samples
     rows = np.zeros((height, sizes.blocks * used), f"float{form.bits}")
@@ -104,7 +104,7 @@ def _scratch(form: Form, sizes: Sizes) -> Scratch:
 
 
 def _zeros(form: Form, *counts: int) -> list[np.ndarray]:
-    """Arrays that each begin a cache line."""
+    """Return arrays of zeros that each begin a cache line."""
     dtype = np.dtype(f"float{form.bits}")
     line = _CACHE_LINE // dtype.itemsize
     room = np.zeros(sum(counts) + line * (len(counts) + 1), dtype)
@@ -119,7 +119,7 @@ def _zeros(form: Form, *counts: int) -> list[np.ndarray]:
 
 
 def kernel(form: Form) -> Callable[..., None]:
-    """It takes the addresses of the `Arrays` and the `Scratch`, and then the `Sizes`."""
+    """Return the kernel, which takes the addresses of `Arrays` and `Scratch`, then `Sizes`."""
     with _COMPILING:
         return _compile(form)
 

@@ -48,7 +48,7 @@ class _Fit(NamedTuple):
 
 
 def _polynomial(coefficients: Sequence[float], v: Vector) -> Vector:
-    """The constant comes first."""
+    """Evaluate a polynomial whose coefficients begin with the constant."""
     *rest, second, first = coefficients
     result = v + second if first == 1 else first * v + second
     for coefficient in reversed(rest):
@@ -67,7 +67,7 @@ def _coefficients(of: _Fit, degree: int) -> list[float]:
 
 @cache
 def _mills_ratio(degree: int) -> tuple[list[float], list[float]]:
-    """P, and Q of one degree more, such that P / Q is the normal tail over the density for a > 0.
+    """Return P, and Q of one degree more, with P / Q the normal tail over the density for a > 0.
 
     Each round fits P - ratio * Q, divided by the last round's Q and weighted by its part in gelu.
     """
@@ -85,7 +85,7 @@ def _mills_ratio(degree: int) -> tuple[list[float], list[float]]:
 
 
 def _half_coth(squares: Array) -> Array:
-    """x coth(x) / 2, from x^2, continued to negative squares."""
+    """Return x coth(x) / 2 from x^2, continued to negative squares."""
     x = np.emath.sqrt(squares)
     return np.real(x / np.tanh(x)) / 2
 
@@ -99,7 +99,7 @@ _cos = _Fit(lambda t: np.cos(np.sqrt(t + _SQUARES)), _SQUARES, (6, 11))
 
 
 def _nearest_power(t: Vector) -> Pair:
-    """The pair (2^k, k), with k the integer nearest t. The least exponent gives zero for 2^k."""
+    """Return (2^k, k), with k the integer nearest t. The least exponent gives zero for 2^k."""
     limits = np.finfo(f"float{here.bits}")
     # Adding this rounds t to a whole number and leaves its biased exponent in the low bits.
     rounder = 2.0**limits.nmant - _least_exponent()
@@ -112,20 +112,20 @@ def _least_exponent() -> float:
 
 
 def _split_power(t: Vector) -> Pair:
-    """For t < 127, the pair (2^k, t - k), with k the nearest integer; 2^k is never subnormal."""
+    """Return (2^k, t - k) for t < 127, with k the nearest integer. 2^k is never subnormal."""
     power, k = _nearest_power(t := at_least(_least_exponent(), t))
     return power, t - k
 
 
 def exp(z: Vector, factor: float) -> Pair:
-    """e^t and e^t - 1, for t = factor * z below 80."""
+    """Return e^t and e^t - 1, for t = factor * z below 80."""
     power, r = _split_power(z * (factor / _LN2))
     excess = r * _exp2_ratio(r)
     return power * excess + power, power * excess + (power - 1.0)
 
 
 def _logistic(z: Vector) -> tuple[Vector, Vector, Vector]:
-    """The sigmoid, its derivative, and e^-|z|."""
+    """Return the sigmoid, its derivative, and e^-|z|."""
     e, _ = exp(abs(z), -1.0)
     larger = 1.0 / (1.0 + e)
     smaller = e * larger
@@ -152,7 +152,10 @@ def _elu(z: Vector) -> Pair:
 
 
 def _gelu(z: Vector) -> Pair:
-    """The normal tail is the density times Mills' ratio. Where a is capped, the density is 0."""
+    """Return GELU and its slope, with the normal tail as the density times Mills' ratio.
+
+    Where a is capped, the density is 0.
+    """
     a = at_most(math.sqrt(-2 * _LN2 * _least_exponent()), abs(z))
     power, k = _nearest_power((square := a * a) * (-0.5 / _LN2))
     density = power * _density(square + k * (2 * _LN2))
@@ -173,7 +176,7 @@ def _softplus(z: Vector) -> Pair:
 
 
 def _tanh(z: Vector) -> Pair:
-    """By the addition formula, for z = k ln(2) / 2 + x, so that one division does for both."""
+    """Use the addition formula for z = k ln(2) / 2 + x, so one division gives value and slope."""
     z = at_least(-_SATURATED, at_most(_SATURATED, z))
     power, k = _nearest_power(z * (2 / _LN2))
     x = z + k * (-_LN2 / 2)
@@ -183,7 +186,7 @@ def _tanh(z: Vector) -> Pair:
 
 
 def _mish(z: Vector) -> Pair:
-    """With s the sigmoid of -z, tanh(softplus z) is (1 - s^2) / (1 + s^2)."""
+    """Compute tanh(softplus z) as (1 - s^2) / (1 + s^2), with s the sigmoid of -z."""
     sigmoid, slope, e = _logistic(z)
     s = if_negative(z, 1.0 - sigmoid, e * sigmoid)
     inverse = 1.0 / (1.0 + s * s)

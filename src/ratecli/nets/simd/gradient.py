@@ -36,7 +36,7 @@ Matrix = Callable[[Whole, Whole], Memory]  # from a row and a column
 
 
 class Scratch(NamedTuple):
-    """Each is an array, or while the kernel is written, a `Memory`."""
+    """The kernel's working arrays. While it is written, each is a `Memory`."""
 
     values: Any  # (hidden layers, samples, stride)
     slopes: Any  # likewise; they may start as the sums, and a deep network's turn into S
@@ -47,7 +47,10 @@ class Scratch(NamedTuple):
 
 @dataclass(frozen=True)
 class Gradient:
-    """A tile of `data` has the rows of A for the first layer, then y, then twice the weights."""
+    """The writer of the gradient's code.
+
+    A tile of `data` has the rows of A for the first layer, then y, then twice the weights.
+    """
 
     form: Form
     sizes: Sizes
@@ -58,7 +61,7 @@ class Gradient:
     scratch: Scratch
 
     def add(self) -> None:
-        """To a gradient of zero."""
+        """Write the code that adds the loss's gradient to `gradient`, which must hold zeros."""
         form, sizes = self.form, self.sizes
         if form.deep:
             self._transpose()
@@ -128,7 +131,7 @@ class Gradient:
     def _forward(
         self, matrix: Memory, inputs: Matrix, fan_in: Whole, layer: Whole, g: Index
     ) -> None:
-        """The values and slopes of one group in this layer."""
+        """Compute the values and slopes of one group in this layer."""
         form, slopes, weights = self.form, self.scratch.slopes, matrix + self.form.group
         is_short, few = form.activation in DEGREES, form.activated_rows
         rows = form.unrolled_rows if _is_unrolled(fan_in) else form.rows
@@ -158,7 +161,7 @@ class Gradient:
         place.store(sum(terms, place.load()))
 
     def _take_output(self, i: Index, c: Whole = 0) -> Vector:
-        """Of the samples from i on. Their sums are left zero for the next output."""
+        """Return the outputs of the samples from i on, and zero their sums for the next output."""
         lanes = self.form.lanes
         rows = self.scratch.outputs + i * lanes
         output = totals(rows.load(lanes).split(lanes))
@@ -207,7 +210,7 @@ class Gradient:
         return (self.scratch.factors + c * TILE + i).spread() * value
 
     def _add_sum(self, place: Memory, term: Callable[[Index], Vector]) -> None:
-        """Over the samples, in several parts so that none waits for another."""
+        """Add a sum over the samples to `place`, in several parts so none waits for another."""
         parts = [Variable(self._zero()) for _ in range(self.form.rows)]
         for i in loop(self.sizes.samples, len(parts)):
             for r, part in enumerate(parts):
@@ -215,8 +218,9 @@ class Gradient:
         place.store(self._load(place) + sum(parts[1:], parts[0]))
 
     def _derive_outer_gradient(self, g: Index) -> None:
-        """A value is its slope times its sum, over the degree. So the sum of r times the values
-        follows from the first layer's gradient, before the output weights are applied to that.
+        """Derive the output weights' gradient from the first layer's, before they scale that.
+
+        A value is its slope times its sum, over the degree, so no values need be kept.
         """
         form, total = self.form, Variable(self._zero())
         for k in loop(form.dim + 1):
@@ -245,7 +249,7 @@ class Gradient:
                 self._add_panel(panel, form.rows, lambda r, i: inputs(i, k + r), layer + 1, g)
 
     def _add_panel(self, panel: Memory, rows: int, left: Matrix, layer: Whole, g: Index) -> None:
-        """Add left @ S."""
+        """Add left @ S to a panel."""
         places = [panel + r * self.form.group for r in range(rows)]
         right = self._signal(self.scratch.slopes, layer, 0, g)
         sums = self._product(map(self._load, places), left, right, self._stride, self.sizes.samples)
@@ -266,7 +270,7 @@ class Gradient:
                     place.store(total * self._load(place))
 
     def _transpose(self) -> None:
-        """Square by square, each with as many rows as a register has lanes."""
+        """Transpose the later layers in squares, each with as many rows as a register has lanes."""
         sizes, group, lanes = self.sizes, self.form.group, self.form.lanes
         for layer in loop(sizes.later):
             for k in loop(sizes.width, lanes):
@@ -281,7 +285,7 @@ class Gradient:
     def _product(
         self, start: Iterable[Vector], left: Matrix, right: Memory, stride: Whole, count: Whole
     ) -> Sequence[Vector]:
-        """A panel of start + left @ right, where `right` has `count` rows, `stride` apart."""
+        """Return a panel of start + left @ right; `right` has `count` rows, `stride` apart."""
         sums = list(map(Variable, start))
         for k in _over(count):
             row = self._load(right + k * stride)
@@ -323,7 +327,10 @@ class Gradient:
         return self.sizes.stride if self.form.deep else self.form.group
 
     def _signal(self, signals: Memory, layer: Whole, i: Whole, g: Index) -> Memory:
-        """With one hidden layer, nothing reads across groups, so each lies in one piece."""
+        """Return a signal's place. With one hidden layer, each group lies in one piece.
+
+        That is possible because nothing then reads across groups.
+        """
         if self.form.deep:
             return self._signals(signals, layer)(i, g * self.form.group)
         return signals + (g * self.sizes.samples + i) * self.form.group

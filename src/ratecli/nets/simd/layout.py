@@ -47,37 +47,37 @@ class Form(NamedTuple):
 
     @property
     def is_simple(self) -> bool:
-        """Whether it has one hidden layer and one output."""
+        """Say whether the network has one hidden layer and one output."""
         return not (self.deep or self.classifies)
 
     @property
     def keeps_values(self) -> bool:
-        """Whether the gradient needs the activation's values, besides its slopes."""
+        """Say whether the gradient needs the activation's values, besides its slopes."""
         return not (self.is_simple and self.activation in DEGREES)
 
     @property
     def activated_rows(self) -> int:
-        """The samples whose activations are computed in step with each other."""
+        """Return how many samples have their activations computed in step with each other."""
         return max(1, self.processor.registers // 4 // self.registers)
 
     @property
     def rows(self) -> int:
-        """In a panel, whose sums take half the registers, or as near as a power of two comes."""
+        """Return a panel's rows: the power of two whose sums come nearest to half the registers."""
         return 8 if 16 * self.registers <= self.processor.registers else 4
 
     @property
     def unrolled_rows(self) -> int:
-        """In a panel with few inputs, which LLVM loads all at once into the other registers."""
+        """Return a panel's rows if inputs are few, as LLVM then loads them all into registers."""
         return 8 // self.registers
 
     @property
     def square(self) -> int:
-        """The fewest rows that make both whole panels and whole vectors."""
+        """Return the fewest rows that make both whole panels and whole vectors."""
         return math.lcm(self.rows, self.lanes)
 
     @property
     def first_rows(self) -> int:
-        """In a panel of the first layer's gradient, of which there are the fewest that will do."""
+        """Return a panel's rows in the first layer's gradient, for the fewest panels there."""
         most = min(6, self.processor.registers * 3 // 4 // self.registers)
         return math.ceil((self.dim + 1) / math.ceil((self.dim + 1) / most))
 
@@ -127,7 +127,7 @@ class Layout:
         return form._replace(registers=min(choices, key=cost))
 
     def sizes(self, n: int, steps: int, batches: int = 1) -> Sizes:
-        """For n points in each batch."""
+        """Return the kernel's sizes for n points in each batch."""
         a, form, outputs = self.architecture, self.form, self.architecture.classes or 1
         neurons, height = _whole(a.width, form.group), _whole(a.width, form.square)
         inner = neurons * form.first_height
@@ -143,7 +143,7 @@ class Layout:
 
     @cached_property
     def places(self) -> Index:
-        """Where each of a network's parameters goes."""
+        """Return the index in the kernel's arrays of each of a network's parameters."""
         a, form, sizes = self.architecture, self.form, self.sizes(1, 1)
         group, lane = divmod(np.arange(a.width), form.group)
 
@@ -161,7 +161,7 @@ class Layout:
         return np.concatenate([layer(0, a.dim, form.first_height), *later, output.ravel()])
 
     def _tile_size(self, n: int, sample_bytes: int) -> int:
-        """As many samples as suit the nearest cache that will do, with little padding."""
+        """Return as many samples as suit the nearest cache that will do, with little padding."""
         rooms = (cache // sample_bytes for cache in _CACHES)
         most = next((room for room in rooms if room >= _FEWEST), _FEWEST)
         sizes = range(self.form.square, min(most, TILE) + 1, self.form.square)

@@ -39,19 +39,19 @@ _PRINT: Any = {
 
 class Picture(Figure):
     def _repr_png_(self) -> bytes:
-        """For a notebook, which shows a plain figure only once pyplot is in use."""
+        """Return the PNG for a notebook, which shows a plain figure only once pyplot is in use."""
         return encoded(self, "png")
 
 
 class Style(NamedTuple):
-    """The marker tells a series apart in grey and to the colour-blind."""
+    """The look of a series. Its marker tells it apart in grey and to the colour-blind."""
 
     colour: str
     marker: str
 
 
 def styles(names: Iterable[str], every: Iterable[Axes]) -> dict[str, Style]:
-    """For each series, one that the axes do not hold yet, as long as there are any."""
+    """Give each series a style that the axes do not hold yet, as long as there are any."""
     count = len(COLOURS) * len(_MARKERS)
     looks = [Style(COLOURS[k % len(COLOURS)], _MARKERS[k % len(_MARKERS)]) for k in range(count)]
     names = list(dict.fromkeys(names))
@@ -72,7 +72,7 @@ def canvas(width: float, height: float) -> Iterator[Figure]:
 
 @contextmanager
 def panel_grid(count: int, share_y: bool) -> Iterator[tuple[Figure, list[Axes]]]:
-    """Up to three panels in a row. Those that share their y axis label it once in each row."""
+    """Make a figure with up to three panels in a row. A shared y axis is labelled once per row."""
     columns = 2 if count == 4 else min(3, count)
     rows = math.ceil(count / columns)
     with canvas(COLUMN if count == 1 else PAGE, 2.4 * rows) as figure:
@@ -93,25 +93,25 @@ def encoded(figure: Figure, kind: str) -> bytes:
 
 @contextmanager
 def plain_text() -> Iterator[None]:
-    """Text is never read as mathematics, since it may be the user's. A font may lack a glyph."""
+    """Keep text, which may be the user's, from being read as mathematics. Ignore missing glyphs."""
     style: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}
     with mpl.rc_context(style), warnings.catch_warnings(action="ignore"):
         yield
 
 
 def letters(inches: float) -> int:
-    """How many fit in a line of this width, in the present style."""
+    """Return how many letters fit in a line of this width, in the present style."""
     return max(12, int(125 * inches / mpl.rcParams["font.size"]))
 
 
 def width_of(axes: Axes) -> float:
-    """In inches, with its share of the margins."""
+    """Return the width of the axes in inches, with their share of the margins."""
     place, whole = axes.get_subplotspec(), axes.figure.bbox.width / axes.figure.dpi
     return whole * (len(place.colspan) / place.get_gridspec().ncols if place else 1)
 
 
 def height_of(axes: Axes) -> float:
-    """In inches, without its margins."""
+    """Return the height of the axes in inches, without their margins."""
     return axes.bbox.height / axes.figure.dpi
 
 
@@ -120,7 +120,7 @@ def heighten(figure: Figure, lines: float) -> None:
 
 
 def label_decades(axes: Axes) -> None:
-    """On y, label 2 and 5 too where there are few decades, and every tick if less than one."""
+    """Label the decades of y, with 2 and 5 if they are few, and every tick if less than one."""
 
     def minor(value: float, _position: float) -> str:
         low, high = axes.get_ylim()

@@ -14,7 +14,7 @@ from ratecli.wording import count
 
 
 def best_figure(analysis: Analysis, ax: Axes | Sequence[Axes] | None = None) -> Figure:
-    """The exponents, if a number was varied and they are the point; otherwise the errors."""
+    """Draw the exponents if a number was varied and they are the point, or else the errors."""
     if ax is not None:
         return _draw_into(np.ravel(np.array(ax, dtype=object)).tolist(), analysis)
     if analysis.is_joint:
@@ -37,7 +37,7 @@ def _panels(analysis: Analysis, most: int = panels.MOST_PANELS) -> list[panels.P
 
 
 def _draw_into(every: list[Axes], analysis: Analysis) -> Figure:
-    """With fewer axes than panels, the curves that measure the same thing share one."""
+    """Draw into a user's axes. If they are too few, curves of the same quantity share one."""
     if not (every and all(isinstance(axes, Axes) for axes in every)):
         raise InputError("ax must be matplotlib axes, or several, as plt.subplots gives them.")
     with plain_text():

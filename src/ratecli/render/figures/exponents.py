@@ -56,7 +56,11 @@ def suits(analysis: Analysis) -> bool:
 
 
 def abscissa(analysis: Analysis) -> str:
-    """Smoothness if it is varied, even by cases; or else the last numeric setting, or the last."""
+    """Choose the setting for the x axis.
+
+    That is smoothness if it is varied, even by cases; or else the last numeric setting, or the
+    last.
+    """
     curves, vary = analysis.curves, analysis.settings.get("vary", {})
     if differ("smoothness", curves) and is_numeric("smoothness", curves) and "target" not in vary:
         return "smoothness"
@@ -70,7 +74,7 @@ def is_numeric(setting: str, curves: Sequence[Curve]) -> bool:
 
 
 def figure(analysis: Analysis, panels: Sequence[Panel]) -> Figure:
-    """With one legend under all the panels."""
+    """Draw the exponents, with one legend under all the panels."""
     is_alike = len({curve.quantity for curve in analysis.curves}) == 1
     with panel_grid(len(panels), is_alike) as (picture, every):
         entries = _entries(panels, _draw(every, abscissa(analysis), panels))
@@ -83,7 +87,7 @@ def figure(analysis: Analysis, panels: Sequence[Panel]) -> Figure:
 
 
 def draw_into(every: Sequence[Axes], analysis: Analysis, panels: Sequence[Panel]) -> None:
-    """With a legend in each."""
+    """Draw the exponents into a user's axes, with a legend in each."""
     looks = _draw(every, abscissa(analysis), panels)
     for axes, panel in zip(every, panels, strict=True):
         add_to_legend(axes, _entries([panel], looks))
@@ -114,7 +118,7 @@ def _draw(every: Sequence[Axes], setting: str, panels: Sequence[Panel]) -> dict[
 def _lay_axis(
     axes: Axes, setting: str, curves: Sequence[Curve]
 ) -> tuple[dict[str, float], Callable[[float, float], float]]:
-    """Each value's position by its text, and a function that moves a position aside."""
+    """Set up the x axis. Return each value's position by its text, and a way to nudge one aside."""
     numeric = is_numeric(setting, curves)
     texts = {spelled(curve.setting(setting)): curve.setting(setting) for curve in curves}
     place = {text: float(value if numeric else k) for k, (text, value) in enumerate(texts.items())}
@@ -167,7 +171,7 @@ def _alpha(theory: object) -> float:
 def _theory_lines(
     setting: str, panel: Panel, looks: Mapping[str, Style]
 ) -> Iterator[tuple[list[Curve], str]]:
-    """Each line's curves and colour. Series that agree in their theory share one grey line."""
+    """Yield each line's curves and colour. Series that agree in theory share one grey line."""
     for kind in filter(None, dict.fromkeys(map(_kind, panel.curves))):
         own = {name: [c for c in one if _kind(c) == kind] for name, one in panel.series.items()}
         places = grouped(chain(*own.values()), lambda curve: spelled(curve.setting(setting)))
@@ -219,7 +223,7 @@ def _entries(panels: Sequence[Panel], looks: Mapping[str, Style]) -> list[Entry]
 
 
 def _theory_name(curves: Sequence[Curve], every: Sequence[Curve]) -> str:
-    """It says whose it is, unless it is that of every activation."""
+    """Name a line of theory in the legend, saying whose it is unless it is every activation's."""
     theories = [curve.theory for curve in curves if isinstance(curve.theory, Prediction)]
     kinds, proved = {one.kind for one in theories}, {one.applies for one in theories}
     text = _THEORY_NAMES[theories[0].kind] if len(kinds) == 1 else "theory"
@@ -236,7 +240,7 @@ def _owners(curves: Sequence[Curve]) -> list[str]:
 
 
 def _legend_columns(texts: Sequence[str], room: int) -> int:
-    """The most that fit in so many letters. Each takes its longest text and a marker."""
+    """Return the most columns that fit in `room` letters. Each has its longest text and a mark."""
     for columns in range(min(6, len(texts)), 1, -1):
         parts = np.array_split(np.array(list(map(len, texts))), columns)
         if sum(part.max() + 5 for part in parts) <= room:

@@ -15,7 +15,7 @@ Function = Callable[[Array], Array]
 
 
 def target(function: Target, sample: tuple[Array, Array] | None) -> Figure:
-    """The function, on the plane through the centre if it has more than two dimensions."""
+    """Draw a target, on the plane through the centre if it has more than two dimensions."""
     with canvas(COLUMN, 2.8) as figure:
         axes = figure.subplots(subplot_kw={"xlabel": "x1"})
         if function.dim == 1:
@@ -33,7 +33,7 @@ def target(function: Target, sample: tuple[Array, Array] | None) -> Figure:
 
 
 def network(function: Target, predict: Function, bands: Array | None = None) -> Figure:
-    """The network beside its target along x1, and their difference.
+    """Draw the network beside its target along x1, and their difference.
 
     `bands` are points that resolve a construction, whose error spans many decades.
     """
@@ -59,7 +59,7 @@ def network(function: Target, predict: Function, bands: Array | None = None) -> 
 
 
 def _slice(dim: int, shown: int, count: int) -> Array:
-    """A grid over the first `shown` axes, x1 varying fastest, with the others at 0.5."""
+    """Return a grid over the first `shown` axes, x1 varying fastest, with the others at 0.5."""
     x = np.full((count**shown, dim), 0.5)
     x[:, :shown] = np.stack(np.meshgrid(*[np.linspace(0, 1, count)] * shown), -1).reshape(-1, shown)
     return x

@@ -32,7 +32,7 @@ def figure(analysis: Analysis) -> Figure:
 
 
 def draw_into(every: Sequence[Axes], analysis: Analysis) -> None:
-    """Against the first size, and if there are two axes against the second too."""
+    """Draw the law against the first size, and if there are two axes against the second too."""
     if len(analysis.curves) > 1 or len(every) > 2:
         raise InputError("Only one joint law can be drawn, into one axes or two. Leave out ax.")
     _draw_law(every, analysis.curves[0], named=False)
@@ -45,7 +45,7 @@ def _draw_law(row: Sequence[Axes], curve: Curve, named: bool) -> None:
 
 
 def _draw_side(axes: Axes, curve: Curve, k: int, named: bool) -> None:
-    """Against the kth size."""
+    """Draw the errors and the law against the kth size."""
     fit, found = curve.fit, forecasts.answers(curve.fit)
     assert isinstance(fit, JointFit)
     predictions = found.predictions if found else []

@@ -33,7 +33,7 @@ class Panel(NamedTuple):
 
 
 def of_exponents(analysis: Analysis, abscissa: str, most: int = MOST_PANELS) -> list[Panel]:
-    """A series has a curve for each value of the setting on the abscissa."""
+    """Lay out panels of exponents. A series has a curve for each value on the abscissa."""
     curves, plain = analysis.curves, plain_names(analysis.curves)
     names = _telling_settings(analysis, abscissa)
     kinds = grouped(curves, lambda curve: None if abscissa in _KINDS else curve.quantity)
@@ -53,7 +53,7 @@ def of_exponents(analysis: Analysis, abscissa: str, most: int = MOST_PANELS) -> 
 
 
 def of_errors(analysis: Analysis, most: int = MOST_PANELS) -> list[Panel]:
-    """A series is one curve, named by what its panel's title leaves unsaid of its label."""
+    """Lay out panels of errors. A series is one curve, named by what the title leaves unsaid."""
     curves = [curve for curve in analysis.curves if curve.fit.sizes]
     plain, kinds = plain_names(curves), grouped(curves, analysis.quantity)
     if (columns := analysis.settings.get("within")) and not analysis.subjects:
@@ -75,13 +75,13 @@ def of_errors(analysis: Analysis, most: int = MOST_PANELS) -> list[Panel]:
 
 
 def differ(setting: str, curves: Sequence[Curve]) -> bool:
-    """Among the curves on which it has an effect; the model is the network where none is named."""
+    """Say whether curves differ in a setting that affects them. An unnamed model is the network."""
     values = {spelled(curve.setting(setting)) for curve in curves}
     return len(values if setting == "model" else values - {"none"}) > 1
 
 
 def _telling_settings(analysis: Analysis, abscissa: str) -> list[str]:
-    """Those that tell apart the curves at one place on the abscissa.
+    """Return the settings that tell apart the curves at one place on the abscissa.
 
     If the cases stand along it, they are known by what else they set, and not by their names.
     """
@@ -95,7 +95,7 @@ def _telling_settings(analysis: Analysis, abscissa: str) -> list[str]:
 
 
 def _further(names: Sequence[str], curves: Sequence[Curve]) -> list[str]:
-    """Those of the settings that make panels, and not series."""
+    """Return the settings among `names` that make panels, and not series."""
     names = [name for name in names if name not in _KINDS]
     rivals = [name for name in names if name in _RIVALS]
     if not any(differ(name, curves) for name in rivals):
@@ -104,7 +104,10 @@ def _further(names: Sequence[str], curves: Sequence[Curve]) -> list[str]:
 
 
 def _split(kinds: Sequence[list[Curve]], names: Sequence[str]) -> list[list[Curve]]:
-    """A curve that lacks a setting, as a spline lacks a depth, joins the first panel that suits."""
+    """Split curves into panels by these settings.
+
+    A curve that lacks a setting, as a spline lacks a depth, joins the first panel that suits.
+    """
 
     def stated(curve: Curve) -> frozenset[tuple[str, str]]:
         return frozenset((name, spelled(curve.setting(name))) for name in _used(names, curve))
@@ -122,7 +125,7 @@ def _title(names: Sequence[str], group: Sequence[Curve], groups: Sequence[Sequen
 
 
 def _named(names: Sequence[str], curve: Curve) -> str:
-    """As in "tanh, depth 3"."""
+    """Name a curve by these settings, as in "tanh, depth 3"."""
 
     def phrase(name: str) -> str:
         if name == "dim":
@@ -151,7 +154,7 @@ def _with_short_source(label: str, sources: dict[str, str]) -> str:
 
 
 def _unshared(labels: Sequence[str]) -> list[str]:
-    """Each without the parts that all have, if that leaves something of each."""
+    """Strip from the labels the parts that all have, if that leaves something of each."""
     joint = " / " if all(" / " in label for label in labels) else " "
     parts = [label.split(joint) for label in labels]
     shared = set(parts[0]).intersection(*parts)

@@ -33,7 +33,7 @@ _MOST_VECTORS = 5000  # points, past which they are drawn as pixels
 
 
 def figure(analysis: Analysis, panels: Sequence[Panel]) -> Figure:
-    """Every run, the mean at each size, and each fitted law in its confidence band."""
+    """Draw every run, the mean at each size, and each fitted law in its confidence band."""
     is_alike = len({analysis.quantity(panel.curves[0]) for panel in panels}) == 1
     with panel_grid(len(panels), is_alike) as (picture, every):
         centre, share = (0.41, 0.97) if len(panels) == 1 else (0.5, 0.85)  # one has a margin to use
@@ -53,7 +53,7 @@ def draw_into(every: Sequence[Axes], panels: Sequence[Panel]) -> None:
 
 
 def _draw(every: Sequence[Axes], panels: Sequence[Panel]) -> list[list[Entry]]:
-    """Return the entries for each panel's legend."""
+    """Draw the panels, and return the entries for each one's legend."""
     looks = styles((name for panel in panels for name in panel.series), every)
     return [_draw_panel(axes, panel, looks) for axes, panel in zip(every, panels, strict=True)]
 
@@ -109,7 +109,7 @@ def _draw_curve(axes: Axes, fit: Fit, style: Style) -> Line2D:
 
 
 def _draw_forecast(axes: Axes, fit: Fit, answers: forecasts.Answers, style: Style) -> Array:
-    """Return the sizes of its points, for the axis to mark."""
+    """Draw a forecast, and return the sizes of its points for the axis to mark."""
     assert fit.forecast is not None
     colour, marker = style
     points = [(one.size, one.error) for one in answers.predictions]
@@ -128,7 +128,7 @@ def _draw_forecast(axes: Axes, fit: Fit, answers: forecasts.Answers, style: Styl
 
 
 def _draw_band(axes: Axes, sizes: Array, low: Array, high: Array, colour: str) -> None:
-    """The errors set the axes' limits, and a vague band must not."""
+    """Shade a band without moving the axes' limits, which only the errors should set."""
     outline = np.column_stack([np.append(sizes, sizes[::-1]), np.append(low, high[::-1])])
     axes.add_artist(Polygon(outline, color=colour, alpha=0.15, lw=0))
 

@@ -23,7 +23,7 @@ _FOLDER = re.compile(r"\S*/(?=[^/\s]+\.(py:|json\b))")
 
 
 def plain_names(curves: Sequence[Curve]) -> Callable[[str], str]:
-    """What drops folders from a text, and the brackets of a function's label such as `<net>`."""
+    """Return a function that drops from a text its folders, and the brackets of `<net>`."""
     values = {c.setting(name) for c in curves for name in ("model", "activation", "target", "data")}
 
     def bare(label: re.Match[str]) -> str:
@@ -35,7 +35,7 @@ def plain_names(curves: Sequence[Curve]) -> Callable[[str], str]:
 
 
 def short_sources(sources: Sequence[str]) -> dict[str, str]:
-    """Each file or run without its folders and ending, as far as they still differ."""
+    """Shorten each file or run by its folders and ending, as far as the names still differ."""
     parts = [[*Path(source).parent.parts, Path(source).stem] for source in sources]
     for kept in range(1, 1 + max(map(len, parts), default=0)):
         if len(set(names := [" ".join(own[-kept:]) for own in parts])) == len(set(sources)):
@@ -44,14 +44,14 @@ def short_sources(sources: Sequence[str]) -> dict[str, str]:
 
 
 def wrapped(text: str, inches: float) -> str:
-    """If it is too long for one line, an interval in brackets begins the next."""
+    """Wrap a text to this width. If it needs several lines, a bracketed interval begins one."""
     text, room = printable(text), letters(inches)
     parts = re.split(r" (?=\([\d.]+% interval)", text) if len(text) > room else [text]
     return "\n".join(fill(part, room) for part in parts)
 
 
 def legend(owner: Axes | Figure, entries: Sequence[Entry], inches: float, **place: Any) -> int:
-    """Return its number of lines."""
+    """Add a legend, and return its number of lines."""
     texts = [_legend_text(text, inches) for _, text in entries]
     if entries:
         owner.legend([handle for handle, _ in entries], texts, frameon=False, **place)
@@ -59,7 +59,7 @@ def legend(owner: Axes | Figure, entries: Sequence[Entry], inches: float, **plac
 
 
 def add_to_legend(axes: Axes, entries: Sequence[Entry]) -> None:
-    """In a user's axes, whose legend also names whatever else has been drawn there with a label."""
+    """Add to the legend of a user's axes, keeping whatever else was drawn there with a label."""
     for handle, text in entries:
         label = _legend_text(text, 0.75 * width_of(axes))
         if label not in axes.get_legend_handles_labels()[1]:
@@ -71,12 +71,12 @@ def add_to_legend(axes: Axes, entries: Sequence[Entry]) -> None:
 
 
 def _legend_text(text: str, inches: float) -> str:
-    """matplotlib would hide one that begins with an underscore."""
+    """Wrap a legend's text, and guard a leading underscore, for which matplotlib would hide it."""
     return re.sub("^_", "\N{ZERO WIDTH SPACE}_", wrapped(text, inches))
 
 
 def entitle(figure: Figure, analysis: Analysis) -> None:
-    """By default with what all the curves share of their target and their network."""
+    """Title a figure, by default with what all the curves share of their target and network."""
     texts = _shared_settings(analysis) if analysis.title is None else [analysis.title]
     if "".join(texts).strip().lower() not in ("", NO_TITLE):
         title = "\n".join(wrapped(text, 0.95 * figure.get_figwidth()) for text in texts)
