@@ -216,9 +216,6 @@ def saved_fields(network: Network, ball: Ball) -> dict[str, Any]:
     }
 
 
-# Count the linear pieces of a piecewise linear network on [0,1].
-
-
 def count_pieces(network: Network, most: int) -> int | None:
     """Count a piecewise linear network's pieces on [0,1], before any truncation.
 

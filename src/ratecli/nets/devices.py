@@ -158,8 +158,8 @@ def _recorded(step: Callable[[], None]) -> Iterator[Callable[[], None]]:
 
     Recording runs no kernel, so a failure changes nothing.
 
-    Ending a graph frees its stream's cuBLAS workspace, even if a later graph uses that too (issue
-    193402 of PyTorch). So each graph ends before the stream does anything else.
+    Ending a graph frees its stream's cuBLAS workspace, even if a later graph uses that too (a bug
+    in PyTorch). So each graph ends before the stream does anything else.
     """
     graph = torch.cuda.CUDAGraph()
     with _RECORDING, suppress(RuntimeError):

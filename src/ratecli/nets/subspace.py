@@ -20,10 +20,8 @@ from ratecli.nets.losses import Loss
 from ratecli.nets.starts import hyperplanes
 
 MOST_DIRECTIONS = 2
-_FIRST_WIDTH, _FIRST_SAMPLES = (
-    96,
-    4096,
-)  # of the fit in all the inputs; the samples, of most steps too
+_FIRST_WIDTH = 96  # of the fit in all the inputs
+_FIRST_SAMPLES = 4096  # of that fit, and of most steps too
 _WIDTHS = 6, 6, 6, 12, 12, 24  # of g in each step, for one direction; for two, 4 times these
 _SAMPLES_PER_NEURON = 8
 _OUTSIDE = 8  # samples, beyond each end of a projection's range. The tails are too thin to resolve

@@ -78,12 +78,8 @@ class Answers:
         if (reach := self.reach) and not self._is_misread:
             where = self._at(reach.size) if reach.size else "no foreseeable size"
             ends = [_sizes(end) if end else "no limit" for end in reach.ci or ()]
-            yield (
-                "Reach",
-                where,
-                words.rounded(reach.error),
-                " to ".join(ends) if any(reach.ci or ()) else "",
-            )
+            limits = " to ".join(ends) if any(reach.ci or ()) else ""
+            yield "Reach", where, words.rounded(reach.error), limits
 
     def basis(self) -> str:
         """Say what the forecast comes from, and how well that rule did on the last sizes."""

@@ -18,7 +18,7 @@ from ratecli.wording import dashed, spelled
 _MOST_SIZES = 60
 
 
-def orders(fit: Fit, spread: bool = False) -> Grid:
+def orders(fit: Fit, spread: bool) -> Grid:
     """Tabulate the average error and the local exponent at each size."""
     counts = fit.logs.counts
     uneven = bool(len(counts) and np.ptp(counts))
@@ -39,7 +39,7 @@ def orders(fit: Fit, spread: bool = False) -> Grid:
     return grid
 
 
-def by_width(curve: Curve, spread: bool = False) -> Grid:
+def by_width(curve: Curve, spread: bool) -> Grid:
     """Tabulate a measured grid, with a row for each width and then the width that suffices."""
     best, subject = curve.best_widths, curve.slices[0].subject
     grid = [["W", *(f"n = {size_text(size)}" for size in best)]]
@@ -183,17 +183,8 @@ def summary(analysis: Analysis, brief: bool = False) -> Grid:
 
 def differences(pairs: Sequence[Comparison]) -> Grid:
     level = pairs[0].a.level
-    grid = [
-        [
-            "baseline",
-            "curve",
-            "difference",
-            words.interval_name(level),
-            "p (Holm)",
-            "design",
-            "verdict",
-        ]
-    ]
+    interval = words.interval_name(level)
+    grid = [["baseline", "curve", "difference", interval, "p (Holm)", "design", "verdict"]]
     for pair in pairs:
         value, limits = words.value_and_limits(pair.difference, level, sign="+")
         p = "" if pair.p is None else f"{pair.p:.2g}"

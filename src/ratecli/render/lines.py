@@ -1,7 +1,7 @@
 """The headed lines that describe one curve."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from ratecli.problems.theory import NoPrediction, Prediction
 from ratecli.render import forecasts, words
@@ -151,34 +151,28 @@ def shape(fit: Fit) -> Lines:
 
 
 def theory(curve: Curve) -> Lines:
-    if (found := curve.theory) is None:
-        return
-    if isinstance(found, NoPrediction):
-        yield "Theory", f"no prediction: {found.reason}"
-        return
-    yield "Theory", f"{found.alpha:.2f}, {standing(found)}"
+    if isinstance(found := curve.theory, Prediction):
+        yield "Theory", f"{found.alpha:.2f}, {standing(found)}"
+    elif found:
+        yield "Theory", standing(found)
 
 
 def theories(analysis: Analysis) -> Lines:
     """Say what stands behind the predictions in a study's table."""
-    groups: dict[str, list[Curve]] = {}
-    for curve in analysis.curves:
-        if isinstance(found := curve.theory, Prediction):
-            groups.setdefault(standing(found), []).append(curve)
-        elif found:
-            groups.setdefault(f"no prediction: {found.reason}", []).append(curve)
-    for text, curves in groups.items():
-        whole = len(curves) == len(analysis.curves)
-        yield "Theory", text if whole else f"for {_which(curves, analysis)}: {text}"
+    return _once_each("Theory", analysis, lambda c: standing(c.theory) if c.theory else None)
 
 
 def how_found(analysis: Analysis) -> Lines:
     """Say how the networks were found, for output that has no block for each curve."""
-    texts = {curve.fit: dict(own(curve)).get("Found") for curve in analysis.curves}
-    for curves in grouped(analysis.curves, lambda curve: texts[curve.fit]):
-        if text := texts[curves[0].fit]:
+    return _once_each("Found", analysis, lambda curve: dict(own(curve)).get("Found"))
+
+
+def _once_each(heading: str, analysis: Analysis, say: Callable[[Curve], str | None]) -> Lines:
+    """Yield each distinct text once, naming its curves unless it holds for all."""
+    for curves in grouped(analysis.curves, say):
+        if text := say(curves[0]):
             whole = len(curves) == len(analysis.curves)
-            yield "Found", text if whole else f"for {_which(curves, analysis)}: {text}"
+            yield heading, text if whole else f"for {_which(curves, analysis)}: {text}"
 
 
 def shared_warnings(analysis: Analysis) -> Lines:
@@ -202,8 +196,10 @@ def _which(curves: list[Curve], analysis: Analysis) -> str:
     return abridged(curve.fit.label for curve in curves)
 
 
-def standing(prediction: Prediction) -> str:
-    """Say what the predicted exponent is, and whether it is proved for this run."""
+def standing(prediction: Prediction | NoPrediction) -> str:
+    """Say what a prediction means and whether it is proved for this run, or why there is none."""
+    if isinstance(prediction, NoPrediction):
+        return f"no prediction: {prediction.reason}"
     source, unmet = prediction.source, [_PLAINER.get(name, name) for name in prediction.unmet]
     if prediction.kind == "guarantee":
         if unmet:
@@ -260,9 +256,6 @@ def forecast(fit: Fit) -> Lines:
 
 def warnings(cautions: Iterable[Caution]) -> Lines:
     return (("Warning", f"{caution.code}: {caution.message}") for caution in cautions)
-
-
-# The lines that say what was run: the target, the network and its training.
 
 
 def setup_lines(subjects: Sequence[Subject]) -> list[tuple[str, str]]:

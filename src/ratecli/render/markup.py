@@ -1,11 +1,10 @@
 """Results as Markdown and LaTeX, to paste into a page or a paper. No user's text is markup."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ratecli.render import answer, forecasts, grids, lines, verdicts, words
-from ratecli.render.layout import numeric_columns
-from ratecli.render.lines import notes
+from ratecli.render.layout import numeric_columns, paragraphs
 from ratecli.stats.joint import JointFit
 from ratecli.study.analysis import Analysis
 from ratecli.subjects.base import Grid
@@ -32,11 +31,8 @@ _NEEDS_FONTS = re.compile("[^\0-\xaa\xac-\xba\xbc-\xcf\xd1-\xdd\xdf-\xef\xf1-\xf
 
 
 def markdown(analysis: Analysis) -> str:
-    blocks = [markdown_table(grid) for grid in _grids(analysis)]
-    blocks.append(
-        "\n".join(f"- {in_markdown(note)}" for note in _notes(analysis, _is_study(analysis)))
-    )
-    return "\n\n".join(blocks) + "\n"
+    notes = markdown_list(_notes(analysis, _is_study(analysis)))
+    return paragraphs(*map(markdown_table, _grids(analysis)), notes)
 
 
 def latex(analysis: Analysis) -> str:
@@ -92,7 +88,7 @@ def fitted(analysis: Analysis) -> Iterator[str]:
         if isinstance(fit, JointFit):
             balance = f", and {lines.balance(fit)}" if fit.can_balance else ""
             yield f"The law of {fit.label} is {lines.law(fit)}{balance}."
-    yield from filter(None, [lines.note_on_widths(analysis), *notes(analysis)])
+    yield from filter(None, [lines.note_on_widths(analysis), *lines.notes(analysis)])
     for one in forecasts.of_all(analysis):
         yield f"The forecast for {one.label} is {one.basis()}"
 
@@ -106,10 +102,15 @@ def _notes(analysis: Analysis, shows_theory: bool) -> Iterator[str]:
         yield from (f"Theory: {text}." for _, text in lines.theories(analysis))
     for fit in analysis.fits:
         if fit.law and fit.logs.design == "single" and len(analysis.fits) > 1:
-            yield f"Local orders of {fit.label}: {words.orders(fit)}."
+            orders = " ".join(map(words.order, fit.local_orders.tolist()))
+            yield f"Local orders of {fit.label}: {orders}."
     yield from warnings(analysis)
     if analysis.ruling is not None:
         yield verdicts.of_gate(analysis.ruling)
+
+
+def markdown_list(texts: Iterable[str]) -> str:
+    return "\n".join(f"- {in_markdown(text)}" for text in texts)
 
 
 def markdown_table(grid: Grid) -> str:

@@ -13,7 +13,7 @@ from ratecli.render import forecasts, grids, lines, markup, verdicts, words
 from ratecli.render.figures import exponents, joint, panels, rates
 from ratecli.render.figures.canvas import encoded
 from ratecli.render.figures.texts import NO_TITLE
-from ratecli.render.markup import in_markdown, markdown_table
+from ratecli.render.markup import in_markdown, markdown_list, markdown_table
 from ratecli.runs.folder import REPORT
 from ratecli.study.analysis import Analysis
 from ratecli.subjects.base import Grid, Result
@@ -47,16 +47,15 @@ def _documents(analysis: Analysis, title: str) -> dict[str, bytes]:
     """Return the contents of the report's files by name, with the page first."""
     drawings = list(_drawings(analysis))
     tables = _tables(analysis)
-    theories = lines.theories(analysis)
     blocks = [
         f"# {in_markdown(analysis.title or title)}",
         "## Exponents",
         *map(in_markdown, markup.fitted(analysis)),
         *(markdown_table(tables[name]) for name in ("exponents", "forecasts") if name in tables),
-        _items([text for _, text in theories], "Theory: "),
+        markdown_list(f"Theory: {text}" for _, text in lines.theories(analysis)),
         *_comparison(analysis),
         "## Warnings",
-        _items(list(markup.warnings(analysis))) or "None.",
+        markdown_list(markup.warnings(analysis)) or "None.",
         "## Figures",
         *(f"![{name}]({name}.png)\n\n{in_markdown(text)}" for name, text, _ in drawings),
         "## Errors",
@@ -140,7 +139,3 @@ def _provenance(results: Collection[Result]) -> str:
         f"on {listing(places)}, with {listing(versions)}. "
         f"Fitted by ratecli {__version__}."
     )
-
-
-def _items(texts: list[str], heading: str = "") -> str:
-    return "\n".join(f"- {heading}{in_markdown(text)}" for text in texts)

@@ -6,7 +6,6 @@ import numpy as np
 
 from ratecli.render import as_json, lines, words
 from ratecli.render.layout import columns, headed, paragraphs
-from ratecli.render.lines import setup_lines
 from ratecli.settings.options import in_json
 from ratecli.study.single import Described, OneModel
 from ratecli.targets.families import Series
@@ -24,19 +23,11 @@ def trained_text(one: OneModel) -> str:
     if found["weight_decay"] is not None:
         rate = "" if found["lr"] is None else f"learning rate {found['lr']:g}, "
         facts.append(("Tuned", f"to {rate}L2 coefficient {found['weight_decay']:g}"))
-    facts += [
-        *lines.own(curve),
-        *lines.check(curve),
-    ]
+    notes = [("Note", note) for note in one.subject.describe().notes]
     return paragraphs(
-        headed(
-            [
-                *setup_lines([one.subject]),
-                *(("Note", note) for note in one.subject.describe().notes),
-            ]
-        ),
+        headed(lines.setup_lines([one.subject]) + notes),
         columns([list(errors), [f"{error:.3e}" for error in errors.values()]]),
-        headed(facts),
+        headed([*facts, *lines.own(curve), *lines.check(curve)]),
         headed(lines.warnings(curve.fit.error_cautions)),
     )
 

@@ -44,7 +44,7 @@ def text(summary: Summary) -> str:
 def _approximation(summary: Summary) -> lines.Lines:
     def rate(prediction: Prediction | NoPrediction) -> str:
         if isinstance(prediction, NoPrediction):
-            return f"no prediction: {prediction.reason}"
+            return lines.standing(prediction)
         alpha = prediction.alpha
         return (
             f"W^-{alpha:.3g}, N^-{summary.in_parameters(alpha):.3g}, {lines.standing(prediction)}"

@@ -35,10 +35,6 @@ def metric(fits: Sequence[Regression], as_measured: bool = False) -> str:
     return text if limit is None else f"distance of {text} from {limit:.12g}"
 
 
-def axis(fits: Sequence[Fit]) -> str:
-    return abridged(dict.fromkeys(" and ".join(map(axis_name, fit.axes)) for fit in fits))
-
-
 def axis_name(axis: Axis) -> str:
     return axis.label or AXES.get(axis.name, axis.name)
 
@@ -49,7 +45,8 @@ def axis_title(axis: Axis) -> str:
 
 
 def subject(fits: Sequence[Fit]) -> str:
-    text = f"{metric(fits)} against {axis(fits)}"
+    axes = dict.fromkeys(" and ".join(map(axis_name, fit.axes)) for fit in fits)
+    text = f"{metric(fits)} against {abridged(axes)}"
     means = dict.fromkeys(_MEANS[fit.average] for fit in fits if len(fit.runs) > len(fit.sizes))
     return f"{text} ({' or '.join(means)} mean over repeats)" if means else text
 
@@ -126,10 +123,6 @@ def typeset(text: str, times: str, power_of_ten: Callable[[str], str]) -> str:
     return _SCIENTIFIC.sub(
         lambda m: ("" if m[1] == "1" else m[1] + times) + power_of_ten(str(int(m[2]))), text
     )
-
-
-def orders(fit: Fit) -> str:
-    return " ".join(map(order, fit.local_orders.tolist()))
 
 
 def order(value: float) -> str:

@@ -91,7 +91,6 @@ def _read_table(path: str, request: Request) -> Source:
 
 
 def _read_run(path: str, request: Request, among_runs: bool) -> Source:
-
     folder = Folder.open(Path(path).expanduser())
     own, keys = folder.manifest.fit, request.reading.get("error_column")
     options = replace(
@@ -150,11 +149,8 @@ def as_last_shown(run: Path, request: Request) -> Analysis:
     return analyse_study(view, manifest.study, curves, replace(question, options=options))
 
 
-# Which curves of some tables, runs and measurements are compared with which.
-
-
 def paired_up(request: Request, sources: Sequence[Source]) -> list[list[Curve]]:
-    """Return the families of curves that are compared with each other."""
+    """Sort the curves of tables, runs and measurements into families to be compared."""
     if any(len(curve.fit.axes) > 1 for source in sources for curve in source.curves):
         raise InputError("compare takes one size. For the joint law in two, use fit.")
     question, study, curves = request.question, sources[0].study, sources[0].curves

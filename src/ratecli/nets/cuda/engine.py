@@ -100,7 +100,7 @@ class Launch:
         self.arrays.clock.add_(steps)
 
     def vectors(self, blocks: Tensor) -> Tensor:
-        """Return an array of blocks as a parameter vector for each training."""
+        """Convert an array of blocks to a parameter vector for each training."""
         rows = blocks.transpose(1, 2).flatten(2)
         neurons = rows[:, : self.dim + 2, : self.width].flatten(1)
         return torch.cat([neurons, rows[:, self.dim + 2, :1]], dim=1)

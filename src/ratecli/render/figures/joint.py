@@ -50,11 +50,8 @@ def _draw_side(axes: Axes, curve: Curve, k: int, named: bool) -> None:
     assert isinstance(fit, JointFit)
     predictions = found.predictions if found else []
     every = np.vstack([fit.points, *(one.size for one in predictions)])
-    own, other, norm = (
-        every[:, k],
-        fit.points[:, 1 - k],
-        LogNorm(*np.sort(every[:, 1 - k])[[0, -1]]),
-    )
+    own, other = every[:, k], fit.points[:, 1 - k]
+    norm = LogNorm(every[:, 1 - k].min(), every[:, 1 - k].max())
     axes.set(xscale="log", yscale="log", xlabel=printable(words.axis_title(fit.axes[k])))
     dots = axes.scatter(fit.points[:, k], fit.errors, 10, other, cmap=_COLOURS, norm=norm, zorder=3)
     for size, error, ci in predictions:

@@ -52,7 +52,7 @@ def of_exponents(analysis: Analysis, abscissa: str, most: int = MOST_PANELS) -> 
     ]
 
 
-def of_errors(analysis: Analysis, most: int = MOST_PANELS) -> list[Panel]:
+def of_errors(analysis: Analysis, most: int) -> list[Panel]:
     """Lay out panels of errors. A series is one curve, named by what the title leaves unsaid."""
     curves = [curve for curve in analysis.curves if curve.fit.sizes]
     plain, kinds = plain_names(curves), grouped(curves, analysis.quantity)
