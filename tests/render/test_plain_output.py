@@ -77,3 +77,18 @@ def test_no_gate_rules_on_an_exponent_in_doubt_and_no_verdict_claims_it(cli):
     assert verdict.startswith("Do not trust the exponent of gelu: the network is too narrow")
     assert "the exponent is" not in verdict
     assert "in doubt" in cli(f"{line} --format markdown").out
+
+
+def test_a_skipped_optimizer_check_is_mentioned_unless_the_size_is_the_steps(cli):
+    line = "fit --target sin(5*x1) --activation tanh --width 8 --repeats 1 --jobs 1"
+    skipped = cli(f"{line} --samples 16..64 --steps 8 --no-check")
+    assert "Optimizer not checked" in skipped.out
+    against_steps = cli(f"{line} --samples 64 --against steps --steps 2..8")
+    assert "Exponent" in against_steps.out
+    assert "Optimizer" not in against_steps.out
+
+
+def test_the_verdict_against_steps_speaks_of_doubling_the_steps(cli):
+    rows = (f"{steps},{seed},{(1 + seed) / steps}" for steps in (2, 4, 8, 16) for seed in range(3))
+    Path("t.csv").write_text("\n".join(["steps,seed,error", *rows]))
+    assert "doubling the steps divides" in " ".join(cli("fit t.csv").out.split())

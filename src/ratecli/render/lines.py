@@ -236,7 +236,8 @@ def own(curve: Curve, beside_errors: bool = False) -> Lines:
 
 def check(curve: Curve) -> Lines:
     if (effect := optimizer_effect(curve.fit)) is None:
-        if RETRAINED in curve.fit.data.evidence and curve.check_effort:
+        applies = curve.check_effort and curve.fit.axis.name != "steps"  # there, effort is the size
+        if applies and RETRAINED in curve.fit.data.evidence:
             yield "Optimizer", "not checked"
         return
     outcome = f"would multiply the error by {effect.ratio:.2f}"
