@@ -26,7 +26,12 @@ if TYPE_CHECKING:
 _STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
 Records = list[tuple[str, str]]  # what to type, and what it does
 
-_MANY_FLAGS = 50  # past which a command's help begins with the main ones
+_MANY_FLAGS = 50  # past which a command's help has only the main ones
+_MORE = (
+    ("ratecli help networks", "Targets, networks, sizes and training."),
+    ("ratecli help data", "Learning from your own data set."),
+    ("ratecli help tables", "Reading a table of errors, fitting and gating."),
+)
 _PROMPT = "$ "  # which starts each example in a command's docstring
 
 
@@ -168,20 +173,21 @@ class GroupedHelp(TyperCommand):
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         groups = self.groups(ctx)
-        if len(self.params) > _MANY_FLAGS:
-            groups = _main_flags_first(groups)
-        for group, records in groups.items():
+        if headings := ctx.meta.get("headings"):  # from `ratecli help`
+            groups = {group: records for group, records in groups.items() if group in headings}
+        elif len(self.params) > _MANY_FLAGS:
+            taken = {parameter.name for parameter in self.params}
+            main = [(_usage(name), text) for name, text in MAIN.items() if name in taken]
+            more = [*_MORE, (f"ratecli help {self.name}", "Every flag.")]
+            groups = {"Arguments": groups.get("Arguments", []), "Main flags": main, "More": more}
+        for group in filter(groups.get, groups):
             with formatter.section(group):
-                formatter.write_dl(records)
+                formatter.write_dl(groups[group])
 
     @property
     def _docstring(self) -> str:
         return inspect.cleandoc(self.help or "")
 
 
-def _main_flags_first(groups: dict[str, Records]) -> dict[str, Records]:
-    by_flag = {record[0].split()[0]: record for records in groups.values() for record in records}
-    main = [by_flag[flag] for flag in map(as_flag, MAIN) if flag in by_flag]
-    rest = {group: [one for one in groups[group] if one not in main] for group in groups}
-    ordered = {"Arguments": rest.pop("Arguments", []), "The flags that most people need": main}
-    return {group: records for group, records in (ordered | rest).items() if records}
+def _usage(name: str) -> str:
+    return f"{as_flag(name)} {OPTIONS[name].metavar or ''}".strip()

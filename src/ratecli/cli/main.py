@@ -12,7 +12,7 @@ import typer
 
 from ratecli import usercode
 from ratecli.cli import measuring, single, streams
-from ratecli.cli.command import GroupedHelp
+from ratecli.cli.command import GroupedHelp, argument
 from ratecli.errors import (
     NO_TORCH,
     InputError,
@@ -20,7 +20,9 @@ from ratecli.errors import (
     RunError,
     describe,
     is_out_of_memory,
+    suggest,
 )
+from ratecli.settings import HEADINGS, TOPICS
 from ratecli.version import __version__
 from ratecli.wording import printable
 
@@ -66,7 +68,22 @@ def application(called: str) -> Any:
     )
     for command in COMMANDS:
         app.command(cls=GroupedHelp)(command.for_typer(command.function.__name__ == called))
+    app.command("help")(_help)
     return typer.main.get_command(app)
+
+
+def _help(
+    topic: Annotated[str, argument("[TOPIC]", "networks, data, tables, or a command.")] = "",
+) -> None:
+    """List the flags for a topic, or all those of a command."""
+    names = [command.function.__name__ for command in COMMANDS]
+    if topic and topic not in (*TOPICS, *names):
+        raise InputError(f"There is no help on {topic}. {suggest(topic, [*TOPICS, *names])}")
+    name = "fit" if topic in TOPICS else topic
+    command = application(name).commands[name] if name else application("")
+    context = typer.Context(command, info_name=f"ratecli {name}".strip())
+    context.meta["headings"] = TOPICS.get(topic, ("Arguments", *HEADINGS))
+    print(command.get_help(context))
 
 
 def run(arguments: Sequence[str]) -> int:

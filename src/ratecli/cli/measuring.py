@@ -32,15 +32,11 @@ def fit(
         str | None,
         argument(
             "[SOURCE]",
-            "Fit this instead of training: a run folder, or a table in CSV, TSV, aligned "
-            "text, Markdown, LaTeX, JSON, .gz, .xlsx or .parquet; - for standard input.",
+            "Fit this run folder or table of errors, and train nothing. - is standard input.",
         ),
     ] = None,
 ) -> int:
     """Fit the exponent of a curve, measured or stored.
-
-    Use approx (against width) or generalize (against samples) instead of fit when you want the
-    error of every single training, as CSV rows for an analysis of your own.
 
     $ ratecli fit --activation gelu
     $ ratecli fit --against width --activation tanh --depth 3 --smoothness 2

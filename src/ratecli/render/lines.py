@@ -1,7 +1,7 @@
 """The headed lines that describe one curve."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from ratecli.problems.theory import NoPrediction, Prediction
 from ratecli.render import forecasts, words
@@ -75,7 +75,7 @@ def balance(fit: JointFit) -> str:
 
 
 def note_on_widths(analysis: Analysis) -> str:
-    """For the table of a measured grid."""
+    """Explain the table of a measured grid. Any other result gets no note."""
     if not analysis.curves[0].slices:
         return ""
     text = "A width is sufficient if its error is not resolvably above the best at that n."
@@ -151,38 +151,32 @@ def shape(fit: Fit) -> Lines:
 
 
 def theory(curve: Curve) -> Lines:
-    if (found := curve.theory) is None:
-        return
-    if isinstance(found, NoPrediction):
-        yield "Theory", f"no prediction: {found.reason}"
-        return
-    yield "Theory", f"{found.alpha:.2f}, {standing(found)}"
+    if isinstance(found := curve.theory, Prediction):
+        yield "Theory", f"{found.alpha:.2f}, {standing(found)}"
+    elif found:
+        yield "Theory", standing(found)
 
 
 def theories(analysis: Analysis) -> Lines:
-    """What stands behind the predictions in a study's table."""
-    groups: dict[str, list[Curve]] = {}
-    for curve in analysis.curves:
-        if isinstance(found := curve.theory, Prediction):
-            groups.setdefault(standing(found), []).append(curve)
-        elif found:
-            groups.setdefault(f"no prediction: {found.reason}", []).append(curve)
-    for text, curves in groups.items():
-        whole = len(curves) == len(analysis.curves)
-        yield "Theory", text if whole else f"for {_which(curves, analysis)}: {text}"
+    """Say what stands behind the predictions in a study's table."""
+    return _once_each("Theory", analysis, lambda c: standing(c.theory) if c.theory else None)
 
 
 def how_found(analysis: Analysis) -> Lines:
-    """For output that has no block for each curve."""
-    texts = {curve.fit: dict(own(curve)).get("Found") for curve in analysis.curves}
-    for curves in grouped(analysis.curves, lambda curve: texts[curve.fit]):
-        if text := texts[curves[0].fit]:
+    """Say how the networks were found, for output that has no block for each curve."""
+    return _once_each("Found", analysis, lambda curve: dict(own(curve)).get("Found"))
+
+
+def _once_each(heading: str, analysis: Analysis, say: Callable[[Curve], str | None]) -> Lines:
+    """Yield each distinct text once, naming its curves unless it holds for all."""
+    for curves in grouped(analysis.curves, say):
+        if text := say(curves[0]):
             whole = len(curves) == len(analysis.curves)
-            yield "Found", text if whole else f"for {_which(curves, analysis)}: {text}"
+            yield heading, text if whole else f"for {_which(curves, analysis)}: {text}"
 
 
 def shared_warnings(analysis: Analysis) -> Lines:
-    """A warning that several curves have word for word is given once."""
+    """Yield the curves' warnings, giving only once one that several have word for word."""
     groups: dict[Caution, list[Curve]] = {}
     for curve in analysis.curves:
         for caution in curve.fit.cautions:
@@ -193,7 +187,7 @@ def shared_warnings(analysis: Analysis) -> Lines:
 
 
 def _which(curves: list[Curve], analysis: Analysis) -> str:
-    """Some of a study's curves: by one setting, if that singles them out."""
+    """Name some of a study's curves, by one setting if that singles them out."""
     for name in (name for name in analysis.varied if name != "model"):  # labels say it better
         values = list(dict.fromkeys(curve.shown(name) for curve in curves))
         is_set = name not in SELF_EVIDENT or all(curve.setting(name) for curve in curves)
@@ -202,8 +196,10 @@ def _which(curves: list[Curve], analysis: Analysis) -> str:
     return abridged(curve.fit.label for curve in curves)
 
 
-def standing(prediction: Prediction) -> str:
-    """What the predicted exponent is, and whether it is proved for this run."""
+def standing(prediction: Prediction | NoPrediction) -> str:
+    """Say what a prediction means and whether it is proved for this run, or why there is none."""
+    if isinstance(prediction, NoPrediction):
+        return f"no prediction: {prediction.reason}"
     source, unmet = prediction.source, [_PLAINER.get(name, name) for name in prediction.unmet]
     if prediction.kind == "guarantee":
         if unmet:
@@ -240,7 +236,8 @@ def own(curve: Curve, beside_errors: bool = False) -> Lines:
 
 def check(curve: Curve) -> Lines:
     if (effect := optimizer_effect(curve.fit)) is None:
-        if RETRAINED in curve.fit.data.evidence and curve.check_effort:
+        applies = curve.check_effort and curve.fit.axis.name != "steps"  # there, effort is the size
+        if applies and RETRAINED in curve.fit.data.evidence:
             yield "Optimizer", "not checked"
         return
     outcome = f"would multiply the error by {effect.ratio:.2f}"
@@ -262,11 +259,8 @@ def warnings(cautions: Iterable[Caution]) -> Lines:
     return (("Warning", f"{caution.code}: {caution.message}") for caution in cautions)
 
 
-# The lines that say what was run: the target, the network and its training.
-
-
 def setup_lines(subjects: Sequence[Subject]) -> list[tuple[str, str]]:
-    """Each with its heading. Where arms differ, each one's phrase is given."""
+    """Say what was run: the target, the network and its training, for each arm if they differ."""
     groups: dict[object, list[Mapping[str, Sequence[str]]]] = {}
     for subject in subjects:
         described = subject.describe().phrases
@@ -307,7 +301,6 @@ def _mends(analysis: Analysis) -> Iterator[str]:
 
 
 def case_lines(cases: Iterable[Case]) -> list[tuple[str, str]]:
-    """What each case sets."""
     texts = {
         case.name: ", ".join(
             dashed(name) + ("" if value is True else f" {value or 'default'}")
@@ -319,7 +312,7 @@ def case_lines(cases: Iterable[Case]) -> list[tuple[str, str]]:
 
 
 def _alternatives(phrases: Sequence[str]) -> str:
-    """As in "depth 2 / 4": a phrase that differs from the last only at its end is cut to that."""
+    """Join phrases as in "depth 2 / 4", cutting one to its last word if the rest repeats."""
     parts = [phrase.rpartition(" ") for phrase in dict.fromkeys(filter(None, phrases))]
     starts = [None, *(start for start, _, _ in parts)]
     pairs = zip(parts, starts, strict=False)

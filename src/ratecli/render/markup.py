@@ -1,11 +1,10 @@
 """Results as Markdown and LaTeX, to paste into a page or a paper. No user's text is markup."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ratecli.render import answer, forecasts, grids, lines, verdicts, words
-from ratecli.render.layout import numeric_columns
-from ratecli.render.lines import notes
+from ratecli.render.layout import numeric_columns, paragraphs
 from ratecli.stats.joint import JointFit
 from ratecli.study.analysis import Analysis
 from ratecli.subjects.base import Grid
@@ -32,15 +31,12 @@ _NEEDS_FONTS = re.compile("[^\0-\xaa\xac-\xba\xbc-\xcf\xd1-\xdd\xdf-\xef\xf1-\xf
 
 
 def markdown(analysis: Analysis) -> str:
-    blocks = [markdown_table(grid) for grid in _grids(analysis)]
-    blocks.append(
-        "\n".join(f"- {in_markdown(note)}" for note in _notes(analysis, _is_study(analysis)))
-    )
-    return "\n\n".join(blocks) + "\n"
+    notes = markdown_list(_notes(analysis, _is_study(analysis)))
+    return paragraphs(*map(markdown_table, _grids(analysis)), notes)
 
 
 def latex(analysis: Analysis) -> str:
-    """Plain tabulars, which need no package. The notes are comments."""
+    """Write the results as plain tabulars, which need no package, with the notes as comments."""
     tables = "".join(f"{latex_table(grid)}\n\n" for grid in _grids(analysis))
     return tables + latex_notes(analysis, _is_study(analysis))
 
@@ -82,7 +78,7 @@ def _errors(analysis: Analysis) -> Iterator[Grid]:
 
 
 def fitted(analysis: Analysis) -> Iterator[str]:
-    """What was fitted, and what the tables' entries mean."""
+    """Say what was fitted, and what the tables' entries mean."""
     yield f"Fitted: {words.subject(analysis.fits)}, over {words.spans(analysis.fits)}."
     if not analysis.shows_errors and any(
         c.fit.repeats > 1 and grids.errors(c) for c in analysis.curves
@@ -92,7 +88,7 @@ def fitted(analysis: Analysis) -> Iterator[str]:
         if isinstance(fit, JointFit):
             balance = f", and {lines.balance(fit)}" if fit.can_balance else ""
             yield f"The law of {fit.label} is {lines.law(fit)}{balance}."
-    yield from filter(None, [lines.note_on_widths(analysis), *notes(analysis)])
+    yield from filter(None, [lines.note_on_widths(analysis), *lines.notes(analysis)])
     for one in forecasts.of_all(analysis):
         yield f"The forecast for {one.label} is {one.basis()}"
 
@@ -106,10 +102,15 @@ def _notes(analysis: Analysis, shows_theory: bool) -> Iterator[str]:
         yield from (f"Theory: {text}." for _, text in lines.theories(analysis))
     for fit in analysis.fits:
         if fit.law and fit.logs.design == "single" and len(analysis.fits) > 1:
-            yield f"Local orders of {fit.label}: {words.orders(fit)}."
+            orders = " ".join(map(words.order, fit.local_orders.tolist()))
+            yield f"Local orders of {fit.label}: {orders}."
     yield from warnings(analysis)
     if analysis.ruling is not None:
         yield verdicts.of_gate(analysis.ruling)
+
+
+def markdown_list(texts: Iterable[str]) -> str:
+    return "\n".join(f"- {in_markdown(text)}" for text in texts)
 
 
 def markdown_table(grid: Grid) -> str:
@@ -119,7 +120,7 @@ def markdown_table(grid: Grid) -> str:
 
 
 def _set(grid: Grid, text: Callable[[str], str], number: Callable[[str], str]) -> Grid:
-    """Each cell as text, or as mathematics if it is a number that needs that and is no label."""
+    """Typeset cells with `text`, but powers of ten with `number` unless they are in a label."""
 
     def cell(name: str, value: str) -> str:
         parts = re.split(r"( to | = |, |^\((?=\S+,)|\)(?!e))", value)
@@ -136,7 +137,7 @@ def in_markdown(text: str) -> str:
 
 
 def latex_table(grid: Grid) -> str:
-    """Errors with their spreads would overrun a page, so a few columns stand under each other."""
+    """Write a tabular, or several if errors with their spreads would overrun the page."""
     if len(grid[0]) > 1 + _MOST_SPREADS and any(
         "±" in cell for row in grid[1:] for cell in row[1:]
     ):

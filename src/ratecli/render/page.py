@@ -13,7 +13,7 @@ from ratecli.render import forecasts, grids, lines, markup, verdicts, words
 from ratecli.render.figures import exponents, joint, panels, rates
 from ratecli.render.figures.canvas import encoded
 from ratecli.render.figures.texts import NO_TITLE
-from ratecli.render.markup import in_markdown, markdown_table
+from ratecli.render.markup import in_markdown, markdown_list, markdown_table
 from ratecli.runs.folder import REPORT
 from ratecli.study.analysis import Analysis
 from ratecli.subjects.base import Grid, Result
@@ -28,7 +28,7 @@ Drawing = tuple[str, str, Callable[[], Figure]]  # with its name and caption
 
 
 def write_report(analysis: Analysis, run: Path, to: Path | None) -> list[str]:
-    """Return the files. By default they go into the run's own folder."""
+    """Write the report, by default into the run's own folder, and return its files' paths."""
     contents = _documents(analysis, run.resolve().name)
     place = to.expanduser() if to else run / REPORT
     try:
@@ -44,19 +44,18 @@ def write_report(analysis: Analysis, run: Path, to: Path | None) -> list[str]:
 
 
 def _documents(analysis: Analysis, title: str) -> dict[str, bytes]:
-    """By file name, the page first."""
+    """Return the contents of the report's files by name, with the page first."""
     drawings = list(_drawings(analysis))
     tables = _tables(analysis)
-    theories = lines.theories(analysis)
     blocks = [
         f"# {in_markdown(analysis.title or title)}",
         "## Exponents",
         *map(in_markdown, markup.fitted(analysis)),
         *(markdown_table(tables[name]) for name in ("exponents", "forecasts") if name in tables),
-        _items([text for _, text in theories], "Theory: "),
+        markdown_list(f"Theory: {text}" for _, text in lines.theories(analysis)),
         *_comparison(analysis),
         "## Warnings",
-        _items(list(markup.warnings(analysis))) or "None.",
+        markdown_list(markup.warnings(analysis)) or "None.",
         "## Figures",
         *(f"![{name}]({name}.png)\n\n{in_markdown(text)}" for name, text, _ in drawings),
         "## Errors",
@@ -91,7 +90,7 @@ def _tables(analysis: Analysis) -> dict[str, Grid]:
 
 
 def _drawings(analysis: Analysis) -> Iterator[Drawing]:
-    """They have no titles, since a paper gives them captions."""
+    """Yield the report's figures. They have no titles, since a paper gives them captions."""
     analysis = replace(analysis, title=NO_TITLE)
     if analysis.is_joint:
         caption = f"The {words.subject(analysis.fits)}, with the fitted law as lines."
@@ -140,7 +139,3 @@ def _provenance(results: Collection[Result]) -> str:
         f"on {listing(places)}, with {listing(versions)}. "
         f"Fitted by ratecli {__version__}."
     )
-
-
-def _items(texts: list[str], heading: str = "") -> str:
-    return "\n".join(f"- {heading}{in_markdown(text)}" for text in texts)

@@ -16,7 +16,7 @@ METRICS = {"mse": "mean squared error", "l2": "L2 error", "linf": "sup error", "
 METRICS |= {"h2": "H2 error", "residual": "residual"}
 METRICS |= {"rmse": "root mean squared error", "mae": "mean absolute error"}
 METRICS |= {"error-rate": "error rate", "log-loss": "log loss"}
-AXES = {"samples": "sample size", "width": "width", STEP_SIZE: "step size"}
+AXES = {"samples": "sample size", "width": "width", "steps": "steps", STEP_SIZE: "step size"}
 AN_AVERAGE = "an average, as the slope varies"
 _SCIENTIFIC = re.compile(r"([\d.]+|\))e([-+]\d+)")
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -35,27 +35,24 @@ def metric(fits: Sequence[Regression], as_measured: bool = False) -> str:
     return text if limit is None else f"distance of {text} from {limit:.12g}"
 
 
-def axis(fits: Sequence[Fit]) -> str:
-    return abridged(dict.fromkeys(" and ".join(map(axis_name, fit.axes)) for fit in fits))
-
-
 def axis_name(axis: Axis) -> str:
     return axis.label or AXES.get(axis.name, axis.name)
 
 
 def axis_title(axis: Axis) -> str:
-    """As in "sample size n"."""
+    """Name an axis with its symbol, as in "sample size n"."""
     return " ".join(dict.fromkeys([axis_name(axis), axis.symbol]))
 
 
 def subject(fits: Sequence[Fit]) -> str:
-    text = f"{metric(fits)} against {axis(fits)}"
+    axes = dict.fromkeys(" and ".join(map(axis_name, fit.axes)) for fit in fits)
+    text = f"{metric(fits)} against {abridged(axes)}"
     means = dict.fromkeys(_MEANS[fit.average] for fit in fits if len(fit.runs) > len(fit.sizes))
     return f"{text} ({' or '.join(means)} mean over repeats)" if means else text
 
 
 def refinement(fit: Fit) -> str:
-    """As in "doubling the sample size"."""
+    """Name one step of refinement, as in "doubling the sample size"."""
     if fit.axis.dim:
         return "halving h"
     name = axis_name(fit.axis)
@@ -92,7 +89,7 @@ def codes(fit: Fit) -> list[str]:
 
 
 def remark(fit: Fit) -> str:
-    """The gist of the warnings, for a paper's table or legend."""
+    """Give the gist of the warnings, for a paper's table or legend."""
     if not fit.trusted:
         return "in doubt"
     if "decay-not-established" in (found := set(codes(fit))):
@@ -103,7 +100,7 @@ def remark(fit: Fit) -> str:
 
 
 def rounded(value: float, digits: int = 3) -> str:
-    """With a power of ten only if it is very large or small. Whole numbers lose no digit."""
+    """Round a number, keeping its whole part. Only a huge or tiny one gets a power of ten."""
     if not 1e-2 <= value < 1e6:
         return f"{value:.{digits - 1}e}"
     return f"{value:.{max(0, digits - 1 - math.floor(math.log10(value)))}f}"
@@ -118,7 +115,7 @@ def percent(share: float) -> str:
 
 
 def raised(text: str) -> str:
-    """With each power of ten set as one, with a raised exponent."""
+    """Rewrite each number such as 2e-3 in a text as a power of ten with a raised exponent."""
     return typeset(text, "\N{MULTIPLICATION SIGN}", lambda power: f"10{power.translate(_RAISED)}")
 
 
@@ -128,17 +125,13 @@ def typeset(text: str, times: str, power_of_ten: Callable[[str], str]) -> str:
     )
 
 
-def orders(fit: Fit) -> str:
-    return " ".join(map(order, fit.local_orders.tolist()))
-
-
 def order(value: float) -> str:
-    """A value on the wrong side of a fitted floor has none."""
+    """Write a local order, or "none" for NaN: a value on the wrong side of a fitted floor."""
     return "none" if math.isnan(value) else f"{value:z.2f}"
 
 
 def might_be_deterministic(fit: Fit) -> bool:
-    """Whether a table, as opposed to a sweep of ours, has one value per size."""
+    """Say whether a user's table has one value per size, yet --deterministic was not given."""
     is_single = len(fit.runs) == len(fit.sizes) and len(fit.axes) == 1
     return is_single and not (fit.options.deterministic or fit.data.evidence)
 
@@ -160,7 +153,7 @@ def interval_name(level: float) -> str:
 
 
 def value_and_limits(estimate: Estimate, level: float, sign: str = "") -> tuple[str, str]:
-    """To two decimals, or to as many more as the interval needs."""
+    """Write an estimate and its interval to two decimals, or to as many as the interval needs."""
     if (interval := estimate.interval(level)) is None:
         return f"{estimate.value:{sign}z.2f}", ""
     low, high = interval

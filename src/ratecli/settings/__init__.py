@@ -26,11 +26,24 @@ _OF_A_REQUEST = (
     request.Names,
     request.Output,
 )
-# The order in --help, where the main flags come before all the headings.
-MAIN = (
-    *("against", "activation", "depth", "target", "smoothness", "repeats"),
-    *("data", "response", "min", "out", "plot", "json"),
-)
+MAIN = {  # the flags that a long --help keeps to, each in a few words
+    "against": "samples (default), width or steps.",
+    "activation": "gelu (default), relu, tanh and others.",
+    "depth": "2 (default) is one hidden layer.",
+    "target": "A family such as sobolev, or a formula in x1..xd.",
+    "smoothness": "The target's number of derivatives.",
+    "data": "Learn from the rows of this file instead.",
+    "response": "The column of that file to predict.",
+    "min": "A gate: exit 0 only if the exponent is above A.",
+    "out": "Keep the trainings in this folder, and resume.",
+    "plot": "Draw a figure: .png, .pdf or .svg.",
+    "json": "Print JSON.",
+}
+TOPICS = {  # the headings that `ratecli help` shows for each
+    "networks": ("Target", "Network", "Sweep", "Training", "Machine"),
+    "data": ("Your own data", "Network", "Gate"),
+    "tables": ("Arguments", "Table", "Fit", "Gate"),
+}
 HEADINGS = (
     "Target",
     "Your own data",
