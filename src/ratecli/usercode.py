@@ -29,7 +29,7 @@ _OURS = "RATECLI_OWN_VARIABLES"  # their names, in the environment so that worke
 
 
 class Carried(str):
-    """A setting's text together with what it stands for, which is pickled by value.
+    """A setting's text carries what it stands for, which is pickled by value.
 
     This is the one way in which a user's function or saved target reaches another machine.
     """
@@ -78,7 +78,7 @@ def _arrive(text: str, token: str, pickled: bytes) -> Carried:
 
 
 def pickled(value: Any, reference: str) -> bytes:
-    """Together with the user's code that made it."""
+    """Pickle it together with the user's code that made it."""
     code = portable(reference)
     return Carried(reference, value, code._modules if isinstance(code, Carried) else {})._pickled
 
@@ -100,7 +100,7 @@ def portable(reference: str) -> str:
 
 
 def given(text: str, function: Callable[..., Any]) -> Carried:
-    """A function that was given as an object. Unless it is a library's, it too goes by value."""
+    """Wrap a function that was given as an object. Unless it is a library's, it goes by value."""
     module = inspect.getmodule(getattr(function, "func", function))
     file = str(getattr(module, "__file__", None) or sys.prefix)
     installed = file.startswith((sys.prefix, sys.base_prefix)) or "site-packages" in file
@@ -118,7 +118,7 @@ def cached(size: int | None) -> Callable[[Function], Function]:
 
 
 def afresh() -> AbstractContextManager[None]:
-    """Surrounds a command. In a notebook, the files may have been edited since the last one."""
+    """Surround a command. In a notebook, the files may have been edited since the last one."""
     for cache in _caches:
         cache.cache_clear()
     if any(not file.is_file() or file.read_bytes() != was for file, was in _neighbours.items()):
@@ -130,17 +130,17 @@ def afresh() -> AbstractContextManager[None]:
 
 
 def is_function(text: str) -> bool:
-    """Whether the text names a user's function. One that was given as an object is `<name>`."""
+    """Say whether it names a user's function. One that was given as an object is `<name>`."""
     return is_reference(text) or re.fullmatch("<.+>", text) is not None
 
 
 def is_model(value: Any) -> bool:
-    """Whether it is a ready-made torch module or estimator, and not something that makes one."""
+    """Say whether it is a ready-made torch module or estimator, and not a maker of one."""
     return not isinstance(value, type) and (hasattr(value, "fit") or hasattr(value, "state_dict"))
 
 
 def is_reference(text: str) -> bool:
-    """Whether the text names a Python file, with or without a function in it."""
+    """Say whether the text names a Python file, with or without a function in it."""
     return re.fullmatch(r".+\.py(:[^:]*)?", text) is not None
 
 
@@ -160,7 +160,7 @@ def load_function(reference: str) -> Callable[..., Any]:
 
 
 def source_files(reference: str) -> list[Path]:
-    """The function's file, then the neighbours that it imports, found without running any."""
+    """List the function's file and the neighbours that it imports, without running any."""
     files = [_locate(reference)]
     folder = files[0].parent
     for file in files:  # which grows
@@ -193,7 +193,7 @@ def hash_function(text: str) -> str:
 
 
 def hash_values(values: Iterable[float]) -> str:
-    """To eight digits, so that another machine's rounding seldom changes it."""
+    """Hash them to eight digits, so that another machine's rounding seldom changes it."""
     return short_hash(" ".join(f"{value:z.7e}" for value in values).encode())
 
 
@@ -227,7 +227,7 @@ def _locate(reference: str) -> Path:
 
 
 def _shadowing(reference: str) -> list[Path]:
-    """Files beside other functions of the user's that Python would import in place of its own."""
+    """List files beside the user's other functions that would be imported in place of its own."""
     main, *neighbours = source_files(reference)
     loaded = [module for name, module in list(sys.modules.items()) if name.startswith(_PREFIX)]
     folders = {Path(str(module.__file__)).parent for module in loaded}

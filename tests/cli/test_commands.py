@@ -252,7 +252,21 @@ def test_figures(cli, command, file, magic):
     assert [path.name for path in Path().iterdir()] == [file]
 
 
-def test_help_begins_with_the_main_flags_and_lists_each_once(cli):
-    flags = re.findall(r"^  (--[\w-]+)", cli("fit --help").out, re.MULTILINE)
-    assert {"--activation", "--against", "--data", "--min", "--plot"} < set(flags[:12])
-    assert len(flags) == len(set(flags)) > 50
+def test_help_fits_a_screen_and_leads_to_every_flag(cli):
+    def flags(line):
+        return re.findall(r"^  (--[\w-]+)", cli(line).out, re.MULTILINE)
+
+    assert len((short := cli("fit --help").out).splitlines()) <= 40
+    assert {"--activation", "--against", "--data", "--min", "--plot"} < set(flags("fit --help"))
+    assert len(flags("help fit")) == len(set(flags("help fit"))) > 50
+    for topic, flag in ("networks", "--solver"), ("data", "--group"), ("tables", "--by"):
+        assert f"ratecli help {topic}" in short
+        assert flag in flags(f"help {topic}")
+    assert "compare" in cli("help").prose
+    assert "Did you mean data?" in cli("help dat").err
+
+
+def test_a_dry_run_says_why_it_chose_each_default(cli):
+    plan = cli("fit --noise 0 --bound 50 --dry-run").prose
+    assert "--solver lm --samples 32,64,128,256,512 --width 16 --width-growth 1, as without" in plan
+    assert "--norm" not in plan

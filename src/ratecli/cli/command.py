@@ -37,7 +37,7 @@ _PROMPT = "$ "  # which starts each example in a command's docstring
 
 @dataclass(frozen=True)
 class Call:
-    """What a command is given. Only `write` reaches standard output, not even a user's function."""
+    """A command is given this. Only `write` reaches standard output, and no user's function."""
 
     flags: "Flags"  # those that were set
     write: Callable[[str], None]

@@ -59,7 +59,7 @@ def _root(
 
 @cache
 def application(called: str) -> Any:
-    """All the commands, of which only the one that is `called` has its flags."""
+    """Build all the commands, of which only the one that is `called` has its flags."""
     app = typer.Typer(
         add_completion=False,
         rich_markup_mode=None,

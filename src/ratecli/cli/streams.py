@@ -23,7 +23,7 @@ class _Lossy(io.FileIO):
 
 @contextmanager
 def reserved() -> Iterator[None]:
-    """Within this, `sys.stdout` is the only way to standard output.
+    """Make `sys.stdout` the only way to standard output.
 
     What C code or a subprocess prints goes to standard error. A terminal keeps its own encoding,
     and files and pipes get UTF-8, whatever the locale.

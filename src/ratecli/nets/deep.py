@@ -28,7 +28,7 @@ _BRIEF = 8  # steps
 
 @dataclass(frozen=True)
 class _Core:
-    """The layers that do the fitting. Any further ones pass the output on."""
+    """A core is the layers that do the fitting. Any further ones pass the output on."""
 
     task: Task
     found: Found
@@ -45,7 +45,7 @@ class _Core:
 
 @dataclass(frozen=True)
 class DeepSearch(LevenbergSearch):
-    """It has no penalty, so `decay` is always 0."""
+    """A deep approximation has no penalty, so `decay` is always 0."""
 
     def solve(self, decay: float) -> Found:
         task, found = self.task, [self._core.deepened(self.task)]
@@ -137,7 +137,7 @@ def _can_descend(task: Task) -> bool:
 
 
 def shallow_rivals(task: Task) -> Iterator[Network]:
-    """Two networks of depth 2: one of the same size, one of the same width.
+    """Return two networks of depth 2: one of the same size, one of the same width.
 
     That size is the parameter count at depth 3, since further layers multiply it by a constant,
     which moves no exponent. Unless the target has isolated features, its neurons stay evenly spread
@@ -158,7 +158,7 @@ def shallow_rivals(task: Task) -> Iterator[Network]:
 
 
 def reference(task: Task) -> Network | None:
-    """A structured start whose rate this network could have too, unless that is how it was found.
+    """Build a structured start whose rate this network could have, unless it came from that.
 
     A ramp has a ceiling of its own. Any other activation is set beside the one whose start is
     surest, since by the paper's theorems all smooth ones have the same rate.

@@ -91,7 +91,7 @@ def folded(task: Task) -> Tensor:
 
 
 def has_isolated_features(task: Task) -> bool:
-    """Whether an even fit leaves its error in a few places, to which descent could move neurons.
+    """Say whether an even fit leaves its error in a few places, to which neurons could move.
 
     The fit is the same whatever the width and the activation, so all of them are treated alike.
     """

@@ -45,10 +45,10 @@ class Search(ABC):
 
     @abstractmethod
     def tune(self) -> Winner | None:
-        """The best network over the tuning grid; None if every candidate diverged."""
+        """Return the best network over the tuning grid; None if every candidate diverged."""
 
     def best(self) -> "Trained | None":
-        """At the task's width, or at the best one if that is tuned."""
+        """Train at the task's width, or at the best one if that is tuned."""
         if not self.task.model.tunes_width:
             return self.at_its_width()
         found, _, is_capped = solver_of(self.task).ladder(self.task).climb(self.scored_at)
@@ -63,7 +63,7 @@ class Search(ABC):
         return Trained(self.task.network(winner.theta), winner, self) if winner else None
 
     def retrained(self, winner: Winner) -> Network | None:
-        """The best after more optimization, which competes with the winner as a candidate would.
+        """Return the best after more optimization, which competes with the winner.
 
         Longer training often does worse, since the winner's penalty was tuned for fewer steps.
         That shows a stale penalty, not an exponent held back by the optimizer.
@@ -76,16 +76,15 @@ class Search(ABC):
         return ball.size(ball.enclose(winner.theta)) >= TOUCHING * ball.bound
 
     def unbounded(self, winner: Winner) -> Network:
-        """The best without the norm bound."""
         task = self.task.changed(norm="none")
         return task.network(min([winner.theta, *self._again(task, winner)], key=task.score))
 
     def useful_depth(self, winner: Winner) -> int:
-        """Less than the task's, if the winner is known to be no better than a shallower network."""
+        """Return a depth below the task's, if the winner is no better than such a network."""
         return self.task.model.depth
 
     def shortfall(self) -> str | None:
-        """A way of finding networks that might have won, and that this task could not have."""
+        """Name a way of finding networks that might have won, and that this task lacked."""
         return None
 
     @property
@@ -93,11 +92,10 @@ class Search(ABC):
         return solver_of(self.task).check_steps(self.task)
 
     def _harder(self, winner: Winner) -> list[Tensor]:
-        """Networks from more optimization."""
         return self._again(self.task.changed(steps=self.check_steps), winner)
 
     def _again(self, task: Task, winner: Winner) -> list[Tensor]:
-        """Networks like the winner, for a task with another ball."""
+        """Return networks like the winner, for a task with another ball."""
         return [found.theta] if (found := replace(self, task=task).tune()) else []
 
     @property
@@ -121,7 +119,7 @@ class Trained(NamedTuple):
 
 
 def train(setup: Setup, threads: int = 1, narrower: Network | None = None) -> Trained | None:
-    """The best network that the setup's solver finds; None if every candidate diverged.
+    """Return the best network that the setup's solver finds; None if every candidate diverged.
 
     Its device and engine must be real ones, as from `task.device_and_engine`.
     """
@@ -133,7 +131,7 @@ def train(setup: Setup, threads: int = 1, narrower: Network | None = None) -> Tr
 
 
 class AdamSearch(Search):
-    """Its networks are in standard units, until they are scored or returned."""
+    """Adam's networks are in standard units, until they are scored or returned."""
 
     def tune(self) -> Winner | None:
         task, winner = self.task, self._tuner().tune()
@@ -161,7 +159,7 @@ class AdamSearch(Search):
     def _train(
         self, candidates: list[Candidate], steps: int, start: Tensor | None = None
     ) -> list[Tensor]:
-        """From the task's first start, unless another is given."""
+        """Train them from the task's first start, unless another is given."""
         task, centred = self.task, self.task.training.init != "torch"
         warm_up = min(_WARM_UP, math.ceil(steps / 5)) if centred else 1
         adam = Adam(task.architecture, task.ball, steps, centred, task.units, warm_up)
@@ -242,7 +240,7 @@ class LevenbergSearch(Search):
         return replace(winner, start=start, descended=descended)
 
     def even_fit(self) -> Tensor:
-        """The best of the evenly spread starts, with only its output layer fitted."""
+        """Return the best of the evenly spread starts, with only its output layer fitted."""
         task, rng = self.task, stream(self.task.seed, "start")
         start = self._start(task, 0.0, rng)
         others = (self._descend(task, 0.0, rival.theta, 0) for rival in self._rivals(start, rng))
@@ -304,7 +302,7 @@ class LevenbergSearch(Search):
         return probe(self.task.architecture.activation).piecewise_degree
 
     def _start(self, task: Task, decay: float, rng: Generator) -> Tensor:
-        """Without noise, evenly spread bends with the margins that fit best."""
+        """Start, if there is no noise, from evenly spread bends with the margins that fit best."""
         architecture = task.architecture
         if not self._starts_evenly(task):
             return self._first_start(task, rng)

@@ -19,7 +19,7 @@ MOST_TUNED = 1024  # neurons, or coefficients of a linear fit, that --width auto
 
 
 class Points(ABC):
-    """What a trainer may know of a problem. The defaults are those of a sample without noise."""
+    """A trainer knows only this of a problem. The defaults are those of a noiseless sample."""
 
     is_exact: ClassVar[bool] = False  # whether they stand for the whole domain, with no overfitting
     derivatives: ClassVar[int] = 0  # that a model must have, for their loss to make sense
@@ -33,16 +33,15 @@ class Points(ABC):
     @property
     @abstractmethod
     def rows(self) -> int:
-        """The terms of the loss, known without drawing the points."""
+        """Count the terms of the loss, without drawing the points."""
 
     @property
     def classes(self) -> int:
-        """0 if numbers are to be predicted."""
+        """Count the classes, of which there are none if numbers are to be predicted."""
         return 0
 
     @property
     def labels(self) -> tuple[Any, ...]:
-        """The user's names for the classes."""
         return ()
 
     @property
@@ -52,7 +51,7 @@ class Points(ABC):
 
     @property
     def has_plain_loss(self) -> bool:
-        """Likewise, whether the loss is a plain sum of squares, or that of classes."""
+        """Say whether the loss is a plain sum of squares, or that of classes."""
         return True
 
     @property
@@ -61,28 +60,28 @@ class Points(ABC):
 
     @property
     def is_uniform(self) -> bool:
-        """Whether they are known to be spread evenly over the cube."""
+        """Say whether they are known to be spread evenly over the cube."""
         return False
 
     @property
     def is_alone(self) -> bool:
-        """Whether their problem is known to have no other size, and so no exponent."""
+        """Say whether their problem is known to have no other size, and so no exponent."""
         return False
 
     @abstractmethod
     def loss(self, plain: bool = False) -> Loss:
-        """In NumPy arrays. `plain` asks for the mean squared error, where there is a choice."""
+        """State it in NumPy arrays. `plain` asks for the mean squared error, given a choice."""
 
     def for_batches(self) -> Loss:
         """Return the loss from whose points the batches are taken."""
         return self.loss()
 
     def known_values(self) -> Loss:
-        """Of the target, or else of a function that is rough where the target is."""
+        """Return values of the target, or else of a function that is rough where the target is."""
         return self.loss(plain=True)
 
     def condensed(self, coefficients: int | None = None) -> Loss:
-        """The loss on fewer, weighted points, if there is such a one with the same minimum.
+        """Return the loss on fewer, weighted points, if there is such a one with the same minimum.
 
         For an even frame with so many `coefficients`, they may be fewer still.
         """
@@ -93,14 +92,14 @@ class Points(ABC):
 
     @abstractmethod
     def score(self, model: Any) -> float:
-        """What chooses among candidates, from their `predict`: lower is better, and inf is none."""
+        """Score a candidate by its `predict`: lower is better, and inf is of no use."""
 
     def resolution(self, model: Any) -> float:
-        """The score below which rounding hides any progress."""
+        """Return the score below which rounding hides any progress."""
         return 0.0
 
     def for_network(self, width: int, parameters: int) -> Self:
-        """The points for another network, if they grow with it."""
+        """Return the points for another network, if they grow with it."""
         return self
 
 
@@ -124,14 +123,13 @@ class Setup(Record):
 
     @property
     def rows(self) -> int:
-        """Those that our networks train on."""
         return (
             self.points.condensed_rows(self.coefficients) if self.is_condensed else self.points.rows
         )
 
     @property
     def coefficients(self) -> int | None:
-        """Of its one linear fit, if that is all its training."""
+        """Count the coefficients of its one linear fit, if that is all its training."""
         if self.training.solver != "linear":
             return None
         width = self.model.width
@@ -139,14 +137,14 @@ class Setup(Record):
 
     @property
     def frame_depth(self) -> int:
-        """That of the network which a linear fit makes. A kink allows depth 3 only on a line."""
+        """Return the depth of a linear fit's network. A kink allows depth 3 only on a line."""
         model = self.model
         has_spline = self.points.dim == 1 and model.activation in ACTIVATIONS
         return min(model.depth, 2 if model.traits.smoothness == 1 and not has_spline else 3)
 
     @property
     def is_condensed(self) -> bool:
-        """Not for batches, nor for a network so vast that it might tell the samples apart."""
+        """Say whether samples may be merged: not with batches, nor for a very large network."""
         core = self.model.changed(depth=min(3, self.model.depth)).parameters(self.points.dim)
         return not self.training.batch_size and core <= 3 * MOST_TUNED + 1
 
@@ -156,17 +154,17 @@ class Setup(Record):
 
     @property
     def has_kink(self) -> bool:
-        """Whether the activation's slope jumps, or the highest derivative that the loss needs."""
+        """Say whether the activation's slope jumps, or a derivative that the loss needs."""
         return (self.model.traits.smoothness or float("inf")) <= max(1, self.points.derivatives)
 
     @property
     def is_structured(self) -> bool:
-        """Whether it is a deep approximation that begins from the structured start."""
+        """Say whether it is a deep approximation that begins from the structured start."""
         solved_by = self.training.solver, self.training.init, max(self.training.weight_decay)
         return self.points.is_exact and self.model.depth > 2 and solved_by == ("lm", "spread", 0)
 
     @property
     def checks_width(self) -> bool:
-        """Where the width keeps up with n, more of it would lower every error alike."""
+        """Say whether to try wider networks. A width that keeps up with n needs no such check."""
         is_free = self.points.is_exact or self.model.tunes_width or self.model.width_growth >= 1
         return self.training.check and not is_free

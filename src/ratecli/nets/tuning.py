@@ -74,12 +74,12 @@ class Trials:
         return min(self.tried, key=lambda trial: trial.score)
 
     def scores(self, name: str) -> dict[float, float]:
-        """The best score at each value of a setting, in the order of the values."""
+        """Return the best score at each value of a setting, in the order of the values."""
         ranked = sorted(self.tried, key=lambda trial: (getattr(trial, name) or 0, -trial.score))
         return {getattr(trial, name): trial.score for trial in ranked}
 
     def winning_end(self, name: str, margin: float) -> str | None:
-        """`low` or `high`, if that end of the setting's values beats its neighbour by a margin."""
+        """Return `low` or `high`, if that end of the values beats its neighbour by a margin."""
         values, scores = zip(*self.scores(name).items(), strict=True)
         for end, outer, inner in ("low", 0, 1), ("high", -1, -2):
             at_edge = len(values) > 1 and values[outer] > 0 and scores[outer] == min(scores)
@@ -88,7 +88,7 @@ class Trials:
         return None
 
     def beyond(self, name: str, margin: float, factor: float) -> list[float]:
-        """The values to try next: one past the end that wins, or each neighbour of a lone value."""
+        """List what to try next: one past the end that wins, or each neighbour of a lone value."""
         values = list(self.scores(name))
         low, high = values[0] / factor, values[-1] * factor
         if len(values) == 1:
@@ -100,13 +100,13 @@ class Trials:
         return {"low": [low], "high": [high], None: []}[self.winning_end(name, margin)]
 
     def heavier(self, margin: float, factor: float) -> list[float]:
-        """The next L2 coefficient, unless the heaviest is behind. Light ones all do alike."""
+        """List the next L2 coefficient, unless the heaviest is behind. Light ones do alike."""
         heaviest, score = max(self.scores("weight_decay").items())
         keeps_up = score <= margin * self.best.score < math.inf and len(self.tried) < MOST_TRIALS
         return [factor * heaviest] if keeps_up and 0 < heaviest < _CRUSHING else []
 
     def vertex(self, name: str) -> float:
-        """The best value, refined by a parabola in logarithms through it and its neighbours."""
+        """Refine the best value by a parabola in logarithms through it and its neighbours."""
         points = list(self.scores(name).items())
         k = min(range(len(points)), key=lambda k: points[k][1])
         near = np.array(points[max(k - 1, 0) : k + 2])
@@ -116,7 +116,7 @@ class Trials:
         return float(f"{math.exp(-b / (2 * a)):.2g}") if a > 1e-6 else points[k][0]
 
     def winner(self, extended: Collection[str]) -> Winner | None:
-        """None if all diverged. Only a grid that was not `extended` can have held it back."""
+        """Return None if all diverged. Only a grid that was not `extended` can hold it back."""
         if math.isinf((best := self.best).score):
             return None
         names = (name for name in ("lr", "weight_decay") if name not in extended)
@@ -139,7 +139,7 @@ class Tuner:
         return self.setup.training
 
     def tune(self) -> Winner | None:
-        """None if every candidate diverged."""
+        """Return the winner, or None if every candidate diverged."""
         training = self.training
         decays = training.weight_decay
         if "weight_decay" not in training.extend:
@@ -180,7 +180,6 @@ class Tuner:
         return trials
 
     def _race(self, decay: float) -> list[float]:
-        """The learning rates, best first."""
         steps = math.ceil(RACE_SHARE * self.training.steps)
         scores = self._grid([decay], steps).scores("lr")
         return sorted(scores, key=scores.__getitem__)

@@ -50,7 +50,7 @@ class Approximation(OnTarget):
         return regime.approximation(model) if isinstance(regime, Regime) else regime
 
     def least_error(self, model: Model, target: Target) -> float | None:
-        """That of any piecewise linear network on a parabola, from its pieces (Lemma D.1)."""
+        """Bound the error of a piecewise linear network on a parabola from below (Lemma D.1)."""
         covered = self.function.inputs == "uniform" and self.metric != "h1" and not model.truncate
         if not (covered and model.traits.piecewise_degree == 1):
             return None
@@ -62,7 +62,7 @@ class Approximation(OnTarget):
 
 @dataclass(frozen=True)
 class FittingPoints(Split):
-    """They grow with the network, and stand in for the whole domain."""
+    """Fitting points grow with the network, and stand in for the whole domain."""
 
     is_exact = True
 
@@ -71,7 +71,7 @@ class FittingPoints(Split):
 
     @property
     def rows(self) -> int:
-        """For h1, the gradients have rows too."""
+        """Count the terms of the loss, which for h1 include the gradients."""
         return self._count * (self.dim + 1 if self.problem.metric == "h1" else 1)
 
     @property
@@ -86,7 +86,7 @@ class FittingPoints(Split):
         return replace(self, size=width, parameters=parameters)
 
     def loss(self, plain: bool = False) -> Loss:
-        """Only here is the target known well enough to lower the sup or H1 error."""
+        """Return the loss in the metric itself, which only an exactly known target allows."""
         rule, dim = self.probe("fitting"), self.dim
         if plain or self.has_plain_loss:
             return Loss(rule.x, rule.values, rule.weights)

@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 
 class Description(NamedTuple):
-    """What the output says of a curve's settings."""
-
     # By heading. Where curves differ in a phrase, each one's is shown.
     phrases: Mapping[str, Sequence[str]] = {}
     place: str = ""  # where a comparison's verdict holds, as in "on the target sobolev"
@@ -50,11 +48,11 @@ class Problem(Record, ABC):
 
     @classmethod
     def suits(cls, given: Given) -> bool:
-        """Whether a user who gave these settings means this problem."""
+        """Say whether a user who gave these settings means this problem."""
         return bool(given.get("against", Measure.against) == cls.against)
 
     def examined(self, given: Given, seed: int, most_samples: int) -> Self:
-        """With its target or file tried out, and with the defaults that follow from that."""
+        """Try out its target or file, and take the settings that follow from that."""
         if self.metric not in self.metrics:
             remedy = suggest(self.metric, self.metrics)
             raise InputError(f"{flag.metric} cannot be {self.metric} here. {remedy}")
@@ -65,7 +63,7 @@ class Problem(Record, ABC):
         return
 
     def inapplicable(self) -> dict[str, str]:
-        """The options that have no effect, each with the end of a sentence that says why."""
+        """Map each option that has no effect to the end of a sentence that says why."""
         return {}
 
     @property
@@ -78,7 +76,6 @@ class Problem(Record, ABC):
 
     @property
     def selection(self) -> str:
-        """The points that choose among candidates."""
         return Sampling.select
 
     # Sizes and points
@@ -107,39 +104,38 @@ class Problem(Record, ABC):
 
     @abstractmethod
     def at_size(self, size: int, model: Model, training: Training) -> tuple[Model, Training]:
-        """With the width, the bound and the L2 coefficients that this size has."""
+        """Give them the width, the bound and the L2 coefficients that this size has."""
 
     @abstractmethod
     def split(self, seed: int, size: int, parameters: int) -> "Split":
-        """For a model with so many parameters."""
+        """Return for a model with so many parameters."""
 
     # Theory
 
     def best_rate(self) -> Theory:
-        """The exponent that no method beats."""
         return None
 
     def network_rate(self, model: Model) -> Theory:
         return None
 
     def regime(self) -> Regime | NoPrediction | None:
-        """What the theorems need to know of it, if any are about such a problem."""
+        """Return what the theorems need to know of it, if any are about such a problem."""
         return None
 
     def least_error(self, model: Model, target: Target) -> float | None:
-        """A lower bound on the error of any such network, if one is known."""
+        """Return a lower bound on the error of any such network, if one is known."""
         return None
 
     @property
     def width_schedule(self) -> float | None:
-        """The power of the sample size with which theory lets the width grow."""
+        """Return the power of the sample size with which theory lets the width grow."""
         return None
 
     # Identity, for run folders. `Subject` explains each.
 
     @property
     def method(self) -> int:
-        """This is added to that of the subject."""
+        """Return its version, which is added to the subject's."""
         return 0
 
     def fingerprints(self) -> dict[str, str]:
@@ -159,7 +155,7 @@ class Problem(Record, ABC):
 
 @dataclass(frozen=True)
 class Split(Points):
-    """The points of one size and seed: those to learn from, to choose by, and to be judged on.
+    """A split holds the points of one size and seed: to learn from, choose by and be judged on.
 
     They depend on the model only through its size, so all arms of a comparison share them.
     """
@@ -186,7 +182,7 @@ class Split(Points):
 
     @abstractmethod
     def probe(self, purpose: str, metric: str | None = None) -> Probe:
-        """The `validation` or `test` points."""
+        """Return the `validation` or `test` points."""
 
     def score(self, model: Predictor) -> float:
         """A count of mistakes is too coarse to choose by."""
@@ -194,7 +190,7 @@ class Split(Points):
         return metrics.error_at(model, self.probe(self.problem.selection), metric)
 
     def error(self, model: Predictor, metric: str | None = None) -> float:
-        """On the test points, in the problem's own metric unless another is given."""
+        """Measure it on the test points, in the problem's own metric unless another is given."""
         metric = metric or self.problem.metric
         return metrics.error(model, self.probe("test", metric), metric)
 
@@ -202,5 +198,5 @@ class Split(Points):
         return metrics.resolution(model, self.probe(purpose), self.problem.metric)
 
     def measured(self, model: Predictor) -> tuple[float, dict[str, Any]]:
-        """Its error, and what the checks need to know of these points beside it."""
+        """Return its error, and what the checks need to know of these points beside it."""
         return self.error(model), {}

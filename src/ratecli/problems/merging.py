@@ -19,7 +19,7 @@ _ONE_POINT = 1e-10  # a variance, in squared cells, below which a cell's samples
 
 
 def merged(blocks: Iterable[tuple[Array, Array]]) -> Loss:
-    """From the samples' x and y, of which it holds only one block at a time."""
+    """Merge the samples' x and y into cells, holding only one block at a time."""
     sums, square, shift = np.zeros((6, CELLS)), 0.0, None
     for x, y in blocks:
         shift = y[0] if shift is None else shift  # or an offset would drown the spread of y
@@ -32,14 +32,14 @@ def merged(blocks: Iterable[tuple[Array, Array]]) -> Loss:
 
 
 def coarsened(loss: Loss, cells: int) -> Loss:
-    """On fewer cells. If they divide `CELLS`, merged points give what their samples would."""
+    """Merge it into fewer cells. If they divide `CELLS`, that is as if from the samples."""
     moments = loss.moments or (loss.y.mean(), loss.y.std())
     found = _points(_sums(loss.x, loss.y - moments[0], loss.weights, cells))
     return replace(found, y=found.y + moments[0], moments=moments)
 
 
 def _sums(x: Array, y: Array, weights: Array | float, count: int) -> Array:
-    """Of 1, t, t^2, t^3, y and t y in each cell, where t goes from 0 to 1 across it."""
+    """Sum 1, t, t^2, t^3, y and t y in each cell, where t goes from 0 to 1 across it."""
     cells = np.minimum(count * x[:, 0], count - 1).astype(np.intp)
     t, one = count * x[:, 0] - cells, np.broadcast_to(weights, len(y))
     first = one * t

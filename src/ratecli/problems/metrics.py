@@ -31,18 +31,18 @@ ROOTS = "l2", "rmse", "h1", "h2", "residual"
 class Predictor(Protocol):
     @property
     def predict(self) -> Callable[[Array], Array]:
-        """From points x, (n, dim), to the values, (n,), or to log odds, (n, classes)."""
+        """Map points x, (n, dim), to the values, (n,), or to log odds, (n, classes)."""
 
     def slopes(self, x: Array) -> Array:
-        """The gradients, (n, dim)."""
+        """Return the gradients, (n, dim)."""
 
     def curvatures(self, x: Array) -> Array:
-        """The Hessians, (n, dim, dim)."""
+        """Return the Hessians, (n, dim, dim)."""
 
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """A rule for integrating under the inputs' distribution, with the target at its points."""
+    """A probe integrates under the inputs' distribution, and knows the target at its points."""
 
     target: Target
     x: Array
@@ -66,13 +66,12 @@ class Probe:
 
 
 def error_at(model: Predictor, probe: Probe, metric: str) -> float:
-    """The error over the probe's points alone; inf if the model is not finite there."""
     return summary(losses(model, probe, metric), metric, probe.weights)
 
 
 @np.errstate(all="ignore")
 def losses(model: Predictor, probe: Probe, metric: str) -> Array:
-    """Each point's. A model with a way of its own to `decide` on a class is taken at its word."""
+    """Return each point's loss. A model that can `decide` on a class is taken at its word."""
     if metric == "error-rate" and (decide := getattr(model, "decide", None)):
         return 1.0 * (decide(probe.x) != probe.values)
     if metric == "residual":
@@ -105,7 +104,7 @@ def summary(losses: Array, metric: str, weights: Array | None = None) -> float:
 
 
 def error(model: Predictor, probe: Probe, metric: str) -> float:
-    """The error over the domain. For the sup norm, that takes a search between the points."""
+    """Measure it over the domain. For the sup norm, that takes a search between the points."""
     if metric != "linf":
         return error_at(model, probe, metric)
     heights = np.abs(model.predict(probe.x) - probe.values)
@@ -113,7 +112,7 @@ def error(model: Predictor, probe: Probe, metric: str) -> float:
 
 
 def resolution(network: "Network", probe: Probe, metric: str) -> float:
-    """The error below which rounding, in the network's terms and the target, hides progress."""
+    """Return the error below which rounding, in the network and the target, hides progress."""
     scale = float(np.sqrt(np.mean(probe.values**2))) or 1.0
     x = probe.x[:512]
     least = max(_ROUNDINGS * network.rounding(x, scale), _JITTERS * network.jitter(x))
@@ -123,7 +122,7 @@ def resolution(network: "Network", probe: Probe, metric: str) -> float:
 
 
 def _climb(model: Predictor, probe: Probe, heights: Array) -> float:
-    """Compass search from the worst points, which needs no derivative and so finds kinks too."""
+    """Search by compass from the worst points, which needs no derivative and so finds kinks."""
     count, dim = probe.x.shape
     distinct = np.unique(probe.x, axis=0, return_index=True)[1]
     worst = distinct[np.argsort(heights[distinct])[-_PEAKS:]]

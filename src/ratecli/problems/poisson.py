@@ -91,7 +91,7 @@ class Poisson(Approximation):
         return Collocation(self, seed, size, parameters)
 
     def network_rate(self, model: Model) -> Theory:
-        """That of approximation. A residual is an H2 error, and bounds no other so well."""
+        """Return approximation's rate. A residual is an H2 error, and bounds no other so well."""
         found = super().network_rate(model)
         if not isinstance(found, Prediction):
             return found
@@ -136,7 +136,7 @@ class Collocation(FittingPoints):
         return Loss(inside.x, -inside.laplacians, inside.weights)
 
     def score(self, model: Predictor) -> float:
-        """The residual, with its slow waves counted again for the error that they make in u."""
+        """Measure the residual, with its slow waves counted again for their error in u."""
         x, y, weights, waves = self._source
         with np.errstate(all="ignore"):
             if self.dim == 1:
@@ -147,7 +147,7 @@ class Collocation(FittingPoints):
         return math.hypot(self._misfit(model, "validation"), np.nan_to_num(slow, nan=math.inf))
 
     def resolution(self, model: "Network", purpose: str = "validation") -> float:
-        """Unless it is for the test points, it is that of the score."""
+        """Return the score's resolution, or for the test points that of the error."""
         if purpose != "test":
             return metrics.resolution(model, self._with_boundary(purpose)[1], "residual")
         probe, metric = self.probe(purpose), self.problem.metric
@@ -162,7 +162,7 @@ class Collocation(FittingPoints):
 
     @cached_property
     def _source(self) -> tuple[Array, Array, Array, Array]:
-        """The x, y, weights and waves of a `Residual`, inside the cube.
+        """Return the x, y, weights and waves of a `Residual`, inside the cube.
 
         On a line, each term is the residual's mean over a small cell. At single points, the fine
         detail of f would pass for slow waves, which would then be most of the error in u.
@@ -192,7 +192,6 @@ class Collocation(FittingPoints):
 
 @cached(64)
 def _boundary(inside: Probe) -> Probe:
-    """Some of those points, moved onto each face."""
     count, dim = inside.x.shape
     each = min(2 * round(count ** (1 - 1 / dim)), math.ceil(count / (2 * dim)))
     faces = ((axis, side) for axis in np.eye(dim, dtype=bool) for side in (0.0, 1.0))
@@ -201,7 +200,7 @@ def _boundary(inside: Probe) -> Probe:
 
 
 def _integrated_source(solution: Target, ends: Array) -> Array:
-    """On a line, the integral of f from the first of these points to each."""
+    """Integrate f on a line, from the first of these points to each."""
     nodes, weights = leggauss(max(4, _FINEST // len(ends)))
     halves = np.diff(ends) / 2
     x = ends[:-1, None] + halves[:, None] * (nodes + 1)
@@ -210,7 +209,7 @@ def _integrated_source(solution: Target, ends: Array) -> Array:
 
 
 def _slow_waves(x: Array, freedom: float) -> Array:
-    """The Laplacian's first eigenfunctions, each over its eigenvalue, as the error in u has them.
+    """Return the Laplacian's first eigenfunctions over their eigenvalues, as u's error has them.
 
     Their scale is such that the finest wave which so many coefficients resolve would have norm 1.
     """

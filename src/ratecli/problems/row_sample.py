@@ -28,7 +28,7 @@ _HALVINGS = 3  # of the held-out rows, from which a score gets its standard erro
 
 
 class Scaling(NamedTuple):
-    """It takes the encoded inputs to units in which the training rows span [0,1]."""
+    """A scaling takes the encoded inputs to units in which the training rows span [0,1]."""
 
     columns: Index
     low: Array
@@ -63,7 +63,7 @@ class RowSample(Sample):
 
     @cached_property
     def encoder(self) -> "tuple[Encoding, Scaling]":
-        """Only the rows that are trained on decide it."""
+        """Fit the encoding to the rows that are trained on, and to no others."""
         rows = self.data.table.iloc[self.places["fitting"]]
         x = (encoding := self.data.encoding.fitted(rows))(rows)
         factor = 1 / np.where((span := np.ptp(x, axis=0)) > 0, span, np.inf)

@@ -31,8 +31,6 @@ _FEWEST_STEPS = 1000
 
 @dataclass(frozen=True)
 class Contents:
-    """What was found in a file, so that its stored run can be described without it."""
-
     rows: int
     dim: int  # once they are encoded
     inputs: tuple[str, ...]
@@ -99,7 +97,7 @@ class FromRows(Learning):
         return super(FromRows, problem).examined(given, seed, most_samples)
 
     def _default_sizes(self, most: int) -> tuple[int, ...]:
-        """Halvings from the whole pool. The floor is told best from sizes far apart."""
+        """Halve the whole pool repeatedly, as a floor is told best from sizes far apart."""
         sizes = [max(0, min(self.shares.pool, most)) >> k for k in range(_MOST_SIZES)]
         ample = sum(size >= max(_SMALL, 2 * self.classes) for size in sizes)
         return tuple(size for size in sizes[: max(ample, _ENOUGH_SIZES)] if size >= _SMALLEST)[::-1]
@@ -195,7 +193,7 @@ class FromRows(Learning):
         return True
 
     def at_size(self, size: int, model: Model, training: Training) -> tuple[Model, Training]:
-        """With batches, the steps are those for all the rows, and a sample needs fewer."""
+        """Give a sample fewer steps on batches than all the rows would get."""
         if training.batch_size:
             fewer = round(training.steps * math.sqrt(size / max(size, self.shares.pool)))
             training = replace(training, steps=max(fewer, min(training.steps, _FEWEST_STEPS)))

@@ -30,8 +30,6 @@ _CELLS_EACH = 8  # for each fitted coefficient
 
 @dataclass(frozen=True)
 class Learning(Problem):
-    """From samples of any origin."""
-
     against = size_setting = "samples"
 
     sampling: Sampling = Sampling()
@@ -67,12 +65,12 @@ class Learning(Problem):
 
 @dataclass(frozen=True)
 class Sample(Split):
-    """A smaller one is the start of a larger one."""
+    """A smaller sample is the start of a larger one."""
 
     @property
     @abstractmethod
     def drawn(self) -> tuple[Array, Array]:
-        """Its x and y, with any that are held out for tuning."""
+        """Return its x and y, with any that are held out for tuning."""
 
     def loss(self, plain: bool = False) -> Loss:
         x, y = map(self.without_holdout, self.drawn)
@@ -90,7 +88,7 @@ class Sample(Split):
 
     @property
     def holdout(self) -> Mask:
-        """Every fifth sample, so that both parts stay nested."""
+        """Return every fifth sample, so that both parts stay nested."""
         return np.arange(self.size) % 5 == 0
 
     def without_holdout(self, rows: NDArray[Any]) -> NDArray[Any]:
@@ -103,7 +101,7 @@ def observed(x: Array, y: Array) -> Probe:
 
 @dataclass(frozen=True)
 class FromSamples(Learning, OnTarget):
-    """Of a known target, so that the error is that from the target itself, without the noise."""
+    """The target is known, so the error is the distance from it, without the noise."""
 
     @classmethod
     def suits(cls, given: Given) -> bool:
@@ -165,7 +163,7 @@ class TargetSample(Sample):
         return coarsened(loss, rows // 2) if rows < 2 * CELLS else loss
 
     def condensed_rows(self, coefficients: int | None = None) -> int:
-        """Without noise, a network may keep up with n, and resolve the single samples."""
+        """Count the merged points. Without noise none are merged, as a network may resolve each."""
         if self.dim > 1 or not self.is_noisy:
             return self.size
         needed = max(_FEWEST_CELLS, _CELLS_EACH * (coefficients or CELLS))

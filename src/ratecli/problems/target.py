@@ -105,7 +105,7 @@ class OnTarget(Problem):
         return Regime(s, self.dim, own_dim, self.metric, stated.inputs == "uniform")
 
     def probe(self, seed: int, count: int, purpose: str, metric: str | None = None) -> Probe:
-        """`count` fitting points, or validation or test points that resolve a fit to so many."""
+        """Return `count` fitting points, or validation or test points that resolve such a fit."""
         if purpose != "fitting":
             count = max(2048, 1 << (count - 1).bit_length())  # Sobol points come in powers of two
         if purpose == "test":
@@ -184,7 +184,7 @@ def _target(data: Data, seed: int) -> Target:
 
 
 def crowded(x: Array) -> tuple[Array, Array]:
-    """A smooth map of the cube, five times as dense at the faces, and its Jacobian.
+    """Return a smooth map of the cube, five times as dense at the faces, and its Jacobian.
 
     Near a face, a fit of high order is freest to swing, and its error peaks.
     """
@@ -193,14 +193,14 @@ def crowded(x: Array) -> tuple[Array, Array]:
 
 
 def _with_boundary(x: Array) -> Array:
-    """Points for the sup norm, which is the same under any inputs and often peaks on a face."""
+    """Move points onto the faces, where the sup norm often peaks, whatever the inputs."""
     count, dim = x.shape
     reach = max(1 / count, 0.25 * count ** (-1 / dim) / dim)
     return np.clip((1 + 2 * reach) * crowded(x)[0] - reach, 0, 1)
 
 
 def _reweight(x: Array, weights: Array, data: Data) -> tuple[Array, Array]:
-    """Importance sampling of density p from p + 1, since errors are largest where p is thin."""
+    """Sample the density p by importance from p + 1, since errors are largest where p is thin."""
     a, b = beta_parameters(data.inputs)
     x = np.vstack([x, data.distribute(x)])
     inner = x.clip(1e-300, 1 - 1e-16)

@@ -37,7 +37,7 @@ ANALYTIC = NoPrediction("on an analytic target, the error can fall faster than a
 
 @dataclass(frozen=True)
 class Regime:
-    """Targets of smoothness s, which vary in d of their `inputs` directions."""
+    """A regime is the targets of smoothness s that vary in d of their `inputs` directions."""
 
     s: float
     inputs: int = 1
@@ -46,7 +46,7 @@ class Regime:
     is_uniform: bool = True
 
     def exponent(self, order: float, per_order: float) -> float:
-        """That of the metric, when the L2 error's is order * per_order."""
+        """Return the metric's exponent, when the L2 error's is order * per_order."""
         lost = DERIVATIVES.get(self.metric, 0)  # each costs one order
         return (order - lost) * per_order * (2 if self.metric == "mse" else 1)
 
@@ -96,7 +96,7 @@ class Regime:
     # Against samples
 
     def best(self, is_noisy: bool) -> Prediction | NoPrediction:
-        """The rate that no method beats on the whole class.
+        """Return the rate that no method beats on the whole class.
 
         Without noise, bumps of width h = n^(-1/d) and height h^s hide between n points.
         """
@@ -110,7 +110,7 @@ class Regime:
         return Prediction(self.exponent(s, 1 / (2 * s + self.d)), "minimax", "Stone 1982", lacking)
 
     def learning(self, model: Model, is_noisy: bool) -> Prediction | NoPrediction:
-        """The same rate, with what the theorem needs for these networks to reach it."""
+        """Return the same rate, with what the theorem needs for these networks to reach it."""
         if isinstance(best := self.best(is_noisy), NoPrediction):
             return best
         if not is_noisy:
@@ -136,12 +136,12 @@ class Regime:
 
     @property
     def width_schedule(self) -> float:
-        """The width's power of n that balances approximation against the covering number."""
+        """Return the width's power of n that balances approximation against the covering number."""
         return self.d / (4 * self.s + 2 * self.d)
 
 
 def _assumptions(model: Model) -> dict[str, bool]:
-    """The paper's three on the activation. One that is not known to hold counts as unmet."""
+    """Check the paper's three assumptions. One that is not known to hold counts as unmet."""
     holds = model.traits.assumptions
     return {
         "a smooth activation": bool(holds["3.1"]),
@@ -155,7 +155,7 @@ def unmet(hypotheses: dict[str, bool]) -> tuple[str, ...]:
 
 
 def most_pieces(width: int, depth: int) -> int:
-    """The linear pieces that a ReLU network on a line can have (Lemma D.2)."""
+    """Return the linear pieces that a ReLU network on a line can have (Lemma D.2)."""
     return (width + 1) ** (depth - 1)
 
 
@@ -166,7 +166,7 @@ def piece_limit(width: int, depth: int) -> str:
 
 @dataclass(frozen=True)
 class Summary:
-    """What `ratecli theory` says of some networks, on targets of one smoothness and n samples."""
+    """`ratecli theory` prints this for some networks, targets of one smoothness and n samples."""
 
     regime: Regime  # in the L2 error
     model: Model
@@ -174,7 +174,7 @@ class Summary:
 
     @property
     def approximation(self) -> Prediction | NoPrediction:
-        """In the width, at this depth and with a bound that may grow."""
+        """Predict the rate in the width, at this depth and with a bound that may grow."""
         return self.regime.approximation(replace(self.model, norm="none"))
 
     @property
@@ -187,17 +187,17 @@ class Summary:
 
     @property
     def optimal(self) -> float:
-        """In the parameter count, which Theorems 4.1 and 4.4 reach."""
+        """Return the best rate in the parameter count, which Theorems 4.1 and 4.4 reach."""
         return self.regime.s / self.regime.d
 
     @property
     def lifting_depth(self) -> int | None:
-        """The depth from which Proposition 6.1 allows ReLU the theorems' rate in the width."""
+        """Return the depth from which Proposition 6.1 allows ReLU the theorems' rate."""
         return max(3, math.ceil(self.regime.s) + 1) if self.regime.inputs == 1 else None
 
     @property
     def minimax(self) -> float:
-        """Of the mean squared error in n."""
+        """Return the best rate of the mean squared error in n."""
         return 2 * self.regime.s / (2 * self.regime.s + self.regime.d)
 
     @property
@@ -206,7 +206,7 @@ class Summary:
 
     @property
     def log_covering_number(self) -> float | None:
-        """A bound at sup radius 1/n (Lemma C.3); None without a bounded Lipschitz class.
+        """Return a bound at sup radius 1/n (Lemma C.3); None without a bounded Lipschitz class.
 
         With Q = 2 max(1, Lip) B (W + 1), it is the parameters times log(1 + L Q^L n). The l2 ball
         lies within the linf ball of its radius, so the bound holds for it too.

@@ -99,7 +99,7 @@ class _Cluster:
             done(fail)
 
     def _fetch(self, future: Any) -> None:
-        """In Dask's thread, so that ours never waits for a scheduler that has fallen silent.
+        """Fetch it in Dask's thread, so that ours never waits for a silent scheduler.
 
         All clients share that thread, so it must not wait for ever either.
         """
@@ -196,7 +196,7 @@ def _connect(address: str) -> Any:
 
 
 def perform_remotely(release: tuple[str, int], sent: bytes, order: bytes, topic: str) -> Result:
-    """It tells the `topic` that it has begun."""
+    """Do a job on a worker, and tell the `topic` that it has begun."""
     from distributed import get_worker
 
     with _PREPARING:

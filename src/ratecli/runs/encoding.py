@@ -27,7 +27,7 @@ def encode(result: Result, name: str) -> bytes:
 
 
 def decode(contents: bytes, name: str, place: str) -> Result | None:
-    """None if the file is damaged, or is another job's."""
+    """Read a result, or return None if the file is damaged or is another job's."""
     try:
         fields = json.loads(contents)
         refuse_newer(fields["format"], FORMAT, place)
@@ -42,7 +42,6 @@ def decode(contents: bytes, name: str, place: str) -> Result | None:
 
 
 def sealed(fields: dict[str, Any], indent: int | None = None) -> bytes:
-    """As JSON, with a checksum."""
     text = json.dumps(fields | {"checksum": _checksum(fields)}, allow_nan=False, indent=indent)
     return text.encode() + b"\n"
 
@@ -52,7 +51,7 @@ def is_intact(fields: dict[str, Any]) -> bool:
 
 
 def _checksum(fields: dict[str, Any]) -> str:
-    """Of the values and not the bytes, so that it survives a change of line ends."""
+    """Sum the values and not the bytes, so that a change of line ends does no harm."""
     return f"{zlib.crc32(json.dumps(fields, sort_keys=True).encode()):08x}"
 
 

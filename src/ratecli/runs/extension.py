@@ -48,7 +48,7 @@ def with_stored_keys(wanted: Manifest, stored: Manifest, folder: Path) -> Manife
 
 
 def extended(stored: Manifest, wanted: Manifest) -> Manifest:
-    """What the folder describes after the command. Asking for a part of it loses nothing."""
+    """Return what the folder describes after the command. Asking for a part of it loses nothing."""
     free = {name for entry in stored.curves for name in entry.subject.extent_settings}
     extents = [name for name in stored.varied if name in free]  # whose curves share a key
 
@@ -83,7 +83,6 @@ def _case(entry: Entry) -> str | None:
 
 
 def _extent(manifest: Manifest) -> tuple[int, int]:
-    """The number of its jobs, and of those with the optimizer check."""
     return len(manifest.names), sum(manifest.names.values())
 
 

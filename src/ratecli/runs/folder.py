@@ -137,7 +137,7 @@ class Folder:
         return found
 
     def every_job(self, label: str, subject: Subject) -> list[Job]:
-        """Those of one curve that have a file, whether or not the command wants them."""
+        """List one curve's jobs that have a file, whether or not the command wants them."""
         paths = self.place(JOBS).glob(f"{self.manifest.keys[label]}-*.json")
         places = filter(None, (seed_and_size(path.stem) for path in paths))
         return [Job(label, subject, seed, size) for seed, size in sorted(set(places))]

@@ -74,7 +74,7 @@ class _Pool:
 def local_workers(
     study: Study, cores: int | None, left: Sequence[Sequence[Job]]
 ) -> Iterator[Workers]:
-    """Enough for the chains that are `left`. Cores to spare share each job's candidates."""
+    """Start enough for the chains that are `left`. Spare cores share each job's candidates."""
     count, _ = at_once(study, min(cores or available_cores(), len(left)))
     costs = (job.subject.cost(job) for chain in left for job in chain)
     interpreted = sum(cost.interpreted * cost.seconds for cost in costs)

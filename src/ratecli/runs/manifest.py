@@ -34,7 +34,7 @@ Values = Mapping[str, list[float]]  # as from `Subject.function_values`
 def identity(
     subject: Subject, files: Mapping[str, str], varied: Collection[str], case: Case | None
 ) -> Identity:
-    """All that decides the numbers of a size and seed. The machine counts only if it is studied."""
+    """Return all that decides a job's numbers. The machine counts only if it is studied."""
     studied = {*varied, *(case.settings if case else ())}
     free = {*subject.extent_settings, *(name for name in _MACHINE if name not in studied)}
     settings = subject.settings() | dict(files)
@@ -42,7 +42,7 @@ def identity(
 
 
 def changed_function(was: Values, now: Values) -> str | None:
-    """The first setting whose function differs by more than another machine's rounding."""
+    """Return the first setting whose function differs by more than another machine's rounding."""
     for name in sorted(was.keys() & now.keys()):
         old, new = np.array(was[name]), np.array(now[name])
         if abs(new - old).max() > 1e-6 * np.ptp(old) + 1e-12 * abs(old).max():
@@ -63,13 +63,13 @@ def job_name(key: str, job: Job, check: bool) -> str:
 
 
 def seed_and_size(name: str) -> tuple[int, float] | None:
-    """From the name of a job that follows no other."""
+    """Read them from the name of a job that follows no other."""
     match = re.fullmatch(r"\w+-(\d+)-([1-9]\d*|\d+\.\d+|[\d.]+e[-+]\d+)(-checked)?", name)
     return match and (int(match[1]), int(match[2]) if match[2].isdecimal() else float(match[2]))
 
 
 class Entry(BaseModel, frozen=True, extra="allow"):
-    """One curve. Its key begins the names of its jobs' files, and other fields are its findings."""
+    """An entry is one curve. Its key begins its jobs' file names. Other fields are findings."""
 
     key: Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
     label: str
@@ -83,13 +83,13 @@ class Entry(BaseModel, frozen=True, extra="allow"):
 
     @property
     def extent(self) -> str:
-        """The same for two entries of one curve that have the same jobs."""
+        """Return a text that two entries of one curve share if they have the same jobs."""
         sizes = [self.settings.get(name) for name in self.subject.extent_settings]
         return repr([self.key, self.case and self.case.name, sizes])
 
     @property
     def is_outdated(self) -> bool:
-        """Whether this release would compute its jobs otherwise, or lacks one of its settings."""
+        """Say whether this release would compute its jobs otherwise, or lacks a setting."""
         stated = {name for name, value in self.settings.items() if value is not None}
         return self.method != self.subject.method or not stated <= self.subject.settings().keys()
 
@@ -159,7 +159,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
 
     @cached_property
     def study(self) -> Study:
-        """With the defaults that its last whole command raised."""
+        """Return the study, with the defaults that its last whole command raised."""
         raised = {e.label: {one["setting"]: one["to"] for one in e.mended} for e in self.curves}
         arms = {label: arm.raised(raised[label]) for label, arm in self._asked.arms.items()}
         return replace(self._asked, arms=arms)
@@ -175,7 +175,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
         return {entry.label: entry.key for entry in self.curves}
 
     def printing_command(self, folder: Path) -> str:
-        """The command line that prints the stored results, whatever made them."""
+        """Return the command line that prints the stored results, whatever made them."""
         place = shlex.quote(str(folder))
         if any(len(subject.job_sizes) < 2 for subject in self.study.arms.values()):
             return f"ratecli report {place}"
@@ -183,7 +183,6 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
 
     @cached_property
     def outdated(self) -> set[str]:
-        """The labels of the curves that another method computed."""
         return {entry.label for entry in self.curves if entry.is_outdated}
 
     def name(self, job: Job, check: bool) -> str:
@@ -195,7 +194,7 @@ class Manifest(BaseModel, frozen=True, extra="allow"):
 
     @cached_property
     def names(self) -> dict[str, bool]:
-        """Each job's name as it is without the optimizer check, and whether it asks for that."""
+        """Map each job's name, without the optimizer check, to whether it asks for that."""
         return {self.name(job, check=False): job.check for job in self._asked.jobs}
 
     def changed(self, **changes: Any) -> "Manifest":

@@ -33,14 +33,14 @@ class Workers(Protocol):
 
     @property
     def parallel(self) -> int:
-        """Those of them that run at once."""
+        """Return those of them that run at once."""
 
     def submit(self, job: Job, earlier: Result | None, urgency: float, done: Done) -> None:
         """Start a job, or queue it. `done` will be called from another thread."""
 
 
 def perform(job: Job, prepared: Subject, earlier: Result | None, threads: int = 1) -> Result:
-    """What a worker does. `prepared` is the job's subject as its machine will run it."""
+    """Do a job. `prepared` is its subject as this machine will run it."""
     started = time.perf_counter()
     try:
         result = prepared.run(job, earlier, threads)
@@ -58,7 +58,6 @@ def perform(job: Job, prepared: Subject, earlier: Result | None, threads: int = 
 
 
 def seconds(jobs: Iterable[Job]) -> float:
-    """About how long they take on one core."""
     return sum(job.subject.cost(job).seconds for job in jobs)
 
 
@@ -102,7 +101,7 @@ def measure(
 
 
 def shard(chains: Sequence[Chain], index: int, count: int) -> list[Chain]:
-    """One of `count` shares of about equal cost, which depend on nothing but the chains."""
+    """Return one of `count` shares of about equal cost, which only the chains decide."""
     loads, mine = [(0.0, share) for share in range(min(count, len(chains)))], []
     for chain in sorted(chains, key=lambda chain: -seconds(chain)):
         load, share = heappop(loads)
@@ -113,13 +112,12 @@ def shard(chains: Sequence[Chain], index: int, count: int) -> list[Chain]:
 
 
 def _seeds_in_a_wave(chains: Sequence[Chain], parallel: int) -> int:
-    """Enough to keep the workers busy for twice the time of the longest chain."""
     lengths, seeds = list(map(seconds, chains)), {chain[0].seed for chain in chains}
     return math.ceil(2 * parallel * max(lengths) * len(seeds) / sum(lengths)) if chains else 1
 
 
 def _next_job(chain: Chain, results: Mapping[Job, Result]) -> tuple[Job, Result | None]:
-    """The first job without a result, and the last result before it that has a network."""
+    """Return the first job without a result, and the last result before it that has a network."""
     position = next(k for k, job in enumerate(chain) if job not in results)
     earlier = (results[job] for job in reversed(chain[:position]))
     return chain[position], next((result for result in earlier if result.network), None)
@@ -129,7 +127,7 @@ def _next_job(chain: Chain, results: Mapping[Job, Result]) -> tuple[Job, Result 
 
 
 def available_cores() -> int:
-    """The machine's, or fewer if a container's quota or a batch queue allows fewer."""
+    """Count the machine's, or fewer if a container's quota or a batch queue allows fewer."""
     usercode.set_default("KMP_INIT_AT_FORK", "FALSE")  # as joblib would, even for commands
     from joblib import cpu_count
 
@@ -137,7 +135,7 @@ def available_cores() -> int:
 
 
 def available_memory() -> int:
-    """The machine's bytes, or fewer if a container or a batch queue has set a limit."""
+    """Count the machine's bytes, or fewer if a container or a batch queue has set a limit."""
     limits = [_ANY_MACHINE]
     with suppress(AttributeError, ValueError, OSError):  # Windows
         limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
@@ -152,7 +150,7 @@ def available_memory() -> int:
 
 
 def at_once(study: Study, most: int, here: bool = True) -> tuple[int, float]:
-    """How many jobs this machine can hold, up to `most`, and their bytes. Elsewhere, just one."""
+    """Count the jobs, up to `most`, that fit in memory, and their bytes. Elsewhere, one does."""
     room, most = (available_memory(), most) if here else (_ANY_MACHINE, 1)
     need = max(memory_needed(subject, room) for subject in study.arms.values())
     count = max(1, min(most, int(room / (_LIBRARY_BYTES + need))))
@@ -160,7 +158,6 @@ def at_once(study: Study, most: int, here: bool = True) -> tuple[int, float]:
 
 
 def memory_needed(subject: Subject, room: float, owner: str = "this machine") -> float:
-    """The bytes of the largest job, which must fit in `room`."""
     if (need := subject.memory) > room:
         raise InputError(
             f"The largest job needs about {in_bytes(need)} of memory, but {owner} has "

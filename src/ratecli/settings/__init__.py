@@ -96,7 +96,7 @@ SAMPLES_ONLY = (
 
 
 def all_but(*names: str) -> list[str]:
-    """Nor those that only a comparison or a program takes."""
+    """List all options but these, and but those of a comparison or a program."""
     return [name for name in OPTIONS if name not in (*names, *COMPARISON, *PROGRAM)]
 
 

@@ -39,7 +39,7 @@ REFERENCE_SAMPLES = 128  # the n at which a growing setting has its stated value
 
 
 def beta_parameters(inputs: str) -> tuple[float, float]:
-    """The (a, b) of an input distribution. The uniform one is beta(1,1)."""
+    """Return the (a, b) of an input distribution. The uniform one is beta(1,1)."""
     if inputs == "uniform":
         return 1.0, 1.0
     number = r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d\d?)?)\s*"
@@ -262,7 +262,7 @@ class Model(Record):
 
     @property
     def traits(self) -> Activation:
-        """What is known of the activation, with what the user has declared."""
+        """Return what is known of the activation, with what the user has declared."""
         if known := ACTIVATIONS.get(self.activation):
             return known
         found = self.probed or Activation(self.activation)
@@ -329,7 +329,7 @@ class Training(Record):
 
     @property
     def shares_launches(self) -> bool:
-        """Whether jobs train together, once the device and the engine are resolved."""
+        """Say whether jobs train together, once the device and the engine are resolved."""
         return self.engine == "fused" and self.device.startswith("cuda")
 
 
@@ -379,7 +379,7 @@ class Repetition(Record):
 
 @dataclass(frozen=True)
 class Selection(Record):
-    """These choose a subject or a part of a study, and are not a subject's own."""
+    """The options that choose a subject or a part of a study are no subject's own."""
 
     construct: bool = Switch(heading="Construction").help(
         "Build the explicit networks, and do not train."

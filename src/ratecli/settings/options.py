@@ -32,7 +32,7 @@ class Option(NamedTuple):
     description: str = ""
 
     def help(self, text: str) -> Any:
-        """The record's field. {default} is filled in."""
+        """Make the record's field, with {default} filled in."""
         described = self._replace(description=text.replace("{default}", spelled(self.default)))
         return field(default=self.default, metadata={"option": described})
 
@@ -50,7 +50,7 @@ Switch = partial(Option, False, bool, None)
 
 
 def derived(default: Any, kind: type | None = None) -> Any:
-    """A field that is no option, but was found out from a user's file or function.
+    """Declare a field that is no option, but was found out from a user's file or function.
 
     A run folder stores it, so that the run can be read without those. `kind` is its dataclass.
     """
@@ -59,7 +59,7 @@ def derived(default: Any, kind: type | None = None) -> Any:
 
 @dataclass(frozen=True)
 class Record:
-    """Some options, other records, and what has been derived from them.
+    """A record holds some options, other records, and what has been derived from them.
 
     Users know only the options' names, so each method here reaches into the inner records too.
     """
@@ -79,7 +79,7 @@ class Record:
 
     @classmethod
     def read(cls, given: Given, **parts: Any) -> Self:
-        """It passes over names that it does not know. `parts` are any other fields."""
+        """Read the names that it knows, and pass over others. `parts` are any further fields."""
         for one in fields(cls):
             if (declared := one.metadata.get("option")) and one.name in given:
                 parts[one.name] = declared.read(one.name, given[one.name])
@@ -91,11 +91,9 @@ class Record:
         return cls(**parts)
 
     def values(self) -> dict[str, Any]:
-        """Of all its options, by name."""
         return self._flat("option")
 
     def findings(self) -> dict[str, Any]:
-        """Its derived fields, as JSON."""
         return {name: in_json(value) for name, value in self._flat("derived").items() if value}
 
     def _flat(self, marked: str) -> dict[str, Any]:
@@ -108,7 +106,7 @@ class Record:
         return found
 
     def changed(self, **values: Any) -> Self:
-        """With these values in the fields of those names, wherever it has such a field."""
+        """Return a copy with these values, wherever it has fields of those names."""
         changes = {}
         for one in fields(self):
             if isinstance(inner := getattr(self, one.name), Record):
@@ -119,7 +117,7 @@ class Record:
 
 
 def in_json(value: Any) -> Any:
-    """A setting's value in strict JSON, which has no infinity."""
+    """Return a setting's value in strict JSON, which has no infinity."""
     if is_dataclass(value):
         return {name: in_json(part) for name, part in vars(value).items()}
     if isinstance(value, tuple):
@@ -141,7 +139,7 @@ def refusal(value: Any, remedy: str) -> ValueError:
 
 
 def text(value: Any) -> str:
-    """It leaves a `usercode.Carried` as it is."""
+    """Read text that is not empty. A `usercode.Carried` stays as it is."""
     if not str(value).strip() or "\0" in str(value):
         raise ValueError("is empty or unreadable. Give it a value, or drop it.")
     return value if isinstance(value, str) else str(value)
@@ -157,7 +155,7 @@ def choice(*names: str) -> Reader:
 
 
 def real(least: float = -math.inf, most: float = math.inf, above: bool = False) -> Reader:
-    """A finite number. With `above`, `least` itself is refused."""
+    """Make a reader of finite numbers. With `above`, `least` itself is refused."""
 
     def read(value: Any) -> float:
         if not math.isfinite(found := _float(value)):
@@ -170,7 +168,7 @@ def real(least: float = -math.inf, most: float = math.inf, above: bool = False) 
 
 
 def whole(least: int = 1, most: int = 10**9) -> Reader:
-    """1e4 is a whole number too."""
+    """Make a reader of whole numbers, of which 1e4 is one too."""
 
     def read(value: Any) -> int:
         if not (found := _float(value)).is_integer():
@@ -184,7 +182,7 @@ positive, non_negative, power = real(0, 1e30, above=True), real(0, 1e30), real(-
 
 
 def quantity(value: Any) -> float:
-    """It may be written as in a table, like 1/64 or 70B. A leading 0 is that of a split 10,000."""
+    """Read it as a table would, like 1/64 or 70B. A leading 0 is that of a split 10,000."""
     found = number(typed := str(value).strip(), ".", sizes=True)
     if not 1e-150 < found < 1e150 or (typed.isdecimal() and typed.startswith("0")):
         raise ValueError(
@@ -203,7 +201,7 @@ def ascending(item: Reader) -> Reader:
 
 
 def doublings(value: Any) -> tuple[int, ...]:
-    """Sizes, among which `8..128` stands for 8, 16, 32, 64, 128."""
+    """Read sizes, among which `8..128` stands for 8, 16, 32, 64, 128."""
     sizes: list[Any] = []
     for item in _items(value):
         if not (match := re.fullmatch(r"(\d{1,18})\s*\.\.\s*(\d{1,18})", str(item))):
@@ -223,7 +221,7 @@ def doublings(value: Any) -> tuple[int, ...]:
 
 
 def halvings(value: Any) -> tuple[float, ...]:
-    """Steps, which may be fractions. `1/8..1/32` stands for 1/8, 1/16, 1/32."""
+    """Read steps, which may be fractions. `1/8..1/32` stands for 1/8, 1/16, 1/32."""
     steps: list[float] = []
     for item in _items(value):
         try:

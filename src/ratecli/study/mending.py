@@ -25,7 +25,7 @@ _ALSO_SET_BY = {"width_growth": "width"}  # to raise the first would change the 
 
 
 def mended(study: Study, groups: Sequence[Sequence[Curve]]) -> Study | None:
-    """With the next round's settings, if there are any. The curves have the study's labels."""
+    """Return the next round's study, if there is one. The curves have the study's labels."""
     arms = dict(study.arms)
     for curves in groups:
         for name, value in _advised(study, curves).items():
@@ -44,7 +44,7 @@ def why_stopped(study: Study, curves: Sequence[Curve]) -> str:
 
 
 def _advised(study: Study, curves: Sequence[Curve]) -> dict[str, Any]:
-    """The highest value that a warning advises for each setting that its curve is free to raise."""
+    """Return the highest value that a warning advises for each setting that may be raised."""
     found: dict[str, Any] = {}
     for curve in curves:
         if curve.fit.alpha is not None:

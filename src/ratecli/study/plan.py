@@ -53,7 +53,6 @@ def _study(request: Request, settings: Given) -> Study:
 
 
 def _comparison(request: Request) -> Study:
-    """Its arms are in the order in which they were named."""
     arms, differing = request.arms, request.vary.keys() - request.settings.keys()
     if "case" not in request.settings:
         differing |= set_by_cases(request.vary)

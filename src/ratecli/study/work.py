@@ -42,7 +42,7 @@ def read_results(folder: Folder, chains: Sequence[Chain]) -> Results:
 
 
 def show_failures(results: Results, options: Options) -> None:
-    """The standard error of each command's first failed run. No file gets it."""
+    """Return the standard error of each command's first failed run. No file gets it."""
     failed = (
         job for job in results if results[job].stderr and _has_failed(job, results[job], options)
     )
@@ -58,7 +58,7 @@ def _has_failed(job: Job, result: Result, options: Options) -> bool:
 
 
 def _options(request: Request, study: Study) -> Options:
-    """Those that were given, with what follows from the study and from its stored run."""
+    """Add to the given options what follows from the study and from its stored run."""
     options, arms = request.question.options, study.arms.values()
     out = request.running.out
     if out and any(arm.takes_limit for arm in arms) and (run := read_manifest(out)):
@@ -76,8 +76,6 @@ def _own_chains(request: Request, study: Study) -> Sequence[Chain]:
 
 @dataclass(frozen=True)
 class DryRun:
-    """What a dry run foresees."""
-
     study: Study
     jobs: int
     stored: int
@@ -89,8 +87,6 @@ class DryRun:
 
 @dataclass
 class Work:
-    """The jobs that a request asks for, with the results so far."""
-
     request: Request
     study: Study
     chains: Sequence[Chain]
@@ -122,12 +118,11 @@ class Work:
         return min(subject.repeats for subject in self.study.arms.values())
 
     def with_repeats(self, repeats: int) -> "Work":
-        """The same with more repeats, and all the results so far."""
         arms = {k: arm.changed(repeats=repeats) for k, arm in self.study.arms.items()}
         return self._continued(Work.of(self.request, replace(self.study, arms=arms)))
 
     def mended(self) -> "Work | None":
-        """The same with higher defaults, if its checks call for that and the budget allows it."""
+        """Raise the defaults that its checks call for, if the budget allows that."""
         study, question, folder = self.study, self.request.question, self.folder
         if self.rounds == MOST_ROUNDS or not any(arm.check_effort for arm in study.arms.values()):
             return None
@@ -149,7 +144,6 @@ class Work:
         return replace(work, rounds=self.rounds + 1)
 
     def _continued(self, work: "Work") -> "Work":
-        """With all the results so far that still serve."""
 
         def name(job: Job) -> object:
             return job.label, job.subject.mended, job.seed, job.size
@@ -160,7 +154,7 @@ class Work:
         return replace(work, recheck=None, cautions=self.cautions, rounds=self.rounds)
 
     def _whole(self) -> Results | None:
-        """Of all the study's jobs. A shard has them once the other shards are done too."""
+        """Return the results of all the study's jobs. A shard has them once all are done."""
         if not (self.request.running.shard and self.folder):
             return self.results
         results = self.folder.find(self.study.jobs).results
@@ -235,7 +229,7 @@ class Work:
         return joined(curves, self.study.joint, options)
 
     def _first_runs(self, left: list[list[Job]], workers: Workers) -> Results:
-        """The shortest of each program that has yet to succeed, so a typing error costs one."""
+        """Do the shortest run of each unproven program first, so a typing error costs only one."""
         options, proven = self.request.question.options, {job.label for job in self.results}
         jobs = sorted((chain[0] for chain in left), key=lambda job: seconds([job]))
         found: Results = {}
@@ -267,7 +261,7 @@ class Work:
         return local_workers(self.study, request.running.jobs, left)
 
     def _tabulate(self, folder: Folder) -> None:
-        """Only once the run is whole, since a CSV cannot say that it is not."""
+        """Write the CSV once the run is whole, since a CSV cannot say that it is not."""
         study = folder.manifest.study
         if len(results := folder.find(study.jobs).results) == len(study.jobs):
             curves = measured_curves(study, results, folder.manifest.fit)

@@ -29,7 +29,7 @@ Resolver = Callable[[Sequence[Given]], Sequence[Subject]]
 
 @dataclass(frozen=True)
 class Case:
-    """Settings that vary together, as they were typed. It may also say how to average."""
+    """A case is some settings that vary together, as typed. It may also say how to average."""
 
     name: str
     settings: dict[str, Any]
@@ -69,7 +69,7 @@ class Study:
         return [job for chain in self.chains for job in chain]
 
     def settings(self) -> dict[str, Any]:
-        """The study's own settings: `vary`, with each varied setting's resolved values."""
+        """Return the study's own settings: `vary`, with each varied setting's resolved values."""
         found: dict[str, list[Any]] = {name: [] for name in self.varied}
         for label, subject in self.arms.items():
             settings = arm_settings(subject, self.cases.get(label))
@@ -90,7 +90,7 @@ class _Arm(NamedTuple):
 
 
 def arm_settings(subject: Subject, case: Case | None) -> dict[str, Any]:
-    """With its problem too, which a study may vary, though results leave out the usual one."""
+    """Return its settings with its problem, which a study may vary though results omit it."""
     usual = {"problem": "fit"} if subject.uses("problem") else {}
     return usual | subject.settings() | ({"case": case.name} if case else {})
 
@@ -142,7 +142,7 @@ def refuse_idle(subjects: Sequence[Subject], given: Given) -> None:
 
 
 def resolved_label(subject: Subject, case: Case | None, varied: Sequence[str]) -> str:
-    """A label that does not depend on how the values were typed, or on a file's folder."""
+    """Return a label that does not depend on how the values were typed, or on a file's folder."""
     settings = arm_settings(subject, case)
     texts = {name: _FOLDER.sub("", spelled(settings.get(name))) for name in sorted(varied)}
     return _label(texts, subject)

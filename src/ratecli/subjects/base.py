@@ -22,7 +22,7 @@ Grid = list[list[str]]  # a table of text, whose first row is the header
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """One size and seed of one curve. Its numbers depend on these fields and on nothing else."""
+    """A job is one size and seed of one curve. Only these fields decide its numbers."""
 
     label: str
     subject: "Subject"
@@ -32,13 +32,13 @@ class Job:
     before: tuple[int, ...] = ()  # the sizes that come earlier in its chain
 
     def row(self, error: float | None, **evidence: Any) -> Row:
-        """Its measurement. No error means that it diverged."""
+        """Return its measurement, in which no error means that it diverged."""
         status, subject = "diverged" if error is None else "ok", self.subject
         names = self.label, subject.against, subject.metric
         return Row(*names, self.size, self.seed, error, status, subject.blank_evidence | evidence)
 
     def failure(self, cause: str, **evidence: Any) -> Row:
-        """Its row if it gave no error to measure. The cause begins like "it printed nothing"."""
+        """Return its row for a run without an error. A cause begins like "it printed nothing"."""
         return self.row(None, **evidence).failed(cause)
 
 
@@ -56,7 +56,7 @@ class Result:
     stderr: str = ""  # the end of a command's, which is for the terminal and is never stored
 
     def serving(self, job: Job) -> "Result":
-        """A stored result as this job would have returned it, with or without the check."""
+        """Return a stored result as this job would have returned it, with or without the check."""
         evidence = job.subject.blank_evidence | self.row.evidence
         if not job.check:
             evidence |= {
@@ -69,8 +69,6 @@ Results = dict[Job, Result]
 
 
 class Mend(NamedTuple):
-    """A default that a run has raised by itself."""
-
     setting: str
     was: Any
     now: Any
@@ -81,7 +79,7 @@ class Mend(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Subject(Record, ABC):
-    """The settings of one curve, and the work that they stand for.
+    """A subject holds the settings of one curve, and does the work that they stand for.
 
     A subclass gives its `kind`, an option named by `size_setting`, and `run`. All else has a
     default. Import heavy libraries only inside `prepared` and `run`.
@@ -106,7 +104,7 @@ class Subject(Record, ABC):
 
     @property
     def name(self) -> str:
-        """The label of a curve in which nothing is varied."""
+        """Return the label of a curve in which nothing is varied."""
         return self.kind
 
     @property
@@ -118,14 +116,13 @@ class Subject(Record, ABC):
         return "error"
 
     def inapplicable(self) -> dict[str, str]:
-        """The settings that have no effect here, each with the end of a sentence that says why."""
+        """Map each setting that has no effect here to the end of a sentence that says why."""
         return {}
 
     def uses(self, name: str) -> bool:
         return name in self.values() and name not in self.inapplicable()
 
     def idle(self, given: Given) -> dict[str, str]:
-        """The user's settings that have no effect, with the reasons."""
         reasons, own = self.inapplicable(), {*self.values(), *Selection.options()}
         return {
             name: reasons.get(name) or self.why_foreign(name)
@@ -137,7 +134,7 @@ class Subject(Record, ABC):
         return f"to the kind {self.kind}"
 
     def settings(self) -> dict[str, Any]:
-        """As JSON values, with null for those that have no effect. Run folders hash these."""
+        """Return them as JSON, with null for those without effect. Run folders hash these."""
         values = {"against": self.against, "metric": self.metric} | self.values()
         return {
             name: in_json(value)
@@ -146,7 +143,7 @@ class Subject(Record, ABC):
         }
 
     def raised(self, values: Mapping[str, Any]) -> Self:
-        """With these in place of its defaults, and a note of what those were."""
+        """Put these values in place of its defaults, and note what those were."""
         asked = self.as_asked.values()
         now = {one.setting: one.now for one in self.mended} | {**values}
         mended = tuple(Mend(name, asked[name], now[name]) for name in sorted(now))
@@ -154,7 +151,6 @@ class Subject(Record, ABC):
 
     @property
     def as_asked(self) -> Self:
-        """Before any default was raised."""
         was = {one.setting: one.was for one in self.mended}
         return self.changed(**was, mended=()) if was else self
 
@@ -167,15 +163,15 @@ class Subject(Record, ABC):
 
     @property
     def extent_settings(self) -> Collection[str]:
-        """Those that decide which jobs there are, and not their numbers."""
+        """List the settings that decide which jobs there are, and not their numbers."""
         return self.size_setting, "repeats"
 
     def fingerprints(self) -> dict[str, str]:
-        """For each setting that names a user's file or function, a hash to use in its place."""
+        """Hash what each setting names, if that is a user's file or function."""
         return {}
 
     def function_values(self) -> dict[str, list[float]]:
-        """For each setting that names a user's function, its values at fixed points.
+        """Evaluate each function of the user's at fixed points, by its setting.
 
         They show a change that no hash can, as in a data file that the function reads.
         """
@@ -197,7 +193,7 @@ class Subject(Record, ABC):
 
     @property
     def seeds(self) -> range:
-        """One per repeat. Two values of `seed` share none."""
+        """Return a seed for each repeat. Two values of `seed` share none."""
         first = self.repetition.seed * MAX_REPEATS
         return range(first, first + self.repeats)
 
@@ -207,7 +203,7 @@ class Subject(Record, ABC):
 
     @property
     def takes_limit(self) -> bool:
-        """Whether what it measures may approach a value other than 0."""
+        """Say whether what it measures may approach a value other than 0."""
         return False
 
     def require_sizes(self, options: Options) -> None:
@@ -236,27 +232,27 @@ class Subject(Record, ABC):
         return True
 
     def portable(self) -> Self:
-        """With all that it needs on a machine that cannot see the user's files."""
+        """Pack all that it needs on a machine that cannot see the user's files."""
         return self
 
     def session(self) -> AbstractContextManager[object]:
-        """Surrounds the jobs that run in this process, to undo what they change in it."""
+        """Surround the jobs that run in this process, to undo what they change in it."""
         return nullcontext()
 
     def prepared(self) -> Self:
-        """As this machine will run it. Refuse now whatever would fail later."""
+        """Resolve it for this machine, and refuse now whatever would fail later."""
         return self
 
     def accelerator(self) -> tuple[str, int] | None:
-        """Once prepared: its device, if that is no CPU, and how many jobs that takes at once."""
+        """Return its device, unless that is a CPU, and how many jobs the device takes at once."""
         return None
 
     @abstractmethod
     def run(self, job: Job, earlier: Result | None, threads: int) -> Result:
-        """Called on the prepared subject. `earlier` is the chain's last result with a network."""
+        """Do a job, once prepared. `earlier` is the chain's last result with a network."""
 
     def with_error_from(self, row: Row, key: str) -> Row:
-        """If it takes keys: the row with that one of its numbers as the error."""
+        """Return the row with the number under this key as its error."""
         return row
 
     # What the output says of it
@@ -269,20 +265,19 @@ class Subject(Record, ABC):
 
     @property
     def width_schedule(self) -> float | None:
-        """The power of the sample size with which theory lets the width grow."""
+        """Return the power of the sample size with which theory lets the width grow."""
         return None
 
     @property
     def check_effort(self) -> str:
-        """What its optimizer check tries; nothing if it has no optimizer of ours."""
+        """Say what its optimizer check tries, or nothing if it has no optimizer of ours."""
         return "more optimization"
 
     def facts(self, rows: Sequence[Row], beside_errors: bool) -> Mapping[str, str]:
-        """Lines under headings: beside the exponent, or beside a table of the errors."""
         return {}
 
     def grids(self, fit: Fit, rows: Sequence[Row]) -> list[Grid]:
-        """Its own tables of the errors, in place of the usual one."""
+        """Return its own tables of the errors, in place of the usual one."""
         return []
 
     def json_fields(self, fit: Fit, rows: Sequence[Row]) -> dict[str, Any]:

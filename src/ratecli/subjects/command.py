@@ -105,7 +105,7 @@ class Command(Subject):
         return True
 
     def fingerprints(self) -> dict[str, str]:
-        """Of its text, and of the scripts and programs of the user's that it names."""
+        """Hash its text, and the scripts and programs of the user's that it names."""
         try:
             words = shlex.split(self.name)
         except ValueError:  # the shell will say so
@@ -161,13 +161,11 @@ class Command(Subject):
 
 
 def _column(key: str) -> str:
-    """The name under which a row keeps a key of the command's JSON."""
     taken = key in (*OWN_COLUMNS, *Command.blank_evidence, *evidence_columns(CHECKS))
     return _RENAMED + key if taken or key.startswith(_RENAMED) else key
 
 
 def _printed(row: Row) -> list[str]:
-    """The keys under which the command gave a number."""
     keys = [
         name.removeprefix(_RENAMED) for name in row.evidence if name not in Command.blank_evidence
     ]
@@ -185,7 +183,7 @@ def _with_imports(script: str) -> list[Path]:
 
 
 def _is_script(word: str) -> bool:
-    """Other files that it names may be its outputs, and the system's programs differ by machine."""
+    """Say whether it names the user's code, and not an output or a program of the system."""
     runnable = "/" in word and not word.startswith("/") and os.access(word, os.X_OK)
     return os.path.isfile(word) and (runnable or word.lower().endswith(_SOURCES))  # noqa: PTH113
 

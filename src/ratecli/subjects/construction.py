@@ -46,7 +46,7 @@ class _AtStatedSmoothness(Approximation):
 
 @dataclass(frozen=True, kw_only=True)
 class ConstructedNetworks(Learner):
-    """A curve against width whose jobs' sizes are the K of the theorems, or ReLU's pieces."""
+    """A construction goes against width, but a job's size is the theorems' K, or ReLU's pieces."""
 
     kind = "constructed"
     takes = frozenset({"activation", "depth", "norm", "device", "dtype"})
@@ -133,7 +133,7 @@ class ConstructedNetworks(Learner):
         return self.blueprint(job.size).measure(job, self.training.device)
 
     def refit(self, job: Job, result: Result) -> Fitted:
-        """It is too large to store, and quick to build again."""
+        """Build it again, which is quick, as it is too large to store."""
         return self.blueprint(job.size).fitted(job.seed)
 
     # What the output says of it
@@ -164,7 +164,7 @@ class ConstructedNetworks(Learner):
         return {"Norms": text.format(**powers)} if (powers := _norm_growth(rows)) else {}
 
     def grids(self, fit: Fit, rows: Sequence[Row]) -> list[Grid]:
-        """Over several targets, the error is the average and the norms are the largest."""
+        """Tabulate the average error and the largest norms over the targets."""
         built = [["K", "depth", "W", "parameters", "linf norm", "l2 norm", f"{self.metric} error"]]
         limits = [["K", "pieces", "(W+1)^(L-1)", "error", "lower bound"]]
         for width, error in zip(fit.sizes, fit.errors, strict=True):
@@ -187,7 +187,6 @@ class ConstructedNetworks(Learner):
 
 
 def _norm_growth(rows: Sequence[Row]) -> dict[str, float] | None:
-    """The power of the width with which each norm of the parameters grows."""
     growth = {}
     for norm in "linf", "l2":
         sizes = [replace(row, error=row.evidence[f"norm_{norm}"]) for row in rows]
@@ -254,7 +253,7 @@ def _of_theorem(stated: ConstructedNetworks, given: Given) -> dict[str, Any]:
 
 
 def _default_cells(dim: int, degree: int, depth: int) -> tuple[int, ...]:
-    """They end before rounding sets in, and take under a minute."""
+    """Choose sizes that end before rounding sets in, and take under a minute."""
     if dim == 1:
         return (4, 6, 8, 12, 16) if degree < 3 else (3, 4, 6, 8, 12) if degree < 4 else (2, 3, 4, 5)
     if dim == 2:

@@ -49,7 +49,7 @@ class Blueprint:
         return self.cells ** (self.model.depth - 1) if self.model.activation == "relu" else None
 
     def parameters(self, most: float) -> int:
-        """Without building it. Past `most`, it may be just a lower bound."""
+        """Count them without building it. Past `most`, this may be just a lower bound."""
         activation, depth, d = self.model.activation, self.model.depth, self.problem.dim
         if self._folded_pieces:
             return Architecture.uneven(1, fold_widths(depth, self.cells), activation).parameters
@@ -98,7 +98,7 @@ class Blueprint:
         return Result(replace(row, size=width), device=device, versions=VERSIONS)
 
     def line_of_points(self) -> Array:
-        """Points along x1 that show every band, with the other inputs in the middle of a cell."""
+        """Return points along x1 that show every band, with the other inputs in mid-cell."""
         if count := self._folded_pieces:
             return np.linspace(0, 1, 12 * min(count, 2000) + 1)[:, None]
         edges = bands.panel_edges(self._design)
@@ -117,7 +117,7 @@ def _on(device: str, network: Network) -> Network:
 
 
 def _stray(network: Network, polynomials: Polynomials, sup: bool) -> float:
-    """How far the network is from its own polynomials, near the middles of some cells."""
+    """Measure how far the network is from its polynomials, near the middles of some cells."""
     rng, (count, *others) = np.random.default_rng(0), polynomials.coefficients.shape[1:]
     cells = rng.integers(count, size=(_SPOT_CHECKS, 1 + len(others)))
     x = (cells + rng.uniform(0.4, 0.6, cells.shape)) / count
@@ -127,7 +127,7 @@ def _stray(network: Network, polynomials: Polynomials, sup: bool) -> float:
 
 
 def _thickness(network: Network, design: Design, probe: Probe) -> float:
-    """The L2 error that comes from coarse bands which float64 cannot make thin enough."""
+    """Estimate the L2 error from coarse bands which float64 cannot make thin enough."""
     excess = 1 - design.ideal_band / design.grids[0][0].coarse_band
     if excess <= 0:
         return 0

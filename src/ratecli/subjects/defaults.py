@@ -37,8 +37,6 @@ _FOR_ADAM = {"lr", "steps", "init", "weight_decay", "batch_size", "engine", "dty
 
 @dataclass
 class Draft:
-    """A curve whose settings are being decided."""
-
     subject: Learner
     given: Given
 
@@ -80,7 +78,8 @@ def _for_the_problem(draft: Draft) -> None:
     problem, choose = draft.subject.problem, draft.choose
     target, solver = draft.subject.values().get("target"), draft.given.get("solver")
     if problem.is_exact:
-        choose("approximation is measured in l2", target="sobolev", metric="l2", repeats=6)
+        choose("the theorems on approximation are about these", target="sobolev", metric="l2")
+        choose("errors without noise vary little", repeats=6)
         choose("there is no noise to penalise", weight_decay=0)
         if target == "teacher" and solver != "lm":
             choose("a student's parameters grow as its width squared", widths=_DEEP_WIDTHS)

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a row holds beside its error."""
-
     parameters: int | None = None
     norm_linf: float | None = None
     norm_l2: float | None = None

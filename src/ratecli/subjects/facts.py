@@ -24,7 +24,6 @@ _STARTS = {
 
 
 def largest_norms(rows: Sequence[Row]) -> tuple[float, float]:
-    """In linf and in l2."""
     linf, l2 = (max(row.evidence[name] or 0 for row in rows) for name in ("norm_linf", "norm_l2"))
     return linf, l2
 
@@ -38,7 +37,6 @@ def norms_fact(rows: Sequence[Row]) -> dict[str, str]:
 
 
 def start_fact(rows: Sequence[Row]) -> dict[str, str]:
-    """How deep networks were found, the commonest way first."""
     ways = Counter(
         f"{'by descent from' if row.evidence['descended'] else 'with no descent, as'} {start}"
         for row in rows
@@ -51,7 +49,6 @@ def start_fact(rows: Sequence[Row]) -> dict[str, str]:
 
 
 def width_fact(subject: Learner, rows: Sequence[Row]) -> dict[str, str]:
-    """What tuning chose, or else what the width check found."""
     if subject.model.tunes_width and (tuned := [row for row in rows if row.error]):
         ends = [
             f"{median_low(row.evidence['width'] for row in tuned if row.size == size):,} at "
@@ -68,7 +65,6 @@ def width_fact(subject: Learner, rows: Sequence[Row]) -> dict[str, str]:
 
 
 def bound_fact(rows: Sequence[Row]) -> dict[str, str]:
-    """Whether it matters, if any network came near it."""
     if not (felt := [row for row in rows if row.evidence["unbounded_error"]]):
         return {}
     return {
@@ -78,14 +74,12 @@ def bound_fact(rows: Sequence[Row]) -> dict[str, str]:
 
 
 def _ratio(rows: Sequence[Row], evidence: str) -> float:
-    """Of the average of those other errors to that of the rows' own."""
     average = fmean if rows[0].metric == "error-rate" else geometric_mean
     others, errors = zip(*((row.evidence[evidence], row.error) for row in rows), strict=True)
     return average(others) / average(errors)
 
 
 def pieces_fact(subject: Learner, rows: Sequence[Row]) -> dict[str, str]:
-    """Those of the largest network that has a count."""
     if not (counts := [row for row in rows if row.evidence["pieces"]]):
         return {}
     last = max(counts, key=lambda row: (row.size, row.evidence["pieces"]))

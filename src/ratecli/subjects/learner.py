@@ -30,8 +30,6 @@ ALL_SETTINGS = frozenset({*Model.options(), *Training.options()})
 
 @dataclass(frozen=True)
 class Fitted:
-    """A model that has learned, as the measurement sees it."""
-
     model: Any  # as a user would want it: a torch module, or an estimator
     predict: Callable[[Array], Array]
     evidence: dict[str, Any] = field(default_factory=dict)
@@ -151,7 +149,6 @@ class Learner(Subject):
         return self.setup_on(self.split(seed, size), size)
 
     def setup_of(self, row: Row) -> Setup:
-        """With the width that won."""
         setup = self.setup(row.seed, row.size)
         return setup.changed(width=row.evidence["width"]) if self.model.tunes_width else setup
 
@@ -162,7 +159,7 @@ class Learner(Subject):
         return Setup(split, model, training, split.seed)
 
     def split(self, seed: int, size: int) -> Split:
-        """This draws nothing. Any other model gets the points of a network of depth 2."""
+        """Return the points, not yet drawn. Any other model gets those of a network of depth 2."""
         size = self.problem.sizes[-1] if self.budgets else size
         model, _ = self.problem.at_size(size, self.model, self.training)
         return self.problem.split(seed, size, model.parameters(self.problem.dim))
@@ -202,12 +199,12 @@ class Learner(Subject):
         return None if (device := self.training.device).startswith("cpu") else (device, 1)
 
     def fitting(self, job: Job) -> AbstractContextManager[object]:
-        """Surrounds a job's fit, and all the predictions of it."""
+        """Surround a job's fit, and all the predictions of it."""
         return nullcontext()
 
     @abstractmethod
     def refit(self, job: Job, result: Result) -> Fitted | None:
-        """The model behind a result."""
+        """Return the model behind a result."""
 
     # What the output says of it
 
@@ -230,7 +227,6 @@ class Learner(Subject):
         return f"{steps} on batches of {batch:,}" if batch else steps
 
     def _class_phrases(self) -> list[str]:
-        """Its width and its bounds, where it has them."""
         model = self.model
         bound = f"{model.norm} norm at most {model.bound:g}{_growing(model.bound_growth)}"
         width = f"{model.width}{_growing(model.width_growth)}"

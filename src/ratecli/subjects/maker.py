@@ -23,8 +23,6 @@ _SEEDS = 2**32  # the most that NumPy's older generator and scikit-learn take
 
 @dataclass(frozen=True)
 class Form:
-    """What a trial of the function showed."""
-
     title: str = ""  # the class of what it made
     is_module: bool = False
     takes_width: bool = False
@@ -62,7 +60,7 @@ class Maker:
 
     @property
     def is_for_models(self) -> bool:
-        """As opposed to an activation, which must be given its input."""
+        """Say whether it makes models. An activation has an argument that is no setting."""
         return not any(map(self.requires, self._asked.keys() - {*ALWAYS_TOLD, *OF_NETWORKS}))
 
     def make(self, setup: Setup) -> Any:
@@ -133,7 +131,7 @@ def _value(text: str, default: Any) -> Any:
 
 
 def _is_scikit(model: Any) -> bool:
-    """Whether it keeps scikit-learn's conventions, as those of XGBoost and skorch do too."""
+    """Say whether it keeps scikit-learn's conventions, as those of XGBoost and skorch do too."""
     return "sklearn" in sys.modules and hasattr(type(model), "__sklearn_tags__")
 
 
@@ -158,7 +156,6 @@ def _unfitted(model: Any) -> Any:
 
 
 def own_task(model: Any) -> str | None:
-    """The one that it declares."""
     with suppress(AttributeError):
         kind = model.__sklearn_tags__().estimator_type
         return {"regressor": "regress", "classifier": "classify"}.get(kind)

@@ -46,18 +46,18 @@ class OtherModel(Learner):
 
     @property
     def derivatives(self) -> float | None:
-        """How many it has to train on, or None if it fits only values."""
+        """Count the derivatives that it can train on, or return None if it fits only values."""
         return None
 
     @abstractmethod
     def fit(self, job: Job, split: Split) -> Fitted | None:
-        """None if it diverged. Import what it needs here."""
+        """Fit it, or return None if it diverged. Import what it needs here."""
 
     def refit(self, job: Job, result: Result) -> Fitted | None:
         return self.fit(job, self.split(job.seed, job.size))
 
     def run(self, job: Job, earlier: Result | None, threads: int) -> Result:
-        """What it has learned is kept if this is the curve's only job."""
+        """Do a job, and keep what was learned if it is the curve's only one."""
         from ratecli.nets.devices import VERSIONS, pinned_arithmetic
 
         with self.fitting(job), pinned_arithmetic(all_ours=not self.reads_unseen):

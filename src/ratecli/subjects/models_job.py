@@ -52,7 +52,7 @@ def _tuned(split: Split, best: Fitted | None) -> Fitted | None:
 
 
 def _splines(loss: Loss, count: int, penalties: Sequence[float] | Array) -> Iterator[Fitted]:
-    """One for each penalty. Beyond [0,1], where rows of a file may lie, it is constant."""
+    """Fit a spline for each penalty, which is constant beyond [0,1], where rows may lie."""
     x, y, degree = loss.x, loss.y, min(_DEGREE, count - 1)
     knots = np.arange(-degree, count + 1) / (count - degree)
     design = BSpline.design_matrix(x[:, 0], knots, degree)
@@ -68,7 +68,7 @@ def _splines(loss: Loss, count: int, penalties: Sequence[float] | Array) -> Iter
 
 
 def _bands(matrix: Any, degree: int) -> Array:
-    """The upper diagonals of a symmetric sparse matrix, as `solveh_banded` takes them."""
+    """Return the upper diagonals of a symmetric sparse matrix, as `solveh_banded` takes them."""
     return np.array([np.pad(matrix.diagonal(k), (k, 0)) for k in range(degree, -1, -1)])
 
 
@@ -91,7 +91,7 @@ def fit_kernel(split: Split) -> Fitted | None:
 
 
 def _best(split: Split, rows: int) -> tuple[int, int]:
-    """The scale and the penalty, for the first `rows` of the sample."""
+    """Choose the scale and the penalty, for the first `rows` of the sample."""
     found: dict[int, tuple[float, int]] = {}  # at each scale, the best score and its penalty
     guess = 0
 
@@ -151,8 +151,6 @@ def _kernel(a: Tensor, b: Tensor, length: float) -> Tensor:
 
 
 class _Ridge:
-    """At one scale."""
-
     def __init__(self, split: Split, rows: int, scale: int) -> None:
         self.split, x, y = split, (loss := split.loss()).x, loss.y
         y = np.eye(split.classes)[y[:rows].astype(int)] if split.classes else y[:rows, None]
@@ -172,7 +170,7 @@ class _Ridge:
         return score(penalty), penalty
 
     def fitted(self, power: int) -> Fitted | None:
-        """None if rounding leaves the matrix singular."""
+        """Fit it, or return None if rounding leaves the matrix singular."""
         penalty = 3.0**power
         if self.low_rank:
             left, singular, right = self._spectrum
@@ -203,7 +201,7 @@ class _Ridge:
 
     @cached_property
     def low_rank(self) -> tuple[Tensor, list[int]] | None:
-        """A pivoted Cholesky factor, (rank, rows), with its pivots; if the rank is low."""
+        """Return a pivoted Cholesky factor, (rank, rows), and its pivots, if the rank is low."""
         factor, pivots = self.x.new_zeros(_LOW_RANK, len(self.y)), list[int]()
         left = self.x.new_ones(len(self.y))  # of the diagonal
         while left[pivot := int(left.argmax())] > _NEGLIGIBLE:
@@ -238,7 +236,7 @@ class _Ridge:
 
 
 def _descend(score: Callable[[int], float], start: int, allowed: range) -> int:
-    """To a value that no neighbour clearly beats. From a failure, it goes upward."""
+    """Walk to a value that no neighbour clearly beats, going upward from a failure."""
     while math.isinf(score(start)) and start + 1 in allowed:
         start += 1
     for step in -1, 1:

@@ -41,7 +41,7 @@ def _flattened(parts: Sequence[Tensor]) -> Tensor:
 
 
 def standard_output(y: Tensor, classes: int, limit: float | None, units: Units) -> Tensor:
-    """From a module's own. For two classes, one number is the log odds of the second."""
+    """Shape a module's output. For two classes, one number is the log odds of the second."""
     y = y.reshape(len(y), -1)
     if classes:
         return y if y.shape[1] > 1 else torch.cat([torch.zeros_like(y), y], dim=1)
@@ -51,7 +51,7 @@ def standard_output(y: Tensor, classes: int, limit: float | None, units: Units) 
 
 
 class Trainable:
-    """A module whose numbers are views of one vector, `state`: its parameters, then its buffers."""
+    """A module's numbers are views of one vector, `state`: its parameters, then its buffers."""
 
     def __init__(self, module: torch.nn.Module, setup: Setup, maker: Maker) -> None:
         self.maker, self.limit, self.units = maker, setup.model.truncate, Units()
@@ -87,7 +87,7 @@ class Trainable:
         return torch.tensor(array, **self._kind)
 
     def output(self, x: Tensor) -> Tensor:
-        """In standard units. The module gets a copy of x, which it may alter."""
+        """Return it in standard units. The module gets a copy of x, which it may alter."""
         wanted = f"(n, {self.classes}) log odds" if self.classes else "n numbers"
         shape = f"It must map a tensor of shape (n, {', '.join(map(str, x.shape[1:]))}) to {wanted}"
         with self.maker.blamed(f"on {len(x):,} points", shape):

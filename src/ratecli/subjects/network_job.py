@@ -135,7 +135,7 @@ def _evidence(
 
 
 def _widened(subject: Learner, split: Split, best: Trained) -> tuple[float, int]:
-    """The error and `width` of the best network found by doubling while that clearly helps."""
+    """Double the width while that clearly helps, and return the best one's error and width."""
     while True:
         setup = (doubled := _doubled(subject, best)).setup_on(split, split.size)
         found, before = train(setup, best.search.threads), split.score(best.network)
@@ -148,7 +148,7 @@ def _widened(subject: Learner, split: Split, best: Trained) -> tuple[float, int]
 
 
 def _doubled(subject: Learner, best: Trained) -> Learner:
-    """With the winner's settings, but a narrow network says little about the penalty."""
+    """Double the width, and keep the winner's settings unless it is too narrow to tell them."""
     task, winner = best.search.task, best.winner
     doubled = subject.changed(width=2 * subject.model.width, lr=(winner.lr,))
     if (

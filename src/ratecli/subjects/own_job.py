@@ -55,7 +55,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 @contextmanager
 def as_a_job(seed: int, is_alone: bool, configuration: str = "{}") -> Iterator[None]:
-    """Beside other jobs, its libraries get one thread, since more would only fight for cores.
+    """Give its libraries one thread beside other jobs, since more would only fight for cores.
 
     It starts no workers of joblib's, whose generators would not be seeded.
     """
@@ -107,7 +107,7 @@ def try_out(setup: Setup, maker: Maker) -> Form:
 
 
 def _rows_for(setup: Setup, maker: Maker) -> str:
-    """Its rows are encoded only if it fails on their text or gaps, and not on their encoding."""
+    """Ask for encoded rows only if it fails on their text or gaps, but not on their encoding."""
     if not isinstance(points := setup.points, RowSample) or points.data.encoding.is_plain:
         return "given"
     gaps = points.data.table[: points.data.own_rows].isna().to_numpy().argmax(axis=0)
@@ -121,7 +121,7 @@ def _rows_for(setup: Setup, maker: Maker) -> str:
 
 
 def is_smooth(setup: Setup, maker: Maker) -> bool:
-    """Whether its module has two derivatives. Its first weights might hide a kink, so they move."""
+    """Say whether it has two derivatives, after moving its weights, which might hide a kink."""
     setup = replace(setup, seed=0).changed(device="cpu", dtype="float64")
     with seeded(0):
         module = Trainable(maker.make(setup), setup, maker)
@@ -137,7 +137,7 @@ def is_smooth(setup: Setup, maker: Maker) -> bool:
 
 
 def fingerprint(setup: Setup, maker: Maker) -> str:
-    """Of a model that has no file: how it describes itself, and what it makes of a small sample."""
+    """Hash a model that has no file, by its description and by its fit to a small sample."""
     x = stream(0, "fingerprint").random((4 * _POINTS, setup.points.dim))
     with seeded(0), maker.blamed("on a small sample"):
         made = maker.make(replace(setup, seed=0))
@@ -165,7 +165,7 @@ def fit_estimator(setup: Setup, maker: Maker, metric: str) -> Fitted:
 
 
 def _fit(estimator: Any, x: Any, y: Array, labels: tuple[Any, ...], maker: Maker) -> Fitted:
-    """It gets copies of the points, which it may alter, and the user's own labels."""
+    """Fit it to copies of the points, which it may alter, and to the user's own labels."""
     remedy = _OTHER_SIZES
     if labels and not np.ptp(y):
         remedy = "They all have one class. Choose larger sizes, or a split that leaves it others"
@@ -205,7 +205,7 @@ def _fit(estimator: Any, x: Any, y: Array, labels: tuple[Any, ...], maker: Maker
             return np.log(chances)
 
     def margins(x: Any) -> Array:
-        """They rank the rows for a score such as AUC, and are kept too small to saturate."""
+        """Rank the rows for a score such as AUC, by numbers too small to saturate."""
         with maker.blamed(*predicting):
             found = np.ravel(estimator.decision_function(copy.deepcopy(x)))
         return np.column_stack([0 * found, found / (abs(found).max() or 1)])

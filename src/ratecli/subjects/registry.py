@@ -39,7 +39,7 @@ def of_kind(kind: str) -> type[Subject]:
 
 
 def makes_models(text: str) -> bool:
-    """Whether an arm of a comparison names a model, as opposed to an activation."""
+    """Say whether an arm of a comparison names a model, as opposed to an activation."""
     return text in MODELS or (is_reference(text) and Maker(text).is_for_models)
 
 
@@ -57,6 +57,5 @@ def kind_of(arm: Given) -> type[Subject]:
 
 
 def options() -> dict[str, Option]:
-    """Every option, with those that a subject or a problem declares for itself."""
     kinds: list[type[Record]] = [*SUBJECTS, *PROBLEMS]
     return {name: option for kind in kinds for name, option in kind.options().items()} | OPTIONS

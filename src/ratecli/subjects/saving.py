@@ -36,8 +36,6 @@ _ROWS_AT_ONCE = 8192
 
 @dataclass(frozen=True, repr=False)
 class Predictor:
-    """What `ratecli.train` learned from a data set."""
-
     _fields: dict[str, Any]
     _own: Any = None  # the fitted model; or for our network, any activation of the user's
     _reference: str = ""  # to the user's code, which is saved with it
@@ -71,7 +69,7 @@ class Predictor:
 
     @property
     def errors(self) -> dict[str, float]:
-        """On the held-out rows, by metric."""
+        """Return the errors on the held-out rows, by metric."""
         return self._fields["data"]["errors"]
 
     @property
@@ -80,12 +78,12 @@ class Predictor:
 
     @property
     def classes(self) -> list[Any]:
-        """Empty if it predicts numbers."""
+        """List the classes, of which there are none if it predicts numbers."""
         return self._fields["data"]["classes"]
 
     @cached_property
     def model(self) -> Any:
-        """It takes the inputs as it was given them: as they are, or encoded in the user's units."""
+        """Return a model of the inputs as it got them, or as encoded in the user's units."""
         fields = self._fields
         if "scaling" not in fields:
             own = self._own and usercode.Carried("<activation>", self._own)
@@ -98,14 +96,14 @@ class Predictor:
         return ScaledModule(self._own, scaling, output)
 
     def predict(self, x: Any) -> NDArray[Any]:
-        """The response for each row of a frame, a dict of columns or an array."""
+        """Return the response for each row of a frame, a dict of columns or an array."""
         if not isinstance(self.model, torch.nn.Module):
             return np.ravel(self.model.predict(self._read(x)))
         outputs = self._outputs(x)
         return np.array(self.classes)[outputs.argmax(1)] if self.classes else outputs[:, 0].numpy()
 
     def predict_proba(self, x: Any) -> Array:
-        """The chances, with a column for each of the `classes`."""
+        """Return the chances, with a column for each of the `classes`."""
         if self.classes and isinstance(self.model, torch.nn.Module):
             return self._outputs(x).softmax(1).numpy()
         if not (self.classes and hasattr(self._own, "predict_proba")):
@@ -148,7 +146,7 @@ class Predictor:
 
 
 def as_bytes(model: Predictor | Fitted) -> bytes:
-    """One that has learned a target is saved as it is."""
+    """Serialise a model. One that has learned a target is saved as it is."""
     if isinstance(model, Fitted):
         if not model.saved:
             raise InputError("Only a torch module is saved from a target. Pickle its model.")
@@ -209,7 +207,7 @@ def _network(state: dict[str, Tensor], activation: str, truncate: float | None) 
 
 @dataclass(frozen=True)
 class ScaledEstimator:
-    """The fitted `estimator`, behind any scaling of its inputs."""
+    """A wrapper puts the fitted `estimator` behind any scaling of its inputs."""
 
     estimator: Any
     scaling: Scaling | None
@@ -228,7 +226,7 @@ class ScaledEstimator:
 
 
 class ScaledModule(torch.nn.Module):
-    """The trained `module`, between the user's units and its own. It gives (n, 1), or log odds."""
+    """A wrapper takes the user's units to the `module`'s and back. It gives (n, 1), or log odds."""
 
     def __init__(
         self, module: torch.nn.Module, scaling: Scaling | None, output: tuple[int, Any, Units]

@@ -29,7 +29,7 @@ class Ended(NamedTuple):
 
 
 def run(line: str, timeout: float | None) -> Ended:
-    """Its output goes to files, since a pipe would stay open in a child that it leaves behind."""
+    """Run it with its output in files, as a child that it leaves behind would hold a pipe open."""
     late = threading.Event()
     with TemporaryFile() as stdout, TemporaryFile() as stderr:
         with subprocess.Popen(
@@ -55,7 +55,7 @@ def run(line: str, timeout: float | None) -> Ended:
 
 @contextmanager
 def all_ended() -> Iterator[None]:
-    """After Ctrl-C or an error, end the commands that are still running."""
+    """End the commands that are still running after Ctrl-C or an error."""
     try:
         yield
     except BaseException:
@@ -85,7 +85,7 @@ def _within(timeout: float | None, leader: int, late: threading.Event) -> Iterat
 
 
 def _end(*leaders: int) -> None:
-    """Their descendants too, of which some may have left the group, as under mpirun."""
+    """End them and their descendants, of which some may have left the group, as under mpirun."""
     import psutil
 
     descendants = []

@@ -10,8 +10,6 @@ _MOST_INPUTS = 16  # of the kernel on CUDA, which holds each one's weights in re
 
 
 class AdamSolver(Solver):
-    """Adam is tuned in its learning rate and its L2 coefficient."""
-
     title, search = "Adam", "ratecli.nets.search:AdamSearch"
     most_steps = 24_000
 

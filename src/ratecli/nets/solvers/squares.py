@@ -51,8 +51,6 @@ class LevenbergSolver(Solver):
 
 
 class MirroredSolver(LevenbergSolver):
-    """This variant moves all the weights, from the mirrored start."""
-
     search = "ratecli.nets.search:MirroredSearch"
 
     def is_chained(self, setup: Setup) -> bool:
@@ -66,8 +64,6 @@ class MirroredSolver(LevenbergSolver):
 
 
 class DeepSolver(LevenbergSolver):
-    """This variant approximates with deep networks."""
-
     search = "ratecli.nets.deep:DeepSearch"
     inapplicable = _OF_ADAM
     most_in_a_step = 2**26  # since it takes few steps, or none
