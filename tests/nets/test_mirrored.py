@@ -1,5 +1,10 @@
 """The mirrored start: what it knows, where it can move, and the rate that descent finds from it."""
 
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -98,3 +103,11 @@ def test_descent_learns_within_the_bound(cli, flags):
 def test_what_has_no_mirrored_start_is_refused(cli, flags, cause):
     result = cli(f"fit {MIRRORED} {flags}")
     assert (result.status, cause in result.err) == (2, True), result.err
+
+
+@pytest.mark.slow
+def test_the_script_in_plain_torch_shows_the_rate():
+    script = Path(__file__).parents[2] / "examples" / "mirrored.py"
+    printed = subprocess.check_output([sys.executable, script], text=True)
+    usual, from_mirrored = map(float, re.findall(r"exponent ([\d.]+)\n", printed))
+    assert usual < 3 < 3.5 < from_mirrored < 4.6

@@ -101,6 +101,7 @@ def test_a_release_s_run_opens_whole_and_gives_what_that_release_printed(
     result = cli(f"report {run} --json")
     assert (result.json["measurements"] is not None, "incomplete" in result.codes) == (True, False)
     for old, new in zip(printed["measurements"], result.json["measurements"], strict=True):
+        assert old.pop("stderr", "") == ""  # a column that never held anything
         assert old.items() <= new.items()
     for old, new in zip(printed["fits"], result.json["fits"], strict=True):
         assert old["settings"].items() <= new["settings"].items()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ratecli.study import mending
+from ratecli.nets.solvers.adam import AdamSolver
 from ratecli.subjects.network import TrainedNetworks
 
 QUICK = "--solver linear --repeats 2 --device cpu --jobs 1"
@@ -107,10 +107,15 @@ def test_a_part_of_a_study_or_another_question_leaves_its_folder_as_it_was(cli):
     assert "raised that by itself" in " ".join(cli(f"{line} --bound 1e7").err.split())
 
 
-def test_nothing_is_raised_beyond_the_budget(cli, monkeypatch, jobs):
-    monkeypatch.setattr(mending, "BUDGET", 0)
-    result = cli(f"{FIT} --min 0.5")
-    assert (result.status, result.fit["mended"], len(jobs)) == (3, [], 8)
+def test_nothing_is_raised_beyond_the_budget(cli, monkeypatch):
+    line = "fit --against width --solver adam --activation tanh --widths 4..16 --repeats 2 --json"
+    monkeypatch.setattr(AdamSolver, "most_steps", 6000)
+    assert cli(line).fit["mended"] == [{"setting": "steps", "from": 1500, "to": 6000}]
+    monkeypatch.setattr("ratecli.nets.cost._SET_UP", 1e6)  # no estimate of time has a say
+    assert cli(f"{line} --jobs 1").fit["mended"][0]["to"] == 6000
+    monkeypatch.setattr(AdamSolver, "most_steps", 5999)
+    result = cli(f"{line} --jobs 1 --min 0")
+    assert (result.status, result.fit["mended"]) == (3, [])
 
 
 def test_a_folder_shows_the_mended_run_and_resumes_without_work(cli, jobs):
@@ -165,7 +170,7 @@ def test_precision_adds_repeats_to_the_mended_run(cli):
 
 
 def test_a_mend_that_the_budget_stops_says_how_to_go_on(cli, monkeypatch):
-    monkeypatch.setattr(mending, "BUDGET", 0)
+    monkeypatch.setattr("ratecli.study.work.MOST_ROUNDS", 0)
     (note,) = cli(FIT).fit["notes"]
     assert re.search(r"stopped at its budget.*add --bound \d", note)
 

@@ -84,7 +84,11 @@ def _for_the_problem(draft: Draft) -> None:
         if target == "teacher" and solver != "lm":
             choose("a student's parameters grow as its width squared", widths=_DEEP_WIDTHS)
             if solver != "lbfgs":  # which needs the same loss at every step
-                choose("Sharma and Kaplan train so", batch_size=256, steps=240_000)
+                choose(
+                    "a student learns slowly from batches", batch_size=256, steps=6000, repeats=3
+                )
+            if isinstance(draft.subject, TrainedNetworks) and solver in (None, "adam"):
+                choose("our Adam can afford Sharma and Kaplan's", steps=240_000)
         else:
             choose("the least error that a width allows takes a precise solver", dtype="float64")
             if not isinstance(draft.subject, OwnModel):

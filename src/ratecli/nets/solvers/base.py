@@ -36,7 +36,9 @@ class Solver:
 
     def can_afford(self, setup: Setup, parameters: int) -> bool:
         """Say whether a training of so many parameters is within the budget of mending."""
-        is_short = setup.training.steps <= self.most_steps or "steps" in self.inapplicable
+        is_taught = setup.points.is_exact and setup.training.batch_size  # whose steps are small
+        most = self.most_steps * (40 if is_taught else 1)
+        is_short = setup.training.steps <= most or "steps" in self.inapplicable
         return is_short and setup.rows_in_a_step * parameters <= self.most_in_a_step
 
     def can_double(self, setup: Setup) -> bool:
