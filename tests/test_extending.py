@@ -28,7 +28,6 @@ from ratecli.problems.registry import PROBLEMS
 from ratecli.problems.samples import FromSamples, TargetSample
 from ratecli.render.show import FORMATS
 from ratecli.settings.options import Option, choice, whole
-from ratecli.stats.codes import KINDS
 from ratecli.stats.evidence import numbers
 from ratecli.stats.law import LAWS, Family, Law, straight
 from ratecli.subjects.checks import CHECKS, check
@@ -75,7 +74,7 @@ def test_a_new_warning_is_one_rule(cli, toy, request):
         if len(sizes := fit.runs.size[numbers(fit.runs, "draws") < 5000]):
             yield f"At {fit.axis.at(sizes)}, few numbers were drawn. Begin at a larger size."
 
-    request.addfinalizer(lambda: KINDS.pop(CHECKS.pop().code))
+    request.addfinalizer(CHECKS.pop)
     result = toy("--min 0.5 --out run --json")
     assert (result.status, result.codes) == (3, {"few-draws"})
     assert "in doubt, as too few numbers were drawn" in result.json["gate"]["reason"]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from ratecli.stats.codes import KINDS
+from ratecli.subjects.checks.declaring import every_kind
 from ratecli.wording import as_flag
 
 ROOT = Path(__file__).parents[1]
@@ -113,7 +113,7 @@ def test_every_warning_is_explained_under_its_severity():
     sections = dict(re.findall(r"^## (\w+).*\n((?:(?!## ).*\n)*)", page, re.MULTILINE))
     headings = {"note": "Notes", "rate": "Doubts", "doubt": "Doubts", "fatal": "Faults"}
     misplaced = (
-        c for c, kind in KINDS.items() if f"`{c}`" not in sections[headings[kind.severity]]
+        c for c, kind in every_kind().items() if f"`{c}`" not in sections[headings[kind.severity]]
     )
     assert list(misplaced) == []
 

@@ -9,13 +9,12 @@ import pytest
 from scipy import optimize, stats
 
 import ratecli
-from ratecli.stats.evidence import evidence_columns, optimizer_effect
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import holm
 from ratecli.stats.options import Options
 from ratecli.stats.table import Axis, Row, Table
-from ratecli.subjects.checks import CHECKS
-from ratecli.subjects.checks.training import bound_effect
+from ratecli.subjects.checks import CHECKS, evidence_columns
+from ratecli.subjects.checks.training import bound_effect, optimizer_effect
 
 BENCHMARK = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "intervals.py")
 SIZES = np.array([32, 64, 128, 256, 512])

@@ -12,7 +12,6 @@ from ratecli.arrays import Array
 from ratecli.errors import InputError, naming_keywords
 from ratecli.render.as_json import comparison_fields, fit_fields
 from ratecli.stats import compare as comparing
-from ratecli.stats.choice import fit_table
 from ratecli.stats.fit import Fit
 from ratecli.stats.forecast import Forecast, Prediction, Reach
 from ratecli.stats.logs import are_counts
@@ -20,6 +19,7 @@ from ratecli.stats.options import Options
 from ratecli.stats.table import Axis, Table, clash, combined, seed_number, side_of
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve
+from ratecli.subjects.checks.choice import fit_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

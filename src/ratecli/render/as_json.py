@@ -10,13 +10,13 @@ from ratecli.problems.theory import Prediction
 from ratecli.render import answer, forecasts
 from ratecli.stats.codes import Caution
 from ratecli.stats.compare import Comparison
-from ratecli.stats.evidence import optimizer_effect
 from ratecli.stats.fit import Term
 from ratecli.stats.held_out import HeldOutForecast
 from ratecli.stats.joint import JointFit
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve
 from ratecli.subjects.base import Subject
+from ratecli.subjects.checks.training import optimizer_effect
 from ratecli.version import __version__
 
 FORMAT = 1

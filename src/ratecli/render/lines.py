@@ -6,16 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ratecli.problems.theory import NoPrediction, Prediction
 from ratecli.render import forecasts, words
 from ratecli.stats.codes import Caution
-from ratecli.stats.evidence import optimizer_effect
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import Estimate
 from ratecli.stats.joint import JointFit
 from ratecli.stats.shape import FEWEST_SIZES
-from ratecli.stats.table import RETRAINED
 from ratecli.study.analysis import Analysis
 from ratecli.study.curves import Curve, grouped
 from ratecli.subjects.arms import SELF_EVIDENT, Case
 from ratecli.subjects.base import Subject
+from ratecli.subjects.checks.training import RETRAINED, optimizer_effect
 from ratecli.wording import abridged, as_flag, count, dashed, listing, spelled
 
 Lines = Iterator[tuple[str, str]]

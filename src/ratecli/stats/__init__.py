@@ -1,1 +1,1 @@
-"""From measurements to exponents. Nothing here knows what a network is."""
+"""From measurements to exponents. Diagnoses of training are elsewhere, in subjects/checks."""

@@ -20,9 +20,8 @@ class Kind(NamedTuple):
     gist: str  # what it says, in a clause
 
 
-# Those of the statistics and of tables. subjects/checks adds its own.
+# Those of the statistics and of tables. Any other warning brings its own kind.
 KINDS = {
-    "precision-floor": Kind("rate", "rounding limits the error"),
     "floor-unidentified": Kind("rate", "the errors cannot tell it from the floor"),
     "stalled": Kind("rate", "the error has stopped falling"),
     "exponential": Kind("rate", "the error seems to fall faster than any power"),
@@ -31,8 +30,6 @@ KINDS = {
     "dropped-rows": Kind("doubt", "errors are missing from the table"),
     "seeds-differ": Kind("doubt", "seeds of the first arm are missing"),
     "stored-unchecked": Kind("doubt", "stored results may be those of other code"),
-    "diverged": Kind("fatal", "runs that diverged are missing"),
-    "failed": Kind("fatal", "runs that failed are missing"),
     "incomplete": Kind("fatal", "jobs of the run are missing"),
     "sizes-differ": Kind("fatal", "runs of the first arm are missing"),
     "sizes-tied": Kind("fatal", "the two sizes move together"),
@@ -57,17 +54,18 @@ KINDS = {
 class Caution:
     """One warning. The message names the cause and what to do next."""
 
-    code: str  # a key of KINDS
+    code: str
     message: str
     exception: Severity | None = None  # its severity, where that is not the usual one of its code
     raises: tuple[tuple[str, Any], ...] = ()  # the higher settings that it advises, with values
+    kind: Kind | None = None  # if its code is not in KINDS
 
     def __post_init__(self) -> None:
-        assert self.code in KINDS, self.code
+        assert self.kind or self.code in KINDS, self.code
 
     @property
     def severity(self) -> Severity:
-        return self.exception or KINDS[self.code].severity
+        return self.exception or (self.kind or KINDS[self.code]).severity
 
     @property
     def is_doubt(self) -> bool:
@@ -80,5 +78,5 @@ def doubts(cautions: Sequence[Caution]) -> list[Caution]:
 
 def gist(cautions: Sequence[Caution]) -> str:
     """As in "the network is too narrow (width-limited)"."""
-    codes = list(dict.fromkeys(caution.code for caution in cautions))
-    return f"{' and '.join(KINDS[code].gist for code in codes[:2])} ({', '.join(codes)})"
+    gists = {one.code: (one.kind or KINDS[one.code]).gist for one in cautions}
+    return f"{' and '.join(list(gists.values())[:2])} ({', '.join(gists)})"

@@ -1,6 +1,6 @@
 """A curve's exponent, together with the reasons to distrust it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,7 +9,7 @@ import numpy as np
 
 from ratecli.stats.cautions import statistical_cautions
 from ratecli.stats.codes import Caution, doubts
-from ratecli.stats.evidence import Check, diverged, failed, is_on_known_target, precision_floor
+from ratecli.stats.evidence import is_on_known_target
 from ratecli.stats.forecast import Forecast
 from ratecli.stats.intervals import Estimate, basis
 from ratecli.stats.regression import Regression
@@ -36,7 +36,7 @@ class Term(NamedTuple):
 class Fit(Regression):
     """The law has a term for each of its `axes`. `joint.fit_table` makes one with two."""
 
-    checks: Sequence[Check] = ()
+    checks: Sequence[Callable[[Regression], Iterator[Caution]]] = ()  # of the errors themselves
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -74,10 +74,7 @@ class Fit(Regression):
     @cached_property
     def error_cautions(self) -> list[Caution]:
         """The doubts about the errors themselves, which hold even at a single size."""
-        found = [caution for rule in (failed, diverged, precision_floor) for caution in rule(self)]
-        for check in self.checks if self.data.evidence else ():
-            found += check.cautions(self)
-        return found
+        return [caution for check in self.checks for caution in check(self)]
 
     @cached_property
     def cautions(self) -> list[Caution]:

@@ -9,9 +9,9 @@ from typing import Literal
 import numpy as np
 
 from ratecli.arrays import ROUND_OFF
-from ratecli.errors import InputError, flag, suggest
+from ratecli.errors import InputError, flag
 from ratecli.settings.request import GateSettings
-from ratecli.stats.codes import KINDS, Caution, doubts, gist
+from ratecli.stats.codes import Caution, doubts, gist
 from ratecli.stats.compare import Comparison, as_ratio
 from ratecli.stats.evidence import numbers
 from ratecli.stats.fit import Fit
@@ -50,11 +50,6 @@ class Gate(GateSettings):
             raise InputError(
                 f"{flag.allow} is for a gate. Add {flag.min} or {flag.strict}, or drop it."
             )
-        for code in self.allow:
-            if code not in KINDS:
-                raise InputError(
-                    f"{flag.allow} names no warning in {code!r}. {suggest(code, KINDS)}"
-                )
 
     def on_fits(self, fits: Sequence[Fit]) -> Ruling:
         """Bound every exponent; the joint law has two."""

@@ -93,8 +93,8 @@ class JointFit(JointRegression):
         if self.floor_found:
             slopes = "{:.2f} and {:.2f}".format(*self.plain.surface.alphas)
             yield found_floor(self.surface.floor or 0, slopes)
-        if lost := int(np.isnan(self.data.error).sum()):
-            yield Caution("diverged", f"{lost:,} runs diverged, and are left out. Lower --lr.")
+        for check in self.checks:
+            yield from check(self)
         if self.tied:
             yield Caution(
                 "sizes-tied",

@@ -13,8 +13,7 @@ from ratecli.stats.codes import Caution
 from ratecli.wording import abridged
 
 OWN_COLUMNS = "label", "against", "metric", "size", "seed", "error", "status"
-RETRAINED = "retrained_error"  # the evidence of the optimizer check
-FAILURE = "failure"  # that of a failed run: why it failed
+FAILURE = "failure"  # the evidence of a failed run: why it failed
 VALUE = "value"  # what was measured, if the error is its distance from --limit
 BEST = "best_score"  # of a scorer, whose score is then the `VALUE`
 STEP_SIZE = "step-size"  # the name of the one measured axis that is a step

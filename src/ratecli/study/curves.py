@@ -9,17 +9,17 @@ import numpy as np
 
 from ratecli.arrays import Array
 from ratecli.problems.theory import NoPrediction, Prediction
-from ratecli.stats.choice import fit_table
 from ratecli.stats.codes import Caution
 from ratecli.stats.compare import least_sufficient
-from ratecli.stats.evidence import evidence_columns, has_limit, is_held_out, is_on_known_target
+from ratecli.stats.evidence import has_limit, is_held_out, is_on_known_target
 from ratecli.stats.fit import Fit
 from ratecli.stats.logs import are_counts
 from ratecli.stats.options import Options
 from ratecli.stats.table import STEP_SIZE, VALUE, Axis, Row, Second, Table, side_of
 from ratecli.subjects.arms import Case, Study, arm_settings
 from ratecli.subjects.base import Mend, Result, Results, Subject
-from ratecli.subjects.checks import CHECKS
+from ratecli.subjects.checks import CHECKS, evidence_columns
+from ratecli.subjects.checks.choice import fit_table
 from ratecli.tables.values import best_score
 from ratecli.wording import abridged, spelled
 

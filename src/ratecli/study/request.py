@@ -14,10 +14,10 @@ from ratecli.settings import CONSTRUCTION, GATE, OPTIONS, PROGRAM, READING, RUNN
 from ratecli.settings.curve import Repetition
 from ratecli.settings.options import Record, split_list
 from ratecli.settings.request import Comparing, Output, Precision, RunOptions
-from ratecli.stats.gate import Gate
 from ratecli.stats.options import Options
 from ratecli.study.analysis import Naming, Question, View
 from ratecli.study.config import Flags, override
+from ratecli.subjects.checks.declaring import Gate
 from ratecli.subjects.maker import Maker
 from ratecli.subjects.registry import MODELS, makes_models
 from ratecli.usercode import is_reference

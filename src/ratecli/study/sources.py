@@ -12,8 +12,6 @@ from ratecli.files import anchored
 from ratecli.runs.folder import MENDING, Folder
 from ratecli.settings import FIT
 from ratecli.settings.options import split_list
-from ratecli.stats.choice import fit_table
-from ratecli.stats.evidence import evidence_columns
 from ratecli.stats.options import Options
 from ratecli.study.analysis import Analysis, View, analyse_study
 from ratecli.study.curves import Curve, grouped, joined, measured_curves, require_exponents
@@ -23,7 +21,8 @@ from ratecli.study.request import Request
 from ratecli.study.within import EVERY_PAIR, check_comparable
 from ratecli.study.work import read_results, show_failures
 from ratecli.subjects.arms import Study, resolved_label
-from ratecli.subjects.checks import CHECKS
+from ratecli.subjects.checks import CHECKS, evidence_columns
+from ratecli.subjects.checks.choice import fit_table
 from ratecli.tables.columns import Reading
 from ratecli.tables.curves import read_curves
 from ratecli.tables.files import source_name

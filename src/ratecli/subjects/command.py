@@ -15,11 +15,10 @@ from ratecli.errors import InputError, flag
 from ratecli.problems.base import Description
 from ratecli.settings.curve import Measure, Program
 from ratecli.settings.options import Given
-from ratecli.stats.evidence import evidence_columns
 from ratecli.stats.table import FAILURE, OWN_COLUMNS, STEP_SIZE, Row
 from ratecli.subjects import shell
 from ratecli.subjects.base import Job, Result, Subject
-from ratecli.subjects.checks import CHECKS
+from ratecli.subjects.checks import CHECKS, evidence_columns
 from ratecli.tables.from_log import named_values
 from ratecli.tables.names import role
 from ratecli.tables.sheet import LOOKAHEAD

@@ -1,6 +1,6 @@
-"""The warnings that the evidence beside a curve's errors can raise, and what they advise."""
+"""The warnings about how a curve's errors came about, and what they advise."""
 
-from ratecli.subjects.checks import depth, rows, training  # which declare their rules
-from ratecli.subjects.checks.declaring import CHECKS, check
+from ratecli.subjects.checks import common, depth, rows, training  # which declare their rules
+from ratecli.subjects.checks.declaring import CHECKS, check, evidence_columns
 
-__all__ = ["CHECKS", "check", "depth", "rows", "training"]
+__all__ = ["CHECKS", "check", "common", "depth", "evidence_columns", "rows", "training"]

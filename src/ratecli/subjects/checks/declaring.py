@@ -1,19 +1,64 @@
 """The list of warnings, and how a rule joins it."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from ratecli.stats.codes import KINDS, Kind, Severity
-from ratecli.stats.evidence import (
-    Check,
-)
+from ratecli.errors import InputError, flag, suggest
+from ratecli.stats import gate
+from ratecli.stats.codes import KINDS, Caution, Kind, Severity
+from ratecli.stats.regression import Regression
+from ratecli.stats.table import BEST, VALUE
 
 NEAR_THE_LEAST = 10  # times a lower bound
+
+
+class Advice(NamedTuple):
+    """A warning's message comes with higher settings, by which a run can mend itself."""
+
+    message: str
+    raises: Mapping[str, Any] = {}
+
+
+class Check(NamedTuple):
+    code: str
+    kind: Kind
+    rule: Callable[[Regression], Iterator[str | Advice]]  # which yields its messages
+    reads: Mapping[str, type]  # the columns of evidence, with their types
+
+    def __call__(self, fit: Regression) -> Iterator[Caution]:
+        for found in self.rule(fit):
+            message, raises = Advice(found) if isinstance(found, str) else found
+            yield Caution(self.code, message, raises=tuple(raises.items()), kind=self.kind)
+
 
 CHECKS: list[Check] = []  # in the order in which their warnings are shown
 
 
 def check(code: str, severity: Severity, gist: str, **reads: type) -> Callable[[Any], None]:
     """Declare a warning, as a decorator of its rule."""
-    KINDS[code] = Kind(severity, gist)
-    return lambda rule: CHECKS.append(Check(code, rule, reads))
+    return lambda rule: CHECKS.append(Check(code, Kind(severity, gist), rule, reads))
+
+
+def every_kind() -> dict[str, Kind]:
+    """Return the kind of each warning by its code, for the statistics and the checks alike."""
+    return KINDS | {one.code: one.kind for one in CHECKS}
+
+
+def evidence_columns(checks: Sequence[Check]) -> dict[str, type]:
+    """Return the columns that these checks and the fit itself read, with their types."""
+    own = dict.fromkeys(("parameters", "cells", VALUE, BEST), float)
+    return own | {name: kind for one in checks for name, kind in one.reads.items()}
+
+
+@dataclass(frozen=True)
+class Gate(gate.Gate):
+    """This gate knows every warning, so it can refuse an --allow that names none."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for code in self.allow:
+            if code not in (known := every_kind()):
+                raise InputError(
+                    f"{flag.allow} names no warning in {code!r}. {suggest(code, known)}"
+                )

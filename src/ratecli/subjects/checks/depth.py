@@ -4,13 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ratecli.stats.evidence import (
-    effect_of,
-    geometric_means,
-    numbers,
-)
+from ratecli.stats.evidence import geometric_means, numbers
 from ratecli.stats.regression import Regression
 from ratecli.subjects.checks.declaring import NEAR_THE_LEAST, check
+from ratecli.subjects.checks.effects import effect_of
 
 SHALLOW_RATIO = 1 / 3  # of the deep network's error
 REFERENCE_RATIO, REFERENCE_SHIFT = 0.5, 0.3  # likewise, and of the exponent

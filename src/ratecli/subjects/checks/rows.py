@@ -4,13 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ratecli.stats.evidence import (
-    beats_baseline,
-    has_limit,
-    is_held_out,
-    numbers,
-    share,
-)
+from ratecli.stats.evidence import beats_baseline, has_limit, is_held_out, numbers, share
 from ratecli.stats.regression import Regression
 from ratecli.stats.table import VALUE
 from ratecli.subjects.checks.declaring import NEAR_THE_LEAST, check

@@ -8,20 +8,14 @@ import numpy as np
 
 from ratecli.nets.setup import CHECK_FACTOR
 from ratecli.settings.curve import AUTO
-from ratecli.stats.evidence import (
-    Advice,
-    Effect,
-    effect_of,
-    geometric_means,
-    numbers,
-    optimizer_effect,
-    share,
-)
+from ratecli.stats.evidence import geometric_means, numbers, share
 from ratecli.stats.regression import Regression
-from ratecli.subjects.checks.declaring import check
+from ratecli.subjects.checks.declaring import Advice, check
+from ratecli.subjects.checks.effects import Effect, effect_of
 from ratecli.usercode import is_function
 from ratecli.wording import as_flag, spelled
 
+RETRAINED = "retrained_error"  # the evidence of the optimizer check
 OPTIMIZER_SHIFT = 0.05  # of the exponent
 OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
 UNFINISHED_RATIO = 0.7  # of the error at any width, at which even a steady exponent is in doubt
@@ -48,6 +42,17 @@ def _times(fit: Regression, name: str, factor: float) -> Any:
 def _is_built(fit: Regression) -> bool:
     """Say whether no descent moved any of its networks' hidden layers."""
     return bool(np.all((numbers(fit.runs, "descended") == 0) & (numbers(fit.runs, "depth") > 0)))
+
+
+def optimizer_effect(fit: Regression) -> Effect | None:
+    """None if the check began at the smallest size, and could not afford the largest."""
+    retrained = numbers(fit.runs, RETRAINED)
+    if np.any(retrained > 0):
+        checked = share(fit, retrained > 0) > 0
+        if checked[0] and not checked[-1]:
+            return None
+    rounding = np.minimum(fit.runs.error, np.nan_to_num(numbers(fit.runs, "resolution")))
+    return effect_of(fit, np.maximum(retrained, rounding))  # below which a gain means nothing
 
 
 def bound_effect(fit: Regression) -> Effect | None:
@@ -168,8 +173,8 @@ def _optimizer_unchecked(fit: Regression) -> Iterator[str]:
     if optimizer_effect(fit):
         return
     settings = fit.data.settings
-    checked = fit.data.size[numbers(fit.data, "retrained_error") > 0]
-    if len(checked) and not np.any(numbers(fit.runs, "retrained_error") > 0):
+    checked = fit.data.size[numbers(fit.data, RETRAINED) > 0]
+    if len(checked) and not np.any(numbers(fit.runs, RETRAINED) > 0):
         yield (
             f"The optimizer was checked only at {fit.axis.at(checked)}, outside --range. To "
             "check these sizes, measure a sweep that ends at the last of them."
