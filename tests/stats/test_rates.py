@@ -359,3 +359,8 @@ def test_noise_is_seldom_called_a_rise_and_a_slow_rise_is_seen(steps, repeats):
     half = steps / 2
     assert alarms(sizes**-0.3) <= 0.05
     assert alarms(np.where(sizes < half, sizes**-0.3, half**-0.3 * (sizes / half) ** 0.4)) >= 0.95
+
+
+def test_missing_runs_and_rounding_come_before_the_other_checks():
+    first = [check.code for check in CHECKS[:4]]
+    assert first == ["failed", "diverged", "dropped-rows", "precision-floor"]

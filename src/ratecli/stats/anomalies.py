@@ -21,14 +21,17 @@ FLAT, _NEARLY_FLAT = 0.1, 1 / 3
 _SHORTEST_STALL = 0.3  # in log size, or a third of the whole range if that is less
 _LEAST_GAP = math.log(5)
 _DEVIATIONS = 4
-MAD_TO_SD = 1.4826
+MAD_TO_SD = 1.4826  # a normal distribution's deviation, over its median distance from the mean
 
 
 # Whether a falling error turns upward or stops at its end, by more than its noise.
 
 
 def final_rise(logs: Logs, on_floor: bool, exact: bool) -> int | None:
-    """If it does, the size with the least error. In a long log, averages show a slow rise too."""
+    """Return the index of the least error, if the error clearly rises from there to the end.
+
+    In a long log, the averages over blocks of sizes can show a slow rise too.
+    """
     centres, found = logs.means, _rise_of_last(logs, on_floor, exact)
     if found is not None or exact or len(centres) < _BLOCKS * _FEWEST_IN_A_BLOCK:
         return found
@@ -38,7 +41,7 @@ def final_rise(logs: Logs, on_floor: bool, exact: bool) -> int | None:
 
 
 def final_stall(logs: Logs) -> int | None:
-    """The first size from which the error no longer falls, if it clearly fell before."""
+    """Return the index of the size at which the error stops falling, if it clearly fell before."""
     if len(logs.x) >= _BLOCKS * _FEWEST_IN_A_BLOCK:
         blocks, averages = _in_blocks(logs)
         k = final_stall(averages)
@@ -77,14 +80,14 @@ def end_slopes(logs: Logs) -> Iterator[tuple[Array, Estimate]]:
 
 
 def _in_blocks(logs: Logs) -> tuple[list[Index], Logs]:
-    """The sizes in each block, and the blocks' averages as a short curve."""
+    """Return the sizes in each block, and the blocks' averages as a short curve."""
     blocks = np.array_split(np.arange(len(logs.x)), _BLOCKS)
     x, y = (np.array([values[block].mean() for block in blocks]) for values in (logs.x, logs.means))
     return blocks, Logs(np.exp(x), x, np.arange(_BLOCKS), None, y)
 
 
 def _deviations(alarm: float, df: float) -> float:
-    """Those that noise exceeds with this chance."""
+    """Return the number of standard errors that noise exceeds with the chance `alarm`."""
     return min(stdtrit(df, 1 - alarm), _MOST_WIDENING * ndtri(1 - alarm))
 
 
@@ -107,7 +110,7 @@ def _rise_of_last(logs: Logs, on_floor: bool, exact: bool) -> int | None:
 
 
 def _scatter_of_repeats(logs: Logs, k: int) -> tuple[float, float] | None:
-    """At the last sizes: the variance of a run, less its seed's level, and its freedom."""
+    """Return a run's variance at the last sizes, less its seed's level, and its freedom."""
     if logs.design == "single":
         return None
     pooled = max(_FEWEST_POOLED, len(logs.x) // 3)
@@ -125,7 +128,7 @@ def _scatter_of_repeats(logs: Logs, k: int) -> tuple[float, float] | None:
 
 
 def _scatter_about_line(logs: Logs, k: int) -> tuple[float, float]:
-    """The same from single values, up to the kth size."""
+    """Return the variance about a line through the sizes up to the kth, and its freedom."""
     span, y, df = basis(logs.x[: k + 1], 1), logs.means[: k + 1], max(k - 1, 1)
     residuals = y - span @ (span.T @ y)
     return float(residuals @ residuals / df), df
@@ -142,7 +145,7 @@ def outliers(logs: Logs) -> Mask:
 
 
 def _failed_runs(logs: Logs) -> Mask:
-    """Those far above the median at their size."""
+    """Mark the runs that lie far above the median at their size."""
     order = np.lexsort((logs.y, logs.k))
     starts = np.cumsum(logs.counts) - logs.counts
     lower, upper = order[starts + (logs.counts - 1) // 2], order[starts + logs.counts // 2]
@@ -152,7 +155,7 @@ def _failed_runs(logs: Logs) -> Mask:
 
 
 def _wild_size(x: Array, y: Array) -> int | None:
-    """The size without which a curve with one sharp kink would be smooth."""
+    """Return the index of the size without which a curve with one sharp kink would be smooth."""
     if len(x) < 3:
         return None
     sharpness = kinks(x, y)
@@ -167,6 +170,6 @@ def _wild_size(x: Array, y: Array) -> int | None:
 
 
 def kinks(x: Array, y: Array) -> Array:
-    """Each inner point's distance from the chord between its neighbours."""
+    """Return each inner point's distance from the chord between its neighbours."""
     along = (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
     return abs(y[1:-1] - y[:-2] - along * (y[2:] - y[:-2]))

@@ -22,17 +22,12 @@ _MOST_CUTS, _MOST_RUNS = 4, 100_000  # the limits of the search for a range to s
 
 
 def statistical_cautions(fit: Regression, cause: str | None = None) -> list[Caution]:
-    """`cause` is a warning about the errors, whose remedy comes before any for their shape."""
+    """Warn of the curve's shape. The remedy for the warning `cause` comes before any other."""
     first = f"Mend {cause} first." if cause else ""
-    rules = rising, _stalled, _outliers, _floor, _no_interval, _correlated, _untested, _unsettled
+    rules = rising, _stalled, _outliers, _floor, no_interval, _correlated, _untested, _unsettled
     found = (caution for rule in rules for caution in rule(fit))
-    return [
-        *_copies(fit),
-        *_found_floor(fit),
-        *_departure(fit, first),
-        *found,
-        *_no_decay(fit, first),
-    ]
+    floor = [found_floor(fit.floor or 0, f"{fit.plain.alpha:z.2f}")] if fit.floor_found else []
+    return [*_copies(fit), *floor, *_departure(fit, first), *found, *_no_decay(fit, first)]
 
 
 def _copies(fit: Regression) -> Iterator[Caution]:
@@ -53,11 +48,6 @@ def _copies(fit: Regression) -> Iterator[Caution]:
             "were kept. If they are copies, the interval is too narrow: remove them, and check "
             "that each run used its own seed.",
         )
-
-
-def _found_floor(fit: Regression) -> Iterator[Caution]:
-    if fit.floor_found:
-        yield found_floor(fit.floor or 0, f"{fit.plain.alpha:z.2f}")
 
 
 def found_floor(floor: float, plain_slopes: str) -> Caution:
@@ -96,7 +86,7 @@ def _departure(fit: Regression, remedy: str) -> Iterator[Caution]:
 
 
 def _per_halving(fit: Regression) -> str:
-    """Whole numbers in a row may be levels of refinement."""
+    """Return a sentence on the order per halving, if the sizes may be levels of refinement."""
     sizes = fit.logs.sizes
     if fit.axis.step or np.any(np.diff(sizes) != 1):
         return ""
@@ -105,7 +95,7 @@ def _per_halving(fit: Regression) -> str:
 
 
 def _rise(fit: Regression) -> float:
-    """The last error over the least, if that is a clear rise; otherwise 1."""
+    """Return the last error over the least, if that is a clear rise, and otherwise 1."""
     means, least = fit.logs.means, fit.turning_point
     return 1 if least is None else math.exp(min(means[-1] - means[least], 700))
 
@@ -205,7 +195,7 @@ def _floor(fit: Regression) -> Iterator[Caution]:
         )
 
 
-def _no_interval(fit: Regression) -> Iterator[Caution]:
+def no_interval(fit: Regression) -> Iterator[Caution]:
     if fit.alpha is None:
         needed = fit.options.fewest_sizes
         yield Caution("no-interval", f"An exponent needs errors at {needed} sizes. Measure more.")

@@ -52,7 +52,7 @@ KINDS = {
 
 @dataclass(frozen=True)
 class Caution:
-    """One warning. The message names the cause and what to do next."""
+    """A warning has a code, and a message that names the cause and what to do next."""
 
     code: str
     message: str
@@ -67,16 +67,12 @@ class Caution:
     def severity(self) -> Severity:
         return self.exception or (self.kind or KINDS[self.code]).severity
 
-    @property
-    def is_doubt(self) -> bool:
-        return self.severity != "note"
-
 
 def doubts(cautions: Sequence[Caution]) -> list[Caution]:
-    return [caution for caution in cautions if caution.is_doubt]
+    return [caution for caution in cautions if caution.severity != "note"]
 
 
 def gist(cautions: Sequence[Caution]) -> str:
-    """As in "the network is too narrow (width-limited)"."""
+    """Sum up the warnings in a clause, as in "the curve flattens (flattening)"."""
     gists = {one.code: (one.kind or KINDS[one.code]).gist for one in cautions}
     return f"{' and '.join(list(gists.values())[:2])} ({', '.join(gists)})"

@@ -22,7 +22,7 @@ MAX_PAIRS = 5000
 
 
 class Level(NamedTuple):
-    """The ratio of b's error to a's at one size."""
+    """A level is the ratio of arm b's error to arm a's at one size."""
 
     size: float
     ratio: float
@@ -30,7 +30,7 @@ class Level(NamedTuple):
 
 
 class Match(NamedTuple):
-    """Two arms under one law, over the sizes that they share; if paired, over the same runs."""
+    """A match fits two arms by one law over their shared sizes, and if paired, shared runs."""
 
     a: Fit
     b: Fit
@@ -46,12 +46,12 @@ class Match(NamedTuple):
         return [new.minus(old) for (_, old), (_, new) in ends]
 
     def log_ratio(self, i: int, j: int) -> Estimate:
-        """Of b's error at its jth size to a's at its ith."""
+        """Estimate the log of b's error at its jth size over a's at its ith."""
         old, new = self.a.centre(i), self.b.centre(j)
         return (self.paired and new.minus_paired(old)) or new.minus(old)
 
     def log_ratios(self) -> list[tuple[float, Estimate]]:
-        """At each of b's sizes within a's range, between whose sizes the error is interpolated.
+        """Estimate the log of b's error over a's at b's sizes in a's range, interpolating a's.
 
         Where repeats give no spread, the ratios' scatter about a line does, if they are random.
         """
@@ -73,7 +73,7 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """alpha(b) - alpha(a). `p` is adjusted for all the `tests` made, and the interval is not."""
+    """A comparison is alpha(b) - alpha(a). Only its `p` is adjusted for all the `tests` made."""
 
     a: Fit
     b: Fit
@@ -92,7 +92,7 @@ class Comparison:
         return self.match.paired
 
     def levels(self, which: slice = slice(None)) -> Iterator[Level]:
-        """At the sizes that both have, from coarse to fine."""
+        """Yield the ratios of the errors at the sizes that both arms have, from coarse to fine."""
         a, b = self.match.a, self.match.b
         _, in_a, in_b = np.intersect1d(a.logs.x, b.logs.x, return_indices=True)
         for i, j in zip(in_a[which], in_b[which], strict=True):
@@ -121,7 +121,7 @@ class Comparison:
 
     @property
     def repeats_needed(self) -> int | None:
-        """To resolve it, if the difference is as estimated."""
+        """Return the repeats that would resolve the difference, if it is as estimated."""
         if self.verdict != "unresolved" or self.of_scores:
             return None
         repeats = min(self.match.a.repeats, self.match.b.repeats)
@@ -129,7 +129,7 @@ class Comparison:
 
 
 def compare(*families: Sequence[Fit], first_only: bool = False) -> list[Comparison]:
-    """Each pair in a family that has exponents over shared sizes, with Holm's correction."""
+    """Compare each pair in a family that has exponents over shared sizes, by Holm's method."""
     count = sum(len(fits) - 1 if first_only else math.comb(len(fits), 2) for fits in families)
     if count > MAX_PAIRS:
         raise InputError(
@@ -152,7 +152,7 @@ def compare(*families: Sequence[Fit], first_only: bool = False) -> list[Comparis
 
 
 def least_sufficient(fits: Sequence[Fit]) -> dict[float, int]:
-    """At each size, the first of the curves whose error is not resolvably above the least."""
+    """Return for each size the first curve whose error is not resolvably above the least."""
     errors = [dict(zip(fit.sizes, fit.errors, strict=True)) for fit in fits]
     above = {
         (pair.a, pair.b, level.size)
@@ -169,7 +169,7 @@ def least_sufficient(fits: Sequence[Fit]) -> dict[float, int]:
 
 
 def with_losses(first: Fit, later: Fit) -> Fit:
-    """The later arm, with warnings if it lacks a part of the first, as a run cut short does."""
+    """Return the later arm, with warnings if it lacks runs of the first, as when cut short."""
     if not (len(first.runs) and len(later.runs)):
         return later
     losses = *_lost_sizes(first, later), *_lost_seeds(first, later)
@@ -202,7 +202,7 @@ def _lost_sizes(first: Fit, later: Fit) -> Iterator[Caution]:
 
 
 def _lost_seeds(first: Fit, later: Fit) -> Iterator[Caution]:
-    """An arm with seeds of its own throughout has lost none that we could know of."""
+    """Warn of the first arm's seeds that the later one lacks, unless it shares none of them."""
     if not _share_draws(first, later):
         return
     assert first.runs.seed is not None
@@ -218,14 +218,14 @@ def _lost_seeds(first: Fit, later: Fit) -> Iterator[Caution]:
 
 
 def _within(fit: Fit, other: Fit) -> Mask:
-    """Which of its sizes lie in the other's range, or less than half a step outside it."""
+    """Mark the sizes of `fit` that lie in the range of `other`, or within half a step of it."""
     x = other.logs.x
     room = np.diff(x).min(initial=np.inf) / 2
     return (x[0] - room <= fit.logs.x) & (fit.logs.x <= x[-1] + room)
 
 
 def _over_shared_sizes(a: Fit, b: Fit) -> tuple[Fit, Fit] | None:
-    """If most sizes differ, as those of two meshes do, over the range that both cover."""
+    """Refit both on their shared sizes, or if most sizes differ, on the range that both cover."""
     near = [one.logs.sizes[_within(one, other)] for one, other in ((a, b), (b, a))]
     same, fewest = np.intersect1d(near[0], near[1]), a.options.fewest_sizes
     if len(same) >= fewest and 2 * len(same) > min(map(len, near)):
@@ -244,7 +244,7 @@ def _share_draws(a: Fit, b: Fit) -> bool:
 
 
 def _cells(a: Table, b: Table) -> tuple[Index, Index]:
-    """For each table, a number for each run, which is equal for equal seeds and sizes."""
+    """Number the runs of both tables, so that equal seeds and sizes get equal numbers."""
     assert a.seed is not None
     assert b.seed is not None
     cells = combined(np.append(a.seed, b.seed), np.append(a.size, b.size))
@@ -258,7 +258,7 @@ def _matched(a: Fit, b: Fit) -> Match:
 
 
 def _paired(a: Fit, b: Fit) -> Match | None:
-    """Over the runs that both have, if those are at least half of either arm."""
+    """Pair the runs that both arms have, if those are at least half of the smaller arm."""
     if not _share_draws(a, b):
         return None
     _, in_a, in_b = np.intersect1d(*_cells(a.runs, b.runs), return_indices=True)

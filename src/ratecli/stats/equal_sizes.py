@@ -23,7 +23,7 @@ class EqualSizes:
     error: Array
 
     def is_moved_by(self, codes: Index, values: Array, tests: int) -> bool:
-        """The column has a code for each distinct cell, and the value NaN where it is text."""
+        """Say whether a column moves the error. Equal cells share a code, and text is NaN."""
         count = len(codes)
         if any(count > distinct(size) == distinct(size, codes) for size in self.sizes.T):
             return False  # it only names a size

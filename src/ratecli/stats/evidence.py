@@ -19,7 +19,7 @@ def numbers(runs: Table, column: str) -> Array:
 
 
 def draws(data: Table) -> str:
-    """What its seeds decide. A seed means the same draw only to curves that agree in this."""
+    """Name what the table's seeds decide. Seeds pair up only between tables that agree in it."""
     if is_held_out(data):
         return "the rows of a data set"
     if np.any(numbers(data, "resolution") > 0):
@@ -28,7 +28,7 @@ def draws(data: Table) -> str:
 
 
 def is_held_out(data: Table) -> bool:
-    """Whether its errors are those on the held-out rows of a data set."""
+    """Say whether the errors are those on the held-out rows of a data set."""
     return bool(np.any(numbers(data, "held_out_rows") > 0))
 
 
@@ -39,7 +39,7 @@ def has_limit(data: Table) -> bool:
 
 
 def beats_baseline(fit: Regression) -> bool:
-    """Whether the error at the last size is clearly below that of predicting without the inputs.
+    """Say whether the last size's error is clearly below that of predicting without the inputs.
 
     Repeats share most of their rows, so the variance is Nadeau and Bengio's.
     """
@@ -65,12 +65,12 @@ def is_on_known_target(data: Table) -> bool:
 
 
 def share(fit: Regression, rows: Mask) -> Array:
-    """The share of each size's runs that are among `rows`."""
+    """Return the share of each size's runs that are among `rows`."""
     return fit.logs.per_size(rows.astype(float)) / fit.logs.counts
 
 
 def geometric_means(fit: Regression, values: Array) -> Array:
-    """Of the positive values at each size; NaN where there are none."""
+    """Return the geometric mean of the positive values at each size, or NaN if it has none."""
     known = values > 0
     totals = fit.logs.per_size(np.log(np.where(known, values, 1)))
     counts = fit.logs.per_size(known.astype(float))

@@ -28,7 +28,7 @@ _FADING = 2
 
 
 class Mixture(NamedTuple):
-    """Of Student's distributions for the log error: a row for each, and a column for each size."""
+    """The log error is a mixture of Student's distributions (rows) at each size (columns)."""
 
     weights: Array
     means: Array
@@ -40,11 +40,11 @@ class Weighted(NamedTuple):
     weights: Array
 
     def exact(self) -> "Weighted":
-        """The first alone."""
+        """Put all the weight on the first trend, which has no bend."""
         return self._replace(weights=np.eye(len(self.weights))[0])
 
     def bent(self) -> "Weighted":
-        """All but the first."""
+        """Share the weight among all trends but the first."""
         weights = np.append(0, self.weights[1:] + 1e-300)
         return self._replace(weights=weights / weights.sum())
 
@@ -52,13 +52,13 @@ class Weighted(NamedTuple):
         return self.weights @ self.trends.at(t, 1)[0]
 
     def at(self, t: Array, count: float, share: float | Array) -> Mixture:
-        """With weights that sum to `share`."""
+        """Return the trends' mixture at the positions t, with weights that sum to `share`."""
         return Mixture(np.outer(self.weights, share + 0 * t), *self.trends.at(t, count))
 
 
 @dataclass(frozen=True, eq=False)
 class Extrapolation:
-    """Position t is the log of the size over the last size, or minus that of a step."""
+    """An extrapolation continues a curve to t: log(size / last size), negated for a step."""
 
     fit: Regression
 
@@ -73,7 +73,7 @@ class Extrapolation:
 
     @property
     def law_share(self) -> float:
-        """The weight of the fitted law itself, beyond the last size."""
+        """Return the weight of the fitted law itself, beyond the last size."""
         return self._law_weight * (1 - self.anchor.end_share)
 
     @property
@@ -106,7 +106,7 @@ class Extrapolation:
         return trend + self._law_weight * (self._around_law.exact().mean(t) - trend)
 
     def spread(self, t: Array) -> Mixture:
-        """It also heeds bends that are yet to come, and how much the seeds differ."""
+        """Return the log error's distribution, allowing for bends to come and seeds that differ."""
         count, rest = float(self.fit.logs.counts[-1]), 1 - self._law_weight
         recent = self._recent_share(t) / 2
         parts = (
@@ -123,12 +123,16 @@ class Extrapolation:
         return Mixture(weights, means + self.anchor.correction(t, self._trend(t)), variances)
 
     def _recent_share(self, t: Array) -> Array:
-        """The last sizes speak only for the end."""
+        """Return the weight of the trends through the last sizes, which speak only for the end."""
         return np.exp(_FADING * np.minimum(t, 0)) * (t >= self._points.t[0]) * self._may_flatten
 
     @cached_property
     def _may_flatten(self) -> bool:
-        """Not if the slope has grown at every step; without noise, at the last, or has settled."""
+        """Say whether the curve may flatten.
+
+        It may not if its slope has grown at every step. Without noise, it may not if the slope grew
+        at the last step, or has settled.
+        """
         slopes = np.diff(self._points.y) / np.diff(self._points.t)
         grew = (np.diff(slopes) * slopes[-1] > 0) & (slopes[0] * slopes[-1] > 0)
         if self.fit.options.deterministic:
@@ -137,13 +141,13 @@ class Extrapolation:
 
     @cached_property
     def _bent(self) -> Weighted:
-        """Around a floor, if the curve leans toward one and has sizes to spare."""
+        """Return the bent trends, around a floor if the curve leans to one with sizes to spare."""
         leans = self._may_flatten and self.df > 3 and self._floor
         return (self._around(leans) if leans else self._around_law).bent()
 
     @property
     def _exactness(self) -> float:
-        """Where nothing is random, any departure from the law is a bend, and none is noise."""
+        """Return a factor that favours bends: without noise, any departure is a bend."""
         return 1e4 if self.fit.options.deterministic else 1
 
     def _inside(self, t: Array) -> Array:
@@ -178,7 +182,7 @@ class Extrapolation:
 
     @cached_property
     def _seed_levels(self) -> Array | None:
-        """How far each seed lies above the others."""
+        """Return how far each seed lies above the others."""
         logs = self.fit.logs
         if logs.r is None or logs.design != "seeds":
             return None
@@ -186,7 +190,7 @@ class Extrapolation:
 
     @cached_property
     def _floor(self) -> Law | None:
-        """The law with a floor, against t, if the curve bends that way."""
+        """Return the law with a floor, against t, if the curve bends that way."""
         t, y = self._points.t, self._points.y
         return law if len(t) > 3 and (law := with_floor(t, y)).bends and law.alpha > 0 else None
 
@@ -196,7 +200,7 @@ class Extrapolation:
         return self._around(self.law, lambda t: last + t / dim)
 
     def _around(self, law: Law, on_axis: Callable[[Array], Array] = np.asarray) -> Weighted:
-        """The law as it is, and then with ever more bend."""
+        """Return the trends around a law: first as it is, and then with ever more bend."""
         measured, holds = on_axis(self._points.t), _LAW_PRIOR[law.has_floor] / self._exactness
         trends = Trends(
             self._points,
@@ -209,7 +213,7 @@ class Extrapolation:
 
     @cached_property
     def _damped(self) -> Weighted:
-        """Slopes that die away, fitted mostly to the last sizes."""
+        """Return the trends whose slopes die away, fitted mostly to the last sizes."""
         floors = [self._floor] if self._floor else []
         prior = [(1 - _FLOOR_PRIOR) / len(_DAMPINGS)] * len(_DAMPINGS)
         prior += [_FLOOR_PRIOR] * len(floors)
@@ -233,7 +237,7 @@ def _levelling(t: Array, y: Array) -> Law:
 
 
 def binned(t: Array, y: Array, counts: Array, width: float) -> tuple[Array, Array, Array]:
-    """Their means and total counts, in bins that end at the last position."""
+    """Return the means of t and y and the total counts, in bins that end at the last position."""
     bins = np.unique(np.ceil((t - t[-1]) / width - 1e-9), return_inverse=True)[1]
     totals = np.bincount(bins, counts).astype(float)
     return np.bincount(bins, t * counts) / totals, np.bincount(bins, y * counts) / totals, totals

@@ -10,7 +10,7 @@ import numpy as np
 from ratecli.stats.cautions import statistical_cautions
 from ratecli.stats.codes import Caution, doubts
 from ratecli.stats.evidence import is_on_known_target
-from ratecli.stats.forecast import Forecast
+from ratecli.stats.forecast import Forecast, rms
 from ratecli.stats.intervals import Estimate, basis
 from ratecli.stats.regression import Regression
 from ratecli.stats.shape import MISFIT_ALARM
@@ -20,13 +20,11 @@ FLOOR_ALARM = 0.025  # the chance that noise alone gives a power law so high a f
 LEAST_SHARE = 0.05  # of the last error. A lower floor is as likely a term of higher order
 SLIGHT_MISFIT = 0.01  # of the log error. Precise errors reject any law for less
 _FEWEST_SIZES = 5  # three for the law, and two to show that it fits
-_SURE = 0.001  # the same chance, below which the plain law is ruled out
+_SURE = 0.001  # the same chance, below which a floor can hardly be a false alarm
 _HINT = 0.5  # the p of a flattening bend that is worth a closer look
 
 
 class Term(NamedTuple):
-    """One size's part of a law."""
-
     axis: Axis
     estimate: Estimate  # of its exponent
     constant: float | None
@@ -34,7 +32,7 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fit(Regression):
-    """The law has a term for each of its `axes`. `joint.fit_table` makes one with two."""
+    """A fit is a law with a term for each of its `axes`, together with its warnings."""
 
     checks: Sequence[Callable[[Regression], Iterator[Caution]]] = ()  # of the errors themselves
 
@@ -44,12 +42,11 @@ class Fit(Regression):
 
     @property
     def terms(self) -> list[Term]:
-        """None at all if there is no exponent."""
         return [Term(self.axis, self.estimate, self.constant)] if self.estimate else []
 
     @property
     def ends(self) -> list[tuple[float, float]]:
-        """The first and the last size on each axis, if it has any."""
+        """Return the first and the last size on each axis, if there are any sizes."""
         return [(self.sizes[0], self.sizes[-1])] if self.sizes else []
 
     def with_floor(self) -> Self:
@@ -57,9 +54,10 @@ class Fit(Regression):
         return replace(self, options=replace(self.options, floor=True), floor_found=True)
 
     def with_floor_if_shown(self) -> "Fit":
-        """The fit to report: this one, unless its errors show a floor that nobody asked for."""
+        """Return this fit, or one with a floor that nobody asked for if the errors show one."""
         if may_have_floor(self) and shows_floor(self, floored := self.with_floor()):
-            return floored if is_sure(self, floored) else replace(floored, floor_unsure=True)
+            is_sure = _is_rejected(self, _SURE) or _is_above_zero(floored, _SURE)
+            return floored if is_sure else replace(floored, floor_unsure=True)
         return self
 
     @cached_property
@@ -73,7 +71,7 @@ class Fit(Regression):
 
     @cached_property
     def error_cautions(self) -> list[Caution]:
-        """The doubts about the errors themselves, which hold even at a single size."""
+        """Return the doubts about the errors themselves, which hold even at a single size."""
         return [caution for check in self.checks for caution in check(self)]
 
     @cached_property
@@ -98,7 +96,7 @@ class Fit(Regression):
 
 
 def may_have_floor(plain: Regression, fewest: int = _FEWEST_SIZES) -> bool:
-    """A quick look, which spares most curves the search for one.
+    """Say at a glance whether a floor is possible, which spares most curves the search for one.
 
     The error of a solver, or that from a known target, holds no noise. If it levels off, the
     method is at fault, and to fit that away would flatter it.
@@ -122,25 +120,20 @@ def shows_floor(plain: Regression, floored: Regression) -> bool:
     return is_needed and _fits(floored)
 
 
-def is_sure(plain: Regression, floored: Regression) -> bool:
-    """Whether a floor that shows can hardly be a false alarm."""
-    return _is_rejected(plain, _SURE) or _is_above_zero(floored, _SURE)
-
-
 def _is_rejected(plain: Regression, alarm: float) -> bool:
-    """By the test against any departure, which needs repeats."""
+    """Say whether the test against any departure, which needs repeats, rejects the plain law."""
     return plain.shape.misfit_p is not None and plain.shape.misfit_p < alarm
 
 
 def _share(floored: Regression) -> float:
-    """Of the floor in the last error."""
+    """Return the floor's share of the last error."""
     if (law := floored.law) is None or law.from_below or law.alpha <= 0:
         return 0.0
     return float(np.exp(law.log_floor - law(floored.logs.x).min()))
 
 
 def _is_above_zero(floored: Regression, alarm: float) -> bool:
-    """Whether the errors leave the straight line in the way that the floored law does.
+    """Say whether the errors leave the straight line in the way that the floored law does.
 
     The floor's own standard error is no guide: it shrinks as noise lifts the floor.
     """
@@ -154,6 +147,6 @@ def _is_above_zero(floored: Regression, alarm: float) -> bool:
 
 def _fits(floored: Regression) -> bool:
     series = floored.series
-    if float(np.sqrt(np.mean(series.residuals**2))) < SLIGHT_MISFIT:
+    if rms(series.residuals) < SLIGHT_MISFIT:
         return True
     return not (series.is_smooth if floored.logs.design == "single" else floored.shape.departure)

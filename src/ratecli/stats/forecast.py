@@ -28,7 +28,7 @@ class Prediction(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """The size is None if the error levels off above this one, as is an end that is unbounded."""
+    """An error is reached at `size`, which is None if it never is. So is an open end of `ci`."""
 
     error: float
     size: Any
@@ -36,7 +36,7 @@ class Reach(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """How the rule did on a curve's last sizes, given only those up to `size`."""
+    """A trial tells how the rule did on a curve's last sizes, given only those up to `size`."""
 
     size: float
     miss: float  # the root mean square of its errors in the logarithm
@@ -45,13 +45,13 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """Of a fit that has a law. Intervals are for the mean of as many runs as the last size has."""
+    """A forecast continues a law. Intervals are for the mean of as many runs as the last size's."""
 
     fit: Regression
 
     @cached_property
     def rule(self) -> Extrapolation:
-        """It weighs floors itself, and does worse if it is told of one that was only found."""
+        """Return the rule for the plain fit. It weighs floors itself; a found one misleads it."""
         return self.rule_for(self.fit.plain)
 
     @staticmethod
@@ -60,12 +60,11 @@ class Forecast:
 
     @property
     def law_share(self) -> float:
-        """The fitted law's share of the weight."""
         return self.rule.law_share
 
     @cached_property
     def trial(self) -> Trial | None:
-        """From the sizes up to half of the last, or else the first half; they must be three."""
+        """Try the rule on the sizes up to half of the last, or the first half; it needs three."""
         fit, logs, t = self.fit.plain, self.fit.logs, self.rule.position(self.fit.logs.sizes)
         if (known := max(int(np.sum(t <= -_HALVING)), len(t) // 2)) < 3:
             return None
@@ -81,7 +80,7 @@ class Forecast:
         return Prediction(size, error, (low, high) if self.rule.df >= 1 else None)
 
     def band(self, sizes: Array) -> Array:
-        """The forecast between its limits, as three rows."""
+        """Return the forecast between its limits, as three rows."""
         t, tail = self.rule.position(sizes), (1 - self.fit.level) / 2
         logs = np.array([self.mean(t)] * 3)
         if self.rule.df >= 1:
@@ -145,7 +144,7 @@ class Forecast:
         return Reach(error, size, (low, high))
 
     def _spread(self, t: Array) -> Mixture:
-        """With the miss of the trial, in proportion to the distance."""
+        """Return the rule's spread, widened by the trial's miss in proportion to the distance."""
         weights, means, variances = self.rule.spread(t)
         if self.trial:
             variances = variances + (self.trial.miss * np.maximum(t, 0) / self.trial.distance) ** 2
@@ -168,8 +167,11 @@ class Forecast:
 
 
 def crossing(margin: Callable[[Array], Array], start: float) -> float | None:
-    """The first position after `start` where the margin rises to 0; or if it is there already, the
-    last before. The measured sizes lie between `start` and 0."""
+    """Return the first position after `start` where the margin rises to 0.
+
+    If it is there already, return the last such position before. The measured sizes lie between
+    `start` and 0.
+    """
     beyond = np.geomspace(0.05, _FURTHEST, 40)
     t = np.append(np.linspace(start, 0, 20), beyond)
     if already := bool(margin(t[:1])[0] >= 0):

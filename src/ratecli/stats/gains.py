@@ -5,12 +5,15 @@ fitted. The last factor is a slow or fast start, as the n - d of least squares g
 repeat, all sizes share their held-out rows, so the gains m(n) - m(n') are rid of E and of those
 rows' luck. Samples are nested, so the gains are nearly independent, as weighted least squares asks.
 
+The first sizes often do not follow the law yet. To keep or drop each outright would let a rounding
+error move the exponent, so their gains fade out of the fit instead, and n0 lies between them.
+
 The interval adds three parts: the scatter of the repeats, a prior for b, and a slack for each gain,
 since no real curve follows the law exactly. docs/data.md has its simulated coverage.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,8 +28,8 @@ FEWEST_SIZES = 4
 _START = 0.35  # the prior deviation of b
 _SLACK = 0.1  # as a share of each gain
 _ALPHAS, _STARTS = np.geomspace(0.02, 12, 60), np.linspace(-1.5, 1.5, 13)  # to search from
-_KEPT = 0.1, 0.3  # the least p and the most b with which a first size stays in the fit
-_ACCEPTED = 0.01, 0.5  # likewise, for the fit to count at all
+_LEAST_P, _MOST_START = 0.01, 0.5  # the p of the misfit and the b, beyond which a fit is rejected
+_SOUND_P, _SOUND_START = 0.2, 0.1  # likewise, within which its first size counts in full
 
 
 @dataclass(frozen=True)
@@ -50,27 +53,37 @@ class Gains:
     x: Array  # (sizes,), their logarithms
     errors: Array  # (sizes,), on average
     deviations: Array  # (repeats, sizes), whose squares sum to the averages' variances
+    shares: Array  # (sizes - 1,), how much each gain counts; they rise to 1
 
     def settled(self) -> "Gains":
-        """Without the first sizes, as far as they keep the law from fitting."""
-        found = self[min(int(self.errors.argmax()), len(self.x) - FEWEST_SIZES) :]
-        while len(found.x) > FEWEST_SIZES and not found._meets(*_KEPT):
-            found = found[1:]
-        return found
+        """Fade out the first sizes, as far as they keep the law from fitting.
 
-    def __getitem__(self, sizes: slice) -> "Gains":
-        return Gains(self.x[sizes], self.errors[sizes], self.deviations[:, sizes])
+        Each size in turn is tried as the first. The better that fit, the more its first gain gets
+        of the share that earlier sizes left over. Sizes before the highest error get none.
+        """
+        shares = np.ones_like(self.shares)
+        shares[: len(self.x) - FEWEST_SIZES] = share = 0.0
+        for k in range(self.errors.argmax(), len(self.x) - FEWEST_SIZES):
+            shares[k] = share = share + (1 - share) * self._from(k)._soundness
+        return replace(self, shares=shares)._from(np.flatnonzero(shares)[0])
+
+    def _from(self, k: int) -> "Gains":
+        return Gains(self.x[k:], self.errors[k:], self.deviations[:, k:], self.shares[k:])
 
     @property
     def fits(self) -> bool:
-        return self._meets(*_ACCEPTED)
+        return self._soundness > 0
 
-    def _meets(self, least_p: float, most_start: float) -> bool:
-        return self.misfit_p >= least_p and abs(self._solution.start) <= most_start
+    @property
+    def _soundness(self) -> float:
+        """Return 0 for a fit that is rejected, rising steadily to 1 for a sound one."""
+        by_misfit = np.interp(self.misfit_p, [_LEAST_P, _SOUND_P], [0, 1])
+        by_start = np.interp(abs(self._solution.start), [_SOUND_START, _MOST_START], [1, 0])
+        return float(by_misfit * by_start)
 
     @cached_property
     def misfit_p(self) -> float:
-        spare = len(self.x) - 3
+        spare = self.shares.sum() - 2
         return float(fdtrc(spare, len(self.deviations) - 1, self._solution.misfit / spare))
 
     @cached_property
@@ -78,14 +91,14 @@ class Gains:
         alpha, start, constant, _ = self._solution
         floor = self.errors[-1] - constant * self._decay(alpha, start)[-1]
         log_floor = math.log(floor) if floor > 1e-9 * self.errors[-1] else -math.inf
-        log_constant = math.log(constant) + alpha * self.x[0]
-        return StartedLaw(alpha, log_constant, log_floor, True, False, self.x[0], start)
+        log_constant = math.log(constant) + alpha * self._log_start
+        return StartedLaw(alpha, log_constant, log_floor, True, False, self._log_start, start)
 
     @cached_property
     def estimate(self) -> Estimate:
         alpha, start, constant, _ = self._solution
-        decay, root, nearness = self._decay(alpha, start), np.sqrt(self._weights), self._nearness
-        slopes = [(start * nearness + self.x[0] - self.x) * decay, alpha * nearness * decay, decay]
+        decay, root, t = self._decay(alpha, start), np.sqrt(self._weights), self._log_start - self.x
+        slopes = [(start * np.exp(t) + t) * decay, alpha * np.exp(t) * decay, decay]
         tangents = -np.diff(slopes).T * constant * root[:, None]
         *to_gains, to_prior = np.linalg.pinv(np.vstack([tangents, [0, 1 / _START, 0]]), 1e-30)[0]
         response = to_gains * root
@@ -95,32 +108,33 @@ class Gains:
 
     @cached_property
     def variances(self) -> Array:
-        """Of the gains: halfway between each one's own and a power law through them all."""
+        """Return the gains' variances, halfway between their own and a power law through them."""
         own = np.log(np.sum(np.diff(self.deviations) ** 2, axis=0) + (1e-6 * self.errors[1:]) ** 2)
         if len(own) < 3:
             return np.exp(own)
-        return np.exp((own + np.polyval(np.polyfit(self.x[1:], own, 1), self.x[1:])) / 2)
+        line = np.polyfit(self.x[1:], own, 1, w=np.sqrt(self.shares))
+        return np.exp((own + np.polyval(line, self.x[1:])) / 2)
 
     @cached_property
     def _weights(self) -> Array:
-        alpha, start, constant, _ = self._searched(1 / self.variances)
-        return 1 / (self.variances + (_SLACK * constant * np.diff(self._decay(alpha, start))) ** 2)
+        alpha, start, constant, _ = self._searched(self.shares / self.variances)
+        slack = _SLACK * constant * np.diff(self._decay(alpha, start))
+        return self.shares / (self.variances + slack**2)
 
     @cached_property
     def _solution(self) -> _Solution:
         return self._searched(self._weights)
 
     def _searched(self, weights: Array) -> _Solution:
-        """On ever finer grids. The constant is linear, and keeps the floor at or above 0."""
+        """Search ever finer grids. The constant is linear, and keeps the floor at or above 0."""
         alphas, starts, gains = _ALPHAS, _STARTS, -np.diff(self.errors)
         for _ in range(4):
             decays = self._decay(alphas[:, None, None], starts[:, None])
             shapes = -np.diff(decays)
             free = shapes * weights @ gains / (shapes**2 @ weights)
             constants = np.clip(free, 1e-12 * self.errors[0], self.errors[-1] / decays[..., -1])
-            misfits = (gains - constants[..., None] * shapes) ** 2 @ weights + (
-                starts / _START
-            ) ** 2
+            misfits = (gains - constants[..., None] * shapes) ** 2 @ weights
+            misfits += (starts / _START) ** 2
             i, j = np.unravel_index(misfits.argmin(), misfits.shape)
             best = _Solution(*map(float, (alphas[i], starts[j], constants[i, j], misfits[i, j])))
             alphas, starts = (
@@ -129,9 +143,11 @@ class Gains:
             )
         return best
 
-    @property
-    def _nearness(self) -> Array:
-        return np.exp(self.x[0] - self.x)
+    @cached_property
+    def _log_start(self) -> float:
+        """Return the log of n0: the mean of the log sizes, weighted by the share that each adds."""
+        return float(np.diff(self.shares, prepend=0) @ self.x[:-1])
 
     def _decay(self, alpha: Array | float, start: Array | float) -> Array:
-        return np.exp(alpha * (start * self._nearness + self.x[0] - self.x))
+        t = self._log_start - self.x
+        return np.exp(alpha * (start * np.exp(t) + t))

@@ -39,7 +39,7 @@ class Ruling:
 
 @dataclass(frozen=True)
 class Gate(GateSettings):
-    """It judges the law that was asked for. A floor that was found instead can only stop a pass."""
+    """A gate judges the law that was asked for. A floor found instead can only stop a pass."""
 
     def __post_init__(self) -> None:
         if self.min > self.max:
@@ -117,7 +117,7 @@ class Gate(GateSettings):
     def _on_interval(
         self, subject: str, estimate: Estimate, fit: Fit, ends: Sequence[Estimate] = ()
     ) -> Ruling:
-        """The average must meet the bounds, and none of the `ends` may resolvably miss them."""
+        """Pass if the estimate meets the bounds, and none of the `ends` resolvably misses them."""
         if (interval := estimate.interval(fit.level)) is None:
             reason = f"There is no interval for {subject}. The warnings say what would give one."
             return Ruling("inconclusive", reason)
@@ -148,7 +148,7 @@ class Gate(GateSettings):
     # Levels
 
     def _on_error(self, fit: Fit) -> Ruling:
-        """A score must be at least --max-error, and anything else at most that."""
+        """Pass a score that is at least --max-error, and any other error that is at most that."""
         assert self.max_error is not None
         data, last = fit.data, fit.last_error
         sign = -1 if data.best_score or data.is_of_score else 1
@@ -166,7 +166,7 @@ class Gate(GateSettings):
         return Ruling(_RESULTS[met], f"{subject} {verb} --max-error {self.max_error:g}.")
 
     def _on_ratio(self, pair: Comparison) -> list[Ruling]:
-        """--max-ratio must be shown to hold. The usual ratio passes unless it seems not to."""
+        """Pass --max-ratio only if shown to hold, and the usual ratio unless it seems not to."""
         if not (most := self.max_ratio or (USUAL_RATIO if math.isfinite(self.min) else None)):
             return []
         a, b, level, bound = pair.a.label, pair.b.label, pair.a.level, math.log(most) + ROUND_OFF
@@ -174,7 +174,7 @@ class Gate(GateSettings):
             return [Ruling("inconclusive", f"{b} has no error within the sizes of {a}.")]
 
         def end(which: int, level: float) -> tuple[float, str]:
-            """The highest of the lower (0) or upper (1) ends, and the ratio there in words."""
+            """Return the highest of the lower (0) or upper (1) ends, and its ratio in words."""
             ends = [(log.interval(level) or (log.value,) * 2)[which] for _, log in ratios]
             size, log = ratios[ends.index(max(ends))]
             where, ratio = pair.b.axis.at([size]), as_ratio(log.value)
@@ -204,7 +204,7 @@ class Gate(GateSettings):
         return " and ".join(filter(None, [self._bounds, *stated]))
 
     def _overall(self, rulings: list[Ruling], fits: Sequence[Fit]) -> Ruling:
-        """One trusted failure fails all; short of that, one doubt leaves all in doubt."""
+        """Join the rulings: one trusted failure fails all, or else one doubt puts all in doubt."""
         sound = (fit for fit in fits if self.max_error and not self._doubt(fit, "level"))
         rulings += map(self._on_error, sound)
         claim: Claim = "level" if self._demands and not self._bounds else "exponent"
@@ -217,7 +217,7 @@ class Gate(GateSettings):
         return found
 
     def _doubt(self, fit: Fit, claim: Claim = "exponent") -> str | None:
-        """Say why this may not be claimed of it, if so."""
+        """Return the reason why this claim may not be made of the fit, if there is one."""
         if fit.estimate is None:
             return f"There is no exponent for {fit.label}."
         if fit.is_score and (self._bounds or self.max_ratio):
@@ -254,7 +254,6 @@ def advice(needed: int | None) -> str:
 
 
 def _gravest(rulings: Sequence[Ruling]) -> Ruling:
-    """Those with the gravest result, as one."""
     result = min((one.result for one in rulings), key=_RESULTS.index)
     found = [ruling for ruling in rulings if ruling.result == result]
     reasons = [ruling.reason for ruling in found[:_MOST_REASONS]]

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ratecli.arrays import Array, Mask
-from ratecli.stats.cautions import rising
+from ratecli.stats.cautions import no_interval, rising
 from ratecli.stats.codes import Caution
 from ratecli.stats.evidence import beats_baseline, geometric_means, numbers
 from ratecli.stats.extrapolation import Extrapolation, Mixture
@@ -36,18 +36,18 @@ _SLACK = 0.25  # of a gain in the log error, for each doubling that it lies from
 
 @dataclass(frozen=True, eq=False)
 class HeldOutFit(Fit):
-    """Where the gains say next to nothing of the exponent, its numbers are the plain slope's."""
+    """A held-out fit uses the gains, or the plain slope if they say little of the exponent."""
 
     levels_off = False  # which its law allows for already
 
     def with_floor_if_shown(self) -> Self:
-        """It always has one. If no forecast was asked for, it makes that for twice the rows."""
+        """Return the fit, which always has a floor. By default, it forecasts twice the rows."""
         asked = self.options.predict or ([(2.0 * self.sizes[-1],)] if self.sizes else ())
         return replace(self, options=replace(self.options, floor=False, predict=tuple(asked)))
 
     @cached_property
     def deviations(self) -> Array:
-        """Of the centres, as in `Gains`."""
+        """Return each repeat's deviation from the centres, scaled as `Gains` needs them."""
         logs = self.logs
         seeds = np.zeros_like(logs.k) if logs.r is None else logs.r
         own, counts = logs.y - self.centres[logs.k], logs.counts[logs.k]
@@ -70,11 +70,11 @@ class HeldOutFit(Fit):
         peak, deviations = int(errors.argmax()), self.deviations[:, ample] * errors
         if errors[peak] - errors[-1] <= 3 * np.linalg.norm(deviations[:, peak] - deviations[:, -1]):
             return None
-        return Gains(self.logs.x[ample], errors, deviations).settled()
+        return Gains(self.logs.x[ample], errors, deviations, np.ones(len(errors) - 1)).settled()
 
     @cached_property
     def _ample(self) -> Mask:
-        """The sizes with enough rows."""
+        """Mark the sizes that have enough rows for each input."""
         return ~(geometric_means(self, numbers(self.runs, "rows_per_input")) < _ROWS_PER_INPUT)
 
     @property
@@ -118,10 +118,7 @@ class HeldOutFit(Fit):
     def cautions(self) -> list[Caution]:
         found = [*self.data.cautions, *self.error_cautions, *rising(self)]
         if self.alpha is None:
-            return [
-                *found,
-                Caution("no-interval", "An exponent needs errors at 2 sizes. Measure more."),
-            ]
+            return [*found, *no_interval(self)]
         if np.isnan(numbers(self.runs, "baseline_error")).any():
             message = "These errors were never checked for leaks between rows. Measure them again."
             found.append(Caution("stored-unchecked", message))
@@ -151,13 +148,13 @@ class HeldOutFit(Fit):
 
     @property
     def last_error(self) -> Estimate:
-        """The repeats share their rows, so it allows for the luck of the whole file too."""
+        """Estimate the last log error, with the luck of the file whose rows all repeats share."""
         found = super().last_error
         stderr = math.hypot(found.stderr or 0, Tail(self).luck)
         return Estimate(found.value, stderr, found.df or 1)
 
     def band(self, sizes: Array) -> Array:
-        """The law, within the interval of the average errors."""
+        """Return the law between the limits of the average errors' interval, as three rows."""
         assert self.law is not None
         x, df = self.axis.position(sizes), max(1, len(self.deviations) - 1)
         stderr = np.interp(x, self.logs.x, np.linalg.norm(self.deviations, axis=0))
@@ -171,7 +168,7 @@ class HeldOutFit(Fit):
 
 
 class Gain(NamedTuple):
-    """From twice the `size`, at which the error is `error`."""
+    """A gain is the fall from `error` that twice the `size` should bring."""
 
     size: int
     error: float
@@ -189,7 +186,7 @@ class HeldOutForecast(Forecast):
 
     @cached_property
     def gain(self) -> Gain:
-        """The level's own luck is the same at both sizes, so it is no part of this interval."""
+        """Forecast the gain. Its interval leaves out the level's luck, which both sizes share."""
         rule, t, tail = Tail(self.fit), np.array([0, math.log(2)]), (1 - self.fit.level) / 2
         now, then = np.exp(self.mean(t)).tolist()
         found = Gain(self.fit.sizes[-1], now, now - then, None)
@@ -200,13 +197,13 @@ class HeldOutForecast(Forecast):
         return found._replace(ci=(min(low, found.gain), max(high, found.gain)))
 
     def _spread(self, t: Array) -> Mixture:
-        """The trial's miss is mostly the noise of one size, which is counted already."""
+        """Leave out the trial's miss: it is mostly one size's noise, which is counted already."""
         return self.rule.spread(t)
 
 
 @dataclass(frozen=True, eq=False)
 class Tail(Extrapolation):
-    """The last slope of the log error, dying away like a power of the size.
+    """A tail continues the last slope of the log error, dying away like a power of the size.
 
     It needs no floor. Each damping is weighed by how well it explains the last gains.
     """
@@ -226,10 +223,11 @@ class Tail(Extrapolation):
         return np.sum(weights * means, axis=0)
 
     def spread(self, t: Array) -> Mixture:
-        """More rows are other rows, so it allows for the luck of this whole file too."""
+        """Return the log error's distribution. New rows differ, so this file's luck is in it."""
         (weights, gains, variances), measured = self.falls(t), self.position(self.fit.logs.sizes)
         level = np.interp(t, measured, self._centres)
-        before = np.maximum(measured[0] - t, 0) * self._first_slope  # below the measured sizes
+        first_slope = (self._centres[0] - self._centres[1]) / np.diff(self.fit.logs.x)[0]
+        before = np.maximum(measured[0] - t, 0) * first_slope  # below the measured sizes
         scatter = 2 * np.interp(t, measured, np.sum(self._deviations**2, axis=0))
         variances += before**2 + scatter + self.luck**2
         return Mixture(weights, level + before - gains, variances)
@@ -244,9 +242,9 @@ class Tail(Extrapolation):
 
     @cached_property
     def _posterior(self) -> tuple[Array, Array, Array]:
-        """For each damping: its weight, and the slope at the last size with its variance."""
+        """Return each damping's weight, its slope at the last size, and that slope's variance."""
         t, gains = self.position(self.fit.logs.sizes), -np.diff(self._centres)
-        noise = Gains(t, np.ones_like(t), self._deviations).variances
+        noise = Gains(t, np.ones_like(t), self._deviations, np.ones_like(gains)).variances
         shapes = np.diff(_fall(t))
         slack = _SLACK * (1 - t[1:] / math.log(2))
         precision = 1 / (noise + (slack * gains) ** 2)
@@ -263,13 +261,9 @@ class Tail(Extrapolation):
         weights = _PRIOR * np.exp((misfits.min() - misfits) / 2)
         return (weights / weights.sum())[:, None], slopes, doubts[:, None]
 
-    @property
-    def _first_slope(self) -> float:
-        return float((self._centres[0] - self._centres[1]) / np.diff(self.fit.logs.x)[0])
-
     @cached_property
     def _centres(self) -> Array:
-        """An error rate is not known to be below half a mistake in the file."""
+        """Return the centres. An error rate is not known to be below half a mistake in the file."""
         least = 0.5 / self._rows if self.fit.data.is_of_shares else 1e-300
         return np.maximum(self.fit.centres, math.log(least))
 
@@ -283,12 +277,12 @@ class Tail(Extrapolation):
 
     @cached_property
     def _share(self) -> float:
-        """Of the file, that is held out."""
+        """Return the share of the file that is held out."""
         return float(np.nan_to_num(numbers(self.fit.runs, "held_out_share"), nan=1).mean())
 
     @cached_property
     def luck(self) -> float:
-        """The standard error of the log error, if all the file's rows were held out."""
+        """Return the standard error of the log error, if all the file's rows were held out."""
         fit, last = self.fit, self.fit.logs.by_size[-1]
         stderrs = np.nan_to_num(numbers(fit.runs, "held_out_stderr")[last])
         if not fit.data.is_of_shares:
@@ -299,5 +293,5 @@ class Tail(Extrapolation):
 
 
 def _fall(t: Array) -> Array:
-    """The integral of each damped slope from the last size to t."""
+    """Integrate each damped slope from the last size to t."""
     return -np.expm1(np.minimum(-_DAMPINGS * t, 100)) / _DAMPINGS

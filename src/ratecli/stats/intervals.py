@@ -20,7 +20,7 @@ _POWER = 0.8  # the chance with which the advised repeats would settle a questio
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A value whose error, over `stderr`, has Student's distribution; or a bare value."""
+    """An estimate's error, over its `stderr` if it has one, follows Student's distribution."""
 
     value: float
     stderr: float | None = None
@@ -36,7 +36,7 @@ class Estimate:
 
     @property
     def p(self) -> float | None:
-        """The two-sided p-value of the hypothesis that the true value is zero."""
+        """Return the two-sided p-value of the hypothesis that the true value is zero."""
         if self.stderr is None:
             return None
         if abs(self.value) <= ROUND_OFF:
@@ -44,7 +44,7 @@ class Estimate:
         return float(2 * stdtr(self.df, -abs(self.value) / self.stderr)) if self.stderr else 0.0
 
     def minus(self, other: "Estimate") -> "Estimate":
-        """The difference from an independent estimate, with Satterthwaite's degrees of freedom."""
+        """Subtract an independent estimate, with Satterthwaite's degrees of freedom."""
         value = self.value - other.value
         if not (self.stderr and self.df and other.stderr and other.df):
             return Estimate(value)
@@ -53,7 +53,7 @@ class Estimate:
         return Estimate(value, math.sqrt(variance), df)
 
     def minus_paired(self, other: "Estimate") -> "Estimate | None":
-        """The difference from an estimate on the same seeds and sizes, whose luck cancels."""
+        """Subtract an estimate on the same seeds and sizes, whose luck cancels."""
         if self.by_seed is None or other.by_seed is None:
             return None
         fixed = math.hypot(self.fixed, other.fixed)
@@ -61,22 +61,25 @@ class Estimate:
         return Estimate(self.value - other.value, stderr, self.df, fixed=fixed)
 
     def down_to(self, low: float, level: float) -> "Estimate":
-        """With an interval that reaches at least so far down."""
+        """Widen the estimate until its interval reaches at least down to `low`."""
         needed = (self.value - low) / float(stdtrit(self.df, (1 + level) / 2))
         return replace(self, stderr=max(self.stderr or 0, needed))
 
     def after(self, first: "Estimate | None", share: float, level: float) -> "Estimate":
-        """If the spread of a `first` share of the seeds decided their number: with Stein's
-        interval, which keeps that spread, unless its own is wider."""
+        """Allow for the spread of a `first` share of the seeds having decided their number.
+
+        Stein's interval keeps that spread. It is used unless the estimate's own is wider.
+        """
         if not (first and first.stderr and self.stderr):
             return self
         stein = replace(self, stderr=first.stderr * math.sqrt(share), df=first.df)
         return max(self, stein, key=lambda one: (one.interval(level) or (0, 0))[1])
 
     def repeats_to_clear(self, bound: float, repeats: int, level: float) -> int | None:
-        """The repeats with which the interval would probably exclude `bound`, if the value holds.
+        """Return the repeats with which the interval would probably exclude `bound`.
 
-        None if there is no telling. The 2 allows for Student's distribution over the normal.
+        It assumes that the value holds, and gives None if there is no telling. The 2 allows for
+        Student's distribution over the normal.
         """
         gap = abs(self.value - bound)
         aim = gap / (ndtri((1 + level) / 2) + ndtri(_POWER))  # for the standard error
@@ -87,21 +90,21 @@ class Estimate:
 
 
 def basis(x: Array, degree: int) -> Array:
-    """Orthonormal columns that span the polynomials of this degree."""
+    """Return orthonormal columns that span the polynomials of this degree."""
     return np.linalg.qr(np.vander(x - x.mean(), degree + 1, increasing=True))[0]
 
 
 def leading_weights(x: Array, degree: int) -> Array:
-    """The w for which w . y is the coefficient of x^degree in a least-squares polynomial."""
+    """Return w such that w . y is the coefficient of x^degree in a least-squares polynomial."""
     last = basis(x, degree)[:, -1]
     return last / (last @ (x - x.mean()) ** degree)
 
 
 def per_seed(logs: Logs, degree: int) -> Estimate | None:
-    """The weighted mean of the leading coefficients of each seed's own polynomial.
+    """Estimate the weighted mean of the leading coefficients of each seed's own polynomial.
 
     A seed's share is its part of the total information. The variance is CR2, and on a complete
-    table this is the one-sample t interval. None unless two seeds have enough sizes.
+    table this is the one-sample t interval. The result is None unless two seeds have enough sizes.
     """
     assert logs.r is not None
     usable = np.bincount(logs.r)[logs.r] > degree
@@ -138,14 +141,14 @@ def jackknife(logs: Logs, weights: Array, average: Average) -> Estimate:
 
 
 def _from_seeds(value: float, by_seed: Array, shares: Array) -> Estimate:
-    """With Bell and McCaffrey's degrees of freedom: the seeds less one, if shares are equal."""
+    """Use Bell and McCaffrey's degrees of freedom: the seeds less one, if shares are equal."""
     a = shares**2 / (1 - shares)
     df = 1 / (shares @ shares + a.sum() ** 2 - a @ a)
     return Estimate(value, float(np.linalg.norm(by_seed)), float(f"{df:.10g}"), by_seed)
 
 
 def welch(logs: Logs, weights: Array) -> Estimate:
-    """Each size has its own variance, and one with a single run borrows the pooled one."""
+    """Estimate with each size's own variance. A size with a single run borrows the pooled one."""
     own, spare = logs.counts > 1, len(logs.y) - len(logs.x)
     freedom = np.where(own, logs.counts - 1, spare)
     unit = weights**2 / logs.counts
@@ -156,7 +159,7 @@ def welch(logs: Logs, weights: Array) -> Estimate:
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Holm's step-down adjustment. A missing p-value stays missing, but counts as a test."""
+    """Adjust by Holm's step-down method. A missing p-value stays missing, but counts as a test."""
     adjusted: list[float | None] = [None] * len(p_values)
     highest = 0.0
     for rank, (p, i) in enumerate(sorted((p, i) for i, p in enumerate(p_values) if p is not None)):

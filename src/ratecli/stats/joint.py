@@ -29,7 +29,7 @@ _KNOWN = 0.75  # the share of the points, by the product of their sizes, that a 
 @dataclass(frozen=True, eq=False)
 class JointFit(JointRegression):
     def with_floor_if_shown(self) -> "JointFit":
-        """The fit to report, by the rule that fit.py has for one size."""
+        """Return the fit to report, by the rule for floors that `Fit` has for one size."""
         self.check()
         if self.options.floor or self.options.no_floor or len(self.points) < _FEWEST_POINTS:
             return self
@@ -48,7 +48,7 @@ class JointFit(JointRegression):
 
     @cached_property
     def misfit_p(self) -> float | None:
-        """Of an F test of the points' means against the repeats, or else of a smooth misfit."""
+        """Test the points' means against the repeats by F, or else test for a smooth misfit."""
         noise = np.log(self.runs.error / self.means[self._point])
         df = len(noise) - len(self.points)
         if (seed := self._seed) is not None:
@@ -61,7 +61,7 @@ class JointFit(JointRegression):
         return float(fdtrc(spare, df, ratio))
 
     def _smooth_misfit_p(self) -> float | None:
-        """Whether a quadratic in the log sizes explains much of the runs' pulls."""
+        """Test whether a quadratic in the log sizes explains much of the runs' pulls."""
         (a, b), pulls = (self.x - self.x.mean(axis=0)).T, self._pulls
         tangents = self._tangents
         columns = np.column_stack([tangents, np.ones_like(a), a, b, a * a, a * b, b * b])
@@ -81,7 +81,7 @@ class JointFit(JointRegression):
 
     @cached_property
     def error_cautions(self) -> list[Caution]:
-        """A measured grid has those of its slices, in its table."""
+        """Return none, since a measured grid keeps the warnings of its slices in its table."""
         return []
 
     @cached_property
@@ -145,7 +145,7 @@ class JointForecast(Forecast):
 
     @cached_property
     def trial(self) -> Trial | None:
-        """Its size is the largest product that it was given."""
+        """Try the law on the smaller products of the sizes. The largest of those is its size."""
         fit, x = self.fit, self.fit.position(self.fit.points)
         edge = np.quantile(x.sum(axis=1), _KNOWN) + 1e-9
         earlier, later = replace(fit, data=fit.runs[fit.x.sum(axis=1) <= edge]), x.sum(1) > edge
@@ -162,7 +162,7 @@ class JointForecast(Forecast):
         return Prediction(size, float(error), (float(low), float(high)) if low < high else None)
 
     def reach(self, error: float) -> Reach:
-        """At the pair with the least product. The interval's ends are such pairs too."""
+        """Find the pair with the least product that reaches the error, and such pairs as limits."""
         fit, y = self.fit, math.log(error)
         (alpha, beta), products = fit.surface.alphas, fit.x.sum(axis=1)
         if not fit.can_balance:
@@ -184,7 +184,7 @@ class JointForecast(Forecast):
         return Reach(error, size, (soonest, latest))
 
     def _band(self, x: Array) -> Array:
-        """The log error between its limits, as three rows."""
+        """Return the log error between its limits, as three rows."""
         fit, half = self.fit, np.zeros(len(x))
         drift = 0.0  # for each unit of distance: the trial's miss, less what is only scatter
         if trial := self.trial:
@@ -199,6 +199,6 @@ class JointForecast(Forecast):
 
 
 def _beyond(x: Array, known: Array) -> Array:
-    """How far each position lies past the known ones, in either size or in their product."""
+    """Return how far each position lies past the known ones, in either size or their product."""
     x, known = (np.column_stack([own, own.sum(axis=1)]) for own in (x, known))
     return np.maximum(x - known.max(axis=0), 0).max(axis=1)

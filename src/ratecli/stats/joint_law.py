@@ -11,6 +11,7 @@ import numpy as np
 
 from ratecli.arrays import ROUND_OFF, Array, Index
 from ratecli.errors import InputError, flag
+from ratecli.stats.anomalies import MAD_TO_SD
 from ratecli.stats.fit import Fit, Term
 from ratecli.stats.intervals import Estimate
 from ratecli.stats.regression import Method
@@ -20,16 +21,15 @@ STEEPEST = 20  # exponent. A term that falls faster is gone by the second size
 _STARTS = np.geomspace(0.05, 8, 10)  # exponents
 _TRIED = 3  # of the best pairs of those
 _MOST_POINTS = 2000  # from which a start is chosen
-_DEVIATION = 1.4826  # of a normal distribution, over the median of its distances from the mean
 _TIED = 0.99  # the correlation of the log sizes, beyond which their effects cannot be told apart
 _LEAST_EXPONENT, _LEAST_SHARE = 1e-3, 1e-6  # of a term that shows in the errors
 
 
 @dataclass(frozen=True, eq=False)
 class JointLaw:
-    """It takes positions x of shape (N, 2), measured from `centre`, and gives log errors.
+    """The joint law takes positions x of shape (N, 2), and gives log errors.
 
-    The parameters are the two exponents, the logs of the two terms at the centre, and any floor.
+    The parameters are the two exponents, the logs of the two terms at `centre`, and any floor.
     The last three are in units of exp(`unit`).
     """
 
@@ -53,7 +53,7 @@ class JointLaw:
         return self.unit + np.log(self._terms(x).sum(axis=1) + self.parameters[4:].sum())
 
     def tangents(self, x: Array) -> Array:
-        """The derivatives of the log error in the parameters."""
+        """Return the derivatives of the log error in the parameters."""
         terms, floor = self._terms(x), np.ones((len(x), len(self.parameters) - 4))
         columns = np.hstack([(self.centre - x) * terms, terms, floor])
         return columns * np.exp(self.unit - self(x))[:, None]
@@ -63,7 +63,7 @@ class JointLaw:
 
 
 def fit_joint(x: Array, y: Array, has_floor: bool) -> tuple[JointLaw, float]:
-    """The law, and the residual near which its loss turns smoothly from square to linear."""
+    """Return the law, and the residual near which its loss turns smoothly from square to linear."""
     from scipy.optimize import least_squares, nnls
 
     def law(parameters: Array) -> JointLaw:
@@ -89,9 +89,9 @@ def fit_joint(x: Array, y: Array, has_floor: bool) -> tuple[JointLaw, float]:
         return found.cost, found.x
 
     def turn_at(parameters: Array) -> float:
-        """The smallest residuals are passed over, as the fit has made as many of them small."""
+        """Estimate the noise without the least residuals, as the fit has made that many small."""
         residuals = np.sort(abs(law(parameters)(x) - y))[len(parameters) // 2 :]
-        return max(_DEVIATION * float(np.median(residuals)), ROUND_OFF)
+        return max(MAD_TO_SD * float(np.median(residuals)), ROUND_OFF)
 
     some = slice(None, None, 1 + len(y) // _MOST_POINTS)
     starts = []
@@ -114,7 +114,7 @@ def fit_joint(x: Array, y: Array, has_floor: bool) -> tuple[JointLaw, float]:
 
 @dataclass(frozen=True, eq=False)
 class JointRegression(Fit):
-    """The table has a second size. The fit's own `axis`, `alpha` and range are the first size's."""
+    """A joint regression has two sizes. Its `axis`, `alpha` and range are those of the first."""
 
     def check(self) -> None:
         """Refuse runs that are too few for the law."""
@@ -132,14 +132,14 @@ class JointRegression(Fit):
 
     @cached_property
     def runs(self) -> Table:
-        """Those in the range that have an error. Equal rows count once."""
+        """Return the runs in the range that have an error. Equal rows count once."""
         data = self.data[self.options.in_range(self.data.size) & ~np.isnan(self.data.error)]
         keys = [*_sizes(data).T, data.error, *([] if data.seed is None else [data.seed])]
         return replace(data[np.unique(combined(*keys), return_index=True)[1]], evidence={})
 
     @cached_property
     def pairs(self) -> Array:
-        """Of each run, as two columns."""
+        """Return each run's sizes, as two columns."""
         return _sizes(self.runs)
 
     @cached_property
@@ -151,12 +151,12 @@ class JointRegression(Fit):
 
     @cached_property
     def points(self) -> Array:
-        """The different pairs of sizes."""
+        """Return the different pairs of sizes."""
         return self.pairs[np.unique(self._point, return_index=True)[1]]
 
     @cached_property
     def means(self) -> Array:
-        """The geometric mean at each point."""
+        """Return the geometric mean of the errors at each point."""
         return np.exp(np.bincount(self._point, np.log(self.runs.error)) / self._counts)
 
     @property
@@ -169,7 +169,7 @@ class JointRegression(Fit):
 
     @cached_property
     def law(self) -> None:
-        """There is none in one size, and so nothing that follows from one."""
+        """Return None, since there is no law in one size, and so nothing that follows from one."""
 
     @cached_property
     def local_orders(self) -> Array:
@@ -205,7 +205,7 @@ class JointRegression(Fit):
 
     @cached_property
     def scatter(self) -> float:
-        """The root mean square of the points' log errors about the law."""
+        """Return the root mean square of the points' log errors about the law."""
         return float(np.sqrt(np.mean(self._misfits**2)))
 
     @cached_property
@@ -219,7 +219,7 @@ class JointRegression(Fit):
 
     @cached_property
     def allocation(self) -> Estimate:
-        """The power of the sizes' product with which the first should grow, for the least error."""
+        """Estimate the power of the sizes' product with which the first size had best grow."""
         alpha, beta = self.surface.alphas
         if not self.can_balance:
             return Estimate(float(beta / (alpha + beta or math.inf)))
@@ -228,19 +228,19 @@ class JointRegression(Fit):
 
     @property
     def can_balance(self) -> bool:
-        """Whether the allocation means anything."""
+        """Say whether both terms show and can be told apart, as the allocation needs."""
         return all(self._shows) and not self.tied
 
     @cached_property
     def _shows(self) -> list[bool]:
-        """Whether each exponent is within its bounds, and its term lasts to a second size."""
+        """Say whether each exponent is within its bounds, and its term lasts to a second size."""
         later, alphas = self.x > self.x.min(axis=0), self.surface.alphas
         shares = np.max(self._tangents[:, 2:4] * later, axis=0)
         inside = (alphas > _LEAST_EXPONENT) & (alphas < STEEPEST - _LEAST_EXPONENT)
         return list(inside & (shares > max(self.scatter / 2, _LEAST_SHARE)))
 
     def linear(self, value: float, gradient: Array) -> Estimate:
-        """A function of the parameters, from its gradient in them."""
+        """Estimate a function of the parameters, from its value and its gradient in them."""
         parts = gradient[: len(self.surface.parameters)] @ self._influence
         if self.tied or not ROUND_OFF < (stderr := float(np.linalg.norm(parts))) < math.inf:
             return Estimate(float(value))
@@ -278,7 +278,7 @@ class JointRegression(Fit):
 
     @cached_property
     def _seed(self) -> Index | None:
-        """Each run's seed, numbered from 0, if seeds are followed across most of the points."""
+        """Return each run's seed, numbered from 0, if seeds are followed across most points."""
         if self.runs.seed is None:
             return None
         _, seed, counts = np.unique(self.runs.seed, return_inverse=True, return_counts=True)
@@ -298,7 +298,7 @@ class JointRegression(Fit):
 
     @cached_property
     def _response(self) -> Array:
-        """How each parameter responds to each run's pull."""
+        """Return how each parameter responds to each run's pull."""
         tangents, softened = self._tangents, self._softened**1.5
         scales = np.linalg.norm(tangents, axis=0) + 1e-100  # a faint term must not be dropped
         inverse = np.linalg.pinv(tangents / scales * softened[:, None], rtol=1e-12)
@@ -306,17 +306,17 @@ class JointRegression(Fit):
 
     @cached_property
     def _softened(self) -> Array:
-        """1 for a run on the law, and less for one that is far from it."""
+        """Return a weight of 1 for a run on the law, and less for one that is far from it."""
         return (1 + (self._residuals / self._fitted[1]) ** 2) ** -0.5
 
     @cached_property
     def _pulls(self) -> Array:
-        """The residuals, of which an outlier's is cut short."""
+        """Return the residuals, with those of outliers cut short."""
         return self._residuals * self._softened
 
     @cached_property
     def _influence(self) -> Array:
-        """How far each parameter would move without each run, or without each seed."""
+        """Return how far each parameter would move without each run, or without each seed."""
         if (seed := self._seed) is not None:
             moves = np.array([np.bincount(seed, row * self._pulls) for row in self._response])
             return moves / math.sqrt(1 - 1 / moves.shape[1])

@@ -24,18 +24,18 @@ class Law:
 
     @property
     def bends(self) -> bool:
-        """On logarithmic axes."""
+        """Say whether the law is curved on logarithmic axes."""
         return self.log_floor > -math.inf
 
     def __call__(self, x: Array) -> Array:
-        """The log error."""
+        """Return the log error at the positions x."""
         power = self.log_constant - self.alpha * x
         if self.from_below:
             return self.log_floor + np.log1p(-np.exp(np.minimum(power - self.log_floor, -1e-12)))
         return np.logaddexp(power, self.log_floor)
 
     def distances(self, centres: Array) -> Array:
-        """The log of each one's distance from the floor; NaN if it lies on the wrong side."""
+        """Return the log of each centre's distance from the floor, or NaN on the wrong side."""
         if not self.bends:
             return centres
         shares = np.expm1(np.minimum(self.log_floor - centres, 700)) * (
@@ -44,7 +44,7 @@ class Law:
         return centres + np.log(np.where(shares > 0, shares, np.nan))
 
     def tangents(self, x: Array, measured: Array | None = None) -> Array:
-        """The derivatives of the log error in alpha, the constant and any floor.
+        """Return the derivatives of the log error in alpha, the constant and any floor.
 
         Only the first has its true scale. That of the floor stays even where the floor is 0, since
         the data had to show as much. The `measured` positions set the others' scales.
@@ -58,7 +58,7 @@ class Law:
         return np.column_stack(columns)
 
     def exponent_weights(self, x: Array) -> Array | None:
-        """How alpha responds to each centre; None if the other parameters can mimic it."""
+        """Return how alpha responds to each centre, or None if other parameters can mimic it."""
         own, others = np.split(self.tangents(x), [1], axis=1)
         distinct = (own - others @ np.linalg.lstsq(others, own)[0])[:, 0]
         length = float(np.linalg.norm(distinct))
@@ -66,7 +66,7 @@ class Law:
 
 
 def straight(x: Array, centres: Array, alpha: float | None = None) -> Law:
-    """The least-squares line, or the best one with this exponent."""
+    """Fit the least-squares line, or the best one with the exponent `alpha`."""
     if alpha is None:
         centred = x - x.mean()
         alpha = float(centred @ (centres[0] - centres) / (centred @ centred))
@@ -74,14 +74,14 @@ def straight(x: Array, centres: Array, alpha: float | None = None) -> Law:
 
 
 def with_floor(x: Array, centres: Array) -> Law:
-    """Least squares in the log error, with a floor of at least 0. It needs three sizes."""
+    """Fit a floor of at least 0, by least squares in the log error. It needs three sizes."""
     above = _from_above(x, centres)
     below = _from_below(x, centres) if above.alpha < 0 else None
     return min(filter(None, [above, below]), key=lambda law: float(np.sum((law(x) - centres) ** 2)))
 
 
 def extrapolated(x: Array, centres: Array) -> Law | None:
-    """With the floor that the last three sizes imply (Richardson's), if all lie on one side."""
+    """Fit above the floor that the last three sizes imply (Richardson's), if none crosses it."""
     tail = with_floor(x[-3:], centres[-3:])
     if not tail.bends or np.isnan(distances := tail.distances(centres)).any():
         return None
@@ -90,7 +90,7 @@ def extrapolated(x: Array, centres: Array) -> Law | None:
 
 
 def _from_below(x: Array, centres: Array) -> Law | None:
-    """For each exponent, the floor and the constant that minimise the relative error are linear."""
+    """Fit values that rise to a floor. Given the exponent, their relative error is linear."""
     from scipy.optimize import leastsq
 
     t, inverse = x - x[0], np.exp(np.minimum(centres.max() - centres, 300))
@@ -111,7 +111,10 @@ def _from_below(x: Array, centres: Array) -> Law | None:
 
 
 def _from_above(x: Array, centres: Array) -> Law:
-    """The search runs in units of the first size and the least error, so no scale matters to it."""
+    """Fit errors that fall to a floor, in units of the first size and the least error.
+
+    Those units keep the search free of any scale.
+    """
     from scipy.optimize import leastsq
 
     t, y = x - x[0], centres - centres.min()

@@ -27,9 +27,10 @@ class Logs:
 
     @classmethod
     def of(cls, runs: Table) -> "Logs":
-        """If a run made no mistake, y is the tangent of the logarithm at each size's mean.
+        """Take the logarithms of the runs' errors.
 
-        A size with no mistake at all is given half of the least that any run made.
+        If a run made no mistake, y is the tangent of the logarithm at each size's mean. A size with
+        no mistake at all is given half of the least that any run made.
         """
         position = runs.axis.position(runs.size)
         x, first, k = np.unique(position, return_index=True, return_inverse=True)
@@ -44,7 +45,7 @@ class Logs:
 
     @cached_property
     def design(self) -> Literal["seeds", "repeats", "single"]:
-        """Whether seeds are followed across sizes, most sizes merely repeated, or neither.
+        """Say whether seeds are followed across sizes, most sizes merely repeated, or neither.
 
         The repeats of a few sizes cannot speak for the noise at all the others.
         """
@@ -56,7 +57,7 @@ class Logs:
 
     @property
     def one_run(self) -> bool:
-        """Whether every error is known to come from the same seed."""
+        """Say whether every error is known to come from the same seed."""
         return self.r is not None and not self.r.any()
 
     @cached_property
@@ -65,12 +66,12 @@ class Logs:
 
     @cached_property
     def by_size(self) -> list[Index]:
-        """The runs at each size, in the order of their seeds."""
+        """Return the runs at each size, in the order of their seeds."""
         order = np.lexsort((self.k,) if self.r is None else (self.r, self.k))
         return np.split(order, np.cumsum(self.counts)[:-1])
 
     def per_size(self, values: Array) -> Array:
-        """The sum at each size."""
+        """Sum the values at each size."""
         return np.bincount(self.k, values, len(self.x)).astype(float, copy=False)
 
     @cached_property
@@ -79,11 +80,11 @@ class Logs:
 
     @cached_property
     def squares(self) -> Array:
-        """The sum of squared deviations from the mean, at each size."""
+        """Return the sum of squared deviations from the mean, at each size."""
         return self.per_size((self.y - self.means[self.k]) ** 2)
 
     def centres(self, average: Average) -> Array:
-        """The log of the average error at each size."""
+        """Return the log of the average error at each size."""
         if average == "log" or self.is_counted:
             return self.means
         totals = np.full(len(self.x), -np.inf)
@@ -91,7 +92,7 @@ class Logs:
         return totals - np.log(self.counts)
 
     def omissions(self, average: Average) -> Array:
-        """How far its size's centre would move without each run. Every size needs two runs."""
+        """Return how far each run's centre would move without it. Every size needs two runs."""
         others, centres = self.counts[self.k] - 1, self.centres(average)[self.k]
         if average == "log" or self.is_counted:
             return (centres - self.y) / others
@@ -100,7 +101,10 @@ class Logs:
 
 
 def are_counts(errors: Array) -> bool:
-    """Say whether all are multiples of one step, as rates of mistakes are. Then 0 is a result."""
+    """Say whether all errors are multiples of one step, as rates of mistakes are.
+
+    An error of 0 is then a result like any other.
+    """
     positive = errors[(errors > 0) & (errors < np.inf)]
     if len(positive) < _FEWEST_COUNTS:
         return False

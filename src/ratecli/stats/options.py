@@ -40,7 +40,7 @@ class Options(FitSettings):
 
     @property
     def limits(self) -> tuple[float, float]:
-        """The range, with room for a size that was rounded."""
+        """Return the ends of the range, with room for a size that was rounded."""
         low, high = self.range
         return (low or 0) * (1 - 1e-9), math.inf if high is None else high * (1 + 1e-9)
 
@@ -50,11 +50,11 @@ class Options(FitSettings):
 
     @property
     def error(self) -> tuple[float | None, tuple[str, ...]]:
-        """The options that say what the error is."""
+        """Return the options that say what the error is."""
         return self.limit, self.error_column
 
     def with_error_of(self, stored: "Options") -> "Options":
-        """A run keeps its --error-column, and its --limit unless --floor is to find one."""
+        """Keep a stored run's --error-column, and its --limit unless --floor is to find one."""
         limit = stored.limit if self.limit is None and not self.floor else self.limit
         return replace(self, limit=limit, error_column=self.error_column or stored.error_column)
 
@@ -71,7 +71,7 @@ class Options(FitSettings):
         return self.family.fewest_sizes
 
     def settings(self) -> dict[str, Any]:
-        """For JSON."""
+        """Return the options as JSON records them."""
         stated = {k: v for k, v in self.values().items() if not self.options()[k].is_omitted(v)}
         derived = {"first_repeats": self.first_repeats, "error_column": self.error_column}
         return stated | {name: value for name, value in derived.items() if value}

@@ -25,7 +25,10 @@ class Course(NamedTuple):
 
 
 def course(x: Array, orders: Array, rounding: Array, spent: bool) -> Course:
-    """`rounding` is that of each log error. `spent` says that a floor was fitted to the orders."""
+    """Say where the orders are heading, given the `rounding` of each log error.
+
+    `spent` says that a floor was fitted to the orders.
+    """
     last, steps, changes = float(orders[-1]), np.diff(x), np.diff(orders)
     scale, doublings = max(abs(last), 1), (steps[1:] + steps[:-1]) / math.log(4)
     blur = np.convolve((rounding[1:] + rounding[:-1]) / steps, [1, 1])[1:-1]
@@ -45,7 +48,7 @@ def course(x: Array, orders: Array, rounding: Array, spent: bool) -> Course:
 
 
 def rounding_of(values: Array) -> Array:
-    """Return how far each may be off, if all were printed to so many digits or decimals."""
+    """Return how far each value may be off, if all were printed to equal digits or decimals."""
     printed = [Decimal(f"{value:.10g}").normalize() for value in values.tolist()]
     first, digits = np.transpose([(one.adjusted(), len(one.as_tuple().digits)) for one in printed])
     return 10.0 ** np.maximum(first - digits.max() + 1, (first - digits + 1).min()) / 2

@@ -29,20 +29,18 @@ _RERUN = 3  # times the scatter of repeats, as that of their means about the law
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """What follows from one curve's measurements. Each property is computed when first read."""
+    """A regression fits one curve's measurements. Each property is computed when first read."""
 
     data: Table
     options: Options = field(default_factory=Options)
     floor_found: bool = field(default=False, kw_only=True)  # as opposed to asked for
     floor_unsure: bool = field(default=False, kw_only=True)  # whether that may be a false alarm
 
-    @property
-    def plain(self) -> Self:
-        """As it would be without a floor that nobody asked for."""
-        return self._without_floor if self.floor_found else self
-
     @cached_property
-    def _without_floor(self) -> Self:
+    def plain(self) -> Self:
+        """Return the fit as it would be without a floor that nobody asked for."""
+        if not self.floor_found:
+            return self
         options = replace(self.options, floor=False)
         return replace(self, options=options, floor_found=False, floor_unsure=False)
 
@@ -60,12 +58,12 @@ class Regression:
 
     @cached_property
     def attempts(self) -> Table:
-        """The rows within the range."""
+        """Return the rows within the range."""
         return self.data[self.options.in_range(self.data.size)]
 
     @cached_property
     def runs(self) -> Table:
-        """The attempts that have an error, each counted once."""
+        """Return the attempts that have an error, each counted once."""
         return without_copies(self.attempts[~np.isnan(self.attempts.error)])
 
     @cached_property
@@ -87,7 +85,7 @@ class Regression:
 
     @property
     def repeats(self) -> int:
-        """The seeds, or without them the most runs at a size."""
+        """Count the seeds, or without them the most runs at a size."""
         logs = self.logs
         if logs.r is not None and logs.design == "seeds":
             return int(logs.r.max()) + 1
@@ -103,7 +101,7 @@ class Regression:
 
     @cached_property
     def errors(self) -> list[float]:
-        """The average at each size. A lone error keeps its digits."""
+        """Return the average error at each size. A lone error keeps its digits."""
         errors = np.exp(self.centres)
         lone = (self.logs.counts[self.logs.k] == 1) & (self.runs.error > 0)
         errors[self.logs.k[lone]] = self.runs.error[lone]
@@ -111,7 +109,7 @@ class Regression:
 
     @cached_property
     def local_orders(self) -> Array:
-        """The exponent between each size and the next: with a floor, of the distance from it."""
+        """Return the exponent from each size to the next, of the distance from any floor."""
         return self._orders(self.law)
 
     @cached_property
@@ -147,12 +145,12 @@ class Regression:
 
     @cached_property
     def weights(self) -> Array | None:
-        """How the exponent responds to each centre."""
+        """Return how the exponent responds to each centre."""
         return self.law.exponent_weights(self.logs.x) if self.law else None
 
     @cached_property
     def method(self) -> Method:
-        """The one that suits the table. Plain least squares gives no interval."""
+        """Name the method that suits the table. Plain least squares gives no interval."""
         if self.options.deterministic:
             return "deterministic"
         if self._per_seed:
@@ -180,7 +178,7 @@ class Regression:
 
     @cached_property
     def first_stage(self) -> Self | None:
-        """Of the seeds that decided how many to run, if more followed."""
+        """Return the fit of the seeds that decided how many to run, if more followed."""
         if self.logs.r is None or not 0 < (count := self.options.first_repeats or 0) < self.repeats:
             return None
         return self.refit(self.runs[self.logs.r < count])
@@ -195,7 +193,7 @@ class Regression:
 
     @property
     def constant(self) -> float | None:
-        """None also if it is too large for a float."""
+        """Return the law's constant, or None if there is no law or it is too large for a float."""
         return math.exp(self.law.log_constant) if self.law and self.law.log_constant < 709 else None
 
     @property
@@ -220,7 +218,10 @@ class Regression:
 
     @property
     def _ends_slower(self) -> bool:
-        """Near a floor the noise shrinks, so the bend test, which the first sizes swamp, errs."""
+        """Say whether the last half of the curve falls clearly more slowly than the whole.
+
+        Near a floor the noise shrinks, so the bend test, which the first sizes swamp, misses that.
+        """
         if self.logs.design == "single" or not (self.options.is_power_law and self.interval):
             return False
         *_, half = self.end_slopes()
@@ -229,33 +230,32 @@ class Regression:
 
     @cached_property
     def correlation(self) -> float:
-        """Of the residuals at neighbouring sizes, if each has one value; 0 if within chance."""
+        """Return the residuals' correlation, if each size has one value; 0 if within chance."""
         if self.logs.design != "single" or self.options.deterministic or self.law is None:
             return 0.0
         return self.series.correlation if self.series.df > 1 else 0.0
 
     @property
     def is_too_smooth(self) -> bool:
-        """Whether an interval would rest on scatter about the law that is plainly no noise."""
+        """Say whether an interval would rest on scatter about the law that is plainly no noise."""
         return self.method in ("AR(1)", "HC3") and self.series.is_smooth
 
     @cached_property
     def series(self) -> Series:
-        """The centres' scatter about the law."""
         assert self.law is not None
         span = np.linalg.qr(self.law.tangents(self.logs.x))[0]
         return Series(self.centres - self.law(self.logs.x), span)
 
     @cached_property
     def turning_point(self) -> int | None:
-        """The size with the least error, if the error clearly rises from there to the end."""
+        """Return the index of the least error, if the error clearly rises from there to the end."""
         if self.law is None or self.law.from_below:
             return None
         return final_rise(self.logs, self.law.bends, self.options.deterministic)
 
     @cached_property
     def stalling_point(self) -> int | None:
-        """The size from which the error no longer falls, where the law says that it does."""
+        """Return the index of the size at which the error stops falling, though the law goes on."""
         if self.law is None or self.law.bends or self.turning_point is not None:
             return None
         if not self.options.deterministic:
@@ -283,12 +283,12 @@ class Regression:
 
     @property
     def is_score(self) -> bool:
-        """Whether the values are a rising score, whose slope is no rate of convergence."""
+        """Say whether the values are a rising score, whose slope is no rate of convergence."""
         return bool(self.data.best_score and self.data.limit is None and (self.alpha or 0) < 0)
 
     @property
     def is_unknown(self) -> bool:
-        """Whether its exponent says so little that people are not shown it."""
+        """Say whether the exponent means so little that people are not shown it."""
         return False
 
     @property
@@ -296,14 +296,14 @@ class Regression:
         return self.shape.departure == "exponential"
 
     def against(self, column: str) -> Estimate | None:
-        """The exponent with another column as the size, such as the number of parameters."""
+        """Estimate the exponent with another column as the size, such as the parameter count."""
         sizes = self.runs.evidence.get(column)
         if sizes is None or not np.all(sizes > 0):
             return None
         return self.refit(replace(self.runs, size=sizes)).estimate
 
     def centre(self, k: int) -> Estimate:
-        """The log of the average error at one size, with the spread of its own repeats."""
+        """Estimate the log of the average error at the kth size, from its own repeats."""
         logs, value = self.logs, float(self.centres[k])
         if (count := int(logs.counts[k])) < 2 or self.options.deterministic:
             return Estimate(value)
@@ -326,7 +326,7 @@ class Regression:
             return self.logs.omissions(self.options.average)
 
     def band(self, sizes: Array) -> Array:
-        """The law between its pointwise confidence limits, as three rows."""
+        """Return the law between its pointwise confidence limits, as three rows."""
         assert self.law is not None
         x = self.axis.position(sizes)
         half = np.zeros_like(x)
@@ -359,13 +359,13 @@ class Regression:
 
     @property
     def _repeats_are_reruns(self) -> bool:
-        """Whether they agree so much better than the sizes do that they may be one draw."""
+        """Say whether repeats agree so much better than the sizes do that they may be one draw."""
         logs, series = self.logs, self.series
         within = logs.squares.sum() / (len(logs.y) - len(logs.x))
         return bool(series.residuals @ series.residuals / series.df > _RERUN**2 * within)
 
     def spread(self, weights: Array) -> Estimate | None:
-        """The standard error of a weighted sum of the centres."""
+        """Estimate a weighted sum of the centres, with its standard error."""
         match None if self.options.deterministic else self._method_for_centres:
             case "jackknife":
                 return jackknife(self.logs, weights, self.options.average)

@@ -33,7 +33,7 @@ _NEAREST_TO_ONE, _TRIED = 0.02, 80  # the last correlation is 1 - 0.02 / K: a ra
 
 
 class _Fits(NamedTuple):
-    """Generalised least squares, with a row for each correlation."""
+    """Generalised least squares gives these results, with a row for each correlation."""
 
     rho: Array
     likelihood: Array  # as a share of the highest
@@ -56,27 +56,27 @@ class Series:
 
     @property
     def correlation(self) -> float:
-        """The likeliest one, if it is beyond chance; otherwise 0."""
+        """Return the likeliest correlation, if it is beyond chance, and otherwise 0."""
         if self.is_exact or self._fits.likelihood[0] > _EVIDENT:
             return 0.0
         return float(self._fits.rho[self._fits.likelihood.argmax()])
 
     @property
     def is_smooth(self) -> bool:
-        """Whether even its steps are correlated, as where the law is wrong. Noise is never so."""
+        """Say whether even the residuals' steps correlate, as from a wrong law and never noise."""
         if self.is_exact:
             return False
         steps = np.diff(self.residuals)
         return bool(steps[1:] @ steps[:-1] > _BEYOND_CHANCE / math.sqrt(len(steps)) * steps @ steps)
 
     def hc3(self, weights: Array) -> float:
-        """The standard error of a weighted sum, for independent noise that differs by size."""
+        """Return a weighted sum's standard error, for independent noise that differs by size."""
         leverages = (self.span**2).sum(1)
         omitted = self.residuals / np.maximum(1 - leverages, np.finfo(float).eps)
         return float(np.linalg.norm(weights * omitted))
 
     def widest(self, weights: Array, level: float) -> float:
-        """The standard error whose interval holds that of every plausible correlation."""
+        """Return the standard error whose interval holds that of every plausible correlation."""
         if self.is_exact:
             return 0.0
         fits, c = self._fits, weights @ self.span
@@ -85,7 +85,7 @@ class Series:
         return float(errors[fits.likelihood >= _PLAUSIBLE].max())
 
     def stderr_at(self, weights: Array, rho: float) -> float:
-        """The standard error for about this correlation."""
+        """Return the standard error of a weighted sum, for a correlation of about `rho`."""
         if self.is_exact:
             return 0.0
         c = weights @ self.span

@@ -38,7 +38,7 @@ class Shape:
 
 
 def of_noisy(logs: Logs, law: Law) -> Shape:
-    """Departures that the noise cannot explain."""
+    """Find any departure from the law that the noise cannot explain."""
     if len(logs.x) < FEWEST_SIZES:
         return Shape()
     if law.bends:
@@ -65,7 +65,7 @@ def of_noisy(logs: Logs, law: Law) -> Shape:
 
 
 def of_exact(logs: Logs, orders: Array) -> Shape:
-    """Departures of a table without noise, read from its local orders."""
+    """Find any departure from the law in the local orders of a table without noise."""
     if len(orders) > 2 and orders[-3] > 0:
         rising = all(orders[-2:] > 1.25 * orders[-3:-1])
         if rising or _exponential_misfit(logs) < _PLAINLY_EXPONENTIAL:
@@ -91,7 +91,7 @@ def _bend(logs: Logs) -> Estimate | None:
 
 
 def _misfit_p(logs: Logs, fitted: Array, span: Array) -> float | None:
-    """An F test of what is left of the means, off the law's orthonormal `span`."""
+    """Return the p of an F test of what is left of the means, off the law's orthonormal `span`."""
     if logs.counts.min() < 2:
         return None
     left = _squares_off(span, logs.means - fitted)
@@ -103,7 +103,10 @@ def _misfit_p(logs: Logs, fitted: Array, span: Array) -> float | None:
 
 
 def _seed_noise(logs: Logs, span: Array) -> tuple[float, float, float]:
-    """What noise alone would leave, on a complete table. Its runs may be correlated."""
+    """Return the misfit that noise alone would leave, and the F test's degrees of freedom.
+
+    The table must be complete. A seed's runs may be correlated.
+    """
     repeats, (sizes, parameters) = int(logs.counts[0]), span.shape
     z = np.empty((repeats, sizes))
     z[logs.r, logs.k] = logs.y - logs.means[logs.k]
@@ -120,7 +123,7 @@ def _seed_noise(logs: Logs, span: Array) -> tuple[float, float, float]:
 
 
 def _size_noise(logs: Logs, span: Array) -> tuple[float, float, float]:
-    """The same from independent sizes, with Satterthwaite's degrees of freedom."""
+    """Return the misfit that independent noise would leave, with Satterthwaite's freedoms."""
     variances = logs.squares / (logs.counts - 1) / logs.counts
     leverages = (span**2).sum(1)
     parts = (1 - leverages) * variances
@@ -134,7 +137,7 @@ def _size_noise(logs: Logs, span: Array) -> tuple[float, float, float]:
 
 
 def _exponential_misfit(logs: Logs) -> float:
-    """The squared residuals of an exponential law, over those of a power law."""
+    """Return the squared residuals of an exponential law, over those of a power law."""
     exponential = _squares_off(basis(np.exp(logs.x - logs.x[-1]), 1), logs.means)
     power = _squares_off(basis(logs.x, 1), logs.means)
     return exponential / power if power > ROUND_OFF**2 else math.inf

@@ -26,7 +26,7 @@ _SIX_DIGITS, _UNLIKELY = 5e-6, 1e-3
 
 @dataclass(frozen=True)
 class Row:
-    """The error of one curve at one size and seed, with the evidence that the checks need."""
+    """A row holds one curve's error at one size and seed, with the evidence for the checks."""
 
     label: str
     against: str
@@ -38,7 +38,7 @@ class Row:
     evidence: dict[str, Any] = field(default_factory=dict)  # numbers, switches and text
 
     def cells(self) -> dict[str, Any]:
-        """As JSON and CSV have it, with the evidence beside the rest."""
+        """Return the row as JSON and CSV have it, with the evidence beside the rest."""
         return {name: getattr(self, name) for name in OWN_COLUMNS} | self.evidence
 
     def failed(self, cause: str) -> "Row":
@@ -52,7 +52,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Axis:
-    """What the error is measured against. A step is a size that shrinks, such as a mesh width."""
+    """An axis is what the error is measured against. A step, such as a mesh width, shrinks."""
 
     name: str
     step: bool = False
@@ -68,13 +68,13 @@ class Axis:
 
     @property
     def hint(self) -> str:
-        """A sentence for whoever expects the order in the mesh width."""
+        """Return a sentence for whoever expects the order in the mesh width."""
         if self.dim or not self.of_unknowns:
             return ""
         return f"This is per unknown, in {self.name}. For the order in h, add --dim D."
 
     def position(self, sizes: Array) -> Array:
-        """The log of a size, or minus the log of a step, so that it rises with refinement."""
+        """Return the log of a size, or minus that of a step, so that it rises with refinement."""
         return np.log(sizes) * (-1 if self.step else 1 / (self.dim or 1))
 
     def at(self, sizes: Array | Sequence[float]) -> str:
@@ -82,22 +82,20 @@ class Axis:
 
 
 class Source(NamedTuple):
-    """Where a curve's runs stand in a user's file, and its columns that the curve does not use."""
+    """A source locates a curve's runs in a user's file, and holds the columns that it leaves."""
 
     rows: Index
     other_columns: Sequence[NDArray[Any]]
 
 
 class Second(NamedTuple):
-    """Another size with which the error falls."""
-
     axis: Axis
     size: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """One curve, as columns with an entry for each run. The error is NaN if the run diverged."""
+    """A table has one curve's runs as columns. The error is NaN if a run diverged or failed."""
 
     label: str
     axis: Axis
@@ -127,7 +125,7 @@ class Table:
         rows: Sequence[Row],
         columns: Mapping[str, type] = {},
     ) -> "Table":
-        """`columns` names the evidence to keep, with its types. Switches become 0 and 1."""
+        """Make a table of rows, with the evidence that `columns` names. Switches become 0 and 1."""
         evidence = {
             name: np.array([row.evidence.get(name) or "" for row in rows], str)
             if kind is str
@@ -141,7 +139,7 @@ class Table:
         return cls(label, axis, metric, size, error, seeds, evidence)
 
     def as_value(self, error: float) -> float:
-        """Return it in the units of the user's values. A score lies below its limit."""
+        """Return an error in the units of the user's values. A score lies below its limit."""
         if self.is_of_score:
             return 1 - error
         return error if self.limit is None else self.limit + (self.side or -1) * error
@@ -172,7 +170,7 @@ class Table:
 
 
 def seed_number(name: str) -> int:
-    """A number for a seed's name, the same in every file, so that shared seeds pair up."""
+    """Number a seed by its name, alike in every file, so that shared seeds pair up."""
     whole, _, fraction = name.partition(".")
     if whole.isdecimal() and len(whole) < 19 and not fraction.strip("0"):
         return int(whole)
@@ -196,7 +194,7 @@ def size_text(size: float) -> str:
 
 
 def combined(*columns: Index | Array) -> Index:
-    """An index that is equal exactly where all the columns are."""
+    """Return an index that is equal exactly where all the columns are."""
     key = np.zeros(len(columns[0]), np.int64)
     for column in columns:
         values, codes = np.unique(column, return_inverse=True)
@@ -205,19 +203,19 @@ def combined(*columns: Index | Array) -> Index:
 
 
 def distinct(*columns: Index | Array) -> int:
-    """The number of different rows that the columns make."""
+    """Count the different rows that the columns make."""
     return int(combined(*columns).max()) + 1
 
 
 def clash(cell: Index, errors: Array) -> tuple[int, int] | None:
-    """Two rows of one cell with different errors."""
+    """Find two rows of one cell that have different errors."""
     first = np.unique(cell, return_index=True)[1][cell]
     differing = np.flatnonzero(errors != errors[first])
     return (int(first[differing[0]]), int(differing[0])) if len(differing) else None
 
 
 def without_copies(runs: Table) -> Table:
-    """Rows that are equal in every column count once. The order does not depend on the file's."""
+    """Keep one of the rows that are equal in every column, in an order that is not the file's."""
     runs = runs[np.lexsort(_keys(runs))]
     keep = _starts(*_keys(runs))
     if runs.source and not keep.all():
@@ -229,7 +227,7 @@ def without_copies(runs: Table) -> Table:
 
 
 def suspects(runs: Table) -> int:
-    """How many of the rows that `without_copies` kept look like copies all the same."""
+    """Count the rows that `without_copies` kept and that look like copies all the same."""
     if not runs.error.all():  # counts often agree
         return 0
     y = np.log(runs.error)
@@ -252,7 +250,7 @@ def _keys(runs: Table) -> list[Array | Index]:
 
 
 def _starts(*columns: Array | Index) -> Mask:
-    """The rows that differ from the one before."""
+    """Mark the rows that differ from the one before."""
     starts = np.ones(len(columns[0]), bool)
     starts[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
     return starts
@@ -262,7 +260,7 @@ def _starts(*columns: Array | Index) -> Mask:
 
 
 def winners(place: Index, setting: Index, errors: Array) -> Mask:
-    """The runs of the setting with the least mean log error in its place.
+    """Mark the runs of the setting with the least mean log error in its place.
 
     A setting with a run that diverged, whose error is NaN, loses to any other.
     """

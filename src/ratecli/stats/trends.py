@@ -35,7 +35,7 @@ class Points(NamedTuple):
 
 
 class Trends:
-    """One for each of the `ratios` and each of the bases, in that order.
+    """There is a trend for each of the `ratios` and each of the bases, in that order.
 
     `bases` takes H positions to an array (bases, H, functions), which add to a fixed `base`. With
     `fading`, the bend grows by that power of the distance back in size, so that early sizes count
@@ -69,11 +69,11 @@ class Trends:
         self._evidence -= np.log(np.diagonal(root, 0, -2, -1)).sum(-1, keepdims=True)
 
     def weights(self, prior: Array, trust: float = 1) -> Array:
-        """The posterior. A `trust` below 1 counts each point as that share of one."""
+        """Return the posterior. A `trust` below 1 counts each point as that share of one."""
         return np.ravel(softmax(trust * self._evidence + np.log(prior)))
 
     def at(self, t: Array, count: float) -> tuple[Array, Array]:
-        """Each trend's mean and variance, for the mean log error of `count` new runs."""
+        """Return each trend's mean and variance, for the mean log error of `count` new runs."""
         shared = (self._whiten @ self._bend(self._t[:, None], t))[:, None].mT
         functions = self._bases(t) @ self._unmix
         means = (functions @ self._fitted + shared @ self._residuals)[..., 0] + self._base(t)
@@ -83,7 +83,7 @@ class Trends:
         return means.reshape(-1, len(t)), variances.reshape(-1, len(t))
 
     def _bend(self, a: Array, b: Array) -> Array:
-        """Its covariance, in units of the noise."""
+        """Return the bend's covariance between the positions a and b, in units of the noise."""
         near, far = np.minimum(abs(a), abs(b)), np.maximum(abs(a), abs(b))
         age = -np.clip(a, _OLDEST, 0) - np.clip(b, _OLDEST, 0)
         walk = np.where(a * b > 0, near**2 * (3 * far - near) / 6, 0)
@@ -104,14 +104,14 @@ class Anchor:
 
     @property
     def end_share(self) -> float:
-        """The weight that the last slope has beyond the end, in place of the trend's."""
+        """Return the weight that the last slope has beyond the end, in place of the trend's."""
         misses = np.diff(self.y - self.expected)[-2 - (len(self.t) > 2 * _RECENT) :]
         if misses.min() <= 0 <= misses.max():
             return 0.0
         return self._level_share * float(_share(abs(misses).min(), math.sqrt(2) * self._noise[-1]))
 
     def correction(self, t: Array, trend: Array) -> Array:
-        """What to add to the trend at these positions."""
+        """Return what to add to the trend at these positions."""
         misses, slopes = self.y - self.expected, np.diff(self.y[-3:]) / np.diff(self.t[-3:])
         straight = self.y[-1] + slopes[abs(slopes).argmin()] * (t - self.t[-1])
         beyond = self.end_share * (straight - trend - misses[-1]) + self._level_share * misses[-1]
@@ -120,14 +120,14 @@ class Anchor:
 
     @property
     def _level_share(self) -> float:
-        """Of the last miss, the part that lasts. A lone leap upward may be a spike."""
+        """Return the share of the last miss that lasts. A lone leap upward may be a spike."""
         steps = np.diff(self.y[-3:])
         is_spike = self.noise is None and steps[-1] > 0 > steps[0]
         return 0.0 if is_spike else float(_share(self.y[-1] - self.expected[-1], self._noise[-1]))
 
     @cached_property
     def _noise(self) -> Array:
-        """Without repeats it comes from the kinks, which have 3/2 of the variance of a value."""
+        """Return each value's noise. Without repeats, use the kinks, with 3/2 of its variance."""
         if self.noise is not None:
             return np.hypot(self.noise, _LEAST_NOISE)
         each = kinks(self.t, self.y) if len(self.t) > 2 else np.zeros(1)
@@ -136,6 +136,6 @@ class Anchor:
 
 
 def _share(miss: Array, noise: Array) -> Array:
-    """Of a miss, the part that is no noise."""
+    """Return the share of a miss that is no noise."""
     size = (miss / (_DEVIATIONS * noise)) ** 6
     return size / (1 + size)

@@ -14,13 +14,14 @@ NEAR_THE_LEAST = 10  # times a lower bound
 
 
 class Advice(NamedTuple):
-    """A warning's message comes with higher settings, by which a run can mend itself."""
+    """Advice is a warning's message, with the higher settings by which a run can mend itself."""
 
     message: str
     raises: Mapping[str, Any] = {}
 
 
-class Check(NamedTuple):
+@dataclass(frozen=True)
+class Check:
     code: str
     kind: Kind
     rule: Callable[[Regression], Iterator[str | Advice]]  # which yields its messages
@@ -53,7 +54,7 @@ def evidence_columns(checks: Sequence[Check]) -> dict[str, type]:
 
 @dataclass(frozen=True)
 class Gate(gate.Gate):
-    """This gate knows every warning, so it can refuse an --allow that names none."""
+    """A gate that knows the checks' warnings too can refuse an --allow that names none."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -35,7 +35,7 @@ _SHORTFALLS = {
     shortfall=str,
 )
 def _local_optimum(fit: Regression) -> Iterator[str]:
-    """Retraining seldom leaves a deep network's local optimum, so other networks must show it."""
+    """Warn if other networks show a deep one's local optimum, which retraining seldom leaves."""
     runs = fit.runs
     deep = (numbers(runs, "depth") > 2) & (numbers(runs, "fitting_error") > 0)
     if not deep.any():
@@ -54,7 +54,7 @@ def _local_optimum(fit: Regression) -> Iterator[str]:
 
 
 def _better_networks(fit: Regression) -> tuple[str, str] | None:
-    """What shows that there are some, and the remedy."""
+    """Return what shows that there are better networks, and the remedy."""
     runs, resolution = fit.runs, numbers(fit.runs, "resolution")
     as_it_is = "Report it as this training's exponent."
     given = [fit.data.settings.get(name) for name in ("solver", "init", "weight_decay")]

@@ -13,7 +13,7 @@ from ratecli.stats.regression import Regression
 
 @dataclass(frozen=True)
 class Effect:
-    """`ratio` is the new error over the old at `size`, where it fell most."""
+    """An effect's `ratio` is the new error over the old at `size`, where it fell most."""
 
     size: float
     ratio: float
@@ -21,7 +21,7 @@ class Effect:
 
 
 def effect_of(fit: Regression, new_errors: Array) -> Effect | None:
-    """Of these errors in place of the runs'. At each size, the known ones stand for all."""
+    """Return the effect of these errors in place of the runs'. Known ones stand for their size."""
     if not np.any(new_errors > 0):
         return None
     ratios = geometric_means(fit, new_errors / fit.runs.error)
@@ -35,7 +35,7 @@ def effect_of(fit: Regression, new_errors: Array) -> Effect | None:
 
 
 def _beyond_luck(fit: Regression, new_errors: Array) -> Array:
-    """The ratio of the mean errors at each size; 1 if the held-out rows cannot tell them apart."""
+    """Return the new mean error over the old at each size, or 1 if luck could explain it."""
     ratios = np.full(len(fit.sizes), np.nan)
     for k, runs in enumerate(fit.logs.by_size):
         if len(known := runs[new_errors[runs] > 0]):

@@ -29,7 +29,7 @@ SELECTIONS = "validation", "holdout", "test"
 
 
 def _advising(fit: Regression, message: str, name: str, value: Any, otherwise: str) -> Advice:
-    """With the value to try, if the curve was measured here and has that setting."""
+    """Advise the value to try, if the curve was measured here and has that setting."""
     if not fit.data.settings.get(name):
         return Advice(f"{message} {otherwise}")
     return Advice(f"{message} Try {as_flag(name)} {spelled(value)}.", {name: value})
@@ -40,12 +40,15 @@ def _times(fit: Regression, name: str, factor: float) -> Any:
 
 
 def _is_built(fit: Regression) -> bool:
-    """Say whether no descent moved any of its networks' hidden layers."""
+    """Say whether descent moved the hidden layers of none of the curve's networks."""
     return bool(np.all((numbers(fit.runs, "descended") == 0) & (numbers(fit.runs, "depth") > 0)))
 
 
 def optimizer_effect(fit: Regression) -> Effect | None:
-    """None if the check began at the smallest size, and could not afford the largest."""
+    """Return the effect of training for longer, if it is known.
+
+    It is not if the check began at the smallest size, and could not afford the largest.
+    """
     retrained = numbers(fit.runs, RETRAINED)
     if np.any(retrained > 0):
         checked = share(fit, retrained > 0) > 0
@@ -56,7 +59,7 @@ def optimizer_effect(fit: Regression) -> Effect | None:
 
 
 def bound_effect(fit: Regression) -> Effect | None:
-    """A network that was not retrained never came near its bound, so it would not change."""
+    """Return the effect of lifting the bound. A network that never neared it would not change."""
     unbounded = numbers(fit.runs, "unbounded_error")
     retrained = share(fit, unbounded > 0)[fit.logs.k] > 0
     return effect_of(fit, np.where(retrained & ~(unbounded > 0), fit.runs.error, unbounded))
@@ -102,7 +105,7 @@ def _width_limited(fit: Regression) -> Iterator[str | Advice]:
 
 @check("too-wide", "doubt", "the network overfits the small samples", width=float, descended=bool)
 def _too_wide(fit: Regression) -> Iterator[str]:
-    """Plain least squares blows up as its coefficients near n, which would steepen the curve."""
+    """Warn where coefficients near n, as least squares then blows up and steepens the curve."""
     width, settings = numbers(fit.runs, "width"), fit.data.settings  # a run's CSV has no settings
     is_tuned = settings.get("width") == AUTO if settings else len(set(width)) > 1
     is_linear = settings.get("solver") == "linear" if settings else _is_built(fit)
@@ -195,7 +198,7 @@ def _optimizer_unchecked(fit: Regression) -> Iterator[str]:
 
 
 def _is_trained(fit: Regression) -> bool:
-    """A model that is solved exactly has a penalty of its own, and no optimizer to doubt."""
+    """Say whether an optimizer was tuned. A model solved exactly has its own penalty instead."""
     if "check" in (settings := fit.data.settings) and settings["check"] is None:  # an estimator
         return False
     tuned = np.isin(fit.runs.evidence.get("selection", []), SELECTIONS).any()
