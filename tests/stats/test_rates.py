@@ -9,13 +9,12 @@ import pytest
 from scipy import optimize, stats
 
 import ratecli
-from ratecli.stats.evidence import evidence_columns, optimizer_effect
 from ratecli.stats.fit import Fit
 from ratecli.stats.intervals import holm
 from ratecli.stats.options import Options
 from ratecli.stats.table import Axis, Row, Table
-from ratecli.subjects.checks import CHECKS
-from ratecli.subjects.checks.training import bound_effect
+from ratecli.subjects.checks import CHECKS, evidence_columns
+from ratecli.subjects.checks.training import bound_effect, optimizer_effect
 
 BENCHMARK = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "intervals.py")
 SIZES = np.array([32, 64, 128, 256, 512])
@@ -360,3 +359,8 @@ def test_noise_is_seldom_called_a_rise_and_a_slow_rise_is_seen(steps, repeats):
     half = steps / 2
     assert alarms(sizes**-0.3) <= 0.05
     assert alarms(np.where(sizes < half, sizes**-0.3, half**-0.3 * (sizes / half) ** 0.4)) >= 0.95
+
+
+def test_missing_runs_and_rounding_come_before_the_other_checks():
+    first = [check.code for check in CHECKS[:4]]
+    assert first == ["failed", "diverged", "dropped-rows", "precision-floor"]

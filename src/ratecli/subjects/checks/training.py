@@ -8,20 +8,14 @@ import numpy as np
 
 from ratecli.nets.setup import CHECK_FACTOR
 from ratecli.settings.curve import AUTO
-from ratecli.stats.evidence import (
-    Advice,
-    Effect,
-    effect_of,
-    geometric_means,
-    numbers,
-    optimizer_effect,
-    share,
-)
+from ratecli.stats.evidence import geometric_means, numbers, share
 from ratecli.stats.regression import Regression
-from ratecli.subjects.checks.declaring import check
+from ratecli.subjects.checks.declaring import Advice, check
+from ratecli.subjects.checks.effects import Effect, effect_of
 from ratecli.usercode import is_function
 from ratecli.wording import as_flag, spelled
 
+RETRAINED = "retrained_error"  # the evidence of the optimizer check
 OPTIMIZER_SHIFT = 0.05  # of the exponent
 OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
 UNFINISHED_RATIO = 0.7  # of the error at any width, at which even a steady exponent is in doubt
@@ -35,7 +29,7 @@ SELECTIONS = "validation", "holdout", "test"
 
 
 def _advising(fit: Regression, message: str, name: str, value: Any, otherwise: str) -> Advice:
-    """With the value to try, if the curve was measured here and has that setting."""
+    """Advise the value to try, if the curve was measured here and has that setting."""
     if not fit.data.settings.get(name):
         return Advice(f"{message} {otherwise}")
     return Advice(f"{message} Try {as_flag(name)} {spelled(value)}.", {name: value})
@@ -46,12 +40,26 @@ def _times(fit: Regression, name: str, factor: float) -> Any:
 
 
 def _is_built(fit: Regression) -> bool:
-    """Say whether no descent moved any of its networks' hidden layers."""
+    """Say whether descent moved the hidden layers of none of the curve's networks."""
     return bool(np.all((numbers(fit.runs, "descended") == 0) & (numbers(fit.runs, "depth") > 0)))
 
 
+def optimizer_effect(fit: Regression) -> Effect | None:
+    """Return the effect of training for longer, if it is known.
+
+    It is not if the check began at the smallest size, and could not afford the largest.
+    """
+    retrained = numbers(fit.runs, RETRAINED)
+    if np.any(retrained > 0):
+        checked = share(fit, retrained > 0) > 0
+        if checked[0] and not checked[-1]:
+            return None
+    rounding = np.minimum(fit.runs.error, np.nan_to_num(numbers(fit.runs, "resolution")))
+    return effect_of(fit, np.maximum(retrained, rounding))  # below which a gain means nothing
+
+
 def bound_effect(fit: Regression) -> Effect | None:
-    """A network that was not retrained never came near its bound, so it would not change."""
+    """Return the effect of lifting the bound. A network that never neared it would not change."""
     unbounded = numbers(fit.runs, "unbounded_error")
     retrained = share(fit, unbounded > 0)[fit.logs.k] > 0
     return effect_of(fit, np.where(retrained & ~(unbounded > 0), fit.runs.error, unbounded))
@@ -97,7 +105,7 @@ def _width_limited(fit: Regression) -> Iterator[str | Advice]:
 
 @check("too-wide", "doubt", "the network overfits the small samples", width=float, descended=bool)
 def _too_wide(fit: Regression) -> Iterator[str]:
-    """Plain least squares blows up as its coefficients near n, which would steepen the curve."""
+    """Warn where coefficients near n, as least squares then blows up and steepens the curve."""
     width, settings = numbers(fit.runs, "width"), fit.data.settings  # a run's CSV has no settings
     is_tuned = settings.get("width") == AUTO if settings else len(set(width)) > 1
     is_linear = settings.get("solver") == "linear" if settings else _is_built(fit)
@@ -168,8 +176,8 @@ def _optimizer_unchecked(fit: Regression) -> Iterator[str]:
     if optimizer_effect(fit):
         return
     settings = fit.data.settings
-    checked = fit.data.size[numbers(fit.data, "retrained_error") > 0]
-    if len(checked) and not np.any(numbers(fit.runs, "retrained_error") > 0):
+    checked = fit.data.size[numbers(fit.data, RETRAINED) > 0]
+    if len(checked) and not np.any(numbers(fit.runs, RETRAINED) > 0):
         yield (
             f"The optimizer was checked only at {fit.axis.at(checked)}, outside --range. To "
             "check these sizes, measure a sweep that ends at the last of them."
@@ -190,7 +198,7 @@ def _optimizer_unchecked(fit: Regression) -> Iterator[str]:
 
 
 def _is_trained(fit: Regression) -> bool:
-    """A model that is solved exactly has a penalty of its own, and no optimizer to doubt."""
+    """Say whether an optimizer was tuned. A model solved exactly has its own penalty instead."""
     if "check" in (settings := fit.data.settings) and settings["check"] is None:  # an estimator
         return False
     tuned = np.isin(fit.runs.evidence.get("selection", []), SELECTIONS).any()
