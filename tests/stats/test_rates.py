@@ -35,7 +35,7 @@ def rows(errors):
 
 def swept(rows, **options):
     return Fit(
-        Table.of("a", Axis("samples"), "mse", rows, evidence_columns(CHECKS)),
+        Table.of("a", Axis("samples"), "mse", rows, evidence_columns()),
         Options(**options),
         CHECKS,
     )

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import ratecli
+
 MODELS = """
 import json, numpy as np
 class Fixed:
@@ -69,3 +71,11 @@ def test_an_argument_that_no_model_has_is_refused_with_its_line(cli):
     Path("s.yaml").write_text("model: m.py:rich\nvary:\n  layers: [1, 2]")
     result = cli("run s.yaml")
     assert (result.status, "line 3" in result.err, "layers" in result.err) == (2, True, True)
+
+
+def test_a_module_that_is_told_its_activation_is_saved_as_itself(cli):
+    examples = Path(__file__).parents[2] / "examples"
+    data = f"--data {examples}/pendulum.csv --response period --samples 64 --steps 10 --no-check"
+    line = f"train {data} --model {examples}/models.py:Residual --activation tanh --save m.pt"
+    assert cli(line).status == 0
+    assert ratecli.load_model("m.pt", allow_pickle=True).model.module.activate.__name__ == "tanh"

@@ -32,10 +32,7 @@ def inputs_of(x: Any, columns: Sequence[str], inputs: Sequence[str]) -> pd.DataF
 
 
 def checked(frame: pd.DataFrame, encoding: Encoding, is_folded: bool) -> pd.DataFrame:
-    """Refuse cells that the model cannot take.
-
-    `is_folded` says that its labels were stored in lower case, as in files of release 0.3.0.
-    """
+    """Refuse cells that the model cannot take. `is_folded` says that its labels are lower case."""
     for name, categories, has_gaps, _ in (one for one in encoding.inputs if not one.features):
         cells = frame[name]
         if is_folded:

@@ -30,3 +30,8 @@ def upgraded_job(fields: Fields) -> Fields:
     if "printed_stderr" in row:  # a number under that key, which had to make way
         row["stderr"] = row.pop("printed_stderr")
     return fields | {"row": row, "stderr": stderr}
+
+
+def upgraded_model(fields: Fields) -> Fields:
+    """Mark the labels of release 0.3.0 as folded to lower case. It stored no medians."""
+    return fields | {"data": {"medians": {}, "folds_labels": True} | fields["data"]}

@@ -18,7 +18,7 @@ from ratecli.stats.options import Options
 from ratecli.stats.table import STEP_SIZE, VALUE, Axis, Row, Second, Table, side_of
 from ratecli.subjects.arms import Case, Study, arm_settings
 from ratecli.subjects.base import Mend, Result, Results, Subject
-from ratecli.subjects.checks import CHECKS, evidence_columns
+from ratecli.subjects.checks import evidence_columns
 from ratecli.subjects.checks.choice import fit_table
 from ratecli.tables.values import best_score
 from ratecli.wording import abridged, spelled
@@ -125,7 +125,7 @@ def measured_curves(
         axis = Axis(subject.against, step=subject.against == STEP_SIZE)
         rows = [result.row for result in found]
         present = set(subject.blank_evidence).union(*(row.evidence for row in rows))
-        columns = {name: kind for name, kind in evidence_columns(CHECKS).items() if name in present}
+        columns = {name: kind for name, kind in evidence_columns().items() if name in present}
         data = replace(
             Table.of(name, axis, key or subject.metric, rows, columns),
             limit=(limit := options.limit if subject.takes_limit else None),
@@ -138,7 +138,7 @@ def measured_curves(
         )
         exact = options.deterministic or subject.is_deterministic
         average = (case.average if case and own_averages else None) or options.average
-        fit = fit_table(data, replace(options, deterministic=exact, average=average), CHECKS)
+        fit = fit_table(data, replace(options, deterministic=exact, average=average))
         curves.append(Curve(fit, _as_run(subject, found), found, case))
     return curves
 

@@ -21,7 +21,7 @@ from ratecli.study.request import Request
 from ratecli.study.within import EVERY_PAIR, check_comparable
 from ratecli.study.work import read_results, show_failures
 from ratecli.subjects.arms import Study, resolved_label
-from ratecli.subjects.checks import CHECKS, evidence_columns
+from ratecli.subjects.checks import evidence_columns
 from ratecli.subjects.checks.choice import fit_table
 from ratecli.tables.columns import Reading
 from ratecli.tables.curves import read_curves
@@ -83,10 +83,8 @@ def table_reading(request: Request) -> Reading:
 
 def _read_table(path: str, request: Request) -> Source:
     options = request.question.options
-    tables = read_curves(path, table_reading(request), evidence_columns(CHECKS), options.limits)
-    return Source(
-        source_name(path), [Curve(fit_table(t, options, CHECKS)) for t in tables], options
-    )
+    tables = read_curves(path, table_reading(request), evidence_columns(), options.limits)
+    return Source(source_name(path), [Curve(fit_table(t, options)) for t in tables], options)
 
 
 def _read_run(path: str, request: Request, among_runs: bool) -> Source:

@@ -19,7 +19,7 @@ from ratecli.settings.options import Given
 from ratecli.stats.table import FAILURE, OWN_COLUMNS, STEP_SIZE, Row
 from ratecli.subjects import shell
 from ratecli.subjects.base import Job, Result, Subject
-from ratecli.subjects.checks import CHECKS, evidence_columns
+from ratecli.subjects.checks import evidence_columns
 from ratecli.tables.from_log import named_values
 from ratecli.tables.names import role
 from ratecli.tables.sheet import LOOKAHEAD
@@ -160,7 +160,7 @@ class Command(Subject):
 
 
 def _column(key: str) -> str:
-    taken = key in (*OWN_COLUMNS, *Command.blank_evidence, *evidence_columns(CHECKS))
+    taken = key in (*OWN_COLUMNS, *Command.blank_evidence, *evidence_columns())
     return _RENAMED + key if taken or key.startswith(_RENAMED) else key
 
 

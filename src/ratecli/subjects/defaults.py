@@ -68,7 +68,8 @@ def decide(kind: type[Learner], arms: Sequence[Given]) -> list[Learner]:
     if issubclass(kind, TrainedNetworks):
         _choose_one_solver(drafts)
     for draft in drafts:
-        if "solver" in kind.takes:
+        subject = draft.subject
+        if subject.form.is_module if isinstance(subject, OwnModel) else "solver" in kind.takes:
             _for_the_solver(draft)
         _for_the_rows(draft)
     return [draft.subject for draft in drafts]

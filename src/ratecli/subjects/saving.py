@@ -25,6 +25,7 @@ from ratecli.errors import InputError, describe, refuse_newer
 from ratecli.nets.dense import FORMAT, Architecture, Network, as_module, join
 from ratecli.nets.losses import Units
 from ratecli.problems.row_sample import RowSample, Scaling, as_array
+from ratecli.runs.migration import upgraded_model
 from ratecli.subjects.learner import Fitted, Learner
 from ratecli.subjects.module_job import standard_output
 from ratecli.tables.frames import is_table
@@ -53,12 +54,13 @@ class Predictor:
             "columns": list(data.columns),
             "inputs": [[one.name, list(one.categories), *one[2:]] for one in encoding.inputs],
             "medians": {k: v for k, v in encoding.learned.items() if k not in encoders},
+            "folds_labels": False,
             "is_frame": is_table(data.x),
             "classes": list(data.classes),
             "errors": errors,
         }
         fields = {"format": FORMAT, "data": described}
-        if subject.uses("activation") and fitted.saved and scaling:
+        if not subject.reads_unseen and fitted.saved and scaling:
             state = _on_raw_inputs((saved := fitted.saved())["state_dict"], scaling)
             is_ours = model.activation in ACTIVATIONS
             own = None if is_ours else usercode.load_function(model.activation)
@@ -127,7 +129,7 @@ class Predictor:
     def _encoding(self) -> Encoding:
         data = self._fields["data"]
         inputs = tuple(Input(name, tuple(labels), *rest) for name, labels, *rest in data["inputs"])
-        return Encoding(inputs, data.get("medians", {}) | self._encoders)
+        return Encoding(inputs, data["medians"] | self._encoders)
 
     def _read(self, x: Any) -> Any:
         data, is_encoded = self._fields["data"], self._fields.get("scaling", True)
@@ -135,7 +137,7 @@ class Predictor:
             return with_rows(x)
         frame = new_rows.inputs_of(x, data["columns"], self.inputs)
         if is_encoded:
-            return self._encoding(new_rows.checked(frame, self._encoding, "medians" not in data))
+            return self._encoding(new_rows.checked(frame, self._encoding, data["folds_labels"]))
         return x[self.inputs] if hasattr(x, "columns") and {*self.inputs} <= {*x.columns} else frame
 
     def _outputs(self, x: Any) -> Tensor:
@@ -165,7 +167,7 @@ def from_bytes(contents: bytes, place: str, allow_pickle: bool) -> Predictor:
     try:
         fields = torch.load(io.BytesIO(contents), weights_only=True)
         refuse_newer(fields["format"], FORMAT, place)
-        fields["data"]
+        fields = upgraded_model(fields)
     except InputError:
         raise
     except Exception as error:  # a damaged file fails in many ways

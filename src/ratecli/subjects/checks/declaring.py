@@ -1,6 +1,6 @@
 """The list of warnings, and how a rule joins it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -46,10 +46,10 @@ def every_kind() -> dict[str, Kind]:
     return KINDS | {one.code: one.kind for one in CHECKS}
 
 
-def evidence_columns(checks: Sequence[Check]) -> dict[str, type]:
-    """Return the columns that these checks and the fit itself read, with their types."""
+def evidence_columns() -> dict[str, type]:
+    """Return the columns that the checks and the fit itself read, with their types."""
     own = dict.fromkeys(("parameters", "cells", VALUE, BEST), float)
-    return own | {name: kind for one in checks for name, kind in one.reads.items()}
+    return own | {name: kind for one in CHECKS for name, kind in one.reads.items()}
 
 
 @dataclass(frozen=True)
