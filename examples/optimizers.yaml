@@ -1,5 +1,5 @@
 # The deep rate by optimizer and start, at s = 2, where the best networks have the exponent 4.
-# Each rate is tuned at each width, and each optimizer but Levenberg-Marquardt gets 2,000 steps.
+# Each learning rate is tuned at each width, by the same rule. init: descent is the usual start.
 against: width
 target: sobolev
 smoothness: 2
@@ -15,4 +15,5 @@ vary:
     L-BFGS: {solver: lbfgs, steps: 2000}
     Muon: {solver: muon, steps: 2000}
     Adam: {solver: adam, steps: 2000}
+    Adam for longer: {solver: adam, steps: 20000}  # which takes less time than Muon's
   init: [descent, mirrored]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ratecli.nets.solvers.adam import AdamSolver
+from ratecli.study.mending import UNFINISHED
 from ratecli.subjects.network import TrainedNetworks
 
 QUICK = "--solver linear --repeats 2 --device cpu --jobs 1"
@@ -182,5 +183,5 @@ def test_a_run_that_was_stopped_while_it_mended_says_so(cli, monkeypatch):
             TrainedNetworks, "run", lambda self, *a: 1 / 0 if self.mended else run(self, *a)
         )
         assert cli(f"{FIT} --out run").status == 4
-    assert cli("fit run --json").fit["notes"] == [mending.UNFINISHED]
+    assert cli("fit run --json").fit["notes"] == [UNFINISHED]
     assert cli(f"{FIT} --out run").fit["notes"] == cli("fit run --json").fit["notes"] == []
