@@ -73,7 +73,6 @@ def theory(call: Call) -> int:
 
 @takes(
     [*TargetSettings.options(), "noise", "samples", "seed", "plot", "save", *_OUTPUT],
-    target="The same as the argument.",
     dim="Input dimension. Default: 5 for fourier and compositional, else 1.",
     samples="Draw a noisy data set of this one size.",
     format="table or json; with --samples, csv or json.",
@@ -83,11 +82,7 @@ def target(
     call: Call,
     name: Annotated[
         str | None,
-        argument(
-            "[TARGET]",
-            "fourier (default), sobolev, lacunary, cusp, compositional, quadratic, teacher, "
-            "a formula in x1..xd, a saved target, or file.py:function.",
-        ),
+        argument("[TARGET]", "As --target. Default: fourier."),
     ] = None,
 ) -> int:
     """Make a target function and describe it.
