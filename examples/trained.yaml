@@ -6,7 +6,7 @@ depth: 3
 init: mirrored
 widths: [8, 12, 16, 24, 32, 48]
 repeats: 3
-seed: 3001  # which had no part in choosing any default
+seed: 4001  # which had no part in choosing any default
 vary:
   smoothness: [1, 2, 3]
   activation: [tanh, gelu]

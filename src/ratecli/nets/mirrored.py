@@ -33,7 +33,10 @@ def start(task: Task) -> Tensor:
     """Return a network inside the ball that depends on the task's shape and seed alone."""
     core, ball, rng = replace(task.architecture, depth=3), task.ball, stream(task.seed, "frame")
     x = task.tensor(rng.random((_POINTS_EACH * core.width, core.dim)))
-    first, z = pairs.layers(core, x, ball, frames.suited(core.activation, core.dim), rng)
+    frame = frames.suited(core.activation, core.dim)
+    if core.dim == 1:  # where a narrow network does best with taller waves
+        frame = frame._replace(sharpness=frame.sharpness * min(2, 1 + 6 / core.width))
+    first, z = pairs.layers(core, x, ball, frame, rng)
     weight = min(TWIN_WEIGHT, 0.8 * ball.share(0.6, core.width).bound)
     twins = Network(core, pairs.paired(core, first, z, 0 * z, 0.5 / weight))
     return ball.project(starts.deepened(task.architecture, twins, x, ball, _REACH))

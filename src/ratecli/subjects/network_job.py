@@ -102,6 +102,8 @@ def _evidence(
         errors[name] = None if value == math.inf else value or resolution  # 0 has no logarithm
 
     freedom = min(solver_of(task).freedom(task), split.rows)
+    if task.training.init == "mirrored":  # twins share their directions, and later layers add none
+        freedom = min(freedom, task.changed(depth=3).parameters // 2)
     # An activation of finite smoothness limits the rate, and less so with each layer in use.
     useful_depth = search.useful_depth(winner)
     highest_order = (model.traits.smoothness or math.inf) + useful_depth - 2
