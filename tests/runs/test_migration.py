@@ -104,7 +104,7 @@ def test_a_release_s_run_opens_whole_and_gives_what_that_release_printed(
         assert old.pop("stderr", "") == ""  # a column that never held anything
         assert old.items() <= new.items()
     for old, new in zip(printed["fits"], result.json["fits"], strict=True):
-        assert old["settings"].items() <= new["settings"].items()
+        assert (old["settings"] or {}).items() <= (new["settings"] or {}).items()
         for key in "label", "sizes", "activation":
             assert new.get(key) == old.get(key)
         was, now = old["theory"] or {}, new["theory"] or {}

@@ -34,8 +34,9 @@ def jobs(monkeypatch):
 
 
 def test_a_default_width_is_raised_to_the_one_that_a_given_width_is_advised(cli, monkeypatch):
-    usual = TrainedNetworks.defaults
-    monkeypatch.setattr(TrainedNetworks, "defaults", lambda *given: usual(*given) | {"width": 4})
+    monkeypatch.setattr(
+        "ratecli.subjects.defaults._for_the_model", lambda draft: draft.choose("a test", width=4)
+    )
     flags = "--activation relu --steps 300 --samples 128..1024 --repeats 3 --jobs 1"
     line = f"fit {flags} --device cpu --json"
     given, free = cli(f"{line} --width 4"), cli(line)

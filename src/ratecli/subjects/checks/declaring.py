@@ -20,11 +20,14 @@ class Advice(NamedTuple):
     raises: Mapping[str, Any] = {}
 
 
+Rule = Callable[[Regression], Iterator[str | Advice]]  # which yields its messages
+
+
 @dataclass(frozen=True)
 class Check:
     code: str
     kind: Kind
-    rule: Callable[[Regression], Iterator[str | Advice]]  # which yields its messages
+    rule: Rule
     reads: Mapping[str, type]  # the columns of evidence, with their types
 
     def __call__(self, fit: Regression) -> Iterator[Caution]:
@@ -36,9 +39,14 @@ class Check:
 CHECKS: list[Check] = []  # in the order in which their warnings are shown
 
 
-def check(code: str, severity: Severity, gist: str, **reads: type) -> Callable[[Any], None]:
+def check(code: str, severity: Severity, gist: str, **reads: type) -> Callable[[Rule], Rule]:
     """Declare a warning, as a decorator of its rule."""
-    return lambda rule: CHECKS.append(Check(code, Kind(severity, gist), rule, reads))
+
+    def declare(rule: Rule) -> Rule:
+        CHECKS.append(Check(code, Kind(severity, gist), rule, reads))
+        return rule  # so that a fit can be pickled
+
+    return declare
 
 
 def every_kind() -> dict[str, Kind]:
