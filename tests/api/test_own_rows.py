@@ -152,6 +152,7 @@ def test_imbalanced_classes_get_a_metric_that_shows_the_skill():
     (fit,), prose = report.to_dict()["fits"], " ".join(str(report).split())
     assert (fit["metric"], "imbalanced" in prose, bool(report.gate)) == ("roc_auc", True, True)
     assert "nothing-learned" not in report.fits[0].warnings
+    assert " n 1 - roc_auc " in prose
     assert report.fits[0].reach(0.6).size == fit["reach"]["size"]
     assert "already reach 0.6." in fit["answer"]
     assert fit["predictions"][0]["value"] == pytest.approx(0.72, abs=0.05)
@@ -204,3 +205,12 @@ def test_a_module_is_saved_at_its_own_size_and_a_cut_file_is_refused(tmp_path):
     file.write_bytes(file.read_bytes()[:5000])
     with pytest.raises(ratecli.InputError, match="damaged"):
         ratecli.load_model(file)
+
+
+def test_a_model_that_asks_for_the_column_of_the_split_is_told_why_it_lacks_it():
+    frame = pd.DataFrame({"a": X[:, 0], "date": pd.date_range("2020", periods=len(X))})
+    model = make_pipeline(
+        make_column_transformer(("drop", ["date"]), ("passthrough", ["a"])), Ridge()
+    )
+    with pytest.raises(ratecli.InputError, match="does not get date, which splits the rows"):
+        ratecli.train(data=(frame, Y), model=model)

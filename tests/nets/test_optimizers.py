@@ -111,6 +111,10 @@ def test_each_budget_of_steps_is_a_training_of_its_own(cli, flags):
     assert not any(code.startswith("optimizer") for code in curve.codes)
 
 
+def test_solvers_named_as_arms_get_the_flag_that_compares_them(cli):
+    assert "--vary solver=" in cli("compare adam sgd").err
+
+
 def test_steps_on_other_samples_are_another_experiment(cli):
     line = f"fit {SMALL} --against steps --steps 2..8 --repeats 1 --out run --samples"
     assert (cli(f"{line} 16").status, cli(f"{line} 32").status) == (0, 2)

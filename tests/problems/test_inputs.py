@@ -62,6 +62,7 @@ def test_theory_waits_for_the_intrinsic_dimension(cli):
         ("short", "the shape (5, 2)"),
         ("unseeded", "with rng alone"),
         ("fixed", "with rng alone"),
+        ("diagonal --intrinsic-dim 4", "Lower --intrinsic-dim"),
         ("diagonal --dim 2", "points of 3 inputs"),
     ],
 )

@@ -79,3 +79,9 @@ def test_a_module_that_is_told_its_activation_is_saved_as_itself(cli):
     line = f"train {data} --model {examples}/models.py:Residual --activation tanh --save m.pt"
     assert cli(line).status == 0
     assert ratecli.load_model("m.pt", allow_pickle=True).model.module.activate.__name__ == "tanh"
+
+
+def test_activations_are_compared_within_each_architecture(cli):
+    Path("s.yaml").write_text("vary: {model: [m.py:rich, m.py:needy], activation: [relu, tanh]}")
+    pairs = cli(f"run s.yaml {SMALL}").json["comparisons"]
+    assert [pair["a"].split()[0] == pair["b"].split()[0] for pair in pairs] == [True, True]

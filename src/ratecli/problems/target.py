@@ -57,6 +57,10 @@ class OnTarget(Problem):
             if "dim" in given:
                 raise InputError(f"{stated.inputs} gives points of {dim} inputs. Drop {flag.dim}.")
             return OnTarget.examined(self.changed(dim=dim), given, seed, most_samples)
+        if self.has_own_inputs and (stated.intrinsic_dim or 0) > self.dim:
+            raise InputError(
+                f"{stated.inputs} gives points of {self.dim} inputs. Lower {flag.intrinsic_dim}."
+            )
         if stated.target == "teacher" and not stated.dim:
             return OnTarget.examined(
                 self.changed(dim=stated.intrinsic_dim or 3), given, seed, most_samples
@@ -90,7 +94,7 @@ class OnTarget(Problem):
         if target != "fourier":
             reasons["frequency_scale"] = "to a target other than fourier"
         if not (target in ("compositional", "teacher") or is_saved(target) or self.has_own_inputs):
-            reasons["intrinsic_dim"] = "to a target other than compositional or teacher"
+            reasons["intrinsic_dim"] = f"without compositional, teacher or your own {flag.inputs}"
         return reasons
 
     def regime(self) -> Regime | NoPrediction:

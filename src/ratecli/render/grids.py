@@ -28,6 +28,7 @@ def orders(fit: Fit, spread: bool) -> Grid:
     elif fit.floor:
         local += " above the floor"
     metric = fit.data.metric_label or (fit.data.metric if fit.data.limit is None else "distance")
+    metric = f"1 - {metric}" if fit.data.is_of_score else metric
     grid = [[fit.axis.symbol, metric, local, *(["runs"] if uneven else [])]]
     for k in _shown(len(counts)):
         if k is None:

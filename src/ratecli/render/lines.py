@@ -242,7 +242,8 @@ def check(curve: Curve) -> Lines:
     outcome = f"would multiply the error by {effect.ratio:.2f}"
     if effect.shift is not None and not curve.fit.is_unknown:
         outcome = f"would move the exponent by {effect.shift:+z.2f}"
-        if effect.shift < -0.1:
+        is_doubted = any(one.code == "optimizer-limited" for one in curve.fit.error_cautions)
+        if effect.shift < -0.1 and not is_doubted:
             outcome += ", which is no fault: it would help the smallest sizes most"
     runs = curve.fit.runs
     where = curve.fit.axis.at(runs.size[runs.evidence[RETRAINED] > 0])

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 from ratecli.activations import ACTIVATIONS
 from ratecli.errors import InputError, flag, suggest
 from ratecli.files import anchored, check_writable
+from ratecli.nets.solvers import SOLVERS
 from ratecli.settings import CONSTRUCTION, GATE, OPTIONS, PROGRAM, READING, RUNNING, TABLE, VARIABLE
 from ratecli.settings.curve import Repetition
 from ratecli.settings.options import Record, split_list
@@ -216,6 +217,8 @@ def vary_by_arguments(flags: Flags, arms: Arms, vary: Sequence[str]) -> None:
     models = list(filter(makes_models, arms.measured))
     activations = [name for name in arms.measured if name not in models]
     for name in activations:
+        if name in SOLVERS:
+            raise InputError(f"{name} is a solver. Compare those with {flag.vary} solver=A,B.")
         if name not in ACTIVATIONS and (near := get_close_matches(name.lower(), MODELS, 1, 0.8)):
             raise InputError(f"Unknown arm {name}. Did you mean {near[0]}?")
     if activations and models:

@@ -17,7 +17,8 @@ def usual_groups(curves: Sequence[Curve], varied: Sequence[str]) -> list[list[Cu
     """Group a study that varies the activation by its other varied settings. Else return None."""
     if "activation" not in varied:
         return None
-    others = [name for name in varied if name not in _RIVALS]
+    is_crossed = all(curve.setting("activation") for curve in curves)  # with every model
+    others = [name for name in varied if name not in _RIVALS or (name == "model" and is_crossed)]
     return grouped(curves, lambda curve: tuple(spelled(curve.setting(name)) for name in others))
 
 

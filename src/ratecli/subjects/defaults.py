@@ -255,7 +255,8 @@ def _for_the_rows(draft: Draft) -> None:
         choose("there are too many rows for each step to take all", batch_size=_BATCH, steps=steps)
     if isinstance(subject, OwnModel) and subject.form.is_module:
         steps = draft.subject.training.steps // 3
-        choose("a module's steps are slow", repeats=Repetition.repeats, steps=steps)
+        choose("a module is slow, and gets a third of a network's steps", steps=steps)
+        choose("a module is slow", repeats=Repetition.repeats)
     elif isinstance(subject, OwnModel):
         choose("most estimators are quick", repeats=2 * draft.subject.repeats)
 

@@ -209,12 +209,12 @@ class OwnModel(OtherModel):
         return width_fact(self, rows) | norms | bound_fact(rows)
 
     def describe(self) -> Description:
-        title = "" if self.form.title in self.name else self.form.title
+        title = "" if self.form.title in self.name else f" ({self.form.title})"
         told = [f"{name} {spelled(value)}" for name, value in self.maker.arguments.items()]
         training = ["its own, which cannot be checked"]
         if self.form.is_module:
             training = [solver_of(self.largest).title, self._steps_phrase]
-        shape = [self.name, title, *told, *self._class_phrases()]
+        shape = [self.name + title, *told, *self._class_phrases()]
         found = self._described("Model", shape, *training)
         note = f"{self.name} cannot take text or gaps, so its inputs are encoded and scaled."
         return found._replace(notes=[*found.notes, *[note] * (self.form.rows == "encoded")])

@@ -155,7 +155,16 @@ def fingerprint(setup: Setup, maker: Maker) -> str:
 
 def fit_estimator(setup: Setup, maker: Maker, metric: str) -> Fitted:
     loss = setup.points.loss(plain=True)
-    fitted = _fit(maker.make(setup), loss.x, loss.y, setup.points.labels, maker)
+    try:
+        fitted = _fit(maker.make(setup), loss.x, loss.y, setup.points.labels, maker)
+    except InputError as error:
+        splits = setup.points.data.split_by if isinstance(setup.points, RowSample) else ()
+        if column := next((name for name in splits if name and name in str(error)), None):
+            hint = (
+                f"It does not get {column}, which splits the rows; give it a copy of that column."
+            )
+            raise InputError(f"{error} {hint}", "model") from error
+        raise
     if metric == "log-loss" and not hasattr(fitted.model, "predict_proba"):
         raise InputError(
             f"{flag.metric} log-loss needs chances, and the model {maker.reference} has no "

@@ -81,7 +81,8 @@ class Expression(Target):
         self.dim = dim or needed
         if needed > self.dim:
             raise InputError(
-                f"The target uses x{needed}, but {flag.dim} is {dim}. Use {flag.dim} {needed}."
+                f"The target uses x{needed}, but {flag.dim} is {dim}. Use {flag.dim} {needed}, or "
+                "a sampler of so many inputs."
             )
         analytic = all(_is_analytic(node) for node in nodes if isinstance(node, _Call))
         self.smoothness = smoothness or (math.inf if analytic else None)
