@@ -3,7 +3,8 @@
 python benchmarks/plateau.py
 
 Its four targets (Liu et al., arXiv 2404.19756, section 3.1) are moved from [-1,1] to [0,1]. The
-same tanh networks of depth 3 get 1,800 steps of L-BFGS from torch's start, and our best solver.
+same tanh networks of depth 3 get 1,800 steps of L-BFGS from torch's start, and our own
+Levenberg-Marquardt from the structured and from the usual start.
 """
 
 from pathlib import Path
@@ -13,7 +14,7 @@ from results import ratecli_json
 from scipy.special import j0
 
 FLAGS = "--depth 3 --widths 6,12,24 --norm none --repeats 2 --no-check --seed 3001"
-SOLVERS = "lbfgs --init torch --steps 1800", "lm --polish"
+SOLVERS = "lbfgs --init torch --steps 1800", "lm --polish", "lm --init descent"
 TARGETS = {
     "J0(20x)": f"{Path(__file__)}:bessel",
     "exp(sin πx + y²)": "exp(sin(pi*(2*x1-1))+(2*x2-1)^2)",

@@ -42,10 +42,10 @@ def by_start(result: dict[str, Any]) -> Figure:
     for fit in result["fits"]:
         axes = from_mirrored if fit["settings"]["init"] == "mirrored" else usual
         axes.loglog(
-            fit["sizes"], fit["errors"], "o-", ms=3, label=f"{fit['case']}: {fit['alpha']:.2f}"
+            fit["sizes"], fit["errors"], "o-", ms=3, label=f"{fit['alpha']:.2f} {fit['case']}"
         )
     widths = np.array(result["fits"][0]["sizes"])
-    ranks = np.array([jacobian_ranks(width) for width in widths])
+    ranks = np.array([jacobian_ranks(width) for width in widths.tolist()])
     print("\nRanks from the usual and the mirrored start:", *ranks.T)
     rank.loglog(widths, widths**2 + 4 * widths + 1, ":", color="0.3", label="all the weights")
     rank.loglog(widths, ranks[:, 1], "ko-", ms=3, label="mirrored start")
@@ -57,7 +57,7 @@ def by_start(result: dict[str, Any]) -> Figure:
         axes.set_xticks(widths, map(str, widths))
         axes.set_xticks([], minor=True)
         axes.set_xlabel("width W")
-        axes.legend(fontsize="small", loc="upper left" if axes is rank else "lower left")
+        axes.legend(fontsize="x-small", loc="upper left" if axes is rank else "lower left")
     return figure
 
 

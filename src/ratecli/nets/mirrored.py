@@ -34,7 +34,8 @@ def start(task: Task) -> Tensor:
     core, ball, rng = replace(task.architecture, depth=3), task.ball, stream(task.seed, "frame")
     x = task.tensor(rng.random((_POINTS_EACH * core.width, core.dim)))
     frame = frames.suited(core.activation, core.dim)
-    if core.dim == 1:  # where a narrow network does best with taller waves
+    # A narrow network on a line does best with taller waves, but they slow other solvers down.
+    if core.dim == 1 and task.training.solver == "lm":
         frame = frame._replace(sharpness=frame.sharpness * min(2, 1 + 6 / core.width))
     first, z = pairs.layers(core, x, ball, frame, rng)
     weight = min(TWIN_WEIGHT, 0.8 * ball.share(0.6, core.width).bound)
