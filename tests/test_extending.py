@@ -60,7 +60,7 @@ def test_a_new_setting_is_one_field(cli):
         done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
         return done.stdout + done.stderr
 
-    assert re.search(r"--momentum M +Default: 0.9.", python("-m", "ratecli", "fit", "--help"))
+    assert re.search(r"--momentum M +Default: 0.9.", python("-m", "ratecli", "help", "fit"))
     plan = python("-m", "ratecli", "compare", "--vary", "momentum=0.5,0.7", "--dry-run", "--json")
     assert [curve["settings"]["momentum"] for curve in json.loads(plan)["curves"]] == [0.5, 0.7]
     Path("s.yaml").write_text("depth: 3\nmomentum: 2")

@@ -55,6 +55,10 @@ def shrunk(cli, line):
         small |= {"samples": "256,512", "widths": "16,17"}
     if "widths" in plan["settings"] and plan["settings"]["against"] == "width,samples":
         small["samples"], line = "16,32,64", f"{line} --widths 2,3,4"
+    if "--against steps" in line:
+        small |= {"steps": "1,2", "samples": 16}
+    if any(settings.get("init") == "mirrored" for settings in curves):
+        small["lr"] = 1e-6
     if "--floor" in line:
         small["samples"] = "16..128"
     if "--precision" in line:
@@ -69,7 +73,8 @@ def shrunk(cli, line):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
-def test_a_page_s_commands_run_in_order(cli, page):
+def test_a_page_s_commands_run_in_order(cli, monkeypatch, page):
+    monkeypatch.setattr("ratecli.problems.approximation._FEWEST_IN_A_POOL", 1024)
     shutil.copytree(ROOT / "examples", "examples")
     for token in tokens(page):
         if token.info == "csv":

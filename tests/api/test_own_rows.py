@@ -107,7 +107,8 @@ def test_a_module_gets_images(data):
 
 @pytest.mark.slow
 def test_a_module_that_has_seen_the_rows_is_reset():
-    x, y = RNG.normal(size=(200, 150)), RNG.integers(0, 2, 200)
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(200, 150)), rng.integers(0, 2, 200)
     module = nn.Linear(150, 1, bias=False)
     module.weight.data = torch.tensor(
         LogisticRegression(C=1e4, fit_intercept=False).fit(x, y).coef_
@@ -160,8 +161,8 @@ def test_imbalanced_classes_get_a_metric_that_shows_the_skill():
 
 
 def test_the_answer_comes_first_and_has_the_gain_of_least_squares():
-    x = RNG.normal(size=(430, 30))
-    report = ratecli.measure(data=(x, x.sum(1) + RNG.normal(size=430)), model=LinearRegression())
+    x = (rng := np.random.default_rng(0)).normal(size=(430, 30))
+    report = ratecli.measure(data=(x, x.sum(1) + rng.normal(size=430)), model=LinearRegression())
     (fit,) = report.to_dict()["fits"]
     assert " ".join(str(report).split()).startswith(fit["answer"])
     assert fit["answer"].endswith("on new rows like these.")
@@ -185,7 +186,9 @@ def test_the_user_s_own_test_rows(cli, as_files):
 @pytest.mark.slow
 @pytest.mark.parametrize("model", ["network", "boosting"])
 def test_our_own_models_take_any_table_and_can_be_saved(tmp_path, model):
-    when = pd.Timestamp("2020") + pd.to_timedelta(RNG.integers(0, 10**8, 300), "s")
+    when = pd.Timestamp("2020") + pd.to_timedelta(
+        np.random.default_rng(0).integers(0, 10**8, 300), "s"
+    )
     table = FRAME.assign(text=TEXTS, when=when.astype(str), b=X[:, 1], y=Y)
     table.loc[::9, ["text", "when", "kind"]] = None
     trained = ratecli.train(data=table, response="y", model=model, save=tmp_path / "m.pt")

@@ -1,5 +1,6 @@
 """The mirrored start: what it knows, where it can move, and the rate that descent finds from it."""
 
+import os
 import re
 import subprocess
 import sys
@@ -108,6 +109,7 @@ def test_what_has_no_mirrored_start_is_refused(cli, flags, cause):
 @pytest.mark.slow
 def test_the_script_in_plain_torch_shows_the_rate():
     script = Path(__file__).parents[2] / "examples" / "mirrored.py"
-    printed = subprocess.check_output([sys.executable, script], text=True)
+    alone = os.environ | {"OMP_NUM_THREADS": "1"}  # beside the other tests
+    printed = subprocess.check_output([sys.executable, script], text=True, env=alone)
     usual, from_mirrored = map(float, re.findall(r"exponent ([\d.]+)\n", printed))
     assert usual < 3 < 3.5 < from_mirrored < 4.6

@@ -90,7 +90,8 @@ def test_a_saved_teacher_is_the_same_function(cli):
 
 
 @pytest.mark.slow
-def test_a_student_with_too_few_steps_is_doubted(cli):
+def test_a_student_with_too_few_steps_is_doubted(cli, monkeypatch):
+    monkeypatch.setattr("ratecli.problems.approximation._FEWEST_IN_A_POOL", 2**15)
     flags = "--activation relu --depth 3 --widths 8,12,16 --repeats 1 --steps 300 --json"
     result = cli(f"fit --against width --target teacher {flags}")
     assert (result.fit["settings"]["solver"], result.fit["settings"]["batch_size"]) == ("adam", 256)

@@ -135,7 +135,7 @@ def refuse_idle(subjects: Sequence[Subject], given: Given) -> None:
     for name in idle[0]:
         if all(name in reasons for reasons in idle) and name not in options():
             remedy = suggest(name, map(dashed, VARIABLE), "Add it to your model's arguments.")
-            raise InputError(f"Cannot vary {name}, which is no setting here. {remedy}", name)
+            raise InputError(f"Unknown key {name}, so it cannot vary. {remedy}", name)
         if all(name in reasons for reasons in idle):
             why = ", nor ".join(dict.fromkeys(reasons[name] for reasons in idle))
             raise InputError(f"{flag(name)} does not apply {why}. Drop it.")
