@@ -4,7 +4,6 @@ against: width
 target: sobolev
 depth: 3
 init: mirrored
-steps: 8  # the default, but given so that no curve is mended
 widths: [8, 12, 16, 24, 32, 48]
 repeats: 3
 seed: 4001  # which had no part in choosing any default

@@ -52,7 +52,6 @@ class LevenbergSolver(Solver):
 
 class MirroredSolver(LevenbergSolver):
     search = "ratecli.nets.search:MirroredSearch"
-    most_steps, most_in_a_step = 32, 2**25
 
     def is_chained(self, setup: Setup) -> bool:
         return False
