@@ -71,7 +71,7 @@ def test_the_start_can_move_in_far_more_directions_than_a_usual_one():
     [
         ("--activation tanh --smoothness 2", 4),
         ("--activation gelu --smoothness 1.5", 3),
-        ("--activation sigmoid --smoothness 2 --norm l2", 4),
+        ("--activation silu --smoothness 2.5", 5),
     ],
 )
 def test_descent_reaches_twice_the_smoothness(cli, flags, rate):

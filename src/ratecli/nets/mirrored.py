@@ -24,6 +24,9 @@ from ratecli.nets.task import Task
 
 _POINTS_EACH = 64  # for each neuron, at which the frame is fitted
 _REACH = 10.0  # the size of output that layers beyond the third pass on with little distortion
+# Broad first neurons make the waves only by large weights that cancel, and any step then spoils
+# them. So they are steepened until no weight is over this multiple of the width.
+_STEEPENINGS, _MODEST = (1.0, 1.4, 2.0, 2.8), 4
 _FIRST_DAMPING, _LEAST_DAMPING = 1e-4, 1e-13  # times the norm of the Jacobian
 _TRIED = 0.01, 0.1, 1.0, 10.0  # times the damping that won the step before
 _CORRECTIONS = 3
@@ -37,7 +40,10 @@ def start(task: Task) -> Tensor:
     # A narrow network on a line does best with taller waves, but they slow other solvers down.
     if core.dim == 1 and task.training.solver == "lm":
         frame = frame._replace(sharpness=frame.sharpness * min(2, 1 + 6 / core.width))
-    first, z = pairs.layers(core, x, ball, frame, rng)
+    for steeper in _STEEPENINGS if core.dim == 1 else (1.0,):
+        first, z = pairs.layers(core, x, ball, frame._replace(slope=steeper * frame.slope), rng)
+        if z.abs().max() <= _MODEST * core.width:
+            break
     weight = min(TWIN_WEIGHT, 0.8 * ball.share(0.6, core.width).bound)
     twins = Network(core, pairs.paired(core, first, z, 0 * z, 0.5 / weight))
     return ball.project(starts.deepened(task.architecture, twins, x, ball, _REACH))
