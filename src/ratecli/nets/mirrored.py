@@ -33,7 +33,7 @@ _CORRECTIONS = 3
 
 
 def start(task: Task) -> Tensor:
-    """Return a network inside the ball that depends on the task's shape and seed alone."""
+    """Return a network inside the ball that knows nothing of the target or its points."""
     core, ball, rng = replace(task.architecture, depth=3), task.ball, stream(task.seed, "frame")
     x = task.tensor(rng.random((_POINTS_EACH * core.width, core.dim)))
     frame = frames.suited(core.activation, core.dim)
