@@ -158,11 +158,9 @@ def fit_estimator(setup: Setup, maker: Maker, metric: str) -> Fitted:
     try:
         fitted = _fit(maker.make(setup), loss.x, loss.y, setup.points.labels, maker)
     except InputError as error:
-        splits = setup.points.data.split_by if isinstance(setup.points, RowSample) else ()
-        if column := next((name for name in splits if name and name in str(error)), None):
-            hint = (
-                f"It does not get {column}, which splits the rows; give it a copy of that column."
-            )
+        data = setup.points.data if isinstance(setup.points, RowSample) else None
+        if data and (kept := [name for name in data.split_by if name in data.columns]):
+            hint = f"It does not get {kept[0]}, which splits the rows; if need be, add a copy."
             raise InputError(f"{error} {hint}", "model") from error
         raise
     if metric == "log-loss" and not hasattr(fitted.model, "predict_proba"):
