@@ -336,7 +336,7 @@ class MirroredSearch(LevenbergSearch):
     """Descend in all the weights from the mirrored start, which has no rival."""
 
     def solve(self, decay: float) -> Found:
-        task, start = self.task, self._first_start(self.task, stream(self.task.seed, "start"))
+        task, start = self.task, mirrored.start(self.task)
         return Found(mirrored.descend(task, start, task.training.steps, decay), "mirrored")
 
     def _harder(self, winner: Winner) -> list[Tensor]:

@@ -52,39 +52,42 @@ class OnTarget(Problem):
 
     def examined(self, given: Given, seed: int, most_samples: int) -> Self:
         """Try the target out, at the cube's corners too, and note its dimension and smoothness."""
-        stated = super().examined(given, seed, most_samples).function
-        if self.has_own_inputs and (dim := sampler_dim(stated.inputs)) != stated.dim:
-            if "dim" in given:
-                raise InputError(f"{stated.inputs} gives points of {dim} inputs. Drop {flag.dim}.")
-            return OnTarget.examined(self.changed(dim=dim), given, seed, most_samples)
-        if self.has_own_inputs and (stated.intrinsic_dim or 0) > self.dim:
-            raise InputError(
-                f"{stated.inputs} gives points of {self.dim} inputs. Lower {flag.intrinsic_dim}."
-            )
-        if stated.target == "teacher" and not stated.dim:
-            return OnTarget.examined(
-                self.changed(dim=stated.intrinsic_dim or 3), given, seed, most_samples
-            )
+        found = super().examined(given, seed, most_samples)._with_dim(given)
+        stated = found.function
         try:
-            try_out(target := self.draws.draw_target(seed))
+            try_out(target := found.draws.draw_target(seed))
             if isinstance(target, Expression | UserFunction):
                 refuse_poles(target)
         except InputError as error:
             error.setting = "target"
             raise
-        if self.draws.draw_inputs(0, 64).std(axis=0).max() < _NARROWEST:
+        if found.draws.draw_inputs(0, 64).std(axis=0).max() < _NARROWEST:
             raise InputError(
                 f"{flag.inputs} {stated.inputs} puts all the inputs at nearly one point, where "
                 "there is nothing to learn. Spread them out, as 'beta(2,5)' does."
             )
         finite = target.smoothness != math.inf and stated.target in FAMILIES
-        return self.changed(
+        return found.changed(
             dim=target.dim,
             smoothness=target.smoothness if finite else stated.smoothness,
             target_smoothness=target.smoothness,
             intrinsic_dim=(stated.intrinsic_dim if self.has_own_inputs else None)
             or target.intrinsic_dim,
         )
+
+    def _with_dim(self, given: Given) -> Self:
+        """Take the dimension from a user's sampler, or from a teacher's own inputs."""
+        stated = self.function
+        if not self.has_own_inputs:
+            is_open = stated.target == "teacher" and not stated.dim
+            return self.changed(dim=stated.intrinsic_dim or 3) if is_open else self
+        dim = sampler_dim(stated.inputs)
+        fault = f"{stated.inputs} gives points of {dim} inputs."
+        if "dim" in given and dim != stated.dim:
+            raise InputError(f"{fault} Drop {flag.dim}.")
+        if (stated.intrinsic_dim or 0) > dim:
+            raise InputError(f"{fault} Lower {flag.intrinsic_dim}.")
+        return self.changed(dim=dim)
 
     def inapplicable(self) -> dict[str, str]:
         reasons, target = (

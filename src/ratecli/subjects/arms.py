@@ -133,12 +133,13 @@ def refuse_idle(subjects: Sequence[Subject], given: Given) -> None:
     """Raise unless each of the user's settings affects at least one of the subjects."""
     idle = [subject.idle(given) for subject in subjects]
     for name in idle[0]:
-        if all(name in reasons for reasons in idle) and name not in options():
+        if not all(name in reasons for reasons in idle):
+            continue
+        if name not in options():
             remedy = suggest(name, map(dashed, VARIABLE), "Add it to your model's arguments.")
             raise InputError(f"Unknown key {name}, so it cannot vary. {remedy}", name)
-        if all(name in reasons for reasons in idle):
-            why = ", nor ".join(dict.fromkeys(reasons[name] for reasons in idle))
-            raise InputError(f"{flag(name)} does not apply {why}. Drop it.")
+        why = ", nor ".join(dict.fromkeys(reasons[name] for reasons in idle))
+        raise InputError(f"{flag(name)} does not apply {why}. Drop it.")
 
 
 def resolved_label(subject: Subject, case: Case | None, varied: Sequence[str]) -> str:

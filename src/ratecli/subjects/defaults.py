@@ -91,9 +91,10 @@ def _for_the_problem(draft: Draft) -> None:
             if isinstance(draft.subject, TrainedNetworks) and solver in (None, "adam"):
                 choose("our Adam can afford Sharma and Kaplan's", steps=240_000)
         else:
-            choose("the least error that a width allows takes a precise solver", dtype="float64")
+            why = "the least error that a width allows takes a precise solver"
+            choose(why, dtype="float64")
             if not isinstance(draft.subject, OwnModel):
-                choose("the least error that a width allows takes a precise solver", solver="lm")
+                choose(why, solver="lm")
     if isinstance(problem, Poisson):
         choose("a few neurons go to the boundary values", against="width", widths="16..128")
     if isinstance(problem, FromSamples):

@@ -28,6 +28,7 @@ from ratecli.wording import spelled
 
 _OF_TRAINING = frozenset(Training.options()) - {"init", "polish", "engine"}
 _OF_A_MODULE = _OF_TRAINING | {"norm", "bound", "bound_growth", "truncate"}
+_FOR_OUR_NETWORKS = SOLVERS.keys() - OPTIMIZERS.keys()
 _LADDER = Ladder(least=32, most=MOST_TUNED)
 
 
@@ -44,7 +45,7 @@ class OwnModel(OtherModel):
     @classmethod
     def read(cls, given: Given, **parts: Any) -> Self:
         """Adam trains a module, if the solver is one that only our networks can have."""
-        is_ours = given.get("solver") in SOLVERS.keys() - OPTIMIZERS.keys()
+        is_ours = given.get("solver") in _FOR_OUR_NETWORKS
         return super().read({**given, "solver": "adam"} if is_ours else given, **parts)
 
     def values(self) -> dict[str, Any]:
@@ -52,7 +53,7 @@ class OwnModel(OtherModel):
 
     def idle(self, given: Given) -> dict[str, str]:
         reasons = super().idle(given)
-        if self.uses("solver") and given.get("solver") in SOLVERS.keys() - OPTIMIZERS.keys():
+        if self.uses("solver") and given.get("solver") in _FOR_OUR_NETWORKS:
             reasons["solver"] = f"to {self.name}, which takes {', '.join(OPTIMIZERS)} or your own"
         return reasons
 

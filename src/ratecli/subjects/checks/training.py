@@ -18,8 +18,8 @@ from ratecli.wording import as_flag, spelled
 RETRAINED = "retrained_error"  # the evidence of the optimizer check
 OPTIMIZER_SHIFT = 0.05  # of the exponent
 OPTIMIZER_RATIO = 0.84  # of the error at a lone size; over four doublings, the same shift
-UNFINISHED_RATIO = 0.7  # of the error at any width, at which even a steady exponent is in doubt
 WIDTH_SHIFT, WIDTH_RATIO = 0.07, 0.78  # likewise; a wider network also has other luck
+UNFINISHED_RATIO = 0.7  # of a student's error at any width, even if its exponent is steady
 BOUND_RATIO = 0.7
 FITTING_GAP = 1.5
 EDGE_SHARE = 0.75  # of the repeats at one size
@@ -131,15 +131,14 @@ def _too_wide(fit: Regression) -> Iterator[str]:
 def _optimizer_limited(fit: Regression) -> Iterator[Advice]:
     if (effect := optimizer_effect(fit)) is None:
         return
-    is_unfinished = fit.data.settings.get("batch_size") and effect.ratio < UNFINISHED_RATIO
-    if (effect.shift is None and effect.ratio < OPTIMIZER_RATIO) or (
-        is_unfinished and fit.axis.name == "width" and (effect.shift or 0) <= OPTIMIZER_SHIFT
-    ):
-        consequence = "so training stopped too early to trust this error"
-    elif effect.shift is not None and effect.shift > OPTIMIZER_SHIFT:
+    is_student = fit.axis.name == "width" and fit.data.settings.get("batch_size")
+    least = UNFINISHED_RATIO if is_student else 0
+    if effect.shift is not None and effect.shift > OPTIMIZER_SHIFT:
         consequence = (
             f"and moves the exponent by {effect.shift:+.2f}: training stopped too early to trust it"
         )
+    elif effect.ratio < (OPTIMIZER_RATIO if effect.shift is None else least):
+        consequence = "so training stopped too early to trust this error"
     else:
         return
     how, steps = "Training for longer", _times(fit, "steps", CHECK_FACTOR)
