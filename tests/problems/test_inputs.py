@@ -8,6 +8,7 @@ import torch
 
 import ratecli
 from ratecli.arrays import stream
+from ratecli.subjects.defaults import resolve
 from ratecli.targets.base import Recipe
 from ratecli.targets.catalog import make_target
 
@@ -96,3 +97,8 @@ def test_a_student_with_too_few_steps_is_doubted(cli, monkeypatch):
     result = cli(f"fit --against width --target teacher {flags}")
     assert (result.fit["settings"]["solver"], result.fit["settings"]["batch_size"]) == ("adam", 256)
     assert "optimizer-limited" in result.codes
+
+
+def test_the_teacher_gets_no_batches_in_an_error_that_has_none():
+    (subject,) = resolve([{"against": "width", "target": "teacher", "metric": "linf"}])
+    assert (subject.training.solver, subject.training.batch_size) == ("lm", None)

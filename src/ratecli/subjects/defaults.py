@@ -82,7 +82,7 @@ def _for_the_problem(draft: Draft) -> None:
         choose("the theorems on approximation are about these", target="sobolev", metric="l2")
         choose("errors without noise vary little", repeats=6)
         choose("there is no noise to penalise", weight_decay=0)
-        if target == "teacher" and solver != "lm":
+        if target == "teacher" and solver != "lm" and draft.subject.metric in ("mse", "l2"):
             choose("a student's parameters grow as its width squared", widths=_DEEP_WIDTHS)
             if solver != "lbfgs":  # which needs the same loss at every step
                 choose(
